@@ -1,0 +1,5 @@
+find_package(ZLIB REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
+dsml_layer(base dsml::plugin ZLIB::ZLIB ${CSV_LIBRARY})
+target_include_directories(dsml_base SYSTEM PUBLIC ${CSV_INCLUDE_DIR})

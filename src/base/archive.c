@@ -1,0 +1,133 @@
+#include "base/archive.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+  const char *name;
+  size_t size;
+} types[] = {[DSML_F64] = {"float64", 8},
+             [DSML_F32] = {"float32", 4},
+             [DSML_I64] = {"int64", 8},
+             [DSML_I32] = {"int32", 4},
+             [DSML_U8] = {"uint8", 1}};
+
+size_t type_size(dsml_type type) {
+  return types[type].size;
+}
+
+const char *type_name(dsml_type type) {
+  return types[type].name;
+}
+
+double type_read(dsml_type type, const void *values, size_t index) {
+  switch (type) {
+  case DSML_F64:
+    return ((const double *)values)[index];
+  case DSML_F32:
+    return ((const float *)values)[index];
+  case DSML_I64:
+    return (double)((const int64_t *)values)[index];
+  case DSML_I32:
+    return ((const int32_t *)values)[index];
+  default:
+    return ((const uint8_t *)values)[index];
+  }
+}
+
+size_t shape_count(int rank, const size_t *shape) {
+  size_t count = 1;
+  for (int axis = 0; axis < rank; axis++)
+    count *= shape[axis];
+  return count;
+}
+
+void archive_destroy(archive *self) {
+  for (size_t i = 0; i < self->count; i++) {
+    free(self->arrays[i].name);
+    if (self->arrays[i].owned)
+      free(self->arrays[i].data);
+  }
+  for (size_t i = 0; i < self->attribute_count; i++) {
+    free(self->attributes[i].name);
+    free(self->attributes[i].text);
+  }
+  free(self->arrays);
+  free(self->attributes);
+  free(self->mismatch);
+  *self = (archive){0};
+}
+
+const array *archive_find(const archive *self, const char *name) {
+  for (size_t i = 0; i < self->count; i++)
+    if (strcmp(self->arrays[i].name, name) == 0)
+      return &self->arrays[i];
+  return NULL;
+}
+
+static array *append(archive *self, const char *name, dsml_type type, int rank,
+                     const size_t *shape) {
+  array *added = APPEND(self->arrays, self->count);
+  *added = (array){.name = text_copy(name), .type = type, .rank = rank};
+  for (int axis = 0; axis < rank; axis++)
+    added->shape[axis] = shape[axis];
+  return added;
+}
+
+void *archive_add(archive *self, const char *name, dsml_type type, int rank, const size_t *shape) {
+  array *added = append(self, name, type, rank, shape);
+  added->owned = true;
+  return added->data = allocate(shape_count(rank, shape), type_size(type));
+}
+
+void archive_bind(archive *self, const char *name, dsml_type type, int rank, const size_t *shape,
+                  void *data) {
+  if (!self->loading) {
+    append(self, name, type, rank, shape)->data = data;
+    return;
+  }
+  const array *stored = archive_find(self, name);
+  bool same = stored && stored->type == type && stored->rank == rank;
+  for (int axis = 0; same && axis < rank; axis++)
+    same = stored->shape[axis] == shape[axis];
+  if (!same)
+    archive_reject(self, name);
+  else if (shape_count(rank, shape))
+    memcpy(data, stored->data, shape_count(rank, shape) * type_size(type));
+}
+
+void archive_real(archive *self, const char *name, double *value) {
+  archive_bind(self, name, DSML_F64, 0, NULL, value);
+}
+
+void archive_integer(archive *self, const char *name, int64_t *value) {
+  archive_bind(self, name, DSML_I64, 0, NULL, value);
+}
+
+void archive_reals(archive *self, const char *name, double *values, size_t count) {
+  archive_bind(self, name, DSML_F64, 1, &count, values);
+}
+
+void archive_reject(archive *self, const char *name) {
+  if (!self->mismatch)
+    self->mismatch = text_copy(name);
+}
+
+bool archive_check(const archive *self, error *err) {
+  return !self->mismatch ||
+         FAIL(err, STATUS_USAGE, "/%s is missing or does not fit this job", self->mismatch);
+}
+
+void archive_set_text(archive *self, const char *name, const char *text) {
+  *APPEND(self->attributes, self->attribute_count) = (attribute){text_copy(name), text_copy(text)};
+}
+
+const char *archive_text(const archive *self, const char *name) {
+  for (size_t i = 0; i < self->attribute_count; i++)
+    if (strcmp(self->attributes[i].name, name) == 0)
+      return self->attributes[i].text;
+  return NULL;
+}

@@ -1,0 +1,60 @@
+/* Named arrays: what a checkpoint holds. One function lists an object's arrays through
+ * archive_bind, and that one list serves both saving and loading. */
+#ifndef BASE_ARCHIVE_H
+#define BASE_ARCHIVE_H
+
+#include "base/error.h"
+
+#include <dsml/system.h>
+
+/* A history adds one axis to a field's. */
+enum { ARRAY_MAX_RANK = DSML_MAX_RANK + 1 };
+
+typedef struct {
+  char *name; /* a path such as "cns/mean" */
+  dsml_type type;
+  int rank;
+  size_t shape[ARRAY_MAX_RANK];
+  void *data;
+  bool owned;
+} array;
+
+typedef struct {
+  char *name, *text;
+} attribute;
+
+typedef struct {
+  bool loading; /* false: binding adds a view of live memory. True: it copies out of the archive. */
+  array *arrays;
+  size_t count;
+  attribute *attributes;
+  size_t attribute_count;
+  char *mismatch; /* the first array that loading did not find as it was bound */
+} archive;
+
+size_t type_size(dsml_type type);
+const char *type_name(dsml_type type);
+double type_read(dsml_type type, const void *values, size_t index);
+size_t shape_count(int rank, const size_t *shape);
+
+void archive_destroy(archive *self);
+const array *archive_find(const archive *self, const char *name);
+/* Adds an array that the archive owns, and returns its zeroed data. */
+void *archive_add(archive *self, const char *name, dsml_type type, int rank, const size_t *shape);
+
+/* A length that varies is bound first as an integer; the caller checks it and makes room. */
+void archive_bind(archive *self, const char *name, dsml_type type, int rank, const size_t *shape,
+                  void *data);
+void archive_real(archive *self, const char *name, double *value);
+void archive_integer(archive *self, const char *name, int64_t *value);
+void archive_reals(archive *self, const char *name, double *values, size_t count);
+/* Marks a loaded value as impossible. */
+void archive_reject(archive *self, const char *name);
+/* Whether everything that was bound has loaded. */
+bool archive_check(const archive *self, error *err);
+
+void archive_set_text(archive *self, const char *name, const char *text);
+/* NULL if there is no such attribute. */
+const char *archive_text(const archive *self, const char *name);
+
+#endif

@@ -1,0 +1,237 @@
+#include "base/noise.h"
+
+#include "base/memory.h"
+#include "base/normal.h"
+#include "base/pcg.h"
+
+#include <dsml/system.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Normals are made in tiles of this many pairs, which stay in the first-level cache. A tile is
+ * flat, so the costly transform runs on full vectors however few streams there are. */
+enum { TILE = 256, BLOCK = DSML_LANE_BLOCK, FEW_STREAMS = 6 };
+enum { KIND_NORMAL, KIND_UNIFORM, KIND_SEED };
+
+/* Loops over streams run on to the next whole block, and write as far. */
+struct noise_workspace {
+  uint64_t radial[TILE + 2 * BLOCK], angular[TILE + 2 * BLOCK];
+  float first[TILE + 2 * BLOCK], second[TILE + 2 * BLOCK];
+};
+typedef struct noise_workspace workspace;
+
+static void streams_create(noise_streams *streams, size_t count) {
+  streams->state = allocate_aligned(count, sizeof(uint64_t));
+  streams->increment = allocate_aligned(count, sizeof(uint64_t));
+}
+
+void noise_create(noise *self, size_t stride) {
+  size_t padded = round_up(stride, BLOCK);
+  *self = (noise){.stride = stride, .group = 1};
+  self->keys = allocate_aligned(padded + BLOCK, sizeof *self->keys);
+  self->seeds = allocate_aligned(padded, sizeof *self->seeds);
+  self->spare = allocate_aligned(padded, sizeof *self->spare);
+  self->workspace = allocate_aligned(1, sizeof(workspace));
+  streams_create(&self->normal, padded);
+  streams_create(&self->uniform, padded);
+}
+
+static void streams_destroy(noise_streams *streams) {
+  free(streams->state);
+  free(streams->increment);
+  free(streams->values);
+}
+
+void noise_destroy(noise *self) {
+  free(self->keys);
+  free(self->seeds);
+  free(self->spare);
+  free(self->workspace);
+  streams_destroy(&self->normal);
+  streams_destroy(&self->uniform);
+}
+
+void noise_restart(noise *self, size_t group) {
+  self->group = group;
+  self->normal.seeded = self->uniform.seeded = self->has_spare = false;
+  self->seeds_drawn = 0;
+}
+
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE void seed_streams(const uint64_t *restrict keys, uint64_t *restrict state,
+                         uint64_t *restrict increment, size_t count, uint64_t kind) {
+  for (size_t s = 0; s < count; s++) {
+    pcg32 stream = pcg_from_key(key_child(keys[s], kind));
+    state[s] = stream.state;
+    increment[s] = stream.increment;
+  }
+}
+
+/* Seeds on first use, and makes room for `rows`. */
+INLINE double *prepare(noise *self, noise_streams *streams, uint64_t kind, size_t count,
+                       size_t rows) {
+  if (!streams->seeded) {
+    seed_streams(self->keys, streams->state, streams->increment,
+                 count < FEW_STREAMS ? count : round_up(count, BLOCK), kind);
+    streams->seeded = true;
+  }
+  if (rows > streams->capacity || !streams->values) {
+    free(streams->values);
+    streams->values = allocate_aligned(rows * self->stride + BLOCK, sizeof(double));
+    streams->capacity = rows;
+  }
+  return streams->values;
+}
+
+/* The generator's states for `pairs` pairs of one stream, `spacing` apart. It leaps two steps at a
+ * time, which halves the chain of dependent multiplications. */
+INLINE uint64_t walk_one(uint64_t state, uint64_t increment, size_t pairs, size_t spacing,
+                         uint64_t *restrict radial, uint64_t *restrict angular) {
+  uint64_t leap = increment * PCG_MULTIPLIER + increment;
+  for (size_t p = 0; p < pairs; p++) {
+    radial[p * spacing] = state;
+    angular[p * spacing] = state * PCG_MULTIPLIER + increment;
+    state = state * (PCG_MULTIPLIER * PCG_MULTIPLIER) + leap;
+  }
+  return state;
+}
+
+/* The states for one pair of each of `count` streams. */
+INLINE void walk_across(uint64_t *restrict state, const uint64_t *restrict increment, size_t count,
+                        uint64_t *restrict radial, uint64_t *restrict angular) {
+  for (size_t block = 0; block < count; block += BLOCK)
+    for (size_t s = block; s < block + BLOCK; s++) {
+      radial[s] = state[s];
+      angular[s] = state[s] * PCG_MULTIPLIER + increment[s];
+      state[s] = angular[s] * PCG_MULTIPLIER + increment[s];
+    }
+}
+
+INLINE void transform(workspace *tile, size_t count) {
+  count = round_up(count, BLOCK);
+  for (size_t i = 0; i < count; i++) {
+    normal_pair pair = normal_from_bits(pcg_output(tile->radial[i]), pcg_output(tile->angular[i]));
+    tile->first[i] = pair.first;
+    tile->second[i] = pair.second;
+  }
+}
+
+/* Writes one row. Whole blocks overrun to the right, where later writes or nothing follow. */
+INLINE void spread(const float *restrict values, size_t count, size_t group, double *restrict row) {
+  if (group == 1) {
+    for (size_t block = 0; block < count; block += BLOCK)
+      for (size_t s = 0; s < BLOCK; s++)
+        row[block + s] = values[block + s];
+    return;
+  }
+  for (size_t s = 0; s < count; s++)
+    for (size_t block = 0; block < group; block += BLOCK)
+      for (size_t l = 0; l < BLOCK; l++)
+        row[s * group + block + l] = values[s];
+}
+
+/* Fills `rows` plain values from one stream; with an odd count, leaves the spare in *spare. */
+INLINE void fill_plain(workspace *tile, uint64_t *state, uint64_t increment, double *restrict out,
+                       size_t rows, float *spare) {
+  for (size_t done = 0; done < rows; done += 2 * (size_t)TILE) {
+    size_t count = smaller(rows - done, 2 * (size_t)TILE), pairs = (count + 1) / 2;
+    *state = walk_one(*state, increment, pairs, 1, tile->radial, tile->angular);
+    transform(tile, pairs);
+    for (size_t p = 0; p < count / 2; p++) {
+      out[done + 2 * p] = tile->first[p];
+      out[done + 2 * p + 1] = tile->second[p];
+    }
+    if (count % 2) {
+      out[rows - 1] = tile->first[pairs - 1];
+      *spare = tile->second[pairs - 1];
+    }
+  }
+}
+
+/* Rows from `row` on, for the `count` streams from `first` on; count is at most TILE. */
+INLINE void fill_lanes(noise *self, size_t first, size_t count, size_t row, size_t rows) {
+  workspace *tile = self->workspace;
+  uint64_t *state = self->normal.state + first, *increment = self->normal.increment + first;
+  double *out = self->normal.values + first * self->group;
+  size_t group = self->group, stride = self->stride;
+  while (row < rows) {
+    size_t pairs = (rows - row + 1) / 2;
+    if (pairs * count > TILE)
+      pairs = TILE / count;
+    if (count < FEW_STREAMS)
+      for (size_t s = 0; s < count; s++)
+        state[s] =
+            walk_one(state[s], increment[s], pairs, count, tile->radial + s, tile->angular + s);
+    else
+      for (size_t p = 0; p < pairs; p++)
+        walk_across(state, increment, count, tile->radial + p * count, tile->angular + p * count);
+    transform(tile, pairs * count);
+    for (size_t p = 0; p < pairs; p++, row += 2) {
+      spread(tile->first + p * count, count, group, out + row * stride);
+      if (row + 1 < rows)
+        spread(tile->second + p * count, count, group, out + (row + 1) * stride);
+      else
+        memcpy(self->spare + first, tile->second + p * count, count * sizeof(float));
+    }
+  }
+}
+
+DSML_SIMD const double *noise_normals(noise *self, size_t streams, size_t rows) {
+  double *out = prepare(self, &self->normal, KIND_NORMAL, streams, rows);
+  if (!rows)
+    return out;
+  size_t row = self->has_spare;
+  if (self->stride == 1) {
+    out[0] = self->spare[0];
+    fill_plain(self->workspace, self->normal.state, self->normal.increment[0], out + row,
+               rows - row, self->spare);
+  } else {
+    if (row)
+      spread(self->spare, streams, self->group, out);
+    for (size_t first = 0; first < streams; first += TILE)
+      fill_lanes(self, first, smaller(streams - first, TILE), row, rows);
+  }
+  self->has_spare = (rows - row) % 2;
+  return out;
+}
+
+DSML_SIMD const double *noise_uniforms(noise *self, size_t streams, size_t rows) {
+  double *out = prepare(self, &self->uniform, KIND_UNIFORM, streams, rows);
+  uint64_t *restrict state = self->uniform.state;
+  const uint64_t *restrict increment = self->uniform.increment;
+  for (size_t r = 0; r < rows; r++) {
+    double *restrict row = out + r * self->stride;
+    for (size_t s = 0; s < streams; s++) {
+      pcg32 stream = {state[s], increment[s]};
+      row[s] = pcg_uniform(&stream);
+      state[s] = stream.state;
+    }
+    /* From the right, so that no value is overwritten before it is copied. */
+    for (size_t s = self->group > 1 ? streams : 0; s-- > 0;) {
+      double value = row[s];
+      for (size_t l = 0; l < self->group; l++)
+        row[s * self->group + l] = value;
+    }
+  }
+  return out;
+}
+
+const uint64_t *noise_seeds(noise *self, size_t streams) {
+  for (size_t lane = 0; lane < streams * self->group; lane++)
+    self->seeds[lane] =
+        key_child(key_child(self->keys[lane / self->group], KIND_SEED), self->seeds_drawn);
+  self->seeds_drawn++;
+  return self->seeds;
+}
+
+DSML_SIMD void normals_fill(uint64_t key, double *values, size_t count) {
+  workspace tile;
+  /* The transform reads whole blocks. */
+  size_t read = smaller(round_up(count, BLOCK), TILE) * sizeof(uint64_t);
+  memset(tile.radial, 0, read);
+  memset(tile.angular, 0, read);
+  pcg32 stream = pcg_from_key(key_child(key, KIND_NORMAL));
+  float spare;
+  fill_plain(&tile, &stream.state, stream.increment, values, count, &spare);
+}

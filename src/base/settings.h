@@ -1,0 +1,56 @@
+/* What a user wrote: a flat list of dotted keys, each with its value and where it came from. */
+#ifndef BASE_SETTINGS_H
+#define BASE_SETTINGS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum {
+  VALUE_TABLE, /* marks a heading; its keys are settings of their own */
+  VALUE_FLAG,
+  VALUE_INTEGER,
+  VALUE_REAL,
+  VALUE_TEXT,
+  VALUE_LIST
+} value_type;
+
+typedef struct setting_value {
+  value_type type;
+  int64_t integer; /* also a flag */
+  double real;     /* also an integer */
+  char *text;
+  struct setting_value *items;
+  size_t count;
+} setting_value;
+
+typedef struct {
+  char *key;
+  char *origin; /* "job.toml:12", or "--set dsml.mu=5" */
+  setting_value value;
+} setting;
+
+typedef struct {
+  setting *items; /* in the order written */
+  size_t count;
+} setting_list;
+
+void value_destroy(setting_value *self);
+setting_value value_copy(const setting_value *self);
+/* Extends *text with the value as TOML. Equal numbers give equal text. */
+void value_append(char **text, const setting_value *self);
+/* Extends *text with a dotted key as TOML, quoting the parts that need it. */
+void key_append(char **text, const char *key, size_t length);
+/* What follows "TABLE." in `key`, blind to case; NULL if the key is not within that table. */
+const char *key_within(const char *key, const char *table);
+
+void settings_destroy(setting_list *self);
+/* Takes over `content`. */
+void settings_add(setting_list *self, const char *key, const char *origin, setting_value content);
+/* The same, replacing any setting of that key. */
+void settings_override(setting_list *self, const char *key, const char *origin,
+                       setting_value content);
+/* The exact key if there is one, else one that differs in case, else NULL. */
+setting *settings_find(const setting_list *self, const char *key);
+
+#endif
