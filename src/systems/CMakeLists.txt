@@ -1,0 +1,1 @@
+dsml_layer(systems dsml::plugin)
