@@ -1,0 +1,12 @@
+dsml_layer(algo dsml_system)
+
+# Each folder NAME is an algorithm: it defines NAME_algorithm, and may bring dependencies.cmake.
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+foreach(name ${entries})
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/${name}.c)
+    string(APPEND registry "ALGORITHM(${name})\n")
+    include(${CMAKE_CURRENT_SOURCE_DIR}/${name}/dependencies.cmake OPTIONAL)
+  endif()
+endforeach()
+file(CONFIGURE OUTPUT registry.inc CONTENT "${registry}")
+target_include_directories(dsml_algo PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

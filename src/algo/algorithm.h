@@ -1,0 +1,76 @@
+/* What the driver knows of an algorithm. It repeats: ask for a round of trials, have them run on
+ * any ranks, tell the results. All of these entries run on rank 0. */
+#ifndef ALGO_ALGORITHM_H
+#define ALGO_ALGORITHM_H
+
+#include "system/trial.h"
+
+enum { MAX_HISTORY_COLUMNS = 16 };
+
+/* What create receives; all of it outlives the algorithm. */
+typedef struct {
+  const simulator *system;
+  options *job;
+  memory_budget *memory;
+  const void *start; /* the starting state */
+
+  /* Create sets these. The columns join generation, cost and the score in /history. */
+  const char *columns[MAX_HISTORY_COLUMNS];
+  size_t column_count;
+  int parameter_field; /* the field that holds the named parameters; -1 unless set */
+} algorithm_setup;
+
+/* Trials that run side by side. The algorithm owns them and all that they point to. */
+typedef struct {
+  trial *trials;
+  size_t count;
+} trial_round;
+
+/* What a round came to; zeroed before tell. Scores keep the system's own sign. */
+typedef struct {
+  bool generation;    /* whether it ended a generation; the rest matters only if so */
+  double score;       /* for the history: an estimate that selection has not biased */
+  double best;        /* the best candidate's, luck included; NAN if none was finite */
+  bool exact;         /* whether `score` is the answer's own, with no noise */
+  int64_t non_finite; /* candidates whose score was not finite */
+  double columns[MAX_HISTORY_COLUMNS];
+} outcome;
+
+/* How the answer is measured afresh. As given to the algorithm, it is one score of the state. */
+typedef struct {
+  int64_t length, scores; /* of each rollout, as in a trial */
+  bool known;             /* set with the next two where running the answer would say nothing */
+  double mean, standard_error;
+} answer_scoring;
+
+typedef struct {
+  const char *table; /* the job's table that selects it and holds its options */
+
+  /* Reads the options. On failure, a bad option included, returns NULL with a whole message. */
+  void *(*create)(algorithm_setup *setup, error *err);
+  void (*destroy)(void *self);
+  /* Lists everything that must survive a restart, apart from the answer, which the driver stores
+   * as /state. When loading, `answer` is that state; otherwise it is NULL. */
+  void (*bind)(void *self, archive *store, const void *answer);
+
+  /* All of a round's randomness descends from `key`. Asking changes nothing that bind lists: a
+   * checkpoint may be written while the round runs, and the round asked for again. */
+  bool (*ask)(void *self, uint64_t key, trial_round *round, error *err);
+  void (*tell)(void *self, uint64_t key, const trial_round *round, outcome *result);
+  /* The answer so far, as a state. It changes only in tell. */
+  const void *(*answer)(void *self);
+
+  /* The rest are optional. */
+  /* A stop reason such as "converged" if there is nothing more to ask, else NULL. */
+  const char *(*finished)(void *self);
+  void (*scoring)(void *self, answer_scoring *scoring);
+  /* Writes files of its own into the run's folder, whenever the run ends or stops. */
+  bool (*write)(void *self, const char *folder, error *err);
+  /* Extends *text with lines of advice for a dry run on this many ranks. */
+  void (*advise)(void *self, int ranks, char **text);
+} algorithm;
+
+/* Ends with NULL. */
+extern const algorithm *const algorithms[];
+
+#endif

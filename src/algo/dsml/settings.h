@@ -1,0 +1,23 @@
+/* The job's [dsml] table. */
+#ifndef DSML_SETTINGS_H
+#define DSML_SETTINGS_H
+
+#include "algo/algorithm.h"
+
+typedef enum { SELECT_FUTURE, SELECT_PRESENT, SELECT_FIXED, SELECT_NONE } selection_rule;
+typedef enum { TUNER_AUTO, TUNER_RDSA, TUNER_OFF } tuner_choice;
+
+typedef struct {
+  const simulator *system;
+  size_t mutants;
+  int64_t mu, tau, max_tau;
+  bool shared_futures;
+  selection_rule selection;
+  tuner_choice tuner;
+  double tuner_rate;
+  int64_t fixed_futures, fixed_length, fixed_samples;
+} dsml_settings;
+
+bool dsml_settings_read(dsml_settings *self, const algorithm_setup *setup, error *err);
+
+#endif

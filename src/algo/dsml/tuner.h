@@ -1,0 +1,35 @@
+/* A tuner runs DSML's arms and chooses their timescales. */
+#ifndef DSML_TUNER_H
+#define DSML_TUNER_H
+
+#include "algo/dsml/arm.h"
+
+/* DSML's history columns. */
+enum { COLUMN_MU, COLUMN_TAU, COLUMN_BEST, COLUMN_SPREAD, COLUMN_NON_FINITE, DSML_COLUMNS };
+
+/* The entries are those of an algorithm. */
+typedef struct {
+  double (*bytes)(const dsml_settings *settings);
+  void *(*create)(const dsml_settings *settings, const void *start);
+  void (*destroy)(void *self);
+  void (*bind)(void *self, archive *store, const void *answer);
+  void (*ask)(void *self, uint64_t key, trial_round *round);
+  void (*tell)(void *self, uint64_t key, outcome *result);
+  const void *(*answer)(void *self);
+} tuner;
+
+extern const tuner untuned, rdsa_tuner;
+
+static inline void report_generation(const generation_scores *scores, double mu, double tau,
+                                     outcome *result) {
+  result->generation = true;
+  result->score = scores->mean;
+  result->best = result->columns[COLUMN_BEST] = scores->best;
+  result->non_finite = scores->non_finite;
+  result->columns[COLUMN_MU] = mu;
+  result->columns[COLUMN_TAU] = tau;
+  result->columns[COLUMN_SPREAD] = scores->spread;
+  result->columns[COLUMN_NON_FINITE] = (double)scores->non_finite;
+}
+
+#endif

@@ -1,0 +1,50 @@
+/* One arm, at the job's own timescales. */
+#include "algo/dsml/tuner.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+  arm arm;
+  trial trial;
+} single_arm;
+
+static double bytes(const dsml_settings *settings) {
+  return arm_bytes(settings, settings->mu, settings->tau);
+}
+
+static void *create(const dsml_settings *settings, const void *start) {
+  single_arm *self = allocate(1, sizeof *self);
+  arm_create(&self->arm, settings, start);
+  return self;
+}
+
+static void destroy(void *state) {
+  arm_destroy(&((single_arm *)state)->arm);
+  free(state);
+}
+
+static void bind(void *state, archive *store, const void *answer) {
+  arm *only = &((single_arm *)state)->arm;
+  arm_bind(only, store, "dsml/arm");
+  if (answer)
+    memcpy(only->parent, answer, only->settings->system->state_bytes);
+}
+
+static void ask(void *state, uint64_t key, trial_round *round) {
+  single_arm *self = state;
+  arm_ask(&self->arm, key, &self->trial);
+  *round = (trial_round){&self->trial, 1};
+}
+
+static void tell(void *state, uint64_t key, outcome *result) {
+  single_arm *self = state;
+  if (arm_tell(&self->arm, &self->trial))
+    report_generation(&self->arm.scores, (double)self->arm.mu, (double)self->arm.tau, result);
+}
+
+static const void *answer(void *state) {
+  return ((single_arm *)state)->arm.parent;
+}
+
+const tuner untuned = {bytes, create, destroy, bind, ask, tell, answer};
