@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.18)
+project(dsml VERSION 1.0.0 LANGUAGES C CXX
+        DESCRIPTION "Training without gradients for anything that can be simulated and scored")
+
+option(DSML_TESTS "Build the tests" OFF)
+option(DSML_WERROR "Treat warnings as errors" OFF)
+option(DSML_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Fused multiply-adds would make a lane's bits depend on the loop that ran it. The other
+# floating-point flags change no value, and let loops vectorise.
+add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd)
+add_compile_options(-g -Wall -Wextra -Wpedantic -Wshadow -Wno-unused-parameter)
+add_compile_definitions(_GNU_SOURCE)
+if(DSML_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(DSML_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+# The public header, and nothing else.
+add_library(dsml_plugin INTERFACE)
+add_library(dsml::plugin ALIAS dsml_plugin)
+target_include_directories(dsml_plugin INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                 $<INSTALL_INTERFACE:include>)
+target_link_libraries(dsml_plugin INTERFACE m)
+
+add_subdirectory(src)
+
+if(DSML_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

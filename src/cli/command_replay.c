@@ -1,0 +1,49 @@
+#include "base/files.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/job_file.h"
+#include "run/console.h"
+#include "run/replay.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool under_gdb(const char *folder, error *err) {
+  char *program = path_absolute("/proc/self/exe");
+  execlp("gdb", "gdb", "-q", "-ex", "run", "--args", program, "replay", "--", folder, NULL);
+  error_set(err, STATUS_FAILED, "cannot start gdb: %s", strerror(errno));
+  free(program);
+  return false;
+}
+
+static bool execute(int argc, char **argv, error *err) {
+  static const struct option known[] = {{"gdb", no_argument, NULL, 'g'}, {0}};
+  bool debug = false;
+  for (int option; (option = getopt_long(argc, argv, ":", known, NULL)) != -1; debug = true)
+    if (option != 'g')
+      return arguments_reject(option, argv, err);
+  if (argc - optind != 1)
+    return FAIL(err, STATUS_USAGE, "give one run's folder; see dsml replay --help");
+  const char *folder = argv[optind];
+  char *path = path_join(folder, FAILED_PIECE_FILE);
+  bool ok = path_exists(path) ||
+            FAIL(err, STATUS_USAGE, "%s has no %s: no piece has failed", folder, FAILED_PIECE_FILE);
+  ok = ok && (debug ? under_gdb(folder, err) : piece_replay(path, &standard_formats, err));
+  if (ok)
+    console_say("The piece ran to its end without a fault");
+  free(path);
+  return ok;
+}
+
+const command replay_command = {
+    "replay", "run the piece of work that failed, in one process",
+    "Usage: dsml replay RUN [--gdb]\n"
+    "Run the piece of work that ended a run again, on the same state and noise, in this process.\n"
+    "A crash is not caught, so any debugger or valgrind sees it.\n"
+    "\n"
+    "Options:\n"
+    "  --gdb  run it under gdb\n",
+    execute};

@@ -1,0 +1,72 @@
+#include "cli/job_file.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "hdf5/file.h"
+#include "toml/parse.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LARGEST_JOB = 4000000 };
+
+const file_formats standard_formats = {toml_parse, hdf5_write, hdf5_read};
+
+static char *usual_output(const char *path) {
+  const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+  const char *dot = strrchr(name, '.');
+  return text_format("runs/%.*s", (int)(dot && dot > name ? (size_t)(dot - name) : strlen(name)),
+                     name);
+}
+
+bool job_file_read(job_file *self, const char *path, const char *output, error *err) {
+  char *folder = path_folder(path);
+  *self = (job_file){.folder = path_absolute(folder),
+                     .output = output ? text_copy(output) : usual_output(path)};
+  free(folder);
+  self->absolute_output = path_absolute(self->output);
+  self->request = (job_request){&self->given, path, self->folder, self->absolute_output};
+  size_t size;
+  char *text = file_read(path, LARGEST_JOB, &size, err);
+  bool ok = text && toml_parse(text, size, path, &self->given, err);
+  free(text);
+  return ok;
+}
+
+static setting_value parse_value(const char *written) {
+  char *text = text_format("value = %s", written);
+  setting_list parsed = {0};
+  error not_toml;
+  bool is_toml = toml_parse(text, strlen(text), "", &parsed, &not_toml) && parsed.count == 1;
+  setting_value result = is_toml ? value_copy(&parsed.items[0].value)
+                                 : (setting_value){.type = VALUE_TEXT, .text = text_copy(written)};
+  settings_destroy(&parsed);
+  free(text);
+  return result;
+}
+
+bool job_file_set(job_file *self, const char *assignment, error *err) {
+  const char *equals = strchr(assignment, '=');
+  if (!equals || equals == assignment)
+    return FAIL(err, STATUS_USAGE, "--set %s: write KEY=VALUE, as in --set dsml.mu=5", assignment);
+  char *key = allocate(strlen(assignment), 1), *end = key;
+  for (const char *c = assignment; c < equals; c++)
+    if (*c != '"' && *c != ' ')
+      *end++ = *c;
+  char *origin = text_format("--set %.200s", assignment), *swept = text_format("sweep.%s", key);
+  bool ok = !settings_find(&self->given, swept) ||
+            FAIL(err, STATUS_USAGE, "%s: [sweep] varies that key; set %s instead", origin, swept);
+  if (ok)
+    settings_override(&self->given, key, origin, parse_value(equals + 1));
+  free(key);
+  free(origin);
+  free(swept);
+  return ok;
+}
+
+void job_file_destroy(job_file *self) {
+  settings_destroy(&self->given);
+  free(self->folder);
+  free(self->output);
+  free(self->absolute_output);
+}

@@ -1,0 +1,23 @@
+/* A job as the command line gives it: a file, and the keys that --set overrides. */
+#ifndef CLI_JOB_FILE_H
+#define CLI_JOB_FILE_H
+
+#include "run/formats.h"
+#include "run/job.h"
+
+/* TOML and HDF5. */
+extern const file_formats standard_formats;
+
+typedef struct {
+  setting_list given;
+  char *folder, *output, *absolute_output;
+  job_request request; /* points into the rest, so this struct does not move */
+} job_file;
+
+/* `output` may be NULL, for runs/NAME. Destroy it after a failure too. */
+bool job_file_read(job_file *self, const char *path, const char *output, error *err);
+/* Applies KEY=VALUE. The value is TOML, or else text. */
+bool job_file_set(job_file *self, const char *assignment, error *err);
+void job_file_destroy(job_file *self);
+
+#endif

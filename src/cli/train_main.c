@@ -1,0 +1,158 @@
+/* dsml-train. Rank 0 alone reads the command line and the job, and alone speaks. */
+#include "cli/arguments.h"
+#include "cli/job_file.h"
+#include "mpi/coordinator.h"
+#include "mpi/worker.h"
+#include "mpi/world.h"
+#include "run/console.h"
+#include "run/driver.h"
+#include "run/dry_run.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char help[] =
+    "Usage: [mpirun -n N] dsml-train JOB.toml [OPTION]...\n"
+    "Train the system that a job file describes. The same command run again resumes.\n"
+    "\n"
+    "Options:\n"
+    "  -o, --output DIR     the run's folder (default: runs/JOB)\n"
+    "  -s, --set KEY=VALUE  override a job key, as in --set dsml.mu=5\n"
+    "      --dry-run        check the job, print it resolved, and estimate cost and ranks\n"
+    "      --ranks N        with --dry-run, the rank count to advise on\n"
+    "      --fresh          move an earlier run aside and start over\n"
+    "  -q, --quiet          print only errors and warnings\n"
+    "  -h, --help           print this text\n"
+    "      --version        print the version\n"
+    "\n"
+    "Exit status:\n"
+    "  0   finished\n"
+    "  1   the run failed\n"
+    "  2   bad usage, job file or input file\n"
+    "  75  stopped early; run it again to go on\n"
+    "\n"
+    "`dsml systems` lists the built-in systems and their options.\n";
+
+typedef struct {
+  const char *job, *output, *text_to_print;
+  const char **assignments;
+  size_t assignment_count;
+  long ranks;
+  bool dry_run, fresh, quiet;
+} command_line;
+
+static bool read_option(command_line *self, int option, char **argv, error *err) {
+  char *end;
+  switch (option) {
+  case 'o':
+    self->output = optarg;
+    return *optarg || FAIL(err, STATUS_USAGE, "--output needs a folder's name");
+  case 's':
+    *APPEND(self->assignments, self->assignment_count) = optarg;
+    return true;
+  case 'r':
+    self->ranks = strtol(optarg, &end, 10);
+    return (!*end && self->ranks >= 1 && self->ranks <= 1000000) ||
+           FAIL(err, STATUS_USAGE, "--ranks must be a whole number from 1 to 1000000");
+  case 'd':
+    return self->dry_run = true;
+  case 'f':
+    return self->fresh = true;
+  case 'q':
+    return self->quiet = true;
+  case 'h':
+    self->text_to_print = help;
+    return true;
+  case 'v':
+    self->text_to_print = "dsml-train " DSML_VERSION "\n";
+    return true;
+  default:
+    return arguments_reject(option, argv, err);
+  }
+}
+
+static bool read_command_line(command_line *self, int argc, char **argv, error *err) {
+  static const struct option known[] = {{"output", required_argument, NULL, 'o'},
+                                        {"set", required_argument, NULL, 's'},
+                                        {"ranks", required_argument, NULL, 'r'},
+                                        {"dry-run", no_argument, NULL, 'd'},
+                                        {"fresh", no_argument, NULL, 'f'},
+                                        {"quiet", no_argument, NULL, 'q'},
+                                        {"help", no_argument, NULL, 'h'},
+                                        {"version", no_argument, NULL, 'v'},
+                                        {0}};
+  for (int option; (option = getopt_long(argc, argv, ":o:s:qh", known, NULL)) != -1;)
+    if (!read_option(self, option, argv, err))
+      return false;
+  if (self->text_to_print)
+    return true;
+  if (self->ranks && !self->dry_run)
+    return FAIL(err, STATUS_USAGE, "--ranks goes with --dry-run; mpirun -n sets a run's ranks");
+  self->job = argv[optind];
+  return argc - optind == 1 ||
+         FAIL(err, STATUS_USAGE, "give one job file, as in dsml-train job.toml; see --help");
+}
+
+/* Skips the handlers that exit would run: the main thread may be stuck in one. */
+static void leave_at_once(exit_status code) {
+  world_leave();
+  _exit((int)code);
+}
+
+/* False for an error that is still to be reported. */
+static bool run_job(const command_line *asked, executor *ranks, exit_status *code, error *err) {
+  job_file file;
+  sweep runs = {0};
+  bool ok = job_file_read(&file, asked->job, asked->output, err);
+  for (size_t i = 0; ok && i < asked->assignment_count; i++)
+    ok = job_file_set(&file, asked->assignments[i], err);
+  ok = ok && sweep_create(&runs, &file.request, file.output, err);
+  if (ok && asked->dry_run)
+    ok = dry_run(&runs, asked->ranks ? (int)asked->ranks : ranks->ranks, err);
+  else if (ok)
+    *code = driver_train(
+        &(driver_request){&runs, ranks, &standard_formats, asked->fresh, leave_at_once});
+  sweep_destroy(&runs);
+  job_file_destroy(&file);
+  return ok;
+}
+
+static exit_status coordinate(int size, int argc, char **argv) {
+  executor *ranks = coordinator_create(size);
+  command_line asked = {0};
+  exit_status code = STATUS_OK;
+  error err;
+  bool ok = read_command_line(&asked, argc, argv, &err);
+  console_open("dsml-train", asked.quiet);
+  if (ok && asked.text_to_print)
+    fputs(asked.text_to_print, stdout);
+  else if (!ok || !run_job(&asked, ranks, &code, &err)) {
+    console_note("%s", err.message);
+    code = err.status;
+  }
+  fflush(stdout);
+  ranks->dismiss(ranks, code);
+  coordinator_destroy(ranks);
+  free(asked.assignments);
+  return code;
+}
+
+int main(int argc, char **argv) {
+  guard_catch_stop_signals();
+  world here;
+  error err;
+  exit_status code;
+  if (world_join(&here, &argc, &argv, &err)) {
+    code = here.rank ? worker_serve(&standard_formats, leave_at_once)
+                     : coordinate(here.size, argc, argv);
+  } else {
+    if (!here.rank)
+      fprintf(stderr, "dsml-train: %s\n", err.message);
+    /* Another rank's failure would have the launcher kill this one before it has spoken. */
+    code = here.rank ? STATUS_OK : err.status;
+  }
+  world_leave();
+  return (int)code;
+}

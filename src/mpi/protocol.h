@@ -1,0 +1,37 @@
+/* What rank 0 and a worker say to each other. All ranks run one build on one kind of machine, so
+ * structs travel as bytes. A worker answers its requests in order. */
+#ifndef MPI_PROTOCOL_H
+#define MPI_PROTOCOL_H
+
+#include "system/trial.h"
+
+enum {
+  TAG_REQUEST, /* a request_header, then the parts that it gives sizes for */
+  TAG_PART,    /* a part too large to be worth copying into its request */
+  TAG_REPLY,   /* a reply_header, then the sums and the candidates, or a message */
+  TAG_QUIT,    /* a quit_notice */
+  TAG_GONE     /* a worker's last word */
+};
+
+/* A recipe or start of size 0 is the same as in the request before. */
+enum { PART_RECIPE, PART_START, PART_LENGTHS, PART_ROW_IDS, PART_ROW_VALUES, PART_COUNT };
+enum { LARGEST_INLINE_PART = 1 << 14 };
+
+typedef struct {
+  trial_rule rule;
+  size_t rows, columns; /* no rows: only set the system up */
+  size_t sizes[PART_COUNT];
+  double hang_limit;
+  int64_t wants_candidates;
+} request_header;
+
+typedef struct {
+  double seconds;
+  int32_t failed, drew;
+} reply_header;
+
+typedef struct {
+  int32_t status, world_is_broken;
+} quit_notice;
+
+#endif

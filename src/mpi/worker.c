@@ -1,0 +1,190 @@
+#include "mpi/worker.h"
+
+#include "base/clock.h"
+#include "mpi/deaths.h"
+#include "mpi/post.h"
+#include "mpi/protocol.h"
+#include "mpi/world.h"
+#include "run/guard.h"
+#include "run/recipe.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A sweep may bring many systems; those used last are kept. */
+enum { KEPT_SYSTEMS = 16 };
+
+typedef struct {
+  const file_formats *formats;
+  void (*leave)(exit_status code);
+  outbox outbox;
+  request_header request;
+  void *parts[PART_COUNT];
+  size_t recipe_size;
+  cooked_system *systems[KEPT_SYSTEMS]; /* the current one first */
+  bool *dead;
+  uint64_t checked_tick;
+} worker;
+
+static void *receive(const envelope *waiting, void *into) {
+  into = reallocate(into, waiting->size, 1);
+  MPI_Recv(into, (int)waiting->size, MPI_BYTE, 0, waiting->tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  return into;
+}
+
+static bool coordinator_died(worker *self) {
+  if (self->checked_tick != guard_ticks())
+    deaths_find(self->dead);
+  self->checked_tick = guard_ticks();
+  return self->dead[0];
+}
+
+/* False if rank 0 has died. */
+static bool await(worker *self, int tag, envelope *waiting) {
+  for (double since = clock_now(); !post_peek(0, tag, waiting); post_pause(since)) {
+    outbox_flush(&self->outbox);
+    if (coordinator_died(self))
+      return false;
+  }
+  return true;
+}
+
+/* Discards what comes before the notice to quit, so that no message is left in flight. */
+static exit_status quit(worker *self) {
+  quit_notice notice = {STATUS_FAILED, true};
+  void *message = NULL;
+  envelope waiting = {0};
+  while (waiting.tag != TAG_QUIT && await(self, MPI_ANY_TAG, &waiting))
+    message = receive(&waiting, message);
+  if (message && waiting.tag == TAG_QUIT)
+    memcpy(&notice, message, sizeof notice);
+  free(message);
+  outbox_send(&self->outbox, 0, TAG_GONE, NULL, 0, NULL);
+  for (double since = clock_now(); !outbox_flush(&self->outbox) && !coordinator_died(self);)
+    post_pause(since);
+  if (notice.world_is_broken)
+    world_mark_broken();
+  /* A launcher kills the other ranks when one exits with 75, which is no failure. */
+  return notice.status == STATUS_STOPPED ? STATUS_OK : (exit_status)notice.status;
+}
+
+static void reply_failure(worker *self, const char *message) {
+  size_t size = sizeof(reply_header) + strlen(message) + 1;
+  reply_header *reply = allocate(size, 1);
+  reply->failed = true;
+  memcpy(reply + 1, message, size - sizeof *reply);
+  outbox_send(&self->outbox, 0, TAG_REPLY, reply, size, reply);
+}
+
+static void attend(void *context, const guard_alarm *alarm) {
+  worker *self = context;
+  envelope waiting;
+  if (alarm->fault) {
+    char *message = text_format("the system %s", alarm->fault);
+    reply_failure(self, message);
+    free(message);
+  }
+  outbox_flush(&self->outbox);
+  if (alarm->fault || post_peek(0, TAG_QUIT, &waiting) || coordinator_died(self))
+    self->leave(quit(self));
+}
+
+static bool receive_request(worker *self, const envelope *waiting) {
+  char *message = receive(waiting, NULL);
+  memcpy(&self->request, message, sizeof self->request);
+  const char *next = message + sizeof self->request;
+  bool ok = true;
+  for (size_t part = 0; ok && part < PART_COUNT; part++) {
+    size_t size = self->request.sizes[part];
+    envelope apart;
+    if (size > LARGEST_INLINE_PART && (ok = await(self, TAG_PART, &apart))) {
+      self->parts[part] = receive(&apart, self->parts[part]);
+    } else if (size && ok) {
+      self->parts[part] = memcpy(reallocate(self->parts[part], size, 1), next, size);
+      next += size;
+    }
+  }
+  free(message);
+  return ok;
+}
+
+static bool is_cooked_from(const cooked_system *system, const recipe *wanted) {
+  return system && system->recipe.size == wanted->size &&
+         memcmp(system->recipe.bytes, wanted->bytes, wanted->size) == 0;
+}
+
+static const simulator *system_for_request(worker *self, error *err) {
+  if (self->request.sizes[PART_RECIPE])
+    self->recipe_size = self->request.sizes[PART_RECIPE];
+  recipe wanted = {self->parts[PART_RECIPE], self->recipe_size};
+  size_t at = 0;
+  while (at < KEPT_SYSTEMS - 1 && !is_cooked_from(self->systems[at], &wanted))
+    at++;
+  cooked_system *found = self->systems[at];
+  if (!is_cooked_from(found, &wanted)) {
+    guard_enter(INFINITY);
+    cooked_system_close(found);
+    found = recipe_cook(&wanted, self->formats, err);
+    guard_leave();
+  }
+  memmove(self->systems + 1, self->systems, at * sizeof(cooked_system *));
+  self->systems[0] = found;
+  return found ? found->system : NULL;
+}
+
+static void answer_request(worker *self) {
+  const request_header *request = &self->request;
+  error err;
+  const simulator *system = system_for_request(self, &err);
+  if (!system) {
+    reply_failure(self, err.message);
+    return;
+  }
+  size_t sums = request->rows * request->columns;
+  size_t size = sizeof(reply_header) + sums * sizeof(double) +
+                (request->wants_candidates ? request->rows * system->state_bytes : 0);
+  reply_header *reply = allocate(size, 1);
+  trial work = {.rule = request->rule,
+                .rows = request->rows,
+                .columns = request->columns,
+                .start = self->parts[PART_START],
+                .row_values = request->sizes[PART_ROW_VALUES] ? self->parts[PART_ROW_VALUES] : NULL,
+                .row_ids = request->sizes[PART_ROW_IDS] ? self->parts[PART_ROW_IDS] : NULL,
+                .lengths = self->parts[PART_LENGTHS],
+                .sums = (double *)(reply + 1),
+                .sums_stride = request->rows};
+  work.candidates = request->wants_candidates ? work.sums + sums : NULL;
+  double began = clock_now();
+  guard_enter(request->hang_limit);
+  bool ok = trial_run(&work, system, &err);
+  guard_leave();
+  *reply = (reply_header){clock_now() - began, false, work.drew};
+  if (ok) {
+    outbox_send(&self->outbox, 0, TAG_REPLY, reply, size, reply);
+  } else {
+    reply_failure(self, err.message);
+    free(reply);
+  }
+  outbox_flush(&self->outbox);
+}
+
+exit_status worker_serve(const file_formats *formats, void (*leave)(exit_status code)) {
+  int ranks;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  worker self = {.formats = formats, .leave = leave, .dead = allocate((size_t)ranks, sizeof(bool))};
+  deaths_expect();
+  guard_start(attend, &self);
+  envelope waiting;
+  while (await(&self, MPI_ANY_TAG, &waiting) && waiting.tag == TAG_REQUEST &&
+         receive_request(&self, &waiting))
+    answer_request(&self);
+  exit_status code = quit(&self);
+  guard_stop();
+  for (size_t i = 0; i < KEPT_SYSTEMS; i++)
+    cooked_system_close(self.systems[i]);
+  for (size_t part = 0; part < PART_COUNT; part++)
+    free(self.parts[part]);
+  outbox_destroy(&self.outbox);
+  free(self.dead);
+  return code;
+}

@@ -1,0 +1,67 @@
+/* What the driver knows of the ranks: it submits rounds, and collects them when they are done. */
+#ifndef RUN_EXECUTOR_H
+#define RUN_EXECUTOR_H
+
+#include "run/guard.h"
+#include "run/recipe.h"
+
+/* In flight at once. */
+enum { MOST_ORDERS = 10000 };
+
+/* One run's round, and what the executor keeps about that run between rounds. */
+typedef struct order {
+  const job *job;
+  recipe recipe;
+  trial_round round;
+  int64_t cost;
+  void *owner;
+
+  double seconds_per_cost; /* measured; 0 until then */
+  double timed_cost, timed_seconds;
+  uint64_t serial;
+  size_t cells_left;
+} order;
+
+typedef struct {
+  order *order;
+  size_t trial; /* within the round */
+  rectangle part;
+} piece;
+
+typedef struct {
+  piece piece; /* its order is NULL if no piece is to blame */
+  int rank;
+  error error;
+} piece_failure;
+
+/* Since the start of this process. */
+typedef struct {
+  double *busy_seconds;    /* per rank */
+  int64_t *cost;           /* per rank */
+  double unshared_seconds; /* in rounds too short to share */
+  double waiting_seconds;  /* in wait, whether working or not */
+  /* Over the shared rounds: their cost, and that of the longest cell of each. */
+  double shared_cost, critical_cost;
+  int lost_ranks;
+} rank_usage;
+
+typedef enum { WAIT_DONE, WAIT_TICK, WAIT_FAILED } wait_result;
+
+typedef struct executor executor;
+struct executor {
+  int ranks;
+  rank_usage usage;
+
+  /* Has every rank set up the order's system. Other systems are set up when first needed. */
+  bool (*prepare)(executor *, order *, piece_failure *);
+  void (*submit)(executor *, order *);
+  /* Works or waits until a round is done, a piece fails, or the guard ticks. */
+  wait_result (*wait)(executor *, order **done, piece_failure *);
+  /* For the guard's thread, while wait is in a model: keeps the other ranks fed. False if a piece
+   * has failed, be it the one in this process. */
+  bool (*attend)(executor *, const guard_alarm *, piece_failure *);
+  /* Abandons all work, and has the other ranks end. A second call does nothing. */
+  void (*dismiss)(executor *, exit_status code);
+};
+
+#endif

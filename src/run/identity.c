@@ -1,0 +1,97 @@
+#include "run/identity.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "run/console.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+char *identity_of_files(const job *self) {
+  char *lines = text_copy("");
+  for (size_t i = 0; i < self->options.count; i++) {
+    const declaration *entry = &self->options.declared[i];
+    if (entry->file)
+      text_append(&lines, "%08x %s\n", file_checksum(entry->file), entry->key);
+  }
+  return lines;
+}
+
+void identity_note_changed_files(const char *files, const char *stored_files) {
+  char *lines = text_copy(files), *rest = lines;
+  for (const char *line; (line = strsep(&rest, "\n"));)
+    if (strchr(line, ' ') && !strstr(stored_files, line))
+      console_note("the file that%s names has changed since the checkpoint", strchr(line, ' '));
+  free(lines);
+}
+
+static bool alters_computation(const setting *item) {
+  static const char *const free_tables[] = {"stop", "checkpoint", "summary", "run"};
+  for (size_t i = 0; i < COUNT_OF(free_tables); i++)
+    if (key_within(item->key, free_tables[i]))
+      return false;
+  return item->value.type != VALUE_TABLE;
+}
+
+static char *shown(const setting *item) {
+  char *text = item ? NULL : text_copy("not set");
+  if (item)
+    value_append(&text, &item->value);
+  return text;
+}
+
+static bool same_value(const job *self, const char *key, const setting_list *then,
+                       const setting_list *now, error *err) {
+  char *was = shown(settings_find(then, key)), *is = shown(settings_find(now, key));
+  const setting *written = settings_find(self->options.given, key);
+  bool same =
+      strcmp(was, is) == 0 || FAIL(err, STATUS_USAGE, "%s: %s is %.80s, and was %.80s",
+                                   written ? written->origin : self->options.source, key, is, was);
+  free(was);
+  free(is);
+  return same;
+}
+
+/* A parameter's place in the file is its coordinate. */
+static char *parameter_order(const setting_list *resolved) {
+  char *names = text_copy("");
+  for (size_t i = 0; i < resolved->count; i++) {
+    const char *name = key_within(resolved->items[i].key, "parameters");
+    if (name && resolved->items[i].value.type == VALUE_TABLE)
+      text_append(&names, " %s", name);
+  }
+  return names;
+}
+
+static bool same_job(const job *self, const setting_list *then, const setting_list *now,
+                     error *err) {
+  /* A key that only a later release knows is no difference while it keeps its default. */
+  for (size_t i = 0; i < now->count; i++)
+    if (alters_computation(&now->items[i]) && options_has(&self->options, now->items[i].key) &&
+        !same_value(self, now->items[i].key, then, now, err))
+      return false;
+  for (size_t i = 0; i < then->count; i++)
+    if (alters_computation(&then->items[i]) &&
+        !same_value(self, then->items[i].key, then, now, err))
+      return false;
+  char *was = parameter_order(then), *is = parameter_order(now);
+  bool same =
+      strcmp(was, is) == 0 || FAIL(err, STATUS_USAGE, "%s: the parameters are%s, and were%s",
+                                   self->options.source, is, was);
+  free(was);
+  free(is);
+  return same;
+}
+
+bool identity_check(const job *self, const char *stored_job, const file_formats *formats,
+                    error *err) {
+  char *resolved = options_resolved(&self->options, NULL);
+  setting_list then = {0}, now = {0};
+  bool same = formats->parse(stored_job, strlen(stored_job), "the stored job", &then, err) &&
+              formats->parse(resolved, strlen(resolved), "the resolved job", &now, err) &&
+              same_job(self, &then, &now, err);
+  settings_destroy(&then);
+  settings_destroy(&now);
+  free(resolved);
+  return same;
+}

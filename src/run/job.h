@@ -1,0 +1,51 @@
+/* A job, checked and ready to run: its system, its algorithm and the driver's own options. */
+#ifndef RUN_JOB_H
+#define RUN_JOB_H
+
+#include "algo/algorithm.h"
+
+/* What the user asked for. A job borrows all of it. */
+typedef struct {
+  const setting_list *given;
+  const char *source; /* the job file's name, for messages */
+  const char *folder; /* the job file's, absolute */
+  const char *output; /* absolute; a sweep's members share it */
+} job_request;
+
+typedef struct {
+  int64_t generations, cost; /* 0: no limit */
+  double target;             /* NAN: none */
+  double wall_time;          /* INFINITY: none */
+  int64_t non_finite;        /* generations in a row without a finite score */
+} stop_rules;
+
+/* The children of a job's key. */
+enum { KEY_START, KEY_ROUNDS, KEY_CHECKS, KEY_SUMMARY };
+
+typedef struct {
+  options options;
+  const char *output;
+  uint64_t key;
+  stop_rules stop;
+  double checkpoint_every;
+  size_t history_rows, history_field_count;
+  int *history_fields;
+  int64_t summary_samples;
+  double hang_limit;
+  bool always_share;
+  int64_t members_at_once; /* of a sweep; 0: as many as there are ranks */
+
+  memory_budget memory;
+  simulator *system;
+  void *start;
+  const algorithm *algorithm;
+  algorithm_setup setup;
+  void *search; /* the algorithm's state */
+} job;
+
+/* NULL on failure. */
+job *job_open(const job_request *request, error *err);
+void job_close(job *self);
+bool job_has_stop_rule(const job *self);
+
+#endif

@@ -1,0 +1,127 @@
+#include "run/replay.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "run/console.h"
+#include "run/folder.h"
+
+#include <stdlib.h>
+
+static void append_range(char **text, const char *noun, int64_t first, int64_t last) {
+  text_append(text, "%s%s", *text ? ", " : "", noun);
+  if (first == last)
+    text_append(text, " %lld", (long long)first);
+  else
+    text_append(text, "s %lld-%lld", (long long)first, (long long)last);
+}
+
+static trial trial_of(const piece *self) {
+  return trial_part(&self->order->round.trials[self->trial], self->order->job->system, self->part);
+}
+
+char *piece_describe(const piece *self) {
+  trial part = trial_of(self);
+  char *text = NULL;
+  int64_t row = part.rule.first_row, column = part.rule.first_column;
+  if (part.row_ids)
+    append_range(&text, part.row_noun, part.row_ids[0], part.row_ids[part.rows - 1]);
+  else
+    append_range(&text, part.row_noun, row, row + (int64_t)part.rows - 1);
+  if (part.columns && part.column_noun)
+    append_range(&text, part.column_noun, column, column + (int64_t)part.columns - 1);
+  return text;
+}
+
+static void bind_bytes(archive *store, const char *name, const void *bytes, size_t size) {
+  if (bytes)
+    archive_bind(store, name, DSML_U8, 1, &size, (void *)bytes);
+}
+
+static void bind_shape(archive *store, trial *work, int64_t *rows) {
+  size_t words = sizeof work->rule / sizeof(int64_t);
+  archive_bind(store, "rule", DSML_I64, 1, &words, &work->rule);
+  archive_integer(store, "rows", rows);
+}
+
+bool piece_save(const piece *self, const char *description, const char *folder,
+                const file_formats *formats, error *err) {
+  const simulator *system = self->order->job->system;
+  trial part = trial_of(self);
+  int64_t rows = (int64_t)part.rows;
+  archive contents = {0};
+  archive_set_text(&contents, "description", description);
+  bind_shape(&contents, &part, &rows);
+  bind_bytes(&contents, "recipe", self->order->recipe.bytes, self->order->recipe.size);
+  bind_bytes(&contents, "row_values", part.row_values, part.rows * trial_row_bytes(&part, system));
+  archive_bind(&contents, "lengths", DSML_I64, 1, &part.columns, (void *)part.lengths);
+  if (part.row_ids)
+    archive_bind(&contents, "row_ids", DSML_I64, 1, &part.rows, (void *)part.row_ids);
+  if (part.rule.row_field != ROW_WHOLE_STATE)
+    state_bind(system, &contents, "start", (void *)part.start);
+  char *path = path_join(folder, FAILED_PIECE_FILE);
+  folder_remove(folder, FAILED_PIECE_FILE);
+  bool ok = formats->write(path, &contents, err);
+  free(path);
+  archive_destroy(&contents);
+  return ok;
+}
+
+/* The data of a stored list, if it has that type and length. */
+static const void *stored_list(archive *store, const char *name, dsml_type type, size_t length) {
+  const array *found = archive_find(store, name);
+  if (found && found->type == type && found->rank == 1 && found->shape[0] == length)
+    return found->data;
+  archive_reject(store, name);
+  return NULL;
+}
+
+static size_t stored_length(const archive *store, const char *name) {
+  const array *found = archive_find(store, name);
+  return found ? found->shape[0] : 0;
+}
+
+static bool run_stored(archive *store, const simulator *system, error *err) {
+  trial work = {.columns = stored_length(store, "lengths")};
+  int64_t rows = 0;
+  bind_shape(store, &work, &rows);
+  if (rows < 1 || rows > INT32_MAX || work.rule.row_field < ROW_WHOLE_STATE ||
+      work.rule.row_field >= (int64_t)system->field_count)
+    archive_reject(store, "rule");
+  if (!archive_check(store, err))
+    return false;
+  work.rows = work.sums_stride = (size_t)rows;
+  work.lengths = stored_list(store, "lengths", DSML_I64, work.columns);
+  if (archive_find(store, "row_ids"))
+    work.row_ids = stored_list(store, "row_ids", DSML_I64, work.rows);
+  if (work.rule.row_field != ROW_NO_VALUES)
+    work.row_values =
+        stored_list(store, "row_values", DSML_U8, work.rows * trial_row_bytes(&work, system));
+  void *start = state_create(system);
+  if (work.rule.row_field != ROW_WHOLE_STATE)
+    state_bind(system, store, "start", start);
+  work.start = start;
+  work.sums = allocate(work.rows * work.columns, sizeof(double));
+  bool ok = archive_check(store, err) && trial_run(&work, system, err);
+  free(work.sums);
+  free(start);
+  return ok;
+}
+
+bool piece_replay(const char *path, const file_formats *formats, error *err) {
+  archive store;
+  if (!formats->read(path, &store, err))
+    return false;
+  size_t size = stored_length(&store, "recipe");
+  recipe stored = {(char *)stored_list(&store, "recipe", DSML_U8, size), size};
+  const char *description = archive_text(&store, "description");
+  bool ok = (stored.bytes && description) ||
+            FAIL(err, STATUS_USAGE, "%s does not hold a piece of work", path);
+  if (ok) {
+    console_say("Replaying %s", description);
+    cooked_system *cooked = recipe_cook(&stored, formats, err);
+    ok = cooked && run_stored(&store, cooked->system, err);
+    cooked_system_close(cooked);
+  }
+  archive_destroy(&store);
+  return ok;
+}

@@ -1,0 +1,16 @@
+/* A piece of work that failed, kept so that one process can run it again. */
+#ifndef RUN_REPLAY_H
+#define RUN_REPLAY_H
+
+#include "run/executor.h"
+
+#define FAILED_PIECE_FILE "failed-piece.h5"
+
+/* "mutants 0-4, future 2". The caller frees it. */
+char *piece_describe(const piece *self);
+bool piece_save(const piece *self, const char *description, const char *folder,
+                const file_formats *formats, error *err);
+/* Runs the piece in the file `path`, with nothing between the model and a debugger. */
+bool piece_replay(const char *path, const file_formats *formats, error *err);
+
+#endif

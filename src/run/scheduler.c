@@ -1,0 +1,139 @@
+#include "run/scheduler.h"
+
+#include <stdlib.h>
+
+/* Below this, a piece's messages take longer than it does. */
+static const double least_seconds = 100e-6;
+/* Bounds a message, and with it a worker's memory. */
+static const double most_bytes = 16e6;
+
+static const trial *trial_of(const piece *item) {
+  return &item->order->round.trials[item->trial];
+}
+
+static double longest_cell(const trial *work, size_t column) {
+  return (double)(work->rule.lead_steps + (work->columns ? trial_cell_cost(work, column) : 0));
+}
+
+double round_critical_cost(const trial_round *round) {
+  double longest = 0;
+  for (size_t i = 0; i < round->count; i++)
+    longest = fmax(longest, longest_cell(&round->trials[i], 0));
+  return longest;
+}
+
+void scheduler_destroy(scheduler *self) {
+  free(self->queue);
+}
+
+void scheduler_put_back(scheduler *self, const queued_piece *unfinished) {
+  *APPEND(self->queue, self->count) = *unfinished;
+  self->queued_cost += unfinished->cost;
+}
+
+void scheduler_add(scheduler *self, order *work, double running_cost) {
+  work->cells_left = 0;
+  for (size_t i = 0; i < work->round.count; i++) {
+    const trial *whole = &work->round.trials[i];
+    work->cells_left += whole->rows * larger(whole->columns, 1);
+    queued_piece all = {{work, i, {0, whole->rows, 0, whole->columns}},
+                        (double)trial_cost(whole),
+                        longest_cell(whole, 0)};
+    if (whole->rows)
+      scheduler_put_back(self, &all);
+  }
+  self->share = (self->queued_cost + running_cost) / (double)self->ranks;
+}
+
+/* The oldest round first. Within it the longest cell, or for a slow rank the shortest. */
+static size_t choose(const scheduler *self, bool slow) {
+  size_t best = 0;
+  for (size_t i = 1; i < self->count; i++) {
+    const queued_piece *a = &self->queue[i], *b = &self->queue[best];
+    uint64_t age = a->piece.order->serial, best_age = b->piece.order->serial;
+    if (age != best_age ? (age < best_age) != slow
+        : slow          ? a->longest < b->longest
+                        : a->longest > b->longest)
+      best = i;
+  }
+  return best;
+}
+
+/* Keeps the first `rows` rows, and queues the rest. */
+static void cut_rows(scheduler *self, queued_piece *taken, size_t rows) {
+  queued_piece rest = *taken;
+  taken->cost *= (double)rows / (double)taken->piece.part.rows;
+  taken->piece.part.rows = rows;
+  rest.cost -= taken->cost;
+  rest.piece.part.row += rows;
+  rest.piece.part.rows -= rows;
+  scheduler_put_back(self, &rest);
+}
+
+/* Keeps the first columns up to `target`, at least one, and queues the rest: unless the rest is
+ * below `least_rest`, and not worth repeating the leads for. */
+static void cut_columns(scheduler *self, queued_piece *taken, double target, double least_rest) {
+  const trial *work = trial_of(&taken->piece);
+  rectangle *part = &taken->piece.part;
+  double rows = (double)part->rows, leads = rows * (double)work->rule.lead_steps, kept = leads;
+  size_t columns = 0;
+  for (; columns < part->columns; columns++) {
+    double more = rows * (double)trial_cell_cost(work, part->column + columns);
+    if (columns && kept + more > target)
+      break;
+    kept += more;
+  }
+  if (columns == part->columns || taken->cost - kept < least_rest)
+    return;
+  queued_piece rest = *taken;
+  rest.cost = taken->cost - kept + leads;
+  rest.piece.part.column += columns;
+  rest.piece.part.columns -= columns;
+  rest.longest = longest_cell(work, rest.piece.part.column);
+  scheduler_put_back(self, &rest);
+  taken->cost = kept;
+  part->columns = columns;
+}
+
+static size_t rows_that_fit(const piece *item) {
+  const trial *work = trial_of(item);
+  const simulator *system = item->order->job->system;
+  size_t bytes = trial_row_bytes(work, system) + (work->candidates ? system->state_bytes : 0);
+  return larger((size_t)(most_bytes / (double)larger(bytes, 1)), 1);
+}
+
+static void trim(scheduler *self, queued_piece *taken, double target) {
+  const trial *work = trial_of(&taken->piece);
+  rectangle *part = &taken->piece.part;
+  double lead = (double)work->rule.lead_steps, row_cost = taken->cost / (double)part->rows;
+  /* Whole rows repeat no lead. But where leads are cheap, a few columns of many rows are better:
+   * their futures end together, which keeps lanes full, and shared noise is drawn once. */
+  double whole_rows = target / row_cost;
+  double tall = fmin(target / taken->longest, lead > 0 ? 0.02 * target / lead : INFINITY);
+  double rows = fmin(fmax(whole_rows + 0.5, part->columns > 1 ? tall : 0), (double)part->rows);
+  size_t kept = smaller(larger((size_t)rows, 1), rows_that_fit(&taken->piece));
+  if (kept < part->rows)
+    cut_rows(self, taken, kept);
+  if (part->columns < 2 || taken->cost <= target)
+    return;
+  /* A piece beyond a rank's share holds the round up, and is cut at any price. */
+  double leads = (double)part->rows * lead;
+  if (taken->cost > 1.02 * self->share)
+    cut_columns(self, taken, fmax(target, fmin(self->share, 10 * leads)), 0);
+  else
+    cut_columns(self, taken, fmax(target, 20 * leads), 10 * leads);
+}
+
+queued_piece scheduler_take(scheduler *self, double slowness) {
+  double target = self->queued_cost / (1.5 * (double)self->ranks * fmax(slowness, 1));
+  size_t chosen = choose(self, slowness > SLOW_RANK);
+  queued_piece taken = self->queue[chosen];
+  self->queue[chosen] = self->queue[--self->count];
+  self->queued_cost = self->count ? self->queued_cost - taken.cost : 0;
+
+  const order *work = taken.piece.order;
+  if (work->seconds_per_cost > 0 && !work->job->always_share)
+    target = fmax(target, least_seconds / work->seconds_per_cost);
+  trim(self, &taken, fmax(target, self->share / 100));
+  return taken;
+}

@@ -1,0 +1,35 @@
+/* Cuts rounds into pieces as ranks come for work. Pieces shrink as the work runs out, so ranks
+ * finish together, and the longest futures go first, since they cannot be cut. */
+#ifndef RUN_SCHEDULER_H
+#define RUN_SCHEDULER_H
+
+#include "run/executor.h"
+
+/* A rank that takes this many times as long as expected is kept from the longest pieces. */
+#define SLOW_RANK 1.5
+
+typedef struct {
+  piece piece;
+  double cost;    /* with the leads that the piece repeats */
+  double longest; /* the cost of its longest cell, with the lead */
+} queued_piece;
+
+typedef struct {
+  queued_piece *queue;
+  size_t count;
+  double queued_cost;
+  double share; /* a rank's part of the work that was in hand at the latest submission */
+  size_t ranks; /* those that work */
+} scheduler;
+
+/* The cost of a round's longest cell: no number of ranks finishes it sooner. */
+double round_critical_cost(const trial_round *round);
+
+void scheduler_destroy(scheduler *self);
+/* `running_cost` is that of the pieces that ranks hold now. */
+void scheduler_add(scheduler *self, order *work, double running_cost);
+void scheduler_put_back(scheduler *self, const queued_piece *unfinished);
+/* The queue must not be empty. `slowness` is the rank's time per cost against the others'. */
+queued_piece scheduler_take(scheduler *self, double slowness);
+
+#endif
