@@ -1,0 +1,34 @@
+# dsml-report with its Python package, the man pages and shell completion. None needs Python or
+# a network to be built.
+include(GNUInstallDirs)
+
+# The launcher finds the package by a relative path, so an installed tree can be moved.
+file(RELATIVE_PATH package_parent ${PROJECT_BINARY_DIR}/bin ${CMAKE_CURRENT_SOURCE_DIR}/python)
+configure_file(dsml-report.in ${PROJECT_BINARY_DIR}/bin/dsml-report @ONLY)
+file(RELATIVE_PATH package_parent ${CMAKE_INSTALL_FULL_BINDIR}
+     ${CMAKE_INSTALL_FULL_DATADIR}/dsml/python)
+configure_file(dsml-report.in dsml-report @ONLY)
+install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/dsml-report TYPE BIN)
+install(DIRECTORY python/dsml DESTINATION ${CMAKE_INSTALL_DATADIR}/dsml/python
+        PATTERN __pycache__ EXCLUDE)
+
+# Man pages are made from --help, and completion reads --help as it runs, so neither can drift.
+set(pages ${PROJECT_BINARY_DIR}/share/man/man1)
+set(report_help ${CMAKE_CURRENT_SOURCE_DIR}/python/dsml/report/help.txt)
+add_custom_command(
+  OUTPUT ${pages}/dsml.1 ${pages}/dsml-train.1 ${pages}/dsml-report.1
+  COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/shell/write-man-pages $<TARGET_FILE_DIR:dsml>
+          ${report_help} ${pages}
+  DEPENDS dsml dsml-train ${report_help} shell/write-man-pages shell/help-to-man.awk
+  COMMENT "Writing the man pages"
+  VERBATIM)
+add_custom_target(man_pages ALL DEPENDS ${pages}/dsml.1)
+install(DIRECTORY ${pages} TYPE MAN)
+
+# bash-completion loads the file that has the command's name.
+foreach(program dsml dsml-train dsml-report)
+  install(FILES shell/completion.bash RENAME ${program}
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+endforeach()
+install(FILES shell/completion.zsh RENAME _dsml
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)

@@ -1,0 +1,185 @@
+"""One run: its checkpoint, summary and status."""
+
+import json
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+Array = NDArray[Any]
+Columns = dict[str, Array]
+
+FORMAT_VERSION = 1
+CHECKPOINTS = ("checkpoint.h5", "checkpoint.previous.h5")
+
+
+class RunError(Exception):
+    """A path that holds no readable run. The message names the file and the cause."""
+
+
+class _DamagedCheckpoint(RunError):
+    pass
+
+
+def is_run(folder: Path) -> bool:
+    return any(os.path.isfile(folder / name) for name in (*CHECKPOINTS, "status.json"))
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """The object in a file, or an empty one if the file is not there."""
+    try:
+        contents = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError) as cause:
+        raise RunError(f"{path}: cannot read it: {cause}") from cause
+    if not isinstance(contents, dict):
+        raise RunError(f"{path}: it does not hold a JSON object")
+    return contents
+
+
+def _read_checkpoint(path: Path) -> tuple[dict[str, Any], Columns]:
+    arrays: Columns = {}
+
+    def keep(name: str, item: Any) -> None:
+        if isinstance(item, h5py.Dataset):
+            arrays[name] = np.asarray(item[()])
+
+    try:
+        # Through a file object HDF5 takes no lock, which some cluster file systems lack.
+        with open(path, "rb") as stream, h5py.File(stream, "r") as file:
+            attributes = {
+                name: value.decode(errors="replace") if isinstance(value, bytes) else value
+                for name, value in file.attrs.items()
+            }
+            if "format_version" not in attributes or "job" not in attributes:
+                raise RunError(f"{path} is an HDF5 file, but not a checkpoint of dsml")
+            if attributes["format_version"] > FORMAT_VERSION:
+                raise RunError(
+                    f"{path} has format version {attributes['format_version']}, "
+                    f"and this package reads up to {FORMAT_VERSION}"
+                )
+            file.visititems(keep)
+    except PermissionError as cause:
+        raise RunError(f"{path}: {cause.strerror}") from cause
+    except (OSError, KeyError, RuntimeError, ValueError, OverflowError) as cause:
+        raise _DamagedCheckpoint(f"{path} is damaged or is not a checkpoint") from cause
+    return attributes, arrays
+
+
+def _read_newest_whole(folder: Path) -> tuple[dict[str, Any], Columns]:
+    paths = [folder / name for name in CHECKPOINTS if (folder / name).exists()]
+    if not paths:
+        return {}, {}
+    try:
+        return _read_checkpoint(paths[0])
+    except _DamagedCheckpoint as damage:
+        if len(paths) == 1:
+            raise
+        warnings.warn(f"{damage}; reading {paths[1].name} instead", stacklevel=4)
+        return _read_checkpoint(paths[1])
+
+
+def _no_run(path: Path) -> RunError:
+    if not os.path.exists(path):
+        return RunError(f"{path}: no such file or folder")
+    if any(is_run(inner) for inner in path.glob("*")):
+        return RunError(f"{path} is not a run, but holds some: name them, as in {path / '*'}")
+    return RunError(f"{path} is not a run's folder: it has no {CHECKPOINTS[0]}")
+
+
+def _flatten(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in table.items():
+        if isinstance(value, dict):
+            flat.update(_flatten(value, f"{prefix}{key}."))
+        else:
+            flat[prefix + key] = value
+    return flat
+
+
+class Run:
+    """A run as of its last checkpoint. Before the first one, only `status` holds anything.
+
+    history        one 1-D array per column, all of one length
+    state          the answer, by field
+    state_history  the fields named in history.fields, one row per row of history
+    cns            CNS's distribution: mean, and covariance or variance
+    job            the resolved job as nested tables; `settings` has it by dotted key
+    summary        summary.json, empty while the run goes on
+    status         status.json
+    arrays         every dataset of the checkpoint, by path
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self.status: dict[str, Any] = {}
+        self.summary: dict[str, Any] = {}
+        if os.path.isfile(self.path):
+            if self.path.suffix.lower() == ".toml":
+                raise RunError(f"{path} is a job; give its run, such as runs/{self.path.stem}")
+            attributes, self.arrays = _read_checkpoint(self.path)
+            if self.path.name == CHECKPOINTS[0]:
+                self.path = self.path.parent
+        elif is_run(self.path):
+            attributes, self.arrays = _read_newest_whole(self.path)
+        else:
+            raise _no_run(self.path)
+        if self.path.is_dir():
+            self.status = read_json(self.path / "status.json")
+            if not self.running:
+                self.summary = read_json(self.path / "summary.json")
+
+        self.job_text: str = attributes.get("job", "")
+        try:
+            self.job: dict[str, Any] = tomllib.loads(self.job_text)
+        except tomllib.TOMLDecodeError as cause:
+            raise RunError(f"{path}: the job in its checkpoint is not TOML: {cause}") from cause
+        self.settings = _flatten(self.job)
+        self.state = self._group("state/")
+        self.cns = self._group("cns/")
+        self.state_history = self._group("history/state/")
+        self.history = self._history()
+
+    def _group(self, prefix: str) -> Columns:
+        return {
+            name.removeprefix(prefix): array
+            for name, array in self.arrays.items()
+            if name.startswith(prefix)
+        }
+
+    def _history(self) -> Columns:
+        found = {name: array for name, array in self._group("history/").items() if array.ndim == 1}
+        if "timing/history_seconds" in self.arrays:
+            found["seconds"] = self.arrays["timing/history_seconds"]
+        first = ("generation", "cost", "seconds", "reward", "loss")
+        return {name: found[name] for name in (*first, *found) if name in found}
+
+    @property
+    def name(self) -> str:
+        return Path(os.path.abspath(self.path)).name
+
+    @property
+    def running(self) -> bool:
+        """Whether the run last said that it was running. One that was killed could not say more."""
+        return self.status.get("state") == "running"
+
+    @property
+    def score_name(self) -> str:
+        """Either "reward" or "loss", as the system declares."""
+        return "loss" if "loss" in self.history or "loss" in self.status else "reward"
+
+    def __repr__(self) -> str:
+        state = self.status.get("state", "checkpoint")
+        generations = self.arrays.get("progress/generations", 0)
+        return f"<dsml.Run {str(self.path)!r}: {state}, {generations} generations>"
