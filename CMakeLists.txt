@@ -41,6 +41,9 @@ target_include_directories(dsml_plugin INTERFACE $<BUILD_INTERFACE:${PROJECT_SOU
 target_link_libraries(dsml_plugin INTERFACE m)
 
 add_subdirectory(src)
+if(EXISTS ${PROJECT_SOURCE_DIR}/tools/CMakeLists.txt)
+  add_subdirectory(tools)
+endif()
 
 if(DSML_TESTS)
   enable_testing()
