@@ -131,7 +131,8 @@ static const char *last_part(const char *key) {
   return dot ? dot + 1 : key;
 }
 
-/* The declared key or table nearest to `key`. The right word in the wrong table is very near. */
+/* The declared key or table nearest to `key`. The right word in the wrong table is very near, and
+ * so is part of a word. */
 static const char *nearest(options *self, const char *key, bool is_table) {
   const char *best = NULL;
   size_t least = SIZE_MAX;
@@ -141,8 +142,11 @@ static const char *nearest(options *self, const char *key, bool is_table) {
       continue;
     if (is_table)
       known = options_key(self, "%.*s", (int)(word - known - 1), known);
-    size_t distance = smaller(2 * text_distance(key, known),
-                              3 + 3 * text_distance(last_part(key), last_part(known)));
+    const char *written = last_part(key);
+    bool is_part = strlen(written) > 2 && strcasestr(last_part(known), written);
+    size_t distance =
+        smaller(2 * text_distance(key, known), 3 + 3 * text_distance(written, last_part(known)));
+    distance = is_part ? smaller(distance, 5) : distance;
     if (distance < least) {
       least = distance;
       best = known;
