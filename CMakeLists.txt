@@ -21,6 +21,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # floating-point flags change no value, and let loops vectorise.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd)
 add_compile_options(-g -Wall -Wextra -Wpedantic -Wshadow -Wno-unused-parameter)
+add_compile_options(-Wno-missing-field-initializers) # structs grow at the end
 add_compile_definitions(_GNU_SOURCE)
 if(DSML_WERROR)
   add_compile_options(-Werror)

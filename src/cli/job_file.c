@@ -25,7 +25,8 @@ bool job_file_read(job_file *self, const char *path, const char *output, error *
                      .output = output ? text_copy(output) : usual_output(path)};
   free(folder);
   self->absolute_output = path_absolute(self->output);
-  self->request = (job_request){&self->given, path, self->folder, self->absolute_output};
+  self->request = (job_request){&self->given, path, self->folder, self->absolute_output,
+                                .formats = &standard_formats};
   size_t size;
   char *text = file_read(path, LARGEST_JOB, &size, err);
   bool ok = text && toml_parse(text, size, path, &self->given, err);

@@ -2,6 +2,7 @@
 
 #include "base/pcg.h"
 #include "base/text.h"
+#include "run/start.h"
 #include "system/catalog.h"
 #include "system/workbench.h"
 
@@ -99,7 +100,7 @@ static bool blame_job(const job *self, error *err) {
   return false;
 }
 
-static bool prepare(job *self, error *err) {
+static bool prepare(job *self, const job_request *asked, error *err) {
   options *in = &self->options;
   int64_t seed = options_integer(in, "seed", 1, 0, INT64_MAX, "where all randomness comes from");
   self->key = key_child(0, (uint64_t)seed);
@@ -114,7 +115,8 @@ static bool prepare(job *self, error *err) {
                     "make the system's state smaller", err))
     return blame_job(self, err);
   self->start = state_create(self->system);
-  if (!simulator_init(self->system, key_child(self->key, KEY_START), self->start, err))
+  if (!simulator_init(self->system, key_child(self->key, KEY_START), self->start, err) ||
+      !start_read(self, asked, err))
     return false;
 
   self->setup = (algorithm_setup){.system = self->system,
@@ -134,7 +136,7 @@ job *job_open(const job_request *request, error *err) {
   job *self = allocate(1, sizeof *self);
   options_create(&self->options, request->given, request->source, request->folder);
   self->output = request->output;
-  if (prepare(self, err))
+  if (prepare(self, request, err))
     return self;
   job_close(self);
   return NULL;
@@ -150,6 +152,14 @@ void job_close(job *self) {
   simulator_close(self->system);
   options_destroy(&self->options);
   free(self);
+}
+
+void job_save(const job *self, archive *store) {
+  if (self->start_is_borrowed)
+    state_bind(self->system, store, "start", self->start);
+  if (self->setup.parameter_field >= 0)
+    archive_set_text(store, "parameter_field",
+                     self->system->fields[self->setup.parameter_field].name);
 }
 
 bool job_has_stop_rule(const job *self) {

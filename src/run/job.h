@@ -3,6 +3,7 @@
 #define RUN_JOB_H
 
 #include "algo/algorithm.h"
+#include "run/formats.h"
 
 /* What the user asked for. A job borrows all of it. */
 typedef struct {
@@ -10,6 +11,9 @@ typedef struct {
   const char *source; /* the job file's name, for messages */
   const char *folder; /* the job file's, absolute */
   const char *output; /* absolute; a sweep's members share it */
+  const file_formats *formats;
+  const char *run_folder; /* this one run's; NULL if it has none */
+  bool fresh;             /* whether what that folder holds is about to be moved aside */
 } job_request;
 
 typedef struct {
@@ -38,6 +42,7 @@ typedef struct {
   memory_budget memory;
   simulator *system;
   void *start;
+  bool start_is_borrowed; /* from another run */
   const algorithm *algorithm;
   algorithm_setup setup;
   void *search; /* the algorithm's state */
@@ -46,6 +51,8 @@ typedef struct {
 /* NULL on failure. */
 job *job_open(const job_request *request, error *err);
 void job_close(job *self);
+/* Adds what a checkpoint holds of the job itself. */
+void job_save(const job *self, archive *store);
 bool job_has_stop_rule(const job *self);
 
 #endif

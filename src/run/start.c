@@ -1,0 +1,118 @@
+#include "run/start.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "run/folder.h"
+#include "run/stored_run.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static char *layout_text(dsml_type type, int rank, const size_t *shape) {
+  char *text = text_copy(type_name(type));
+  for (int axis = 0; axis < rank; axis++)
+    text_append(&text, "[%zu]", shape[axis]);
+  return text;
+}
+
+static bool copy_field(job *self, const field *part, const array *stored, error *err) {
+  if (!stored)
+    return FAIL(err, STATUS_USAGE, "it has no field \"%s\"; list those to take in start.fields",
+                part->name);
+  char *theirs = layout_text(stored->type, stored->rank, stored->shape);
+  char *ours = layout_text(part->type, part->rank, part->shape);
+  bool same = strcmp(theirs, ours) == 0;
+  if (same)
+    memcpy((char *)self->start + part->offset, stored->data, part->bytes);
+  else
+    error_set(err, STATUS_USAGE, "its field \"%s\" is %s, and this job's is %s", part->name, theirs,
+              ours);
+  free(theirs);
+  free(ours);
+  return same;
+}
+
+static char *parameters_text(const parameter_list *list) {
+  char *text = text_copy("");
+  for (size_t i = 0; i < list->count; i++) {
+    const dsml_parameter *item = list->public[i];
+    text_append(&text, "%s%s", i ? ", " : "", item->name);
+    for (size_t c = 0; c < item->choice_count; c++)
+      text_append(&text, "%s%s", c ? "|" : " of ", item->choices[c]);
+  }
+  return text;
+}
+
+/* A value's place in the field is all that ties it to a name. */
+static bool same_parameters(const job *self, const stored_run *source, error *err) {
+  char *theirs = parameters_text(&source->parameters);
+  char *ours = parameters_text(&self->system->parameters);
+  bool same = !*theirs || !*ours || strcmp(theirs, ours) == 0 ||
+              FAIL(err, STATUS_USAGE, "its parameters are %s, and this job's are %s", theirs, ours);
+  free(theirs);
+  free(ours);
+  return same;
+}
+
+static bool is_listed(const char *name, const char *const *names, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (strcmp(name, names[i]) == 0)
+      return true;
+  return !count;
+}
+
+static bool take_from_run(job *self, const char *path, const char *const *names, size_t count,
+                          const file_formats *formats, error *err) {
+  stored_run source;
+  bool ok = stored_run_open(&source, path, formats, err);
+  for (size_t i = 0; ok && i < self->system->field_count; i++) {
+    const field *part = &self->system->fields[i];
+    if (!is_listed(part->name, names, count))
+      continue;
+    const array *stored = stored_run_field(&source, "state", part->name);
+    bool named = stored && stored == stored_run_parameter_field(&source);
+    ok = (!named || same_parameters(self, &source, err)) && copy_field(self, part, stored, err);
+  }
+  stored_run_close(&source);
+  return ok;
+}
+
+static bool take_own_copy(job *self, const job_request *request, const char *file) {
+  if (request->fresh || !request->run_folder || !folder_has(request->run_folder, file))
+    return false;
+  char *path = path_join(request->run_folder, file);
+  archive stored = {0};
+  error ignored; /* resuming meets it again, and reports it */
+  bool ok = request->formats->read(path, &stored, &ignored);
+  if (ok)
+    state_bind(self->system, &stored, "start", self->start);
+  ok = ok && archive_check(&stored, &ignored);
+  archive_destroy(&stored);
+  free(path);
+  return ok;
+}
+
+bool start_read(job *self, const job_request *request, error *err) {
+  options *in = &self->options;
+  /* Not a path option, which would have to exist on resume as well. */
+  const char *from = options_text(in, "start.from", NULL, "a run whose state this one starts in");
+  size_t count;
+  const char *const *names = options_texts(in, "start.fields", &count, "the fields to take; all");
+  if (options_has(in, "start"))
+    options_require(in, "start.from");
+  for (size_t i = 0; i < count; i++)
+    if (simulator_field(self->system, names[i]) < 0)
+      options_reject(in, "start.fields", "names \"%s\", which is no field of %s", names[i],
+                     self->system->table.name);
+  if (!options_finish(in, "start", err))
+    return false;
+  self->start_is_borrowed = from != NULL;
+  if (!from || take_own_copy(self, request, CHECKPOINT_FILE) ||
+      take_own_copy(self, request, PREVIOUS_FILE))
+    return true;
+  char *path = path_join(in->folder, from);
+  if (!take_from_run(self, path, names, count, request->formats, err))
+    options_reject(in, "start.from", "cannot be used: %s", err->message);
+  free(path);
+  return options_check(in, err);
+}
