@@ -26,6 +26,7 @@ typedef struct {
   piece own; /* what the main thread is running */
   double own_cost;
   double *slowness; /* per rank: its time against the expected, smoothed */
+  double *busy_since; /* per rank: when it began its oldest piece */
   double held_cost;
   uint64_t serial, checked_tick;
   bool rank_0_works, dismissed, failed;
@@ -112,6 +113,7 @@ static bool collect(coordinator *self) {
   while (crew_collect(&self->crew, &result)) {
     any = true;
     self->held_cost -= result.work.cost;
+    self->busy_since[result.rank] += result.seconds;
     if (result.failed)
       fail(self, result.rank, result.work.piece, &result.error);
     else
@@ -123,10 +125,37 @@ static bool collect(coordinator *self) {
   return any;
 }
 
-static void hand_out(coordinator *self, int rank) {
-  queued_piece work = scheduler_take(&self->scheduler, self->slowness[rank]);
+/* What is left of the pieces that ranks hold, going by the clock. */
+static double running_cost(const coordinator *self) {
+  double now = clock_now(), left = self->own_cost;
+  for (int rank = 1; rank < self->public.ranks; rank++) {
+    const crew_member *worker = &self->crew.members[rank];
+    for (size_t i = 0; i < worker->held_count; i++) {
+      double rate = worker->held[i].piece.order->seconds_per_cost * self->slowness[rank];
+      double spent = !i && rate > 0 ? (now - self->busy_since[rank]) / rate : 0;
+      left += fmax(worker->held[i].cost - spent, 0);
+    }
+  }
+  return left;
+}
+
+/* A slow rank may be given nothing, but only while others are at work. */
+static bool take_for(coordinator *self, int rank, queued_piece *work) {
+  bool others_work = self->held_cost + self->own_cost > 0.5;
+  return self->scheduler.count &&
+         scheduler_take(&self->scheduler, others_work ? self->slowness[rank] : 1,
+                        running_cost(self), work);
+}
+
+static bool hand_out(coordinator *self, int rank) {
+  queued_piece work;
+  if (!take_for(self, rank, &work))
+    return false;
   self->held_cost += work.cost;
+  if (!self->crew.members[rank].held_count)
+    self->busy_since[rank] = clock_now();
   crew_send(&self->crew, rank, &work);
+  return true;
 }
 
 /* The fast go first, since the first pieces are the longest. */
@@ -149,9 +178,9 @@ static void stock_up(coordinator *self) {
         held += worker->held[i].cost;
       double fair = (self->scheduler.queued_cost + self->held_cost + self->own_cost) /
                     (double)self->scheduler.ranks;
-      if (held >= 2 * self->own_cost || held + self->own_cost / 2 > fair)
+      if (held >= 2 * self->own_cost || held + self->own_cost / 2 > fair ||
+          !hand_out(self, rank))
         break;
-      hand_out(self, rank);
     }
   }
   /* A large request may need its sender's help to arrive. */
@@ -171,8 +200,10 @@ static bool run_here(coordinator *self, piece work, trial *part) {
   return ok;
 }
 
-static void run_own_piece(coordinator *self) {
-  queued_piece work = scheduler_take(&self->scheduler, self->slowness[0]);
+static bool run_own_piece(coordinator *self) {
+  queued_piece work;
+  if (!take_for(self, 0, &work))
+    return false;
   self->own_cost = work.cost;
   stock_up(self);
   trial *whole = &work.piece.order->round.trials[work.piece.trial];
@@ -183,6 +214,7 @@ static void run_own_piece(coordinator *self) {
     finish_piece(self, 0, &work, clock_now() - began);
   }
   self->own_cost = 0;
+  return true;
 }
 
 static void run_unshared(coordinator *self, double began) {
@@ -207,10 +239,8 @@ static void work_or_wait(coordinator *self, double began) {
     feed_the_idle(self);
     if (self->unshared.count)
       break;
-    if (self->rank_0_works && self->scheduler.count && !self->done.count && !self->failed) {
-      run_own_piece(self);
-      moved = true;
-    }
+    if (self->rank_0_works && !self->done.count && !self->failed)
+      moved |= run_own_piece(self);
     if (moved)
       since = clock_now();
     else
@@ -246,9 +276,12 @@ static void submit(executor *public, order *work) {
   }
   for (size_t i = 0; i < work->round.count; i++)
     work->round.trials[i].drew = false;
+  /* Records fade, so that a rank that was slow for a while is tried again. */
+  for (int rank = 0; rank < public->ranks && !self->scheduler.count; rank++)
+    self->slowness[rank] += 0.02 * (1 - self->slowness[rank]);
   public->usage.shared_cost += (double)work->cost;
   public->usage.critical_cost += round_critical_cost(&work->round);
-  scheduler_add(&self->scheduler, work, self->held_cost);
+  scheduler_add(&self->scheduler, work);
 }
 
 static bool any_held(const coordinator *self) {
@@ -303,6 +336,7 @@ executor *coordinator_create(int ranks) {
   crew_create(&self->crew, ranks);
   self->unshared.items = allocate(MOST_ORDERS, sizeof(order *));
   self->done.items = allocate(MOST_ORDERS, sizeof(order *));
+  self->busy_since = allocate((size_t)ranks, sizeof(double));
   self->slowness = allocate((size_t)ranks, sizeof(double));
   for (int rank = 0; rank < ranks; rank++)
     self->slowness[rank] = 1;
@@ -317,6 +351,7 @@ void coordinator_destroy(executor *public) {
   free(self->unshared.items);
   free(self->done.items);
   free(self->slowness);
+  free(self->busy_since);
   free(public->usage.busy_seconds);
   free(public->usage.cost);
   free(self);

@@ -31,7 +31,7 @@ void scheduler_put_back(scheduler *self, const queued_piece *unfinished) {
   self->queued_cost += unfinished->cost;
 }
 
-void scheduler_add(scheduler *self, order *work, double running_cost) {
+void scheduler_add(scheduler *self, order *work) {
   work->cells_left = 0;
   for (size_t i = 0; i < work->round.count; i++) {
     const trial *whole = &work->round.trials[i];
@@ -42,7 +42,7 @@ void scheduler_add(scheduler *self, order *work, double running_cost) {
     if (whole->rows)
       scheduler_put_back(self, &all);
   }
-  self->share = (self->queued_cost + running_cost) / (double)self->ranks;
+  self->share = self->queued_cost / (double)self->ranks;
 }
 
 /* The oldest round first. Within it the longest cell, or for a slow rank the shortest. */
@@ -102,38 +102,43 @@ static size_t rows_that_fit(const piece *item) {
   return larger((size_t)(most_bytes / (double)larger(bytes, 1)), 1);
 }
 
-static void trim(scheduler *self, queued_piece *taken, double target) {
+/* Towards `target`, and at any price down to `limit`, past which it would hold the round up. */
+static void trim(scheduler *self, queued_piece *taken, double target, double limit) {
   const trial *work = trial_of(&taken->piece);
   rectangle *part = &taken->piece.part;
   double lead = (double)work->rule.lead_steps, row_cost = taken->cost / (double)part->rows;
   /* Whole rows repeat no lead. But where leads are cheap, a few columns of many rows are better:
    * their futures end together, which keeps lanes full, and shared noise is drawn once. */
-  double whole_rows = target / row_cost;
+  double whole_rows = fmin(target / row_cost + 0.5, limit / row_cost);
   double tall = fmin(target / taken->longest, lead > 0 ? 0.02 * target / lead : INFINITY);
-  double rows = fmin(fmax(whole_rows + 0.5, part->columns > 1 ? tall : 0), (double)part->rows);
+  double rows = fmin(fmax(whole_rows, part->columns > 1 ? tall : 0), (double)part->rows);
   size_t kept = smaller(larger((size_t)rows, 1), rows_that_fit(&taken->piece));
   if (kept < part->rows)
     cut_rows(self, taken, kept);
   if (part->columns < 2 || taken->cost <= target)
     return;
-  /* A piece beyond a rank's share holds the round up, and is cut at any price. */
   double leads = (double)part->rows * lead;
-  if (taken->cost > 1.02 * self->share)
-    cut_columns(self, taken, fmax(target, fmin(self->share, 10 * leads)), 0);
-  else
-    cut_columns(self, taken, fmax(target, 20 * leads), 10 * leads);
+  cut_columns(self, taken, fmin(fmax(target, 30 * leads), limit),
+              taken->cost > limit ? 0 : 10 * leads);
 }
 
-queued_piece scheduler_take(scheduler *self, double slowness) {
-  double target = self->queued_cost / (1.5 * (double)self->ranks * fmax(slowness, 1));
-  size_t chosen = choose(self, slowness > SLOW_RANK);
-  queued_piece taken = self->queue[chosen];
+bool scheduler_take(scheduler *self, double slowness, double running, queued_piece *taken) {
+  if (!self->count)
+    return false;
+  bool slow = slowness > SLOW_RANK;
+  double horizon = (self->queued_cost + running) / (double)self->ranks;
+  double target = self->queued_cost / (double)self->ranks / 1.25;
+  size_t chosen = choose(self, slow);
+  *taken = self->queue[chosen];
+  if (slow && (slowness - 1) * taken->longest > target)
+    return false;
   self->queue[chosen] = self->queue[--self->count];
-  self->queued_cost = self->count ? self->queued_cost - taken.cost : 0;
+  self->queued_cost = self->count ? self->queued_cost - taken->cost : 0;
 
-  const order *work = taken.piece.order;
+  const order *work = taken->piece.order;
+  double least = self->share / 100, pace = fmax(slowness, 1);
   if (work->seconds_per_cost > 0 && !work->job->always_share)
-    target = fmax(target, least_seconds / work->seconds_per_cost);
-  trim(self, &taken, fmax(target, self->share / 100));
-  return taken;
+    least = fmax(least, least_seconds / work->seconds_per_cost);
+  trim(self, taken, fmax(target / pace, least), fmax(1.05 * horizon / pace, least));
+  return true;
 }

@@ -18,7 +18,7 @@ typedef struct {
   queued_piece *queue;
   size_t count;
   double queued_cost;
-  double share; /* a rank's part of the work that was in hand at the latest submission */
+  double share; /* a rank's part of the work that was queued at the latest submission */
   size_t ranks; /* those that work */
 } scheduler;
 
@@ -26,10 +26,11 @@ typedef struct {
 double round_critical_cost(const trial_round *round);
 
 void scheduler_destroy(scheduler *self);
-/* `running_cost` is that of the pieces that ranks hold now. */
-void scheduler_add(scheduler *self, order *work, double running_cost);
+void scheduler_add(scheduler *self, order *work);
 void scheduler_put_back(scheduler *self, const queued_piece *unfinished);
-/* The queue must not be empty. `slowness` is the rank's time per cost against the others'. */
-queued_piece scheduler_take(scheduler *self, double slowness);
+/* `slowness` is the rank's time per cost against the others'. False if the queue is empty, or if
+ * the rank is slow and the others would finish sooner without it. `running` is the cost that ranks
+ * hold and have yet to do. */
+bool scheduler_take(scheduler *self, double slowness, double running, queued_piece *taken);
 
 #endif
