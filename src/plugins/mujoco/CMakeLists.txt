@@ -1,0 +1,12 @@
+option(DSML_WITH_MUJOCO "Build the mujoco system, if MuJoCo is found" ON)
+# MuJoCo's own CMake package asks for OpenGL, which simulation does not need.
+find_path(MUJOCO_INCLUDE_DIR mujoco/mujoco.h)
+find_library(MUJOCO_LIBRARY mujoco)
+if(NOT DSML_WITH_MUJOCO)
+  message(STATUS "Skipping the mujoco system: DSML_WITH_MUJOCO is off")
+elseif(NOT MUJOCO_INCLUDE_DIR OR NOT MUJOCO_LIBRARY)
+  message(STATUS "Skipping the mujoco system: MuJoCo was not found (libmujoco-dev)")
+else()
+  dsml_installed_system(mujoco dsml_base ${MUJOCO_LIBRARY})
+  target_include_directories(system_mujoco SYSTEM PRIVATE ${MUJOCO_INCLUDE_DIR})
+endif()

@@ -1,0 +1,6 @@
+option(DSML_WITH_PLASTIC_RNN "Build the plastic-rnn system" ON)
+if(DSML_WITH_PLASTIC_RNN)
+  dsml_installed_system(plastic-rnn)
+else()
+  message(STATUS "Skipping the plastic-rnn system: DSML_WITH_PLASTIC_RNN is off")
+endif()
