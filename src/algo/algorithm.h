@@ -17,6 +17,7 @@ typedef struct {
   /* Create sets these. The columns join generation, cost and the score in /history. */
   const char *columns[MAX_HISTORY_COLUMNS];
   size_t column_count;
+  bool ends_by_itself; /* whether it is sure to finish without a stop rule */
   int parameter_field; /* the field that holds the named parameters; -1 unless set */
 } algorithm_setup;
 

@@ -113,12 +113,16 @@ void archive_reals(archive *self, const char *name, double *values, size_t count
 
 void archive_reject(archive *self, const char *name) {
   if (!self->mismatch)
-    self->mismatch = text_copy(name);
+    self->mismatch = text_format("/%s is missing or does not fit this job", name);
+}
+
+void archive_refuse(archive *self, const char *message) {
+  if (!self->mismatch)
+    self->mismatch = text_copy(message);
 }
 
 bool archive_check(const archive *self, error *err) {
-  return !self->mismatch ||
-         FAIL(err, STATUS_USAGE, "/%s is missing or does not fit this job", self->mismatch);
+  return !self->mismatch || FAIL(err, STATUS_USAGE, "%s", self->mismatch);
 }
 
 void archive_set_text(archive *self, const char *name, const char *text) {

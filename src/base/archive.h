@@ -29,7 +29,7 @@ typedef struct {
   size_t count;
   attribute *attributes;
   size_t attribute_count;
-  char *mismatch; /* the first array that loading did not find as it was bound */
+  char *mismatch; /* what was first found wrong in loading */
 } archive;
 
 size_t type_size(dsml_type type);
@@ -50,6 +50,8 @@ void archive_integer(archive *self, const char *name, int64_t *value);
 void archive_reals(archive *self, const char *name, double *values, size_t count);
 /* Marks a loaded value as impossible. */
 void archive_reject(archive *self, const char *name);
+/* The same, with a message of the caller's own. */
+void archive_refuse(archive *self, const char *message);
 /* Whether everything that was bound has loaded. */
 bool archive_check(const archive *self, error *err);
 

@@ -115,6 +115,7 @@ void sweep_member_create(sweep_member *member, const sweep *self, size_t index) 
   make_safe(&member->name);
   member->folder =
       self->axis_count ? path_join(self->folder, member->name) : text_copy(self->folder);
+  member->request.run_folder = member->folder;
 }
 
 void sweep_member_destroy(sweep_member *member) {
