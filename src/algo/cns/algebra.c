@@ -1,0 +1,99 @@
+#include "algo/cns/algebra.h"
+
+#include "base/memory.h"
+
+#include <cblas.h>
+#include <dsml/system.h>
+#include <lapacke.h>
+#include <stdlib.h>
+#include <string.h>
+
+void algebra_use_one_thread(void) {
+  openblas_set_num_threads(1);
+}
+
+void multiply(transposes form, size_t rows, size_t columns, size_t inner, double factor,
+              const double *a, const double *b, double keep, double *c) {
+  int m = (int)rows, n = (int)columns, k = (int)inner;
+  cblas_dgemm(CblasRowMajor, form == AT_B ? CblasTrans : CblasNoTrans,
+              form == A_BT ? CblasTrans : CblasNoTrans, m, n, k, factor, a, form == AT_B ? m : k, b,
+              form == A_BT ? k : n, keep, c, n);
+}
+
+DSML_SIMD void combine_rows(const double *rows, size_t count, size_t width, const double *weights,
+                            double *sum) {
+  memset(sum, 0, width * sizeof *sum);
+  for (size_t i = 0; i < count; i++)
+    if (weights[i] != 0)
+      add_multiple(sum, weights[i], rows + i * width, width);
+}
+
+/* Gram and Schmidt's method, modified. Removing a direction from all later rows at once leaves
+ * the processor independent sums to overlap. */
+DSML_SIMD static void orthogonalise_block(double *rows, size_t count, size_t width,
+                                          double *squares) {
+  for (size_t i = 0; i < count; i++)
+    squares[i] = dot(rows + i * width, rows + i * width, width);
+  for (size_t i = 0; i < count; i++) {
+    double *row = rows + i * width, left = dot(row, row, width);
+    if (!(left > 0))
+      continue;
+    double inverse = 1 / left;
+    for (double *later = row + width; later < rows + count * width; later += width)
+      add_multiple(later, -inverse * dot(later, row, width), row, width);
+    scale(row, sqrt(squares[i] * inverse), width);
+  }
+}
+
+void orthogonalise(double *rows, size_t count, size_t width) {
+  enum { LARGEST_BLOCK = 512 };
+  double squares[LARGEST_BLOCK];
+  size_t block = smaller(width, LARGEST_BLOCK);
+  for (size_t first = 0; first < count; first += block)
+    orthogonalise_block(rows + first * width, smaller(block, count - first), width, squares);
+}
+
+/* matrix = a + b x + c x^2 */
+DSML_SIMD static void set_quadratic(double *restrict matrix, size_t size, const double *terms,
+                                    const double *x, const double *square) {
+  for (size_t i = 0; i < size * size; i++)
+    matrix[i] = terms[1] * x[i] + terms[2] * square[i];
+  for (size_t i = 0; i < size; i++)
+    matrix[i * size + i] += terms[0];
+}
+
+/* Halves x until six terms of Taylor's series are within 1e-6, then doubles the argument back with
+ * f(2x) = f(x) + x f(x)^2 / 2. */
+void exponential_quotient(double *x, size_t size, double *result, double *work) {
+  static const double terms[] = {1, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720};
+  const double largest_norm = 0.4;
+  const int most_halvings = 64;
+  size_t cells = size * size;
+  double *first = work, *second = work + cells, *third = work + 2 * cells;
+  int halvings = 0;
+  for (double norm = sqrt(dot(x, x, cells)); norm > largest_norm && halvings < most_halvings;
+       norm /= 2)
+    halvings++;
+  if (halvings)
+    scale(x, ldexp(1, -halvings), cells);
+
+  multiply(A_B, size, size, size, 1, x, x, 0, first);
+  multiply(A_B, size, size, size, 1, first, x, 0, second);
+  set_quadratic(result, size, terms, x, first);
+  set_quadratic(third, size, terms + 3, x, first);
+  multiply(A_B, size, size, size, 1, second, third, 1, result);
+
+  for (int i = 0; i < halvings; i++) {
+    multiply(A_B, size, size, size, 1, result, result, 0, first);
+    multiply(A_B, size, size, size, ldexp(1, i - 1), x, first, 1, result);
+  }
+}
+
+bool least_squares(double *a, size_t rows, size_t columns, double *b) {
+  const double negligible = 1e-12;
+  lapack_int rank, *pivots = allocate(columns, sizeof *pivots);
+  lapack_int status = LAPACKE_dgelsy(LAPACK_ROW_MAJOR, (lapack_int)rows, (lapack_int)columns, 1, a,
+                                     (lapack_int)columns, b, 1, pivots, negligible, &rank);
+  free(pivots);
+  return status == 0;
+}

@@ -1,0 +1,52 @@
+/* Dense linear algebra on row-major matrices without padding. */
+#ifndef CNS_ALGEBRA_H
+#define CNS_ALGEBRA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Threads would change the bits, and take cores from other ranks. */
+void algebra_use_one_thread(void);
+
+static inline double dot(const double *a, const double *b, size_t count) {
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (size_t i = 0; i < count; i++)
+    sum += a[i] * b[i];
+  return sum;
+}
+
+static inline void add_multiple(double *restrict sum, double factor, const double *restrict term,
+                                size_t count) {
+#pragma omp simd
+  for (size_t i = 0; i < count; i++)
+    sum[i] += factor * term[i];
+}
+
+static inline void scale(double *values, double factor, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    values[i] *= factor;
+}
+
+typedef enum { A_B, A_BT, AT_B } transposes;
+
+/* c = keep c + factor a b, where c has `rows` and `columns` and the product sums over `inner`. */
+void multiply(transposes form, size_t rows, size_t columns, size_t inner, double factor,
+              const double *a, const double *b, double keep, double *c);
+/* sum = the rows, each times its weight. */
+void combine_rows(const double *rows, size_t count, size_t width, const double *weights,
+                  double *sum);
+/* Makes each block of `width` rows orthogonal, and keeps their lengths. */
+void orthogonalise(double *rows, size_t count, size_t width);
+
+enum { EXPONENTIAL_WORK = 3 };
+
+/* result = (exp(x) - 1) / x, for x of size by size, which is overwritten. `work` holds
+ * EXPONENTIAL_WORK such matrices. */
+void exponential_quotient(double *x, size_t size, double *result, double *work);
+
+/* The shortest x that minimises |a x - b|. Overwrites a, and puts x in b, which has room for the
+ * longer of the two. */
+bool least_squares(double *a, size_t rows, size_t columns, double *b);
+
+#endif

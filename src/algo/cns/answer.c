@@ -1,0 +1,108 @@
+#include "algo/cns/answer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { GAIN, SQUARE, WEIGHT };
+
+static void *values_of(const answer *self) {
+  return (char *)self->state + self->settings->space.field->offset;
+}
+
+/* If the system fails here, it fails again in the next draw, which can say so. */
+static bool centre_is_feasible(const distribution *source, population *bench) {
+  error ignored;
+  bool feasible;
+  return distribution_is_sound(source) &&
+         population_allows(bench, source->centre[NUMBERS], source->centre[CHOICES], &feasible,
+                           &ignored) &&
+         feasible;
+}
+
+static void move_to_centre(answer *self, const distribution *source) {
+  space_decode(&self->settings->space, source->centre[NUMBERS], source->centre[CHOICES],
+               values_of(self));
+}
+
+void answer_create(answer *self, const distribution *first, population *bench) {
+  const cns_settings *settings = first->settings;
+  *self = (answer){settings, state_create(settings->system), INFINITY, .noisy = settings->noisy,
+                   .feasible = centre_is_feasible(first, bench)};
+  memcpy(self->state, settings->start, settings->system->state_bytes);
+  move_to_centre(self, first);
+}
+
+void answer_destroy(answer *self) {
+  free(self->state);
+}
+
+void answer_bind(answer *self, archive *store, const void *stored) {
+  if (stored)
+    memcpy(self->state, stored, self->settings->system->state_bytes);
+  archive_real(store, "cns/answer/loss", &self->loss);
+  archive_integer(store, "cns/answer/noisy", &self->noisy);
+  archive_integer(store, "cns/answer/feasible", &self->feasible);
+  archive_integer(store, "cns/answer/held", &self->held);
+  archive_reals(store, "cns/answer/duel", self->duel, COUNT_OF(self->duel));
+}
+
+size_t answer_extra_rows(const answer *self, const distribution *source, population *bench) {
+  return self->held && centre_is_feasible(source, bench) ? EXTRA_ROWS : 0;
+}
+
+void answer_fill_rows(const answer *self, const distribution *source, const population *planned) {
+  const search_space *space = &self->settings->space;
+  size_t row = planned->listed_count;
+  if (planned->trial.rows == row)
+    return;
+  memcpy(population_row(planned, row), values_of(self), space->field->bytes);
+  space_decode(space, source->centre[NUMBERS], source->centre[CHOICES],
+               population_row(planned, row + 1));
+}
+
+static void observe_duel(answer *self, const population *scored) {
+  const double memory = 0.95, least_weight = 8, standard_errors = 3;
+  size_t row = scored->listed_count;
+  double gain = population_loss(scored, row, 0, 1) - population_loss(scored, row + 1, 0, 1);
+  if (gain == INFINITY) /* the answer failed, and the centre did not */
+    self->held = false;
+  if (!isfinite(gain))
+    return;
+  double *sums = self->duel;
+  sums[GAIN] = memory * sums[GAIN] + gain;
+  sums[SQUARE] = memory * sums[SQUARE] + gain * gain;
+  sums[WEIGHT] = memory * sums[WEIGHT] + 1;
+  double mean = sums[GAIN] / sums[WEIGHT];
+  double variance = fmax(sums[SQUARE] / sums[WEIGHT] - mean * mean, 0);
+  if (sums[WEIGHT] >= least_weight && mean > standard_errors * sqrt(variance / sums[WEIGHT]))
+    self->held = false;
+}
+
+void answer_observe(answer *self, const population *scored) {
+  size_t best = scored->listed_count;
+  /* Until the centre is feasible, some feasible sample must stand in for it. */
+  bool wants_sample = !self->noisy || !self->feasible;
+  for (size_t row = 0; wants_sample && row < scored->listed_count; row++)
+    if (scored->losses[scored->listed[row]] < self->loss) {
+      self->loss = scored->losses[scored->listed[row]];
+      best = row;
+    }
+  if (best < scored->listed_count) {
+    memcpy(values_of(self), population_row(scored, best), self->settings->space.field->bytes);
+    self->feasible = true;
+  }
+  if (scored->trial.rows > scored->listed_count)
+    observe_duel(self, scored);
+}
+
+void answer_follow(answer *self, const distribution *source, population *bench) {
+  if (!self->noisy || self->held || !centre_is_feasible(source, bench))
+    return;
+  move_to_centre(self, source);
+  self->feasible = true;
+}
+
+void answer_hold(answer *self) {
+  self->held = self->noisy && self->feasible;
+  memset(self->duel, 0, sizeof self->duel);
+}

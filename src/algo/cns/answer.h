@@ -1,0 +1,31 @@
+/* The point to recommend. Without noise it is the best that was ever scored. With noise the best
+ * score is partly luck, so it is the distribution's centre; and after a restart the old centre
+ * holds its place until the new one beats it on the same noise. */
+#ifndef CNS_ANSWER_H
+#define CNS_ANSWER_H
+
+#include "algo/cns/population.h"
+
+typedef struct {
+  const cns_settings *settings;
+  void *state;
+  double loss; /* without noise; infinite until a sample has scored */
+  int64_t noisy, feasible, held;
+  /* While held: fading sums of the centre's gain over the answer, of its square, and of 1. */
+  double duel[3];
+} answer;
+
+void answer_create(answer *self, const distribution *first, population *bench);
+void answer_destroy(answer *self);
+void answer_bind(answer *self, archive *store, const void *stored);
+
+/* Adds the duel's rows, if there is one, to a trial that was planned with this many extra. */
+size_t answer_extra_rows(const answer *self, const distribution *source, population *bench);
+void answer_fill_rows(const answer *self, const distribution *source, const population *planned);
+/* Takes in a trial's results. */
+void answer_observe(answer *self, const population *scored);
+/* Under noise, moves to the centre if it may. */
+void answer_follow(answer *self, const distribution *source, population *bench);
+void answer_hold(answer *self);
+
+#endif

@@ -1,0 +1,58 @@
+#include "algo/cns/effort.h"
+
+#include <stdlib.h>
+
+static bool level_is_allowed(int64_t level, const cns_settings *settings) {
+  return level >= 0 && level < 32 && INT64_C(1) << level <= settings->max_effort;
+}
+
+void effort_bind(effort *self, archive *store, const cns_settings *settings) {
+  archive_integer(store, "cns/effort/level", &self->level);
+  archive_integer(store, "cns/effort/generations", &self->generations);
+  archive_integer(store, "cns/effort/samples", &self->samples);
+  archive_real(store, "cns/effort/agreement", &self->agreement);
+  if (!level_is_allowed(self->level, settings))
+    archive_reject(store, "cns/effort/level");
+}
+
+generation_size effort_size(const effort *self, const cns_settings *settings, size_t samples) {
+  generation_size size = {samples, (size_t)settings->rollouts};
+  for (int64_t level = 0; level < self->level; level++)
+    if (level % 2 == 0 && 2 * size.samples <= settings->max_samples)
+      size.samples *= 2;
+    else
+      size.rollouts *= 2;
+  return size;
+}
+
+bool effort_wants_probe(const cns_settings *settings, int64_t generation) {
+  return settings->max_effort > 1 && generation % 4 == 1;
+}
+
+/* The share of the variance in the samples' ranks that is not noise. */
+static double reliability(const population *scored, bool was_probe) {
+  size_t count = scored->listed_count;
+  double *even = allocate(2 * count, sizeof(double)), *odd = even + count;
+  for (size_t row = 0; row < count; row++) {
+    even[row] = population_loss(scored, row, 0, 2);
+    odd[row] = population_loss(scored, row, 1, 2);
+  }
+  double of_half = rank_correlation(even, odd, count);
+  free(even);
+  /* Spearman and Brown's formula, made odd so that pure noise averages 0. */
+  return was_probe ? of_half : 2 * of_half / (1 + fabs(of_half));
+}
+
+void effort_observe(effort *self, const population *scored, bool was_probe) {
+  const double swamped = 0.3, clear = 0.75;
+  const int64_t enough_generations = 5, enough_samples = 50;
+  if (scored->trial.columns < 2)
+    return;
+  self->agreement += (double)scored->listed_count * reliability(scored, was_probe);
+  self->samples += (int64_t)scored->listed_count;
+  if (++self->generations < enough_generations || self->samples < enough_samples)
+    return;
+  double mean = self->agreement / (double)self->samples;
+  int64_t level = self->level + (mean < swamped) - (mean > clear);
+  *self = (effort){.level = level_is_allowed(level, scored->settings) ? level : self->level};
+}

@@ -1,0 +1,27 @@
+/* How much a generation spends against noise. Two halves of the rollouts each rank the samples.
+ * While they disagree the effort doubles, by turns in samples and in rollouts, and when they agree
+ * well it halves. */
+#ifndef CNS_EFFORT_H
+#define CNS_EFFORT_H
+
+#include "algo/cns/population.h"
+
+typedef struct {
+  int64_t level; /* doublings */
+  /* Since the last decision. */
+  int64_t generations, samples;
+  double agreement; /* summed over the samples */
+} effort;
+
+typedef struct {
+  size_t samples, rollouts;
+} generation_size;
+
+void effort_bind(effort *self, archive *store, const cns_settings *settings);
+/* For a search that would take this many samples without noise. */
+generation_size effort_size(const effort *self, const cns_settings *settings, size_t samples);
+/* Whether a generation of single rollouts should take two, to measure the noise. */
+bool effort_wants_probe(const cns_settings *settings, int64_t generation);
+void effort_observe(effort *self, const population *scored, bool was_probe);
+
+#endif

@@ -1,0 +1,49 @@
+/* A family of distributions, as the search sees it: a batch at a time. Families written against
+ * <dsml/family.h>, a sample at a time, come through scored_family. */
+#ifndef CNS_FAMILY_H
+#define CNS_FAMILY_H
+
+#include "algo/cns/selection.h"
+#include "base/archive.h"
+
+#include <dsml/family.h>
+
+/* It outlives the distribution. */
+typedef struct {
+  size_t dimension;
+  const size_t *choices; /* the categorical's: how many each coordinate has */
+  const dsml_family *table;
+  size_t components;
+  update_rule rule;
+} family_request;
+
+/* Each array has a row of `dimension` values per sample. */
+typedef struct {
+  size_t count;
+  double *points;
+  double *noise; /* for the family's own use, from draw to learn */
+} batch;
+
+typedef struct {
+  /* The memory for batches of up to this many samples, without the batch itself. */
+  double (*bytes)(const family_request *request, double samples);
+  void *(*create)(const family_request *request);
+  void (*destroy)(void *self);
+  /* Lists the state, and when saving adds what users read, such as cns/covariance. */
+  void (*bind)(void *self, archive *store);
+
+  /* Starts anew. A categorical coordinate's mean is a choice to favour, or NAN. */
+  void (*reset)(void *self, uint64_t key, const double *mean, const double *spread);
+  void (*draw)(void *self, uint64_t key, const batch *samples);
+  /* One step of the natural gradient. */
+  void (*learn)(void *self, const batch *samples, const selection *chosen);
+  /* The point to recommend, and each coordinate's standard deviation. */
+  void (*locate)(void *self, double *centre, double *spread);
+  /* Multiplies each coordinate's deviation. NULL if the family cannot. */
+  void (*stretch)(void *self, const double *factors);
+} family;
+
+extern const family gaussian_family, diagonal_family, categorical_family, scored_family;
+extern const dsml_family mixture_table;
+
+#endif

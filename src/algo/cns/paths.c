@@ -1,0 +1,52 @@
+#include "algo/cns/paths.h"
+
+#include "algo/cns/algebra.h"
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void paths_create(paths *self, size_t dimension) {
+  *self = (paths){dimension, allocate_aligned(dimension, sizeof(double)),
+                  allocate_aligned(dimension, sizeof(double)), 0};
+}
+
+void paths_destroy(paths *self) {
+  free(self->size_path);
+  free(self->shape_path);
+}
+
+void paths_bind(paths *self, archive *store) {
+  archive_reals(store, "cns/family/size_path", self->size_path, self->dimension);
+  archive_reals(store, "cns/family/shape_path", self->shape_path, self->dimension);
+  archive_real(store, "cns/family/size_path_filled", &self->filled);
+}
+
+void paths_reset(paths *self) {
+  memset(self->size_path, 0, self->dimension * sizeof(double));
+  memset(self->shape_path, 0, self->dimension * sizeof(double));
+  self->filled = 0;
+}
+
+DSML_SIMD static void fade_in(double *path, size_t dimension, double rate, double mass,
+                              const double *step) {
+  double gain = sqrt(rate * (2 - rate) * mass);
+  for (size_t i = 0; i < dimension; i++)
+    path[i] = (1 - rate) * path[i] + gain * step[i];
+}
+
+double paths_extend(paths *self, const double *step, const selection *chosen, double shape_rate) {
+  double d = (double)self->dimension, n = chosen->mass;
+  double rate = (n + 2) / (d + n + 3);
+  double damping = 1 + rate + 2 * fmax(0, sqrt((n - 1) / (d + 1)) - 1);
+  double usual_length = sqrt(d) * (1 - 1 / (4 * d) + 1 / (21 * d * d));
+  double mass_with_ties = 1 / dot(chosen->weights, chosen->weights, chosen->count);
+
+  fade_in(self->size_path, self->dimension, rate, mass_with_ties, step);
+  self->filled += rate * (2 - rate) * (1 - self->filled);
+  double square = dot(self->size_path, self->size_path, self->dimension);
+  /* While the step size is far too small, the path says nothing of shape. */
+  bool settled = square / self->filled < d * (2 + 4 / (d + 1));
+  fade_in(self->shape_path, self->dimension, shape_rate, settled ? mass_with_ties : 0, step);
+  return fmin(1, rate / damping * (sqrt(square) / usual_length - 1));
+}

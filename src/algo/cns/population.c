@@ -1,0 +1,148 @@
+#include "algo/cns/population.h"
+
+#include "base/pcg.h"
+#include "system/workbench.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+double population_bytes(const cns_settings *settings, double samples, double rollouts) {
+  double values = 3.0 * (double)settings->space.field->count + rollouts + 10;
+  return sizeof(double) * (samples + EXTRA_ROWS) * values +
+         3.0 * (double)settings->system->state_bytes;
+}
+
+void population_create(population *self, const cns_settings *settings) {
+  *self = (population){.settings = settings, .state = state_create(settings->system)};
+  memcpy(self->state, settings->start, settings->system->state_bytes);
+}
+
+static void free_rows(population *self) {
+  for (int f = 0; f < FACTORS; f++) {
+    free(self->samples[f].points);
+    free(self->samples[f].noise);
+  }
+  free(self->losses);
+  free(self->listed);
+  free(self->values);
+}
+
+void population_destroy(population *self) {
+  free_rows(self);
+  free(self->sums);
+  free(self->lengths);
+  free(self->state);
+}
+
+static void resize(population *self, size_t count) {
+  const search_space *space = &self->settings->space;
+  self->count = self->samples[NUMBERS].count = self->samples[CHOICES].count = count;
+  if (count <= self->capacity)
+    return;
+  free_rows(self);
+  self->capacity = count;
+  for (int f = 0; f < FACTORS; f++) {
+    self->samples[f].points = allocate_aligned(count * space->counts[f], sizeof(double));
+    self->samples[f].noise = allocate_aligned(count * space->counts[f], sizeof(double));
+  }
+  self->losses = allocate(count, sizeof *self->losses);
+  self->listed = allocate(count, sizeof *self->listed);
+  self->values = allocate(count + EXTRA_ROWS, space->field->bytes);
+}
+
+static batch one_sample(const population *self, int factor, size_t sample) {
+  size_t offset = sample * self->settings->space.counts[factor];
+  return (batch){1, self->samples[factor].points + offset, self->samples[factor].noise + offset};
+}
+
+bool population_allows(population *self, const double *numbers, const double *choices,
+                       bool *feasible, error *err) {
+  const search_space *space = &self->settings->space;
+  space_decode(space, numbers, choices, (char *)self->state + space->field->offset);
+  return simulator_feasible(self->settings->system, self->state, feasible, err);
+}
+
+static bool make_feasible(population *self, const distribution *source, uint64_t key, size_t sample,
+                          bool *feasible, error *err) {
+  batch one[FACTORS] = {one_sample(self, NUMBERS, sample), one_sample(self, CHOICES, sample)};
+  for (int64_t attempt = 0;; attempt++) {
+    if (!population_allows(self, one[NUMBERS].points, one[CHOICES].points, feasible, err))
+      return false;
+    if (*feasible || attempt == self->settings->rejections)
+      return true;
+    distribution_draw(source, key_child(key, (uint64_t)attempt), one);
+  }
+}
+
+bool population_draw(population *self, const distribution *source, uint64_t key, size_t count,
+                     error *err) {
+  resize(self, count);
+  distribution_draw(source, key_child(key, 0), self->samples);
+  self->listed_count = 0;
+  for (size_t i = 0; i < count; i++) {
+    bool feasible = true;
+    if (self->settings->system->table.feasible &&
+        !make_feasible(self, source, key_child(key, i + 1), i, &feasible, err))
+      return false;
+    self->losses[i] = INFINITY;
+    if (feasible)
+      self->listed[self->listed_count++] = i;
+  }
+  return true;
+}
+
+void population_repeat_last(population *self) {
+  for (int f = 0; f < FACTORS; f++) {
+    batch from = one_sample(self, f, self->listed[self->listed_count - 2]);
+    batch to = one_sample(self, f, self->listed[self->listed_count - 1]);
+    size_t bytes = self->settings->space.counts[f] * sizeof(double);
+    memcpy(to.points, from.points, bytes);
+    memcpy(to.noise, from.noise, bytes);
+  }
+}
+
+void population_plan(population *self, uint64_t key, size_t rollouts, size_t extra_rows) {
+  const cns_settings *settings = self->settings;
+  const search_space *space = &settings->space;
+  size_t rows = self->listed_count + extra_rows;
+  if (rows * rollouts > self->cell_capacity)
+    self->sums = reallocate(self->sums, self->cell_capacity = rows * rollouts, sizeof(double));
+  if (rollouts > self->column_capacity)
+    self->lengths = reallocate(self->lengths, rollouts, sizeof(int64_t));
+  while (self->column_capacity < rollouts)
+    self->lengths[self->column_capacity++] = settings->steps;
+
+  bool as_drawn = space->plain && !extra_rows && rows == self->count && !settings->surrogate;
+  for (size_t row = 0; !as_drawn && row < self->listed_count; row++)
+    space_decode(space, one_sample(self, NUMBERS, self->listed[row]).points,
+                 one_sample(self, CHOICES, self->listed[row]).points,
+                 self->values + row * space->field->bytes);
+  self->trial =
+      (trial){.rule = {.key = key,
+                       .scores = settings->scores,
+                       .shared_noise = true,
+                       .row_field = space->field_index},
+              .rows = rows,
+              .columns = rollouts,
+              .start = settings->start,
+              .row_values = as_drawn ? (char *)self->samples[NUMBERS].points : self->values,
+              .lengths = self->lengths,
+              .sums = self->sums,
+              .sums_stride = rows,
+              .row_noun = "sample",
+              .column_noun = "rollout"};
+}
+
+void *population_row(const population *self, size_t row) {
+  return (char *)self->trial.row_values + row * self->settings->space.field->bytes;
+}
+
+double population_loss(const population *self, size_t row, size_t first, size_t stride) {
+  const trial *done = &self->trial;
+  double sum = 0, scores = 0;
+  for (size_t column = first; column < done->columns; column += stride) {
+    sum += done->sums[column * done->sums_stride + row];
+    scores += (double)trial_scores_in(done, column);
+  }
+  return isfinite(sum) ? -simulator_sign(self->settings->system) * sum / scores : INFINITY;
+}

@@ -1,0 +1,46 @@
+/* A generation's samples, and the trial that scores them. Nothing here is saved: it all follows
+ * from the distribution and a key. */
+#ifndef CNS_POPULATION_H
+#define CNS_POPULATION_H
+
+#include "algo/cns/distribution.h"
+
+/* Rows that a trial may have besides its samples. */
+enum { EXTRA_ROWS = 2 };
+
+typedef struct {
+  const cns_settings *settings;
+  size_t count, capacity;
+  batch samples[FACTORS];
+  double *losses; /* per sample; infinite if it failed or is not feasible */
+  /* The samples to score: after a draw, those that are feasible. */
+  size_t *listed, listed_count;
+
+  trial trial; /* a row for each listed sample, then the extra rows */
+  char *values;
+  double *sums;
+  int64_t *lengths;
+  size_t cell_capacity, column_capacity;
+  void *state; /* for asking about constraints */
+} population;
+
+double population_bytes(const cns_settings *settings, double samples, double rollouts);
+void population_create(population *self, const cns_settings *settings);
+void population_destroy(population *self);
+
+/* Draws again, a bounded number of times, in place of samples that break the constraints. */
+bool population_draw(population *self, const distribution *source, uint64_t key, size_t count,
+                     error *err);
+/* Makes the last listed sample a copy of the one before it. */
+void population_repeat_last(population *self);
+/* Leaves the point in self->state. */
+bool population_allows(population *self, const double *numbers, const double *choices,
+                       bool *feasible, error *err);
+
+/* Sets up the trial. The caller fills in the extra rows. */
+void population_plan(population *self, uint64_t key, size_t rollouts, size_t extra_rows);
+void *population_row(const population *self, size_t row);
+/* A row's mean loss over every `stride`th rollout from `first`; infinite unless it is finite. */
+double population_loss(const population *self, size_t row, size_t first, size_t stride);
+
+#endif

@@ -1,0 +1,156 @@
+#include "algo/cns/settings.h"
+
+#include "system/library.h"
+
+#include <string.h>
+
+enum { FAMILY_AUTO, FAMILY_FULL, FAMILY_DIAGONAL, FAMILY_MIXTURE, FAMILY_CATEGORICAL };
+
+/* Past this, learning a covariance takes more evaluations than most budgets hold. */
+enum { MOST_FOR_FULL = 200 };
+enum { MOST_SAMPLES = 10000000 };
+
+static void load_family(cns_settings *self, options *job, const char *path) {
+  error err;
+  const dsml_family *found = library_symbol(path, "dsml_family_v1", &err);
+  if (!found) {
+    options_reject(job, "cns.library", "cannot be used: %s", err.message);
+    return;
+  }
+  dsml_family *table = &self->table;
+  memcpy(table, found, smaller(found->size, sizeof *table));
+  const char *lacking = !table->parameter_count                  ? "parameter_count"
+                        : !table->start                          ? "start"
+                        : !table->sample                         ? "sample"
+                        : !table->locate                         ? "locate"
+                        : !table->score && !table->natural_score ? "score"
+                                                                 : NULL;
+  if (lacking)
+    options_reject(job, "cns.library", "has a table with no %s; set its size and its callbacks",
+                   lacking);
+}
+
+static void read_family(cns_settings *self, options *job) {
+  const search_space *space = &self->space;
+  size_t d = space->counts[NUMBERS];
+  const char *library = options_path(job, "cns.library", NULL, "a plug-in that holds a family");
+  bool plugged = library && *library;
+  int chosen = options_choice(job, "cns.family", "auto|full|diagonal|mixture|categorical",
+                              FAMILY_AUTO, "the kind of distribution");
+  if (plugged && chosen != FAMILY_AUTO)
+    options_reject(job, "cns.family", "cannot stand beside cns.library");
+  else if (d && chosen == FAMILY_CATEGORICAL)
+    options_reject(job, "cns.family", "needs every parameter to have choices");
+  else if (!d && (plugged || (chosen != FAMILY_AUTO && chosen != FAMILY_CATEGORICAL)))
+    options_reject(job, plugged ? "cns.library" : "cns.family",
+                   "is for numbers, and every parameter here has choices");
+  if (plugged && !job->failed)
+    load_family(self, job, library);
+  else if (chosen == FAMILY_MIXTURE)
+    self->table = mixture_table;
+
+  bool scored = plugged || chosen == FAMILY_MIXTURE;
+  bool full = chosen == FAMILY_AUTO ? d <= MOST_FOR_FULL : chosen == FAMILY_FULL;
+  if (d)
+    self->families[NUMBERS] = scored ? &scored_family : full ? &gaussian_family : &diagonal_family;
+  if (space->counts[CHOICES])
+    self->families[CHOICES] = &categorical_family;
+  int64_t components = options_integer(job, "cns.components", scored ? 3 : 0, 1, 1000,
+                                       "the number of Gaussians in a mixture");
+  if (components && !scored)
+    options_reject(job, "cns.components", "needs family = \"mixture\" or a library");
+  self->requests[NUMBERS] = (family_request){d, NULL, &self->table, (size_t)components, self->rule};
+  self->requests[CHOICES] =
+      (family_request){space->counts[CHOICES], space->choice_counts, NULL, 0, self->rule};
+}
+
+/* The number of a scored family's parameters; otherwise 0. */
+static size_t scored_parameters(const cns_settings *self, options *job) {
+  const family_request *request = &self->requests[NUMBERS];
+  if (job->failed || self->families[NUMBERS] != &scored_family)
+    return 0;
+  size_t count = self->table.parameter_count(request->dimension, request->components);
+  if (!count)
+    options_reject(job, "cns.library", "has no distribution of dimension %zu with %zu components",
+                   request->dimension, request->components);
+  return count;
+}
+
+static void read_rate(cns_settings *self, options *job, size_t parameters) {
+  const double usual[] = {[UPDATE_RANK] = parameters ? 0.2 : NAN,
+                          [UPDATE_RAW] = 0.04,
+                          [UPDATE_BASELINE] = 0.04,
+                          [UPDATE_ZSCORE] = 0.3};
+  self->rate = options_real(job, "cns.rate", usual[self->rule], 0, INFINITY,
+                            "the step along the natural gradient");
+  if (self->rate == 0)
+    options_reject(job, "cns.rate", "must be above 0");
+  if (isnan(usual[self->rule]) && !isnan(self->rate))
+    options_reject(job, "cns.rate",
+                   "has no effect here, as this family sets its own rates when update = \"rank\"");
+}
+
+static void read_samples(cns_settings *self, options *job, size_t parameters) {
+  double d = (double)self->space.field->count;
+  /* Least squares needs several samples for each unknown. */
+  size_t for_fit = self->table.natural_score ? parameters / 2 : 5 * parameters;
+  self->usual_samples = smaller(4 + (size_t)(3 * log(d)) + for_fit, MOST_SAMPLES);
+  int64_t samples = options_integer(job, "cns.samples", (int64_t)self->usual_samples, 2,
+                                    MOST_SAMPLES, "samples in a generation, at first");
+  self->samples = (size_t)samples;
+  /* The default depends on the job alone, so that results do not depend on the machine. */
+  const double most_values = 4e6;
+  int64_t most = samples;
+  while (most < 512 * samples && 2 * most <= MOST_SAMPLES &&
+         2.0 * (double)most * fmax(d, (double)parameters) <= most_values)
+    most *= 2;
+  self->max_samples = (size_t)options_integer(job, "cns.max_samples", most, samples, MOST_SAMPLES,
+                                              "the most samples that restarts and noise lead to");
+}
+
+static void read_rollouts(cns_settings *self, options *job) {
+  const dsml_system *table = &self->system->table;
+  self->scores = 1;
+  if (table->step || table->advance) {
+    self->steps = options_integer(job, "cns.steps", 1000, 1, 1000000000, "the steps in a rollout");
+    self->scores = options_choice(job, "cns.score", "mean|final", 0,
+                                  "a rollout's score: the mean over its steps, or the last");
+  }
+  static const char *const dynamical[] = {"cns.steps", "cns.score"};
+  for (size_t i = 0; !self->steps && i < COUNT_OF(dynamical); i++)
+    if (options_has(job, dynamical[i]))
+      options_reject(job, dynamical[i], "needs a system that takes steps, and %s is an objective",
+                     table->name);
+  self->rollouts =
+      options_integer(job, "cns.rollouts", 1, 1, 100000, "scores averaged for a sample, at least");
+  self->noisy = options_flag(job, "cns.noisy", false, "whether to assume noise without seeing it");
+  self->max_effort = options_integer(job, "cns.max_effort", self->rule == UPDATE_RANK ? 256 : 1, 1,
+                                     1 << 20, "the most that noise multiplies a generation's cost");
+}
+
+bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
+  options *job = setup->job;
+  *self = (cns_settings){.system = setup->system, .start = setup->start};
+  self->key =
+      (uint64_t)options_integer(job, "seed", 1, 0, INT64_MAX, "where all randomness comes from");
+  if (!space_read(&self->space, setup, err))
+    return false;
+  self->rule = (update_rule)options_choice(job, "cns.update", "rank|raw|baseline|zscore",
+                                           UPDATE_RANK, "what stands for a sample's loss");
+  read_family(self, job);
+  size_t parameters = scored_parameters(self, job);
+  read_rate(self, job, parameters);
+  read_samples(self, job, parameters);
+  read_rollouts(self, job);
+  self->restarts = options_integer(job, "cns.restarts", self->rule == UPDATE_RANK ? -1 : 0, 0,
+                                   INT64_MAX, "the most restarts");
+  self->tolerance = options_real(job, "cns.tolerance", 1e-12, 0, 1,
+                                 "the fraction of sigma at which a search has converged");
+  self->rejections = options_integer(job, "cns.rejections", 100, 0, 1000000,
+                                     "draws that may replace a sample outside the constraints");
+  return options_finish(job, "cns", err);
+}
+
+void cns_settings_destroy(cns_settings *self) {
+  space_destroy(&self->space);
+}

@@ -1,0 +1,35 @@
+/* The job's [cns] table. */
+#ifndef CNS_SETTINGS_H
+#define CNS_SETTINGS_H
+
+#include "algo/cns/family.h"
+#include "algo/cns/space.h"
+
+typedef struct {
+  const simulator *system;
+  const void *start;
+  uint64_t key; /* for the first distribution, which is made before any round */
+  search_space space;
+
+  const family *families[FACTORS]; /* NULL where the space has no such coordinates */
+  family_request requests[FACTORS];
+  dsml_family table; /* of a scored family; entries that an older plug-in lacks are NULL */
+  update_rule rule;
+  double rate;
+
+  size_t samples, usual_samples, max_samples;
+  int64_t restarts; /* negative for no limit */
+  double tolerance;
+  int64_t rejections;
+  bool surrogate;
+
+  bool noisy;
+  int64_t rollouts, max_effort;
+  int64_t steps, scores; /* of a rollout, as in a trial */
+} cns_settings;
+
+/* The settings point into themselves, and must not move. Destroy them even after a failure. */
+bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err);
+void cns_settings_destroy(cns_settings *self);
+
+#endif
