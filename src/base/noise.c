@@ -16,6 +16,7 @@ enum { KIND_NORMAL, KIND_UNIFORM, KIND_SEED };
 /* Loops over streams run on to the next whole block, and write as far. */
 struct noise_workspace {
   uint64_t radial[TILE + 2 * BLOCK], angular[TILE + 2 * BLOCK];
+  uint32_t radial_bits[TILE], angular_bits[TILE];
   float first[TILE + 2 * BLOCK], second[TILE + 2 * BLOCK];
 };
 typedef struct noise_workspace workspace;
@@ -108,12 +109,30 @@ INLINE void walk_across(uint64_t *restrict state, const uint64_t *restrict incre
     }
 }
 
+/* In three passes: as one, the chain of dependent operations outgrows the processor's window. */
 INLINE void transform(workspace *tile, size_t count) {
   count = round_up(count, BLOCK);
   for (size_t i = 0; i < count; i++) {
-    normal_pair pair = normal_from_bits(pcg_output(tile->radial[i]), pcg_output(tile->angular[i]));
+    tile->radial_bits[i] = pcg_output(tile->radial[i]);
+    tile->angular_bits[i] = pcg_output(tile->angular[i]);
+  }
+  for (size_t i = 0; i < count; i++)
+    tile->first[i] = normal_radius_squared(tile->radial_bits[i]);
+  for (size_t i = 0; i < count; i++) {
+    normal_pair pair = normal_from_radius(tile->first[i], tile->angular_bits[i]);
     tile->first[i] = pair.first;
     tile->second[i] = pair.second;
+  }
+}
+
+INLINE void spread_shared(const float *restrict values, size_t count, size_t group, size_t width,
+                          double *restrict row) {
+  typedef double four __attribute__((vector_size(32), aligned(8), may_alias));
+  for (size_t s = 0; s < count; s++) {
+    double value = values[s];
+    for (size_t block = 0; block < (width < BLOCK ? 1 : group); block += BLOCK)
+      for (size_t l = 0; l < width; l += 4)
+        *(four *)(row + s * group + block + l) = (four){value, value, value, value};
   }
 }
 
@@ -125,10 +144,12 @@ INLINE void spread(const float *restrict values, size_t count, size_t group, dou
         row[block + s] = values[block + s];
     return;
   }
-  for (size_t s = 0; s < count; s++)
-    for (size_t block = 0; block < group; block += BLOCK)
-      for (size_t l = 0; l < BLOCK; l++)
-        row[s * group + block + l] = values[s];
+  if (group <= 4)
+    spread_shared(values, count, group, 4, row);
+  else if (group <= 12)
+    spread_shared(values, count, group, 12, row);
+  else
+    spread_shared(values, count, group, BLOCK, row);
 }
 
 /* Fills `rows` plain values from one stream; with an odd count, leaves the spare in *spare. */
@@ -172,7 +193,8 @@ INLINE void fill_lanes(noise *self, size_t first, size_t count, size_t row, size
       if (row + 1 < rows)
         spread(tile->second + p * count, count, group, out + (row + 1) * stride);
       else
-        memcpy(self->spare + first, tile->second + p * count, count * sizeof(float));
+        for (size_t s = 0; s < count; s += BLOCK)
+          memcpy(self->spare + first + s, tile->second + p * count + s, BLOCK * sizeof(float));
     }
   }
 }

@@ -27,12 +27,12 @@ static inline float normal_radius_squared(uint32_t bits) {
   float exponent = (float)((int32_t)(shifted >> 23) - 127);
   float_bits m = {.bits = (shifted & mantissa) + root_half};
   float s = (m.value - 1) / (m.value + 1), s2 = s * s;
-  float series = 4 + s2 * (4.0F / 3 + s2 * (4.0F / 5 + s2 * (4.0F / 7)));
+  float series = (4 + s2 * (4.0F / 3)) + s2 * s2 * (4.0F / 5 + s2 * (4.0F / 7));
   return fabsf(exponent * 1.38629436F + s * series);
 }
 
-static inline normal_pair normal_from_bits(uint32_t radial, uint32_t angular) {
-  float radius = sqrtf(normal_radius_squared(radial));
+static inline normal_pair normal_from_radius(float radius_squared, uint32_t angular) {
+  float radius = sqrtf(radius_squared);
   /* An angle within pi/4 of zero, where Taylor series are short. Two more bits reflect it onto the
    * other three quarters of the circle. */
   float x = ((float)((int32_t)(angular >> 8) - (1 << 23)) + 0.5F) * (0.785398163F * 0x1p-23F);
@@ -45,6 +45,10 @@ static inline normal_pair normal_from_bits(uint32_t radial, uint32_t angular) {
   sine.bits ^= swap;
   cosine.bits ^= swap;
   return (normal_pair){radius * cosine.value, radius * sine.value};
+}
+
+static inline normal_pair normal_from_bits(uint32_t radial, uint32_t angular) {
+  return normal_from_radius(normal_radius_squared(radial), angular);
 }
 
 #endif

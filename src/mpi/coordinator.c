@@ -25,7 +25,7 @@ typedef struct {
   order_queue unshared, done;
   piece own; /* what the main thread is running */
   double own_cost;
-  double *slowness; /* per rank: its time against the expected, smoothed */
+  double *slowness;   /* per rank: its time against the expected, smoothed */
   double *busy_since; /* per rank: when it began its oldest piece */
   double held_cost;
   uint64_t serial, checked_tick;
@@ -178,8 +178,7 @@ static void stock_up(coordinator *self) {
         held += worker->held[i].cost;
       double fair = (self->scheduler.queued_cost + self->held_cost + self->own_cost) /
                     (double)self->scheduler.ranks;
-      if (held >= 2 * self->own_cost || held + self->own_cost / 2 > fair ||
-          !hand_out(self, rank))
+      if (held >= 2 * self->own_cost || held + self->own_cost / 2 > fair || !hand_out(self, rank))
         break;
     }
   }

@@ -2,13 +2,12 @@
  *
  *   z <- z - z dt + sqrt(dt) xi        y <- y + dt (z^3 - y)        both from the old z */
 #include <dsml/system.h>
-#include <string.h>
 
 enum { Z, Y };
-enum { BLOCK = DSML_LANE_BLOCK };
 
 typedef struct {
   double dt, root_dt, reward_noise, z, y;
+  int has_wide_vectors;
 } model;
 
 static int setup(dsml_setup *host) {
@@ -23,8 +22,10 @@ static int setup(dsml_setup *host) {
   self->y = host->real(host, "start_y", 0, -INFINITY, INFINITY, "where y starts");
   host->field(host, "z", DSML_F64, 0, NULL, "the hidden quality");
   host->field(host, "y", DSML_F64, 0, NULL, "the reward, which follows z^3");
+#ifdef __x86_64__
+  self->has_wide_vectors = __builtin_cpu_supports("avx512f");
+#endif
   host->lanes = 256;
-  host->max_steps = 32;
   return DSML_OK;
 }
 
@@ -44,43 +45,76 @@ DSML_SIMD static int score(dsml_call *call) {
   return DSML_OK;
 }
 
-/* One block of lanes stays in registers through all the steps. */
-static inline __attribute__((always_inline)) void
-advance_blocks(dsml_call *call, int64_t steps, const int scored, const int noisy) {
-  const model self = *(const model *)call->model;
-  const size_t stride = call->stride, draws = noisy ? 2 : 1;
-  const double *normals = call->normals(call, (size_t)steps * draws);
-  for (size_t first = 0; first < call->lanes; first += BLOCK) {
-    double z[BLOCK], y[BLOCK], sum[BLOCK];
-    double *z_lanes = (double *)call->fields[Z] + first,
-           *y_lanes = (double *)call->fields[Y] + first;
-    memcpy(z, z_lanes, sizeof z);
-    memcpy(y, y_lanes, sizeof y);
-    if (scored)
-      memcpy(sum, call->score + first, sizeof sum);
-    const double *xi = normals + first;
-    for (int64_t t = 0; t < steps; t++, xi += draws * stride)
-#pragma omp simd
-      for (size_t l = 0; l < BLOCK; l++) {
-        y[l] += self.dt * (z[l] * z[l] * z[l] - y[l]);
-        z[l] = z[l] - z[l] * self.dt + self.root_dt * xi[l];
-        if (scored)
-          sum[l] += noisy ? y[l] + self.reward_noise * xi[stride + l] : y[l];
-      }
-    memcpy(z_lanes, z, sizeof z);
-    memcpy(y_lanes, y, sizeof y);
-    if (scored)
-      memcpy(call->score + first, sum, sizeof sum);
+/* Vectors of GCC and Clang, which may alias the lanes that they are loaded from. */
+typedef double narrow __attribute__((vector_size(32), aligned(8), may_alias));
+typedef double wide __attribute__((vector_size(64), aligned(8), may_alias));
+
+#define INLINE static inline __attribute__((always_inline))
+#define EACH(v, count) _Pragma("GCC unroll 3") for (int v = 0; v < (count); v++)
+
+/* Keeps up to three vectors of lanes in registers through all the steps: enough to hide the delay
+ * of the arithmetic, and as many as AVX2 has registers for. */
+#define DEFINE_ADVANCE(vector)                                                                     \
+  INLINE void advance_some_##vector(dsml_call *call, const double *normals, int64_t steps,         \
+                                    size_t first, int count, int scored, int noisy) {              \
+    const model self = *(const model *)call->model;                                                \
+    const size_t stride = call->stride;                                                            \
+    const double decay = 1 - self.dt, *xi = normals + first;                                       \
+    vector *zs = (vector *)((double *)call->fields[Z] + first), z[3];                              \
+    vector *ys = (vector *)((double *)call->fields[Y] + first), y[3];                              \
+    vector *sums = scored ? (vector *)(call->score + first) : ys, sum[3];                          \
+    EACH(v, count) {                                                                               \
+      z[v] = zs[v];                                                                                \
+      y[v] = ys[v];                                                                                \
+      sum[v] = sums[v];                                                                            \
+    }                                                                                              \
+    for (int64_t t = 0; t < steps; t++, xi += (size_t)(1 + noisy) * stride)                        \
+      EACH(v, count) {                                                                             \
+        vector pull = self.dt * z[v];                                                              \
+        y[v] = decay * y[v] + pull * (z[v] * z[v]);                                                \
+        z[v] = (z[v] + self.root_dt * ((const vector *)xi)[v]) - pull;                             \
+        if (noisy)                                                                                 \
+          sum[v] += y[v] + self.reward_noise * ((const vector *)(xi + stride))[v];                 \
+        else                                                                                       \
+          sum[v] += y[v];                                                                          \
+      }                                                                                            \
+    EACH(v, count) {                                                                               \
+      zs[v] = z[v];                                                                                \
+      ys[v] = y[v];                                                                                \
+      if (scored)                                                                                  \
+        sums[v] = sum[v];                                                                          \
+    }                                                                                              \
+  }                                                                                                \
+                                                                                                   \
+  INLINE void advance_##vector(dsml_call *call, int64_t steps, int scored, int noisy) {            \
+    const size_t width = sizeof(vector) / sizeof(double), lanes = call->lanes;                     \
+    const double *normals = call->normals(call, (size_t)steps * (size_t)(1 + noisy));              \
+    size_t first = 0;                                                                              \
+    for (; first + 2 * width < lanes; first += 3 * width)                                          \
+      advance_some_##vector(call, normals, steps, first, 3, scored, noisy);                        \
+    if (first + width < lanes)                                                                     \
+      advance_some_##vector(call, normals, steps, first, 2, scored, noisy);                        \
+    else if (first < lanes)                                                                        \
+      advance_some_##vector(call, normals, steps, first, 1, scored, noisy);                        \
   }
+
+DEFINE_ADVANCE(narrow)
+DEFINE_ADVANCE(wide)
+
+INLINE void advance_as(dsml_call *call, int64_t steps, int scored, int noisy) {
+  if (((const model *)call->model)->has_wide_vectors)
+    advance_wide(call, steps, scored, noisy);
+  else
+    advance_narrow(call, steps, scored, noisy);
 }
 
 DSML_SIMD static int advance(dsml_call *call, int64_t steps) {
   if (!call->score)
-    advance_blocks(call, steps, 0, 0);
+    advance_as(call, steps, 0, 0);
   else if (((const model *)call->model)->reward_noise > 0)
-    advance_blocks(call, steps, 1, 1);
+    advance_as(call, steps, 1, 1);
   else
-    advance_blocks(call, steps, 1, 0);
+    advance_as(call, steps, 1, 0);
   return DSML_OK;
 }
 
