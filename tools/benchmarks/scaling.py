@@ -1,0 +1,79 @@
+"""Real ranks: two that compute, 64 whose steps sleep, and ranks with nothing to do."""
+
+import tempfile
+from pathlib import Path
+
+from timed_runs import TRAIN, compile_model, on_ranks, row, steps, table, train, untuned
+
+STEP = 0.002
+
+
+def two_ranks(folder: Path) -> None:
+    ou, large = 'name = "ou"', f'library = "{compile_model("large", folder)}"'
+    jobs = {
+        "ou, τ = 10⁵, independent": untuned(ou, 10, 5, 100000, 60, 'futures = "independent"'),
+        "ou, τ = 4·10⁵, shared": untuned(ou, 10, 50, 400000, 60),
+        "10⁶ floats, μ = 5, τ = 40": untuned(large, 10, 5, 40, 2),
+        "ou, τ = 400, shared": untuned(ou, 10, 5, 400, 50000),
+        "walk, μ = 1, τ = 2": untuned('name = "walk"', 10, 1, 2, 1000000),
+    }
+    table("Work", "A generation on one rank", "Speed-up on two")
+    for name, job in jobs.items():
+        pairs = [(train(job), train(job, on_ranks(2))) for _ in range(3)]
+        one, two = (min(pair[side]["seconds"] for pair in pairs) for side in (0, 1))
+        row(name, f"{1e3 * one / pairs[0][0]['generations']:.3g} ms", f"{one / two:.2f}×")
+
+
+def sleeping_ranks(system: str) -> None:
+    # A sleep overruns a little, so the bound takes a step's time as one rank measures it.
+    step = train(untuned(system, 10, 5, 20, 2))["seconds"] / (2 * steps(10, 5, 20))
+    table("64 ranks: mutants, μ, τ", "Steps", "Of the bound", "Busy")
+    for mutants, mu, tau, generations, kind, option in [
+        (10, 5, 400, 4, "even", ""),
+        (20, 5, 400, 4, "even", ""),
+        (10, 5, 2000, 1, "even", ""),
+        (32, 5, 400, 3, "even", ""),
+        (128, 5, 20, 20, "even", ""),
+        (20, 5, 400, 4, "vary tenfold", "ratio = 10"),
+        (20, 5, 400, 8, "one worker 3× slower", "slow_rank = 1"),
+    ]:
+        summary = train(untuned(f"{system}\n{option}", mutants, mu, tau, generations), on_ranks(64))
+        bound = generations * step * max(steps(mutants, mu, tau) / 64, tau)
+        reached, busy = bound / summary["seconds"], summary["ranks"]["busy"]
+        row(f"{mutants}, {mu}, {tau}", kind, f"{reached:.0%}", f"{busy:.0%}")
+    summary = train(
+        untuned(system, 10, 5, 100, 8, f"[sweep]\nseed = {list(range(16))}"), on_ranks(64)
+    )
+    reached = 16 * 8 * step * steps(10, 5, 100) / 64 / summary["seconds"]
+    row("a sweep of 16 at 10, 5, 100", "even", f"{reached:.0%}", f"{summary['ranks']['busy']:.0%}")
+
+
+def idle_ranks(system: str, folder: Path) -> None:
+    """Start-up is taken out by comparing a long run with a short one."""
+    record = folder / "times"
+    program = [
+        *on_ranks(8)[:-1],
+        "/usr/bin/time",
+        "-f",
+        "%U %S",
+        "-a",
+        "-o",
+        str(record),
+        str(TRAIN),
+    ]
+    spent = []
+    for generations in (1, 21):
+        record.write_text("")
+        seconds = train(untuned(system, 1, 50, 100, generations), program)["seconds"]
+        spent.append((sum(map(float, record.read_text().split())), seconds))
+    (short_cpu, short), (long_cpu, long) = spent
+    table("Work", "Of a core, per rank")
+    row("8 ranks, one future at a time", f"{(long_cpu - short_cpu) / (long - short) / 8:.1%}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        two_ranks(Path(scratch))
+        sleeper = f'library = "{compile_model("sleeper", Path(scratch))}"\nseconds = {STEP}'
+        sleeping_ranks(sleeper)
+        idle_ranks(sleeper, Path(scratch))

@@ -1,0 +1,77 @@
+"""The real trainer on a simulated cluster, under SimGrid's SMPI (Debian: libsimgrid-dev).
+
+Steps sleep in simulated time. Rank 0's own computing is measured on this machine and counts.
+"""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from timed_runs import BUILD, HERE, ROOT, compile_model, row, steps, table, train, untuned
+
+CORES_PER_NODE = 64
+PLATFORM = f"""<?xml version="1.0"?>
+<!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
+<platform version="4.1">
+  <cluster id="c" prefix="n" suffix="" radical="0-15" core="{CORES_PER_NODE}" speed="1Gf"
+           bw="12.5GBps" lat="1us" loopback_bw="20GBps" loopback_lat="0.3us"/>
+</platform>
+"""
+
+
+def build_trainer(folder: Path) -> Path:
+    """What calls MPI or the clock is compiled anew; the rest comes from the usual build."""
+    sources = [*ROOT.glob("src/mpi/*.c"), ROOT / "src/base/clock.c", ROOT / "src/cli/train_main.c"]
+    sources.append(HERE / "simulated" / "guard.c")
+    commands = ["ninja", "-C", str(BUILD), "-t", "commands", "dsml-train"]
+    link = subprocess.run(commands, check=True, capture_output=True, text=True).stdout
+    words = link.splitlines()[-1].split()
+    libraries = [w for w in words if w.endswith((".a", ".so")) or w.startswith("-l")]
+    libraries = [w for w in libraries if "mpi" not in Path(w).name]
+    flags = ["-O2", "-D_GNU_SOURCE", '-DDSML_VERSION="0"', f"-I{ROOT}/src", f"-I{ROOT}/include"]
+    program = folder / "dsml-train"
+    command = ["smpicc", *flags, *map(str, sources), *libraries, "-lstdc++", "-o", str(program)]
+    subprocess.run(command, check=True, cwd=BUILD)
+    return program
+
+
+def launcher(folder: Path, program: Path, ranks: int) -> list[str]:
+    (folder / "platform.xml").write_text(PLATFORM)
+    (folder / "hosts").write_text("".join(f"n{r // CORES_PER_NODE}\n" for r in range(ranks)))
+    options = ["host-speed:1Gf", "iprobe:1e-6", "test:1e-7", "grow-injected-times:no"]
+    options += ["os:0:1e-6:0", "ois:0:1e-6:0", "or:0:1e-6:0", "bw-factor:0:1", "lat-factor:0:1"]
+    return [
+        *("smpirun", "-np", str(ranks), "-platform", f"{folder}/platform.xml"),
+        *("-hostfile", f"{folder}/hosts", "--log=root.thres:error"),
+        *(f"--cfg=smpi/{option}" for option in options),
+        str(program),
+    ]
+
+
+def main(folder: Path) -> None:
+    os.environ["DSML_MPI"] = "1"
+    program, sleeper = build_trainer(folder), compile_model("sleeper", folder, "smpicc")
+    table("Step", "State", "Ranks", "A generation", "Of the bound")
+    for step, floats in [(1e-3, 1), (1e-4, 1), (1e-5, 1), (1e-3, 250000)]:
+        for ranks in (256, 1024):
+            mutants, mu, tau = ranks // 2, 2, 100
+            system = f'library = "{sleeper}"\nseconds = {step}\nfloats = {floats}'
+            summary = train(untuned(system, mutants, mu, tau, 2), launcher(folder, program, ranks))
+            seconds, bound = (
+                summary["seconds"] / 2,
+                step * max(steps(mutants, mu, tau) / ranks, tau),
+            )
+            size = f"{4 * floats:,} B"
+            row(
+                f"{step * 1e3:g} ms",
+                size,
+                ranks,
+                f"{1e3 * seconds:.3g} ms",
+                f"{bound / seconds:.0%}",
+            )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

@@ -1,0 +1,65 @@
+"""What the speed and scaling benchmarks share: compiling models, and timing dsml-train."""
+
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+BUILD = Path(os.environ.get("DSML_BUILD", ROOT / "build")).resolve()
+TRAIN = BUILD / "bin" / "dsml-train"
+LOCAL_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+}
+
+
+def compile_model(name: str, folder: Path, compiler: str = "cc") -> Path:
+    library = folder / f"{name}.so"
+    flags = ["-O3", "-march=native", "-shared", "-fPIC", f"-I{ROOT}/include"]
+    source = HERE / "models" / f"{name}.c"
+    subprocess.run([compiler, *flags, str(source), "-o", str(library), "-lm"], check=True)
+    return library
+
+
+def on_ranks(ranks: int) -> list[str]:
+    return ["mpirun", "--oversubscribe", "-n", str(ranks), str(TRAIN)]
+
+
+def untuned(system: str, mutants: int, mu: int, tau: int, generations: int, more: str = "") -> str:
+    return (
+        f"[system]\n{system}\n[stop]\ngenerations = {generations}\n"
+        f'[dsml]\ntuner = "off"\nmutants = {mutants}\nmu = {mu}\ntau = {tau}\n{more}'
+    )
+
+
+def steps(mutants: int, mu: int, tau: int) -> int:
+    """In one generation."""
+    return mutants * (mu + sum(tau // j - mu for j in range(1, tau // (mu + 1) + 1)))
+
+
+def train(job: str, program: Sequence[str] = (str(TRAIN),)) -> dict[str, Any]:
+    """The run's summary."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "job.toml").write_text(job)
+        command = [*program, f"{folder}/job.toml", "--output", f"{folder}/run", "--quiet"]
+        subprocess.run(command, check=True, env=os.environ | LOCAL_MPI, stdin=subprocess.DEVNULL)
+        summary: dict[str, Any] = json.loads(Path(folder, "run", "summary.json").read_text())
+    return summary
+
+
+def table(*headings: str) -> None:
+    print()
+    row(*headings)
+    row(*["---"] * len(headings))
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
