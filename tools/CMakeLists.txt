@@ -2,19 +2,21 @@
 # a network to be built.
 include(GNUInstallDirs)
 
-# The launcher finds the package by a relative path, so an installed tree can be moved.
-file(RELATIVE_PATH package_parent ${PROJECT_BINARY_DIR}/bin ${CMAKE_CURRENT_SOURCE_DIR}/python)
-configure_file(dsml-report.in ${PROJECT_BINARY_DIR}/bin/dsml-report @ONLY)
-file(RELATIVE_PATH package_parent ${CMAKE_INSTALL_FULL_BINDIR}
-     ${CMAKE_INSTALL_FULL_DATADIR}/dsml/python)
-configure_file(dsml-report.in dsml-report @ONLY)
-install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/dsml-report TYPE BIN)
-install(DIRECTORY python/dsml DESTINATION ${CMAKE_INSTALL_DATADIR}/dsml/python
-        PATTERN __pycache__ EXCLUDE)
+# A relative package_parent starts from the launcher's folder, so an installed tree can be moved.
+function(write_launcher folder program module package_parent)
+  configure_file(launcher.py.in ${folder}/${program} @ONLY)
+endfunction()
+
+set(sources ${CMAKE_CURRENT_SOURCE_DIR}/python)
+write_launcher(${PROJECT_BINARY_DIR}/bin dsml-papers papers.command ${sources})
+write_launcher(${PROJECT_BINARY_DIR}/bin dsml-report dsml.report.command ${sources})
+write_launcher(${CMAKE_CURRENT_BINARY_DIR} dsml-report dsml.report.command ../share/dsml/python)
+install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/dsml-report DESTINATION bin)
+install(DIRECTORY python/dsml DESTINATION share/dsml/python PATTERN __pycache__ EXCLUDE)
 
 # Man pages are made from --help, and completion reads --help as it runs, so neither can drift.
 set(pages ${PROJECT_BINARY_DIR}/share/man/man1)
-set(report_help ${CMAKE_CURRENT_SOURCE_DIR}/python/dsml/report/help.txt)
+set(report_help ${sources}/dsml/report/help.txt)
 add_custom_command(
   OUTPUT ${pages}/dsml.1 ${pages}/dsml-train.1 ${pages}/dsml-report.1
   COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/shell/write-man-pages $<TARGET_FILE_DIR:dsml>

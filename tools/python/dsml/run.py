@@ -115,6 +115,7 @@ class Run:
     state          the answer, by field
     state_history  the fields named in history.fields, one row per row of history
     cns            CNS's distribution: mean, and covariance or variance
+    inference      the posterior after each row of the data: time, mean, covariance and more
     job            the resolved job as nested tables; `settings` has it by dotted key
     summary        summary.json, empty while the run goes on
     status         status.json
@@ -148,6 +149,7 @@ class Run:
         self.settings = _flatten(self.job)
         self.state = self._group("state/")
         self.cns = self._group("cns/")
+        self.inference = self._group("inference/")
         self.state_history = self._group("history/state/")
         self.history = self._history()
 

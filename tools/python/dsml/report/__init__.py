@@ -1,0 +1,1 @@
+"""dsml-report: a page of figures and findings about runs."""

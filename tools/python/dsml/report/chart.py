@@ -1,0 +1,113 @@
+"""One figure, and the drawing of history columns on it."""
+
+import io
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from dsml.report import curves
+from dsml.report.groups import Group
+from dsml.report.style import INK, label_ticks, literal
+from dsml.run import Array, Run
+
+Column = str | Callable[[Run], Array | None]
+
+
+def _values(run: Run, column: Column) -> Array | None:
+    return run.history.get(column) if isinstance(column, str) else column(run)
+
+
+class Chart:
+    def __init__(self, name: str, title: str, caption: str, x_label: str, y_label: str) -> None:
+        self.name, self.title, self.caption = name, title, caption
+        self.figure = Figure(figsize=(5.8, 3.1), layout="constrained")
+        self.axes = self.figure.add_subplot(xlabel=literal(x_label), ylabel=literal(y_label, 40))
+        self.groups: dict[str, str] = {}  # the colour of each that is drawn
+        self.keys: dict[str, Line2D] = {}  # what each kind of line means
+        self.is_empty = True
+
+    @staticmethod
+    def against(x: str, groups: list[Group], name: str, title: str, y_label: str) -> "Chart":
+        """A chart along a history column, which is logarithmic if the runs' lengths differ much."""
+        chart = Chart(name, title, "", {"seconds": "seconds of training"}.get(x, x), y_label)
+        ends = [run.history[x][-1] for g in groups for run in g.runs if len(run.history.get(x, ()))]
+        if ends and max(ends) > 30 * min(ends) > 0:
+            chart.axes.set_xscale("log")
+        return chart
+
+    def explain(self, label: str, **look: Any) -> None:
+        self.keys[literal(label, 24)] = Line2D([], [], **{"color": INK, **look})
+
+    def trace(self, groups: list[Group], x: Column, y: Column, **look: Any) -> list[curves.Curve]:
+        """Draws each group: one run as a line within its range, several as median and quartiles."""
+        drawn = []
+        for group in groups:
+            curve = self._curve(group, x, y, look.get("points", curves.POINTS))
+            if curve is None:
+                continue
+            line = {"color": group.colour, "marker": "o" if len(curve.x) == 1 else "", **look}
+            line.pop("points", None)
+            if line.pop("band", True):
+                band = {"color": line["color"], "alpha": 0.18, "linewidth": 0}
+                self.axes.fill_between(curve.x, curve.low, curve.high, **band)
+            self.axes.plot(curve.x, curve.middle, **line)
+            self.groups[group.label] = group.colour
+            self.is_empty = False
+            drawn.append(curve)
+        return drawn
+
+    def belief(self, x: Array, mean: Array, reach: Array, colour: str) -> None:
+        """Draws a mean with a band that reaches so far to either side."""
+        known = np.isfinite(mean) & np.isfinite(reach)
+        low, middle, high = (
+            curves.condense(*curves.drawable(x[known], (mean + side * reach)[known]), points=1200)
+            for side in (-1, 0, 1)
+        )
+        self.axes.fill_between(low.x, low.low, high.high, color=colour, alpha=0.18, linewidth=0)
+        self.axes.plot(middle.x, middle.middle, color=colour)
+        self.is_empty &= not known.any()
+
+    def _curve(self, group: Group, x: Column, y: Column, points: int) -> curves.Curve | None:
+        log_x, log_y = self.axes.get_xscale() == "log", self.axes.get_yscale() == "log"
+        each, finished = [], []
+        for run in group.runs:
+            across, up = _values(run, x), _values(run, y)
+            if across is None or up is None:
+                continue
+            across, up = curves.drawable(across, np.where(up > 0, up, np.nan) if log_y else up)
+            if len(across):
+                each.append(curves.condense(across, up, log_x, points))
+                finished.append(run.status.get("state") == "finished")
+        if len(each) > 1:
+            return curves.combine(each, finished, log_x)
+        return each[0] if each else None
+
+    def finish(self) -> None:
+        label_ticks(self.axes)
+        if self.keys:
+            self.axes.legend(
+                self.keys.values(),
+                self.keys,
+                loc="lower right",
+                bbox_to_anchor=(1, 1),
+                borderaxespad=0,
+                ncol=min(len(self.keys), 4),
+            )
+
+    def svg(self) -> bytes:
+        stream = io.BytesIO()
+        self.figure.savefig(stream, format="svg", metadata={"Date": None})
+        return stream.getvalue()
+
+    def save(self, path: Path) -> None:
+        """Adds the title and the groups' names, which a page shows beside the figure."""
+        self.figure.suptitle(literal(self.title), x=0.01, ha="left", fontweight="bold")
+        if len(self.groups) > 1:
+            lines = [Line2D([], [], color=colour, linewidth=3) for colour in self.groups.values()]
+            labels = [" " + literal(label) for label in self.groups]  # a leading _ would hide one
+            self.figure.legend(lines, labels, loc="upper left", bbox_to_anchor=(0.08, 0))
+        self.figure.savefig(path, dpi=160, bbox_inches="tight")

@@ -1,0 +1,182 @@
+"""Says in words what is wrong with a run, where its records can tell."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dsml import Run
+from dsml.report import ranks
+from dsml.report.groups import Comparison, result
+from dsml.report.style import number
+from dsml.run import Array
+
+FEWEST_ROWS = 20  # to judge a trend by
+SILENCE_SECONDS = 120  # a trainer renews its status every ten
+MOST_NAMES = 3
+
+
+@dataclass
+class Finding:
+    headline: str
+    detail: str
+    is_problem: bool = True
+    names: list[str] = field(default_factory=list)  # the detail is about the first
+
+    def whose(self) -> str:
+        more = len(self.names) - MOST_NAMES
+        names = "; ".join(self.names[:MOST_NAMES]) + (f"; and {more:,} more" if more > 0 else "")
+        if len(self.names) < 2:
+            return names
+        return f"In {len(self.names):,} runs (details are of the first): {names}"
+
+    def line(self) -> str:
+        return f"{self.headline}. {self.detail}" + (f" [{self.whose()}]" if self.names else "")
+
+
+def _later_half(run: Run, column: str) -> Array:
+    """A column's finite values over the second half of the cost."""
+    if column not in run.history or not len(run.history[column]):
+        return np.zeros(0)
+    values, cost = run.history[column], run.history["cost"]
+    later: Array = values[(cost >= cost[-1] / 2) & np.isfinite(values)]
+    return later
+
+
+def _ending(run: Run) -> Iterator[Finding]:
+    state, reason = run.status.get("state"), run.status.get("stop_reason")
+    silence = time.time() - run.status.get("updated", math.inf)
+    if state == "failed":
+        yield Finding("The run failed", str(run.status.get("message") or reason))
+    elif state == "stopped":
+        detail = f"The reason was {reason}. The same command goes on from here."
+        yield Finding("The run stopped early", detail, is_problem=False)
+    elif run.running and silence > SILENCE_SECONDS:
+        yield Finding(
+            "The run has gone silent",
+            f"It was last heard from {number(silence / 60, 2)} minutes ago, so it was probably "
+            "killed. The same command goes on from its last checkpoint.",
+        )
+    elif run.running:
+        detail = "This is its last checkpoint." if run.job else "It has no checkpoint yet."
+        yield Finding("The run is still going", detail, is_problem=False)
+
+
+def _selection(run: Run) -> Iterator[Finding]:
+    if run.settings.get("dsml.selection") == "none":
+        yield Finding("Selection is off", "This is an unselected control.", is_problem=False)
+        return
+    spread, agreement = _later_half(run, "spread"), _later_half(run, "agreement")
+    headline = "Selection is no better than chance"
+    if "dsml" in run.job and len(spread) >= FEWEST_ROWS and not spread.any():
+        yield Finding(
+            headline,
+            "All mutants get the same score. `dsml check` tells whether clones diverge; "
+            "if they do, the score needs a longer dsml.tau to notice.",
+        )
+    elif len(agreement) >= FEWEST_ROWS and agreement.mean() < 0.1:
+        yield Finding(
+            headline,
+            "The mutants' scores on odd and on even futures have a correlation of only "
+            f"{number(round(agreement.mean(), 2))}, so noise picks the winner. Raise dsml.mu to "
+            'set the mutants further apart, raise dsml.tau, or use dsml.futures = "shared".',
+        )
+
+
+def _progress(run: Run) -> Iterator[Finding]:
+    later = _later_half(run, run.score_name)
+    if len(later) < FEWEST_ROWS or run.inference or run.settings.get("dsml.selection") == "none":
+        return
+    scores = run.history[run.score_name]
+    start = np.median(scores[np.isfinite(scores)][:3])
+    sign = -1 if run.score_name == "loss" else 1
+    # A restart of CNS takes the score back to where it began, so only the best tenth counts.
+    share = 90 if "cns" in run.job else 25
+    if np.percentile(sign * later, share) <= sign * start:
+        yield Finding(
+            f"The {run.score_name} has not clearly improved",
+            f"It began at {number(start)}, and its median in the run's second half was "
+            f"{number(np.median(later))}. Unless the start was already good, noise or drift "
+            "outweighs selection.",
+        )
+
+
+def _timescales(run: Run) -> Iterator[Finding]:
+    mu, tau = _later_half(run, "mu"), _later_half(run, "tau")
+    if run.settings.get("dsml.tuner", "off") == "off" or not len(tau):
+        return
+    limit = run.settings.get("dsml.max_tau", math.inf)
+    if np.median(tau) >= 0.8 * limit:
+        yield Finding(
+            "The timescale τ is stuck at its limit",
+            f"It stayed near dsml.max_tau = {limit:,} for most of the run's second half. Raise the "
+            "limit if the score still improves; on a plateau a longer τ only adds cost.",
+        )
+    elif np.median(mu) < 1.2:
+        yield Finding(
+            "The tuner keeps μ at its least, one step",
+            "That is often best. If the system has a time step, a shorter one may do better still.",
+            is_problem=False,
+        )
+
+
+def _candidates_per_generation(run: Run) -> float:
+    if "samples" in run.history:
+        return float(np.mean(run.history["samples"]))
+    arms = 2 if run.settings.get("dsml.tuner") == "rdsa" else 1
+    return arms * float(run.settings.get("dsml.mutants", math.nan))
+
+
+def _failures(run: Run) -> Iterator[Finding]:
+    failed = int(run.arrays.get("progress/non_finite", 0))
+    if not failed:
+        return
+    share = min(failed / (_candidates_per_generation(run) * result(run, "generations")), 1)
+    many = share >= 0.05
+    yield Finding(
+        "Many evaluations failed" if many else "Some evaluations failed",
+        f"{failed:,} candidates"
+        + (f", about {number(100 * share, 2)}% of all," if share > 0 else "")
+        + " failed or had no finite score, and were ranked last. "
+        "Look for overflow in the model, or narrow the range that is searched.",
+        is_problem=many,
+    )
+
+
+def _ranks(usage: ranks.Usage) -> Iterator[Finding]:
+    count, busy = len(usage.busy), float(usage.busy.mean())
+    if count > 1 and busy <= 0.5:
+        cause = f", held back by {usage.held_back_by}" if usage.held_back_by else " at most"
+        yield Finding(
+            "Too many ranks",
+            f"The {count} ranks were busy for {100 * busy:.0f}% of the time{cause}. "
+            "Use fewer, or give them more to do: more candidates, or a sweep over seeds.",
+        )
+    if usage.lost:
+        yield Finding("Ranks were lost", f"{usage.lost} of {count} died; others did their work.")
+
+
+def examine(comparison: Comparison) -> list[Finding]:
+    """Problems first, and each kind once."""
+    each = [
+        (comparison.name_of(run), finding)
+        for run in comparison.runs
+        for check in (_ending, _selection, _progress, _timescales, _failures)
+        for finding in check(run)
+    ]
+    each += [(use.name, finding) for use in ranks.usages(comparison) for finding in _ranks(use)]
+    for sweep in comparison.sweeps:
+        missing = sweep.status.get("members", 0) - len(sweep)
+        if missing > 0:
+            detail = f"{missing:,} of its members have no checkpoint, and are not shown. "
+            detail += sweep.status.get("message", "")
+            is_problem = sweep.status.get("state") == "failed"
+            each.append((sweep.path.name, Finding("The sweep is incomplete", detail, is_problem)))
+    kinds: dict[str, Finding] = {}
+    for name, finding in each:
+        first = kinds.setdefault(finding.headline, finding)
+        if len(comparison.runs) > 1:
+            first.names.append(name)
+    return sorted(kinds.values(), key=lambda finding: not finding.is_problem)
