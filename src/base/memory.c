@@ -57,7 +57,7 @@ static double limit_in_file(const char *path) {
   return limit;
 }
 
-double memory_available(void) {
+double memory_of_node(void) {
   const double mebibyte = 1 << 20;
   double limit = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
   limit = fmin(limit, limit_in_file("/sys/fs/cgroup/memory.max"));
@@ -65,6 +65,11 @@ double memory_available(void) {
   limit = fmin(limit, positive_or_infinite(getenv("SLURM_MEM_PER_NODE")) * mebibyte);
   limit = fmin(limit, positive_or_infinite(getenv("SLURM_MEM_PER_CPU")) * mebibyte *
                           positive_or_infinite(getenv("SLURM_CPUS_ON_NODE")));
+  return limit;
+}
+
+double memory_available(void) {
+  double limit = memory_of_node();
   struct rlimit space;
   if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
     limit = fmin(limit, (double)space.rlim_cur);

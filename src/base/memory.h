@@ -37,7 +37,9 @@ typedef struct {
   double limit, claimed;
 } memory_budget;
 
-/* The least of physical memory, the control group's limit, SLURM's and the address space's. */
+/* The least of physical memory, the control group's limit and SLURM's. */
+double memory_of_node(void);
+/* The same, within this process's address space. */
 double memory_available(void);
 /* Refuses with the figure. `remedy` names the key to change, as in "lower dsml.mutants". */
 bool memory_claim(memory_budget *budget, double bytes, const char *remedy, error *err);

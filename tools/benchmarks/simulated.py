@@ -30,6 +30,8 @@ def build_trainer(folder: Path) -> Path:
     libraries = [w for w in words if w.endswith((".a", ".so")) or w.startswith("-l")]
     libraries = [w for w in libraries if "mpi" not in Path(w).name]
     flags = ["-O2", "-D_GNU_SOURCE", '-DDSML_VERSION="0"', f"-I{ROOT}/src", f"-I{ROOT}/include"]
+    for name in ("catch_stop_signals", "start", "stop", "ticks"):
+        flags.append(f"-Wl,--wrap=guard_{name}")
     program = folder / "dsml-train"
     command = ["smpicc", *flags, *map(str, sources), *libraries, "-lstdc++", "-o", str(program)]
     subprocess.run(command, check=True, cwd=BUILD)

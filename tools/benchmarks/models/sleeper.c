@@ -27,7 +27,8 @@ static int step(dsml_call *call) {
   const model *self = call->model;
   *(float *)call->fields[0] += (float)dsml_normal(call);
   double stretch = (1 + (self->ratio - 1) * dsml_uniform(call)) * 2 / (1 + self->ratio);
-  nanosleep(&(struct timespec){0, (long)(1e9 * self->seconds * stretch)}, NULL);
+  struct timespec span = {0, (long)(1e9 * self->seconds * stretch)};
+  nanosleep(&span, NULL);
   return DSML_OK;
 }
 

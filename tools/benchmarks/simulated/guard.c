@@ -1,23 +1,15 @@
-/* Stands in for src/run/guard.c under SimGrid, whose ranks share one real thread: nothing is
- * guarded, and ticks follow the simulated clock. */
+/* Under SimGrid all ranks share one real thread, so the guard is never started, and its ticks
+ * follow the simulated clock. The linker's --wrap puts these in place. */
 #include "run/guard.h"
 
 #include "base/clock.h"
 
-void guard_catch_stop_signals(void) {}
+void __wrap_guard_catch_stop_signals(void) {}
 
-int guard_stop_signal(void) {
-  return 0;
-}
+void __wrap_guard_start(guard_attendant *attend, void *context) {}
 
-void guard_start(guard_attendant *attend, void *context) {}
+void __wrap_guard_stop(void) {}
 
-void guard_stop(void) {}
-
-uint64_t guard_ticks(void) {
+uint64_t __wrap_guard_ticks(void) {
   return (uint64_t)(clock_now() / 0.05);
 }
-
-void guard_enter(double hang_limit) {}
-
-void guard_leave(void) {}
