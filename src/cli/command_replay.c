@@ -1,10 +1,12 @@
 #include "base/files.h"
+#include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/job_file.h"
 #include "run/console.h"
 #include "run/replay.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
@@ -19,6 +21,23 @@ static bool under_gdb(const char *folder, error *err) {
   return false;
 }
 
+/* In the folder, or in that of a sweep's member. NULL if there is none. */
+static char *find_piece(const char *folder) {
+  char *path = path_join(folder, FAILED_PIECE_FILE);
+  DIR *members = opendir(folder);
+  for (struct dirent *entry; members && !path_exists(path) && (entry = readdir(members));)
+    if (strchr(entry->d_name, '=')) {
+      free(path);
+      path = text_format("%s/%s/%s", folder, entry->d_name, FAILED_PIECE_FILE);
+    }
+  if (members)
+    closedir(members);
+  if (path_exists(path))
+    return path;
+  free(path);
+  return NULL;
+}
+
 static bool execute(int argc, char **argv, error *err) {
   static const struct option known[] = {{"gdb", no_argument, NULL, 'g'}, {0}};
   bool debug = false;
@@ -28,8 +47,8 @@ static bool execute(int argc, char **argv, error *err) {
   if (argc - optind != 1)
     return FAIL(err, STATUS_USAGE, "give one run's folder; see dsml replay --help");
   const char *folder = argv[optind];
-  char *path = path_join(folder, FAILED_PIECE_FILE);
-  bool ok = path_exists(path) ||
+  char *path = find_piece(folder);
+  bool ok = path ||
             FAIL(err, STATUS_USAGE, "%s has no %s: no piece has failed", folder, FAILED_PIECE_FILE);
   ok = ok && (debug ? under_gdb(folder, err) : piece_replay(path, &standard_formats, err));
   if (ok)

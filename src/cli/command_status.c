@@ -1,15 +1,12 @@
 #include "base/clock.h"
-#include "base/files.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "run/folder.h"
 #include "run/summary.h"
 
 #include <getopt.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 static const char *text_in(const json_t *report, const char *key) {
   const char *text = json_string_value(json_object_get(report, key));
@@ -25,16 +22,17 @@ static double age_of(const json_t *report) {
   return fmax((double)time(NULL) - number_in(report, "updated"), 0);
 }
 
-/* A killed trainer cannot say so. On its own node the lock tells; another node may not see its
- * locks, and goes by the heartbeat. */
-static bool has_died(const json_t *report, const char *folder) {
-  char host[256] = "";
-  gethostname(host, sizeof host - 1);
-  folder_use use = folder_in_use(folder);
-  if (use == FOLDER_LOCKED)
-    return false;
-  return (use == FOLDER_FREE && strcmp(host, text_in(report, "host")) == 0) ||
-         age_of(report) > 12 * STATUS_SECONDS;
+/* NULL if there is none. A killed trainer cannot say so, and leaves "running" behind. */
+static json_t *true_report(const char *folder) {
+  /* Asked on both sides of the reading, since a trainer may start or end meanwhile. */
+  bool held = lock_is_held(folder);
+  json_t *report = json_read(folder, STATUS_FILE);
+  if (strcmp(text_in(report, "state"), "running") == 0 && !held && !lock_is_held(folder))
+    json_object_update_new(report, json_pack("{s:s, s:s, s:s}", "state", "stopped", "stop_reason",
+                                             "killed", "message",
+                                             "it ended without a word; the same command goes on "
+                                             "from its last checkpoint"));
+  return report;
 }
 
 static void print_report(const json_t *report, const char *folder) {
@@ -62,20 +60,10 @@ static void print_report(const json_t *report, const char *folder) {
 }
 
 static bool report_on(const char *folder, bool as_json, error *err) {
-  char *path = path_join(folder, STATUS_FILE);
-  json_error_t cause;
-  json_t *report = json_load_file(path, 0, &cause);
-  free(path);
-  if (!json_is_object(report)) {
-    json_decref(report);
+  json_t *report = true_report(folder);
+  if (!report)
     return FAIL(err, STATUS_USAGE, "%s is not a run's folder: it has no readable %s", folder,
                 STATUS_FILE);
-  }
-  if (strcmp(text_in(report, "state"), "running") == 0 && has_died(report, folder))
-    json_object_update_new(report, json_pack("{s:s, s:s, s:s}", "state", "stopped", "stop_reason",
-                                             "killed", "message",
-                                             "it ended without a word; the same command goes on "
-                                             "from its last checkpoint"));
   if (as_json) {
     json_dumpf(report, stdout, 0);
     putchar('\n');

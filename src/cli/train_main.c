@@ -97,23 +97,26 @@ static bool read_command_line(command_line *self, int argc, char **argv, error *
 
 /* Skips the handlers that exit would run: the main thread may be stuck in one. */
 static void leave_at_once(exit_status code) {
-  world_leave();
+  world_leave(code);
   _exit((int)code);
 }
 
 /* False for an error that is still to be reported. */
 static bool run_job(const command_line *asked, executor *ranks, exit_status *code, error *err) {
+  if (asked->dry_run)
+    guard_release_stop_signals();
   job_file file;
   sweep runs = {0};
   bool ok = job_file_read(&file, asked->job, asked->output, err);
   for (size_t i = 0; ok && i < asked->assignment_count; i++)
     ok = job_file_set(&file, asked->assignments[i], err);
+  file.request.fresh = asked->fresh;
   ok = ok && sweep_create(&runs, &file.request, file.output, err);
   if (ok && asked->dry_run)
     ok = dry_run(&runs, asked->ranks ? (int)asked->ranks : ranks->ranks, err);
   else if (ok)
-    *code = driver_train(
-        &(driver_request){&runs, ranks, &standard_formats, asked->fresh, leave_at_once});
+    *code = driver_train(&(driver_request){&runs, ranks, &standard_formats, world_ranks_on_node(),
+                                           asked->fresh, leave_at_once});
   sweep_destroy(&runs);
   job_file_destroy(&file);
   return ok;
@@ -153,6 +156,6 @@ int main(int argc, char **argv) {
     /* Another rank's failure would have the launcher kill this one before it has spoken. */
     code = here.rank ? STATUS_OK : err.status;
   }
-  world_leave();
+  world_leave(code);
   return (int)code;
 }

@@ -8,8 +8,10 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #define VERSION_ATTRIBUTE "format_version"
+#define CHECKSUM_ATTRIBUTE "crc32"
 enum { FORMAT_VERSION = 1, COMPACT_BYTES = 1024, CHUNK_BYTES = 1 << 20 };
 
 static hid_t native_type(dsml_type type) {
@@ -54,6 +56,20 @@ static hid_t layout_of(const array *item) {
   return layout;
 }
 
+static bool write_attribute(hid_t object, const char *name, hid_t type, const void *data) {
+  hid_t space = H5Screate(H5S_SCALAR);
+  hid_t item = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+  bool ok = item >= 0 && H5Awrite(item, type, data) >= 0;
+  ok = item >= 0 && H5Aclose(item) >= 0 && ok;
+  H5Sclose(space);
+  return ok;
+}
+
+/* A chunk's own checksum is 0 if all of it is, so it misses a stretch that a crash has zeroed. */
+static uint32_t checksum_of(const void *data, size_t bytes) {
+  return (uint32_t)crc32_z(0, data, bytes);
+}
+
 static bool write_array(hid_t file, hid_t links, const array *item) {
   hsize_t shape[ARRAY_MAX_RANK];
   for (int axis = 0; axis < item->rank; axis++)
@@ -62,19 +78,14 @@ static bool write_array(hid_t file, hid_t links, const array *item) {
   hid_t type = native_type(item->type);
   hid_t dataset = H5Dcreate2(file, item->name, type, space, links, layout, H5P_DEFAULT);
   bool ok = dataset >= 0;
-  if (ok && shape_count(item->rank, item->shape))
+  size_t bytes = shape_count(item->rank, item->shape) * type_size(item->type);
+  if (ok && bytes)
     ok = H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, item->data) >= 0;
+  if (ok && bytes > COMPACT_BYTES)
+    ok = write_attribute(dataset, CHECKSUM_ATTRIBUTE, H5T_NATIVE_UINT32,
+                         &(uint32_t){checksum_of(item->data, bytes)});
   ok = dataset >= 0 && H5Dclose(dataset) >= 0 && ok;
   H5Pclose(layout);
-  H5Sclose(space);
-  return ok;
-}
-
-static bool write_attribute(hid_t file, const char *name, hid_t type, const void *data) {
-  hid_t space = H5Screate(H5S_SCALAR);
-  hid_t item = H5Acreate2(file, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-  bool ok = item >= 0 && H5Awrite(item, type, data) >= 0;
-  ok = item >= 0 && H5Aclose(item) >= 0 && ok;
   H5Sclose(space);
   return ok;
 }
@@ -117,6 +128,18 @@ typedef struct {
   int version;
 } reading;
 
+static bool passes_checksum(hid_t dataset, const void *data, size_t bytes) {
+  if (H5Aexists(dataset, CHECKSUM_ATTRIBUTE) == 0)
+    return true;
+  uint32_t stored = 0;
+  hid_t item = H5Aopen(dataset, CHECKSUM_ATTRIBUTE, H5P_DEFAULT), space = H5Aget_space(item);
+  bool ok = H5Sget_simple_extent_npoints(space) == 1 &&
+            H5Aread(item, H5T_NATIVE_UINT32, &stored) >= 0 && stored == checksum_of(data, bytes);
+  H5Sclose(space);
+  H5Aclose(item);
+  return ok;
+}
+
 static bool read_array(hid_t dataset, const char *name, reading *into) {
   hid_t space = H5Dget_space(dataset), stored = H5Dget_type(dataset);
   hid_t native = H5Tget_native_type(stored, H5T_DIR_ASCEND);
@@ -136,7 +159,8 @@ static bool read_array(hid_t dataset, const char *name, reading *into) {
     ok = into->room >= 0;
     void *data = ok ? archive_add(into->contents, name, (dsml_type)type, rank, shape) : NULL;
     if (ok && bytes > 0)
-      ok = H5Dread(dataset, native, H5S_ALL, H5S_ALL, H5P_DEFAULT, data) >= 0;
+      ok = H5Dread(dataset, native, H5S_ALL, H5S_ALL, H5P_DEFAULT, data) >= 0 &&
+           passes_checksum(dataset, data, (size_t)bytes);
   }
   H5Tclose(native);
   H5Tclose(stored);

@@ -64,6 +64,7 @@ void crew_send(crew *self, int rank, const queued_piece *work) {
                                      start_news(to, source, &part), part.columns * sizeof(int64_t),
                                      part.row_ids ? part.rows * sizeof(int64_t) : 0,
                                      part.rows * trial_row_bytes(&part, source->job->system)},
+                           .state_bytes = source->job->system->state_bytes,
                            .hang_limit = source->job->hang_limit,
                            .wants_candidates = part.candidates != NULL};
 

@@ -21,6 +21,7 @@ typedef struct {
   trial_rule rule;
   size_t rows, columns; /* no rows: only set the system up */
   size_t sizes[PART_COUNT];
+  size_t state_bytes; /* on rank 0 */
   double hang_limit;
   int64_t wants_candidates;
 } request_header;

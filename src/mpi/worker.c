@@ -5,14 +5,16 @@
 #include "mpi/post.h"
 #include "mpi/protocol.h"
 #include "mpi/world.h"
+#include "run/console.h"
 #include "run/guard.h"
 #include "run/recipe.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* A sweep may bring many systems; those used last are kept. */
+/* A sweep may bring many systems; those used last are kept, while they are small. */
 enum { KEPT_SYSTEMS = 16 };
+static const double most_kept_bytes = 100e6;
 
 typedef struct {
   const file_formats *formats;
@@ -24,6 +26,8 @@ typedef struct {
   cooked_system *systems[KEPT_SYSTEMS]; /* the current one first */
   bool *dead;
   uint64_t checked_tick;
+  bool paused, dismissed;
+  exit_status code; /* once dismissed */
 } worker;
 
 static void *receive(const envelope *waiting, void *into) {
@@ -68,6 +72,17 @@ static exit_status quit(worker *self) {
   return notice.status == STATUS_STOPPED ? STATUS_OK : (exit_status)notice.status;
 }
 
+/* A stop signal also reaches the programs that a model starts, and spoils their results. Rank 0
+ * discards what comes after its own signal, so that is given time to arrive. */
+static void let_signal_spread(worker *self) {
+  if (!guard_stop_signal() || self->paused)
+    return;
+  self->paused = true;
+  envelope waiting;
+  for (double since = clock_now(); clock_now() - since < 2 && !post_peek(0, TAG_QUIT, &waiting);)
+    post_pause(since);
+}
+
 static void reply_failure(worker *self, const char *message) {
   size_t size = sizeof(reply_header) + strlen(message) + 1;
   reply_header *reply = allocate(size, 1);
@@ -79,6 +94,13 @@ static void reply_failure(worker *self, const char *message) {
 static void attend(void *context, const guard_alarm *alarm) {
   worker *self = context;
   envelope waiting;
+  if (self->dismissed) {
+    if (alarm->fault)
+      console_note("a worker, in teardown: the system %s", alarm->fault);
+    if (alarm->fault || (guard_stop_signal() && alarm->seconds > 2))
+      self->leave(alarm->fault ? STATUS_FAILED : self->code);
+    return;
+  }
   if (alarm->fault) {
     char *message = text_format("the system %s", alarm->fault);
     reply_failure(self, message);
@@ -113,6 +135,15 @@ static bool is_cooked_from(const cooked_system *system, const recipe *wanted) {
          memcmp(system->recipe.bytes, wanted->bytes, wanted->size) == 0;
 }
 
+static void close_large_systems(worker *self) {
+  double kept = 0;
+  for (size_t i = 0; i < KEPT_SYSTEMS; i++)
+    if (self->systems[i] && (kept += self->systems[i]->memory.claimed) > most_kept_bytes) {
+      cooked_system_close(self->systems[i]);
+      self->systems[i] = NULL;
+    }
+}
+
 static const simulator *system_for_request(worker *self, error *err) {
   if (self->request.sizes[PART_RECIPE])
     self->recipe_size = self->request.sizes[PART_RECIPE];
@@ -122,13 +153,21 @@ static const simulator *system_for_request(worker *self, error *err) {
     at++;
   cooked_system *found = self->systems[at];
   if (!is_cooked_from(found, &wanted)) {
-    guard_enter(INFINITY);
+    guard_enter(SETUP_PATIENCE * self->request.hang_limit);
     cooked_system_close(found);
+    self->systems[at] = NULL;
+    close_large_systems(self);
     found = recipe_cook(&wanted, self->formats, err);
     guard_leave();
   }
   memmove(self->systems + 1, self->systems, at * sizeof(cooked_system *));
   self->systems[0] = found;
+  if (found && found->system->state_bytes != self->request.state_bytes) {
+    error_set(err, STATUS_FAILED,
+              "the state has %zu bytes here and %zu on rank 0; setup must do the same everywhere",
+              found->system->state_bytes, self->request.state_bytes);
+    return NULL;
+  }
   return found ? found->system : NULL;
 }
 
@@ -137,6 +176,7 @@ static void answer_request(worker *self) {
   error err;
   const simulator *system = system_for_request(self, &err);
   if (!system) {
+    let_signal_spread(self);
     reply_failure(self, err.message);
     return;
   }
@@ -159,6 +199,7 @@ static void answer_request(worker *self) {
   bool ok = trial_run(&work, system, &err);
   guard_leave();
   *reply = (reply_header){clock_now() - began, false, work.drew};
+  let_signal_spread(self);
   if (ok) {
     outbox_send(&self->outbox, 0, TAG_REPLY, reply, size, reply);
   } else {
@@ -178,13 +219,16 @@ exit_status worker_serve(const file_formats *formats, void (*leave)(exit_status 
   while (await(&self, MPI_ANY_TAG, &waiting) && waiting.tag == TAG_REQUEST &&
          receive_request(&self, &waiting))
     answer_request(&self);
-  exit_status code = quit(&self);
-  guard_stop();
+  self.code = quit(&self);
+  self.dismissed = true;
+  guard_enter(self.request.hang_limit > 0 ? SETUP_PATIENCE * self.request.hang_limit : INFINITY);
   for (size_t i = 0; i < KEPT_SYSTEMS; i++)
     cooked_system_close(self.systems[i]);
+  guard_leave();
+  guard_stop();
   for (size_t part = 0; part < PART_COUNT; part++)
     free(self.parts[part]);
   outbox_destroy(&self.outbox);
   free(self.dead);
-  return code;
+  return self.code;
 }

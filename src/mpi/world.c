@@ -3,17 +3,22 @@
 #include "base/memory.h"
 
 #include <mpi.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static bool joined, broken;
+static volatile sig_atomic_t leaving_code;
 
 /* What launchers tell the processes that they start. srun comes last: mpirun may run within it. */
-static const struct {
-  const char *rank, *size;
-} launchers[] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-                 {"PMI_RANK", "PMI_SIZE"},
-                 {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
-                 {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
+typedef struct {
+  const char *rank, *size, *on_node;
+} launcher;
+static const launcher launchers[] = {
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE"},
+    {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE"}};
 /* Launchers that do not tell the size. DSML_MPI stands for any that is not listed. */
 static const char *const other_signs[] = {"PMIX_RANK",   "PMI_PORT",    "PMI_FD",
                                           "PALS_RANKID", "ALPS_APP_PE", "DSML_MPI"};
@@ -55,19 +60,38 @@ bool world_join(world *self, int *argc, char ***argv, error *err) {
     self->rank = launched.rank;
     return FAIL(err, STATUS_USAGE,
                 "the launcher started %d processes and MPI sees 1, so it belongs to another MPI. "
-                "Use the mpirun of %.*s, which this program was built with, or srun --mpi=pmix",
+                "Use the mpirun of %.*s, which this program was built with, or srun with the "
+                "--mpi that suits it",
                 launched.size, length, library);
   }
   return threads >= MPI_THREAD_SERIALIZED ||
          FAIL(err, STATUS_FAILED, "this MPI lacks MPI_THREAD_SERIALIZED");
 }
 
+int world_ranks_on_node(void) {
+  for (size_t i = 0; joined && i < COUNT_OF(launchers); i++)
+    if (number_in(launchers[i].on_node) > 0)
+      return number_in(launchers[i].on_node);
+  return 1;
+}
+
 void world_mark_broken(void) {
   broken = true;
 }
 
-void world_leave(void) {
-  if (joined && !broken)
+static void give_up_leaving(int number) {
+  _exit(leaving_code);
+}
+
+void world_leave(exit_status code) {
+  /* A rank that dies at the last moment can make MPI_Finalize wait for ever. */
+  const unsigned patience = 30;
+  if (joined && !broken) {
+    leaving_code = (int)code;
+    signal(SIGALRM, give_up_leaving);
+    alarm(patience);
     MPI_Finalize();
+    alarm(0);
+  }
   joined = false;
 }

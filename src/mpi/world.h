@@ -11,7 +11,10 @@ typedef struct {
 /* Without a launcher there is one rank and MPI is never started. On failure, `rank` still tells
  * which one process should speak. */
 bool world_join(world *self, int *argc, char ***argv, error *err);
-void world_leave(void);
+/* How many ranks share this one's node; 1 if the launcher does not say. */
+int world_ranks_on_node(void);
+/* If MPI cannot be left in order, ends the process with `code`. */
+void world_leave(exit_status code);
 /* For when ranks have died or do not answer: makes world_leave skip what would wait for them. */
 void world_mark_broken(void);
 

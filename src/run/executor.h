@@ -52,6 +52,10 @@ struct executor {
   int ranks;
   rank_usage usage;
 
+  /* Set by the driver. prepare calls it while it waits, and gives up when it returns false. */
+  bool (*keeps_waiting)(void *waiter);
+  void *waiter;
+
   /* Has every rank set up the order's system. Other systems are set up when first needed. */
   bool (*prepare)(executor *, order *, piece_failure *);
   void (*submit)(executor *, order *);

@@ -1,57 +1,17 @@
 #include "run/folder.h"
 
-#include "base/clock.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "run/console.h"
+#include "run/lock.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define LOCK_FILE ".lock"
 #define DRAFT_FILE "checkpoint.h5.new"
-
-static int open_lock(const char *folder, int flags) {
-  char *path = path_join(folder, LOCK_FILE);
-  int file = open(path, flags | O_CLOEXEC, 0666);
-  free(path);
-  return file;
-}
-
-bool folder_lock(const char *folder, int *lock, error *err) {
-  /* The ranks of a job that was just killed may take a moment to go. */
-  const double patience = 3;
-  if (!folder_make(folder, err))
-    return false;
-  *lock = open_lock(folder, O_RDWR | O_CREAT);
-  if (*lock < 0)
-    return FAIL(err, STATUS_USAGE, "%s: cannot write here: %s", folder, strerror(errno));
-  double began = clock_now();
-  /* Any other error means a file system without locks, which must stop nobody. */
-  while (fcntl(*lock, F_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0 &&
-         (errno == EAGAIN || errno == EACCES)) {
-    if (clock_now() - began > patience) {
-      close(*lock);
-      *lock = -1;
-      return FAIL(err, STATUS_USAGE, "%s is in use by another dsml-train; see dsml status", folder);
-    }
-    clock_sleep(0.05);
-  }
-  return true;
-}
-
-folder_use folder_in_use(const char *folder) {
-  int file = open_lock(folder, O_RDONLY);
-  if (file < 0)
-    return FOLDER_FREE;
-  struct flock holder = {.l_type = F_RDLCK};
-  int result = fcntl(file, F_GETLK, &holder);
-  close(file);
-  return result != 0 ? FOLDER_HAS_NO_LOCKS : holder.l_type == F_UNLCK ? FOLDER_FREE : FOLDER_LOCKED;
-}
 
 bool folder_has(const char *folder, const char *file) {
   char *path = path_join(folder, file);
@@ -84,8 +44,8 @@ bool folder_move_aside(const char *folder, const char *keep, error *err) {
   if (!folder_has(folder, STATUS_FILE) && !folder_has(folder, CHECKPOINT_FILE) &&
       !folder_has(folder, PREVIOUS_FILE))
     return true;
-  int lock;
-  if (!folder_lock(folder, &lock, err))
+  folder_lock lock;
+  if (!lock_take(&lock, folder, err))
     return false;
   char *whole = path_absolute(folder), *here = path_absolute(".");
   char *stem = text_format("%s.old", whole), *aside = unused_name(stem, "");
@@ -101,7 +61,8 @@ bool folder_move_aside(const char *folder, const char *keep, error *err) {
     console_say("Moved the old run to %s", aside);
   /* Made again here, in case `folder` is a link to it. */
   ok = ok && folder_make(whole, err);
-  close(lock);
+  folder_remove(aside, OWNER_FILE);
+  lock_release(&lock);
   free(whole);
   free(here);
   free(stem);
@@ -176,6 +137,8 @@ bool checkpoint_read(const char *folder, archive *contents, bool *found,
   bool has_current = path_exists(current);
   *found = has_current || path_exists(previous);
   bool ok = !*found || formats->read(has_current ? current : previous, contents, err);
+  if (ok && *found && !has_current)
+    console_note("%s is missing, so the run goes on from %s", current, previous);
   if (!ok && has_current && err->status == STATUS_FAILED)
     ok = fall_back(folder, current, previous, contents, formats, err);
   free(current);

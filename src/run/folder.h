@@ -1,4 +1,4 @@
-/* A run's folder: who may write to it, and how its checkpoint is replaced and recovered. */
+/* A run's folder: its files, and how its checkpoint is replaced and recovered. */
 #ifndef RUN_FOLDER_H
 #define RUN_FOLDER_H
 
@@ -9,11 +9,9 @@
 #define STATUS_FILE "status.json"
 #define SUMMARY_FILE "summary.json"
 #define SWEEP_FILE "sweep.csv"
-
-/* Makes the folder, and keeps other trainers out until *lock is closed or this process dies. */
-bool folder_lock(const char *folder, int *lock, error *err);
-typedef enum { FOLDER_FREE, FOLDER_LOCKED, FOLDER_HAS_NO_LOCKS } folder_use;
-folder_use folder_in_use(const char *folder);
+/* Two files, since reading the locked one would drop the lock. */
+#define LOCK_FILE ".lock"
+#define OWNER_FILE ".owner"
 
 bool folder_has(const char *folder, const char *file);
 void folder_remove(const char *folder, const char *file);

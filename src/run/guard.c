@@ -47,10 +47,18 @@ static void on_stop_signal(int number) {
 /* Unlike ignoring a signal, this is not handed down to the programs that a model starts. */
 static void on_harmless_signal(int number) {}
 
+static void handle_stop_signals(void (*handler)(int)) {
+  handle(SIGUSR1, handler, SA_RESTART);
+  handle(SIGTERM, handler, SA_RESTART);
+  handle(SIGINT, handler, SA_RESTART);
+}
+
+void guard_release_stop_signals(void) {
+  handle_stop_signals(SIG_DFL);
+}
+
 void guard_catch_stop_signals(void) {
-  handle(SIGUSR1, on_stop_signal, SA_RESTART);
-  handle(SIGTERM, on_stop_signal, SA_RESTART);
-  handle(SIGINT, on_stop_signal, SA_RESTART);
+  handle_stop_signals(on_stop_signal);
   /* A write past a quota or into a closed pipe fails like any other, with a message. */
   handle(SIGXFSZ, on_harmless_signal, SA_RESTART);
   handle(SIGPIPE, on_harmless_signal, SA_RESTART);
@@ -105,7 +113,7 @@ static void inspect(watch *seen) {
   else if (crash)
     snprintf(fault, sizeof fault, "crashed (%s)", strsignal(crash));
   else if (seen->in_call > guard.hang_limit)
-    snprintf(fault, sizeof fault, "hung: one call passed run.hang_limit, %s",
+    snprintf(fault, sizeof fault, "hung: a call passed the limit of %s that run.hang_limit sets",
              duration_text(guard.hang_limit).text);
   if (same_entry || *fault)
     guard.attend(guard.context, &(guard_alarm){seen->inside, *fault ? fault : NULL, crash > 0});

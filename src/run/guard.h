@@ -19,6 +19,8 @@ typedef void guard_attendant(void *context, const guard_alarm *alarm);
 
 /* Makes USR1, TERM and INT requests to stop. Call it before anything else. */
 void guard_catch_stop_signals(void);
+/* For work that has nothing to save: lets those signals end the process again. */
+void guard_release_stop_signals(void);
 /* The first that came, or 0. */
 int guard_stop_signal(void);
 
@@ -26,6 +28,9 @@ void guard_start(guard_attendant *attend, void *context);
 void guard_stop(void);
 /* Rises every 50 ms: a clock that costs nothing to read. */
 uint64_t guard_ticks(void);
+
+/* Setup, report and teardown may load data, and get this many times the hang limit. */
+enum { SETUP_PATIENCE = 10 };
 
 /* Around work in a model. One call into it may take `hang_limit` seconds. */
 void guard_enter(double hang_limit);

@@ -5,21 +5,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { COLUMN_GENERATION, COLUMN_COST, COLUMN_SCORE, OWN_COLUMNS };
+enum { COLUMN_GENERATION, COLUMN_COST, COLUMN_SCORE, COLUMN_SECONDS, OWN_COLUMNS };
 
-static void add_scalar(history *self, const char *name, dsml_type type) {
-  *APPEND(self->columns, self->count) = (history_column){.name = text_format("history/%s", name),
+static void add_scalar(history *self, const char *prefix, const char *name, dsml_type type) {
+  *APPEND(self->columns, self->count) = (history_column){.name = text_format("%s%s", prefix, name),
                                                          .layout = {.type = type, .bytes = 8}};
   self->scalar_count++;
 }
 
 void history_create(history *self, const job *source) {
   *self = (history){.limit = source->history_rows, .spacing = 1};
-  add_scalar(self, "generation", DSML_I64);
-  add_scalar(self, "cost", DSML_I64);
-  add_scalar(self, simulator_score_name(source->system), DSML_F64);
+  add_scalar(self, "history/", "generation", DSML_I64);
+  add_scalar(self, "history/", "cost", DSML_I64);
+  add_scalar(self, "history/", simulator_score_name(source->system), DSML_F64);
+  add_scalar(self, "timing/history_", "seconds", DSML_F64);
   for (size_t i = 0; i < source->setup.column_count; i++)
-    add_scalar(self, source->setup.columns[i], DSML_F64);
+    add_scalar(self, "history/", source->setup.columns[i], DSML_F64);
   for (size_t i = 0; i < source->history_field_count; i++) {
     const field *part = &source->system->fields[source->history_fields[i]];
     *APPEND(self->columns, self->count) =
@@ -59,8 +60,8 @@ static void thin(history *self) {
   }
 }
 
-void history_record(history *self, int64_t generation, int64_t cost, const outcome *result,
-                    const void *answer) {
+void history_record(history *self, int64_t generation, int64_t cost, double seconds,
+                    const outcome *result, const void *answer) {
   /* A last row that is off the spacing stood in only until this one came. */
   if (self->rows && ((generation - 1) & (self->spacing - 1)))
     self->rows--;
@@ -72,6 +73,7 @@ void history_record(history *self, int64_t generation, int64_t cost, const outco
   ((int64_t *)columns[COLUMN_GENERATION].rows)[row] = generation;
   ((int64_t *)columns[COLUMN_COST].rows)[row] = cost;
   ((double *)columns[COLUMN_SCORE].rows)[row] = result->score;
+  ((double *)columns[COLUMN_SECONDS].rows)[row] = seconds;
   for (size_t i = OWN_COLUMNS; i < self->scalar_count; i++)
     ((double *)columns[i].rows)[row] = result->columns[i - OWN_COLUMNS];
   for (size_t i = self->scalar_count; i < self->count; i++)
@@ -92,7 +94,7 @@ void history_bind(history *self, archive *store) {
     size_t shape[ARRAY_MAX_RANK] = {(size_t)self->rows};
     memcpy(shape + 1, column->layout.shape, sizeof column->layout.shape);
     /* A column that a later release added is NaN for the generations before. */
-    if (store->loading && i >= OWN_COLUMNS && i < self->scalar_count &&
+    if (store->loading && i >= COLUMN_SECONDS && i < self->scalar_count &&
         !archive_find(store, column->name))
       for (size_t row = 0; row < shape[0]; row++)
         ((double *)column->rows)[row] = NAN;

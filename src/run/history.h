@@ -21,8 +21,8 @@ typedef struct {
 
 void history_create(history *self, const job *source);
 void history_destroy(history *self);
-void history_record(history *self, int64_t generation, int64_t cost, const outcome *result,
-                    const void *answer);
+void history_record(history *self, int64_t generation, int64_t cost, double seconds,
+                    const outcome *result, const void *answer);
 void history_bind(history *self, archive *store);
 
 #endif

@@ -6,13 +6,13 @@
 
 /* Times are those of clock_now, or INFINITY. */
 typedef struct {
-  const char *folder;
+  const char *folder; /* where a stop file counts; NULL until the folder is ours */
   double wall_time_end, allocation_end, allocation_margin;
   double looked_for_file;
   ending found;
 } interruption;
 
-void interruption_create(interruption *self, const char *folder, double wall_time);
+void interruption_create(interruption *self, double wall_time);
 /* Once there is a reason, it stays. `save_seconds` is the time to allow for saving. */
 ending interruption_check(interruption *self, double now, double save_seconds);
 

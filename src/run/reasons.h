@@ -20,6 +20,7 @@ typedef struct {
 #define END_ALLOCATION ENDED("allocation", STATUS_STOPPED)
 #define END_SIGNAL ENDED("signal", STATUS_STOPPED)
 #define END_STOP_FILE ENDED("stop_file", STATUS_STOPPED)
+#define END_OTHER_MEMBER ENDED("other_member", STATUS_STOPPED) /* of the sweep has failed */
 #define END_NON_FINITE ENDED("non_finite", STATUS_FAILED)
 #define END_ERROR ENDED("error", STATUS_FAILED)
 

@@ -117,7 +117,7 @@ bool piece_replay(const char *path, const file_formats *formats, error *err) {
   bool ok = (stored.bytes && description) ||
             FAIL(err, STATUS_USAGE, "%s does not hold a piece of work", path);
   if (ok) {
-    console_say("Replaying %s", description);
+    console_say("Replaying the piece that failed with: %s", description);
     cooked_system *cooked = recipe_cook(&stored, formats, err);
     ok = cooked && run_stored(&store, cooked->system, err);
     cooked_system_close(cooked);

@@ -6,7 +6,7 @@
 #include "run/identity.h"
 
 #include <stdlib.h>
-#include <unistd.h>
+#include <time.h>
 
 static void bind_progress(run_progress *progress, archive *store) {
   archive_integer(store, "progress/rounds", &progress->rounds);
@@ -57,7 +57,6 @@ run *run_open(job *source, const char *folder, const file_formats *formats, erro
   run *self = allocate(1, sizeof *self);
   *self = (run){.job = source,
                 .folder = text_copy(folder),
-                .lock = -1,
                 .formats = formats,
                 .files = identity_of_files(source),
                 .progress = {.score = NAN, .proven = NAN, .check_cost = 2},
@@ -65,7 +64,7 @@ run *run_open(job *source, const char *folder, const file_formats *formats, erro
   history_create(&self->history, source);
   measurement_create(&self->measurement, source);
   archive stored = {0};
-  bool ok = folder_lock(folder, &self->lock, err) &&
+  bool ok = lock_take(&self->lock, folder, err) &&
             checkpoint_read(folder, &stored, &self->resumed, formats, err) &&
             (!self->resumed || resume(self, &stored, err));
   archive_destroy(&stored);
@@ -80,11 +79,9 @@ run *run_open(job *source, const char *folder, const file_formats *formats, erro
 void run_close(run *self) {
   if (!self)
     return;
-  if (self->lock >= 0)
-    close(self->lock);
+  lock_release(&self->lock);
   history_destroy(&self->history);
   measurement_destroy(&self->measurement);
-  job_close(self->job);
   free(self->order.recipe.bytes);
   free(self->files);
   free(self->folder);
@@ -100,6 +97,7 @@ bool run_save(run *self, const executor *ranks, error *err) {
   archive_set_text(&contents, "job", resolved);
   archive_set_text(&contents, "job_folder", source->options.folder);
   archive_set_text(&contents, "files", self->files);
+  job_save(source, &contents);
   bind_run(self, &contents, (void *)source->algorithm->answer(source->search), &seconds);
   size_t count = (size_t)ranks->ranks;
   archive_reals(&contents, "timing/rank_busy_seconds", ranks->usage.busy_seconds, count);
@@ -107,7 +105,7 @@ bool run_save(run *self, const executor *ranks, error *err) {
   bool ok = checkpoint_write(self->folder, &contents, self->formats, err);
   archive_destroy(&contents);
   free(resolved);
-  self->unsaved = false; /* after a failure, another try would only repeat the message */
+  self->unsaved = !ok;
   self->saved_at = clock_now();
   self->save_seconds = self->saved_at - began;
   return ok;
@@ -160,8 +158,7 @@ static void end_check(run *self) {
   self->unsaved = true;
 }
 
-bool run_next(run *self, bool *more, error *err) {
-  const job *source = self->job;
+bool run_goes_on(run *self) {
   if (self->phase == PHASE_TRAINING && self->progress.check_due) {
     self->phase = PHASE_CHECKING;
     measurement_begin(&self->measurement, key_for(self, KEY_CHECKS));
@@ -173,7 +170,11 @@ bool run_next(run *self, bool *more, error *err) {
     if (end.name)
       begin_summary(self, end);
   }
-  *more = self->phase != PHASE_SUMMARY || !self->measurement.done;
+  return self->phase != PHASE_SUMMARY || !self->measurement.done;
+}
+
+bool run_ask(run *self, error *err) {
+  const job *source = self->job;
   trial_round *round = &self->order.round;
   if (self->phase != PHASE_TRAINING)
     *round = (trial_round){&self->measurement.trial, 1};
@@ -196,6 +197,14 @@ static void plan_check(run *self, const outcome *result) {
   done->check_due = done->cost - done->checked_at >= spacing * done->check_cost;
 }
 
+/* To a few milliseconds, by a clock that is read in a few nanoseconds. */
+static double rough_seconds(const run *self) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  double elapsed = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec - self->began;
+  return self->seconds_before + (elapsed > 0 ? elapsed : 0);
+}
+
 bool run_take(run *self) {
   if (self->phase != PHASE_TRAINING) {
     measurement_take(&self->measurement);
@@ -215,7 +224,7 @@ bool run_take(run *self) {
   done->score = result.score;
   done->non_finite += result.non_finite;
   done->barren_generations = isfinite(result.best) ? 0 : done->barren_generations + 1;
-  history_record(&self->history, done->generations, done->cost, &result,
+  history_record(&self->history, done->generations, done->cost, rough_seconds(self), &result,
                  source->algorithm->answer(source->search));
   plan_check(self, &result);
   return true;
@@ -224,19 +233,18 @@ bool run_take(run *self) {
 void run_interrupt(run *self, ending end) {
   if (self->phase != PHASE_SUMMARY)
     begin_summary(self, end);
-  else if (!self->measurement.done || end.status == STATUS_FAILED)
-    self->end = end;
+  self->end = end;
 }
 
-void run_measure_if_quick(run *self) {
+void run_measure_if_quick(const run *self, measurement *into) {
   const double allowed_seconds = 0.25;
-  measurement_begin(&self->measurement, key_for(self, KEY_SUMMARY));
-  trial *next = &self->measurement.trial;
+  measurement_begin(into, key_for(self, KEY_SUMMARY));
+  trial *next = &into->trial;
   double rate = self->order.seconds_per_cost;
   error ignored; /* the next start meets it again, and can name the piece */
-  while (!self->measurement.done && rate > 0 && rate * (double)trial_cost(next) < allowed_seconds &&
+  while (!into->done && rate > 0 && rate * (double)trial_cost(next) < allowed_seconds &&
          trial_run(next, self->job->system, &ignored))
-    measurement_take(&self->measurement);
+    measurement_take(into);
 }
 
 double run_seconds(const run *self) {

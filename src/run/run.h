@@ -4,6 +4,7 @@
 
 #include "run/executor.h"
 #include "run/history.h"
+#include "run/lock.h"
 #include "run/measurement.h"
 #include "run/reasons.h"
 
@@ -21,7 +22,7 @@ typedef enum { PHASE_TRAINING, PHASE_CHECKING, PHASE_SUMMARY } run_phase;
 typedef struct {
   job *job;
   char *folder;
-  int lock;
+  folder_lock lock;
   const file_formats *formats;
   char *files; /* their checksums at the start */
 
@@ -37,18 +38,20 @@ typedef struct {
   double saved_at, save_seconds;
 } run;
 
-/* Takes over the job, locks the folder, and resumes from its checkpoint. NULL on failure. */
+/* Borrows the job, locks the folder, and resumes from its checkpoint. NULL on failure. */
 run *run_open(job *source, const char *folder, const file_formats *formats, error *err);
 void run_close(run *self);
 
-/* Fills self->order with the next round. Once the run is over, *more is false. */
-bool run_next(run *self, bool *more, error *err);
+/* Moves on to the phase that is due. False once the run is over and its answer measured. */
+bool run_goes_on(run *self);
+/* Fills self->order with the next round. It changes nothing that is saved. */
+bool run_ask(run *self, error *err);
 /* Takes the results of self->order. True if they ended a generation. */
 bool run_take(run *self);
-/* Ends a run from outside, unless it has ended by itself. */
+/* Ends a run from outside. */
 void run_interrupt(run *self, ending end);
 /* Scores the answer in this process, if that takes no time to speak of. */
-void run_measure_if_quick(run *self);
+void run_measure_if_quick(const run *self, measurement *into);
 
 bool run_save(run *self, const executor *ranks, error *err);
 double run_seconds(const run *self);

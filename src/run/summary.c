@@ -2,9 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/pcg.h"
 #include "run/console.h"
-#include "system/workbench.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -23,6 +21,16 @@ bool json_write(const char *folder, const char *file, json_t *contents, error *e
   free(path);
   json_decref(contents);
   return ok;
+}
+
+json_t *json_read(const char *folder, const char *file) {
+  char *path = path_join(folder, file);
+  json_t *contents = json_load_file(path, 0, NULL);
+  free(path);
+  if (json_is_object(contents))
+    return contents;
+  json_decref(contents);
+  return NULL;
 }
 
 json_t *status_create(ending end, const char *message, double fraction, int ranks) {
@@ -44,9 +52,9 @@ static void add_progress(json_t *report, const run *source, double score) {
   json_object_set_new(report, simulator_score_name(source->job->system), json_finite(score));
 }
 
-json_t *status_of_run(const run *source, const char *message, int ranks) {
-  json_t *report = status_create(source->end, message, run_fraction(source), ranks);
-  double measured = source->end.name ? source->measurement.result.mean : NAN;
+json_t *status_of_run(const run *source, ending end, const char *message, int ranks) {
+  json_t *report = status_create(end, message, run_fraction(source), ranks);
+  double measured = end.name ? source->measurement.result.mean : NAN;
   add_progress(report, source, isnan(measured) ? source->progress.score : measured);
   return report;
 }
@@ -91,7 +99,7 @@ void usage_say(const json_t *usage) {
               json_string_value(json_object_get(usage, "held_back_by")));
 }
 
-static void add_metric(void *metrics, const char *name, double value) {
+void metric_add(void *metrics, const char *name, double value) {
   json_object_set_new(metrics, name, json_finite(value));
 }
 
@@ -118,7 +126,7 @@ static json_t *named_parameters(const job *source, const void *answer) {
   return named;
 }
 
-json_t *summary_create(const run *source, bool with_metrics) {
+json_t *summary_create(const run *source, json_t *metrics) {
   const job *task = source->job;
   const estimate *score = &source->measurement.result;
   const void *answer = task->algorithm->answer(task->search);
@@ -129,14 +137,8 @@ json_t *summary_create(const run *source, bool with_metrics) {
   json_object_set_new(summary, "non_finite_samples", json_integer(score->non_finite));
   json_object_set_new(summary, "non_finite", json_integer(source->progress.non_finite));
   json_object_set_new(summary, "parameters", named_parameters(task, answer));
-  if (with_metrics && task->system->table.report) {
-    json_t *metrics = json_object();
-    error err;
-    if (!simulator_report(task->system, key_child(task->key, KEY_SUMMARY), answer, add_metric,
-                          metrics, &err))
-      console_note("%s", err.message);
-    json_object_set_new(summary, "metrics", metrics);
-  }
+  if (metrics)
+    json_object_set(summary, "metrics", metrics);
   return summary;
 }
 
