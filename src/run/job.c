@@ -119,6 +119,7 @@ static bool prepare(job *self, const job_request *asked, error *err) {
       !start_read(self, asked, err))
     return false;
 
+  read_run_options(self, in);
   self->setup = (algorithm_setup){.system = self->system,
                                   .job = in,
                                   .memory = &self->memory,
@@ -127,7 +128,6 @@ static bool prepare(job *self, const job_request *asked, error *err) {
   self->search = self->algorithm->create(&self->setup, err);
   if (!self->search)
     return false;
-  read_run_options(self, in);
   read_history_options(self, in);
   return options_finish(in, NULL, err) && (claim_history(self, err) || blame_job(self, err));
 }
@@ -164,5 +164,6 @@ void job_save(const job *self, archive *store) {
 
 bool job_has_stop_rule(const job *self) {
   const stop_rules *stop = &self->stop;
-  return stop->generations || stop->cost || !isnan(stop->target) || isfinite(stop->wall_time);
+  return stop->generations || stop->cost || !isnan(stop->target) || isfinite(stop->wall_time) ||
+         self->setup.ends_by_itself;
 }

@@ -1,0 +1,55 @@
+/* Takes up the rows of the data one by one: diffusion over the time between them, and flow under
+ * each observation. A round is one step of that flow for all the filters of a bank. */
+#ifndef INFERENCE_FILTER_H
+#define INFERENCE_FILTER_H
+
+#include "algo/inference/bank.h"
+#include "algo/inference/posterior.h"
+
+typedef struct {
+  bool as_published, diffusion_given;
+  double rate; /* the flow per observation */
+  int64_t substeps;
+  size_t samples;
+  double diffusion[MAX_LATENT];
+} filter_settings;
+
+#define NO_ROW SIZE_MAX
+
+typedef struct {
+  const filter_settings *settings;
+  const likelihood *model;
+  const observations *data;
+  const simulator *system;
+  posterior record;
+  bank settled; /* after the last row of the record */
+
+  /* The next row. Until its first step is told, all of this is scratch. */
+  int64_t steps, non_finite;
+  bank flowing;
+  double *remaining; /* flow, per filter */
+
+  size_t previous; /* the last whole row of the record, or NO_ROW */
+  design design;
+  trial trial;
+  void *state;
+  double *points, *losses;
+} filter;
+
+double filter_bytes(const filter_settings *settings, size_t dimension);
+void filter_create(filter *self, const filter_settings *settings, const likelihood *model,
+                   const observations *data, const algorithm_setup *setup);
+void filter_destroy(filter *self);
+void filter_bind(filter *self, archive *store);
+
+static inline bool filter_has_ended(const filter *self) {
+  return (size_t)self->record.rows == self->data->rows;
+}
+
+trial *filter_ask(filter *self, uint64_t key);
+/* Whether that was the observation's last step. */
+bool filter_tell(filter *self);
+/* Writes the last observation that was taken up, if any, into a state. */
+void filter_fill_latest(const filter *self, void *state);
+
+#endif

@@ -1,0 +1,174 @@
+#include "algo/inference/observations.h"
+
+#include "algo/inference/date.h"
+#include "base/csv_table.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#define NO_COLUMN SIZE_MAX
+
+void observations_declare(observations *self, const likelihood *model, options *job) {
+  static const double units[] = {86400, 3600, 60, 1};
+  size_t count;
+  *self = (observations){.width = model->observed_count};
+  options_require(job, "inference.data");
+  self->path = options_path(job, "inference.data", NULL, "a CSV file of observations");
+  if (self->path && !*self->path)
+    options_reject(job, "inference.data", "must name a file");
+  self->time_column =
+      options_text(job, "inference.time", NULL, "the column of times; \"\" counts rows");
+  self->columns = options_texts(job, "inference.columns", &count, "the columns that are observed");
+  if (!count)
+    self->columns = NULL;
+  else if (count != self->width)
+    options_reject(job, "inference.columns", "lists %zu columns, and the system observes %zu",
+                   count, self->width);
+  self->time_unit = units[options_choice(job, "inference.time_unit", "days|hours|minutes|seconds",
+                                         0, "what times count, where they are dates")];
+}
+
+static bool advise(error *err, const char *remedy) {
+  error cause = *err;
+  return FAIL(err, STATUS_USAGE, "%s. %s", cause.message, remedy);
+}
+
+static bool is_named_as_time(const char *name) {
+  static const char *const usual[] = {"time", "t", "timestamp", "date", "datetime"};
+  for (size_t i = 0; i < COUNT_OF(usual); i++)
+    if (strcasecmp(name, usual[i]) == 0)
+      return true;
+  return false;
+}
+
+static bool find_time(const observations *self, const csv_table *table, size_t *column,
+                      error *err) {
+  *column = NO_COLUMN;
+  if (self->time_column)
+    return !*self->time_column || csv_find_column(table, self->time_column, column, err);
+  for (size_t i = 0; i < table->columns; i++) {
+    if (!is_named_as_time(csv_name(table, i)))
+      continue;
+    if (*column != NO_COLUMN)
+      return FAIL(err, STATUS_USAGE, "%s:%u: \"%s\" or \"%s\" may be the time; set inference.time",
+                  self->path, table->header.line, csv_name(table, *column), csv_name(table, i));
+    *column = i;
+  }
+  /* Counting rows would be a guess if some other column could hold the times. */
+  return *column != NO_COLUMN || table->columns <= self->width ||
+         csv_find_column(table, "time", column, err) ||
+         advise(err, "Name the column of times in inference.time, or set it to \"\" to count rows");
+}
+
+static bool find_values(const observations *self, const likelihood *model, const csv_table *table,
+                        size_t time, size_t *columns, error *err) {
+  bool is_alone = self->width == 1 && table->columns == 1U + (time != NO_COLUMN);
+  if (is_alone && table->has_header && !self->columns) {
+    columns[0] = time == 0;
+    return true;
+  }
+  for (size_t i = 0; i < self->width; i++) {
+    const char *name = self->columns ? self->columns[i] : model->observed[i].name;
+    if (!csv_find_column(table, name, &columns[i], err))
+      return advise(err, "inference.columns names the observed columns");
+  }
+  return true;
+}
+
+/* Dates count from the first, which keeps the digits of short intervals. */
+static bool read_time(observations *self, const csv_table *table, size_t row, size_t column,
+                      instant *first, error *err) {
+  const char *text = csv_text(table, row, column);
+  instant now;
+  if (!row && date_read(text, first))
+    self->dates = allocate(self->rows, sizeof *self->dates);
+  if (csv_is_missing(text))
+    return csv_reject(table, row, column, err, "the time is missing");
+  if (!self->dates)
+    return csv_number(table, row, column, &self->times[row], err) ||
+           advise(err, "Times are all numbers, or all dates such as 2024-03-31 12:00:00");
+  if (!date_read(text, &now))
+    return csv_reject(table, row, column, err,
+                      "\"%.60s\" is not a date such as 2024-03-31 12:00:00", text);
+  self->dates[row] = text_copy(text);
+  self->times[row] =
+      ((double)(now.seconds - first->seconds) + (now.fraction - first->fraction)) / self->time_unit;
+  return true;
+}
+
+static bool read_times(observations *self, const likelihood *model, const csv_table *table,
+                       size_t column, error *err) {
+  instant first = {0};
+  for (size_t row = 0; row < self->rows; row++) {
+    self->times[row] = (double)row;
+    if (column != NO_COLUMN && !read_time(self, table, row, column, &first, err))
+      return false;
+    if (row && self->times[row] < self->times[row - 1])
+      return csv_reject(table, row, column, err,
+                        "%.60s is before the time on line %u; sort the rows, oldest first",
+                        csv_text(table, row, column), table->body[row - 1].line);
+    if (row && self->times[row] == self->times[row - 1] && model->elapsed != NO_OFFSET)
+      return csv_reject(table, row, column, err,
+                        "%.60s is also the time on line %u, and this likelihood needs time to pass",
+                        csv_text(table, row, column), table->body[row - 1].line);
+  }
+  return true;
+}
+
+static bool read_values(observations *self, const csv_table *table, const size_t *columns,
+                        error *err) {
+  for (size_t row = 0; row < self->rows; row++) {
+    self->lines[row] = table->body[row].line;
+    for (size_t i = 0; i < self->width; i++)
+      if (!csv_number(table, row, columns[i], &self->values[row * self->width + i], err))
+        return false;
+  }
+  return true;
+}
+
+bool observation_is_whole(const observations *self, size_t row) {
+  for (size_t i = 0; i < self->width; i++)
+    if (isnan(observation_at(self, row)[i]))
+      return false;
+  return true;
+}
+
+static bool check_enough(const observations *self, const likelihood *model, error *err) {
+  size_t whole = 0, needed = 1U + model->looks_back;
+  for (size_t row = 0; row < self->rows && whole < needed; row++)
+    whole += observation_is_whole(self, row);
+  return whole == needed ||
+         FAIL(err, STATUS_USAGE, "%s: the likelihood needs at least %s with no value missing",
+              self->path, model->looks_back ? "two rows" : "one row");
+}
+
+bool observations_load(observations *self, const likelihood *model, error *err) {
+  const char *known = self->columns                             ? self->columns[0]
+                      : self->time_column && *self->time_column ? self->time_column
+                                                                : model->observed[0].name;
+  csv_table table;
+  size_t time, *columns = allocate(self->width, sizeof *columns);
+  bool ok = csv_table_read(&table, self->path, known, err) && find_time(self, &table, &time, err) &&
+            find_values(self, model, &table, time, columns, err);
+  if (ok) {
+    self->rows = table.rows;
+    self->times = allocate(self->rows, sizeof *self->times);
+    self->values = allocate(self->rows * self->width, sizeof *self->values);
+    self->lines = allocate(self->rows, sizeof *self->lines);
+    ok = read_times(self, model, &table, time, err) && read_values(self, &table, columns, err) &&
+         check_enough(self, model, err);
+  }
+  csv_table_destroy(&table);
+  free(columns);
+  return ok;
+}
+
+void observations_destroy(observations *self) {
+  for (size_t row = 0; self->dates && row < self->rows; row++)
+    free(self->dates[row]);
+  free(self->dates);
+  free(self->times);
+  free(self->values);
+  free(self->lines);
+}

@@ -1,0 +1,30 @@
+/* The rows of the job's CSV file, as times and numbers. */
+#ifndef INFERENCE_OBSERVATIONS_H
+#define INFERENCE_OBSERVATIONS_H
+
+#include "algo/inference/likelihood.h"
+
+typedef struct {
+  const char *path, *time_column; /* the latter NULL to look for one, "" to count rows */
+  const char *const *columns;     /* NULL to go by the fields' names */
+  double time_unit;               /* of dates, in seconds */
+
+  size_t rows, width;
+  double *times, *values; /* the latter at [row][column], NAN where missing */
+  uint32_t *lines;
+  char **dates; /* per row, if times were written as dates */
+} observations;
+
+/* Bad values are left in the job's options. */
+void observations_declare(observations *self, const likelihood *model, options *job);
+bool observations_load(observations *self, const likelihood *model, error *err);
+void observations_destroy(observations *self);
+
+static inline const double *observation_at(const observations *self, size_t row) {
+  return self->values + row * self->width;
+}
+
+/* Whether no value of the row is missing. */
+bool observation_is_whole(const observations *self, size_t row);
+
+#endif

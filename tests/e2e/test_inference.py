@@ -1,0 +1,208 @@
+"""Streaming inference, against the Kalman filter and the CNS paper's Wiener signal."""
+
+import csv
+import sys
+
+import numpy as np
+import pytest
+from harness import PLUGINS, ROOT, Run, execute
+
+SIGNAL = (ROOT / "jobs/wiener.csv").read_text().splitlines()
+WIENER = '[system]\nname = "wiener"\n[inference]\ndata = "data.csv"\n'
+REGRESSION = f'[system]\nlibrary = "{PLUGINS}/regression.so"\n[inference]\ndata = "data.csv"\n'
+
+
+@pytest.fixture
+def new_inference(tmp_path):
+    def make(job, lines, name="run"):
+        folder = tmp_path / name
+        folder.mkdir(exist_ok=True)
+        (folder / "job.toml").write_text(job)
+        (folder / "data.csv").write_text("\n".join(lines) + "\n")
+        return Run(folder / "job.toml", folder / "out")
+
+    return make
+
+
+def posterior(run):
+    return list(csv.DictReader((run.folder / "posterior.csv").read_text().splitlines()))
+
+
+def regression_data(rows, diffusion, seed=0):
+    """Uneven times, and a gap in every seventh row."""
+    random = np.random.default_rng(seed)
+    elapsed = random.exponential(3, rows)
+    steps = random.standard_normal((rows, 2)) * np.sqrt(np.outer(elapsed, diffusion))
+    x = np.cumsum(steps, axis=0) + np.array([1, -0.5])
+    u = random.standard_normal(rows)
+    y = x[:, 0] + x[:, 1] * u + random.standard_normal(rows)
+    y[3::7] = np.nan
+    table = np.column_stack([np.cumsum(elapsed), u, y])
+    return table, ["t,u,y", *(",".join(map(str, row)) for row in table)], x
+
+
+def kalman(table, diffusion, sigma=1.0):
+    mean, covariance, before = np.zeros(2), sigma**2 * np.eye(2), table[0, 0]
+    steps = []
+    for time, u, y in table:
+        covariance = covariance + np.diag(diffusion) * (time - before)
+        before, row = time, np.array([1, u])
+        variance, miss = row @ covariance @ row + 1, y - row @ mean
+        if not np.isnan(y):
+            gain = covariance @ row / variance
+            mean, covariance = mean + gain * miss, covariance - np.outer(gain, gain) * variance
+        steps.append((mean, covariance, -(miss**2 / variance + np.log(2 * np.pi * variance)) / 2))
+    return [np.array(part) for part in zip(*steps, strict=True)]
+
+
+@pytest.mark.parametrize("sigma", [1.0, 1000.0])
+def test_a_linear_gaussian_model_gives_the_kalman_filter(new_inference, sigma):
+    table, lines, _ = regression_data(60, [0.01, 0.002])
+    table[30, 2] = 5000  # far beyond any sample
+    lines[31] = ",".join(map(str, table[30]))
+    run = new_inference(REGRESSION + f"diffusion = [0.01, 0.002]\nsigma = {sigma}", lines)
+    run.train()
+    means, covariances, log_predictives = kalman(table, [0.01, 0.002], sigma)
+    np.testing.assert_allclose(run["inference/mean"], means, rtol=1e-5, atol=1e-7)
+    np.testing.assert_allclose(run["inference/covariance"], covariances, rtol=1e-5, atol=1e-7)
+    np.testing.assert_allclose(run["inference/log_predictive"], log_predictives, rtol=1e-5)
+    assert np.array_equal(run["cns/covariance"], run["inference/covariance"][-1])
+    assert np.array_equal(run["cns/mean"], run["state/x"])
+    assert run.summary["stop_reason"] == "end_of_data"
+    assert run.summary["reward"] == pytest.approx(np.nanmean(log_predictives))
+    assert [float(row["x[1]"]) for row in posterior(run)] == list(run["inference/mean"][:, 1])
+
+
+@pytest.mark.parametrize("diffusion", [(0, 0), (0.003, 0.003), (0, 0.01), (300, 300)])
+def test_the_diffusion_is_found_from_the_data(new_inference, diffusion):
+    table, lines, _ = regression_data(600, diffusion)
+    run = new_inference(REGRESSION, lines)
+    run.train()
+    assert np.nanmean((kalman(table, diffusion)[2] - run["inference/log_predictive"])[50:]) < 0.03
+    for found, true in zip(run["inference/diffusion"][-1], diffusion, strict=True):
+        assert true / 4 < found < true * 4 if true else found < 1e-4
+
+
+def test_the_papers_signal_is_tracked_only_with_diffusion():
+    script = ROOT / "tools/benchmarks/inference.py"
+    assert execute(sys.executable, script, "--data").stdout.splitlines() == SIGNAL
+    rows = [line.split("|")[2:5] for line in execute(sys.executable, script).stdout.splitlines()]
+    published, _, given, chosen, exact = (
+        (float(error), float(covered.strip(" %"))) for error, _, covered in rows[2:]
+    )
+    assert chosen[0] <= 0.21
+    assert chosen[1] >= 90
+    assert given[0] == pytest.approx(exact[0], abs=0.01)
+    assert published[0] > 0.3
+    assert published[1] < 60
+
+
+def test_appended_rows_give_the_bits_of_one_run_at_any_rank_count(new_inference):
+    lines = SIGNAL[:60]
+    for row in (1, 20, 21, 22, 59):
+        lines[row] = lines[row].split(",")[0] + ",NA,"
+    whole = new_inference(WIENER, lines, "whole")
+    whole.train("run.share=always", ranks=3)
+    for end in (5, 21, 22, 40, 40, 59, 60):
+        parts = new_inference(WIENER, lines[:end])
+        parts.train()
+        assert len(parts["inference/time"]) == end - 1
+    assert parts.bits() == whole.bits()
+    assert posterior(parts) == posterior(whole)
+
+
+def test_a_run_killed_within_an_observation_goes_on_to_the_same_bits(new_inference):
+    job = WIENER + "substeps = 3000\n"
+    whole, parts = new_inference(job, SIGNAL[:9], "whole"), new_inference(job, SIGNAL[:9])
+    whole.train()
+    parts.train("stop.wall_time=0.05s", status=None)
+    parts.train()
+    assert parts.bits() == whole.bits()
+
+
+@pytest.mark.parametrize(
+    ("edited", "message"),
+    [
+        ([*SIGNAL[:5], SIGNAL[5].split(",")[0] + ",77,0", *SIGNAL[6:30]], "data.csv:6: this row"),
+        ([*SIGNAL[:5], *SIGNAL[6:30]], "data.csv:6: this row"),
+        (SIGNAL[:10], "has 9 rows, and the run took up 19"),
+    ],
+)
+def test_changed_rows_are_refused_and_the_run_is_kept(new_inference, edited, message):
+    run = new_inference(WIENER, SIGNAL[:20])
+    run.train()
+    before = run.checkpoint.read_bytes()
+    assert message in new_inference(WIENER, edited).train(status=2).stderr
+    assert run.checkpoint.read_bytes() == before
+
+
+def test_a_missing_value_is_a_longer_interval_and_dates_are_times(new_inference):
+    job = WIENER + "diffusion = 0.01\n"
+    plain = new_inference(job, ["t,w", "0,0", "1,1.5", "3.5,-2"], "plain")
+    rows = ["2024-02-28;0", "2024-02-29;1,5", "2024-03-01;", "2024-03-02 12:00;-2"]
+    dated = new_inference(job, ["\ufeffPrices", "", "Date;Close", *rows], "dated")
+    plain.train()
+    dated.train()
+    assert dated["cns/mean"] == pytest.approx(plain["cns/mean"], rel=1e-9)
+    before, gap = posterior(dated)[1:3]
+    assert (gap["time"], gap["log_predictive"]) == ("2024-03-01", "")
+    assert float(gap["log_sigma_sd"]) ** 2 == pytest.approx(float(before["log_sigma_sd"]) ** 2 + 0.01)
+
+
+@pytest.mark.parametrize("volatility", [1e-4, 1e4])
+def test_a_volatility_far_from_the_prior_is_found(new_inference, volatility):
+    values = volatility * np.random.default_rng(0).standard_normal(300)
+    run = new_inference(WIENER, ["x", *map(str, values)])
+    run.train("system.values=normalised")
+    assert run["cns/mean"][0] == pytest.approx(np.log(volatility), abs=0.3)
+
+
+def test_named_parameters_are_reported_in_their_own_coordinates(new_inference):
+    u = np.random.default_rng(0).standard_normal(200)
+    names = '[parameters.level]\nspread = 5\n[parameters.gain]\nkind = "log"\nstart = 2\n'
+    run = new_inference(REGRESSION + names, ["u,y", *(f"{x},{7 * x - 3}" for x in u)])
+    run.train()
+    last = {name: float(value) for name, value in posterior(run)[-1].items()}
+    assert last["level_lower"] < -3 < last["level_upper"] < -2.5
+    assert 6.5 < last["gain_lower"] < 7 < last["gain_upper"]
+    assert run["state/x"][1] == last["gain"] == pytest.approx(np.exp(run["cns/mean"][1]))
+
+
+def test_an_observation_that_nothing_explains_is_counted_and_passed_over(new_inference):
+    run = new_inference(REGRESSION, ["u,y", "1,1", "1,1e7", "1,1"])
+    run.train()
+    assert np.array_equal(run["inference/mean"][0], run["inference/mean"][1])
+    assert list(np.isfinite(run["inference/log_predictive"])) == [True, False, True]
+    assert run["progress/non_finite"] > 0
+    new_inference(REGRESSION, ["u,y", *["1,1e7"] * 3], "barren").train(status=1)
+
+
+@pytest.mark.parametrize(
+    ("extra", "lines", "message"),
+    [
+        ("", ["t,w", "2,0", "1,1"], 'data.csv:3: column "t": 1 is before the time on line 2'),
+        ("", ["t,w", "1,0", "1,1"], "needs time to pass"),
+        ("", ["t,w", "1,0", ",1"], "data.csv:3: column \"t\": the time is missing"),
+        ("", ["t,w", "01/02/2024,0"], "or all dates such as"),
+        ("", ["t,w", "1,0", "2,"], "at least two rows"),
+        ("", ["t,w"], "at least two rows"),
+        ("", ["seconds,value", "1,0", "2,1"], "Name the column of times"),
+        ("", ["date,time,value", "1,1,0"], "may be the time"),
+        ("", ["t,a,b", "1,0,0"], "inference.columns names"),
+        ("", ["1,0", "2,1"], "no header"),
+        ("", ["1", "2"], "no header"),
+        ('columns = ["a", "b"]', SIGNAL, "job.toml:5: inference.columns lists 2"),
+        ("diffusion = -1", SIGNAL, "job.toml:5: inference.diffusion must be"),
+        ("sigma = 0", SIGNAL, "must be above 0"),
+        ("mean = [1, 2]", SIGNAL, "one number or 1"),
+        ("sampels = 50", SIGNAL, "inference.samples"),
+        ("[parameters.h]\nlower = 0", SIGNAL, "no bounds"),
+    ],
+)
+def test_bad_input_is_named(new_inference, extra, lines, message):
+    assert message in new_inference(WIENER + extra, lines).train(status=2).stderr
+
+
+def test_a_system_that_observes_nothing_is_refused(new_inference):
+    run = new_inference(WIENER.replace("wiener", "walk"), SIGNAL)
+    assert "needs a likelihood" in run.train(status=2).stderr

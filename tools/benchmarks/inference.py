@@ -1,0 +1,99 @@
+"""Tracks the CNS paper's Wiener signal over 20 seeds, beside an exact filter on a grid."""
+
+import argparse
+import csv
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+ROOT = Path(__file__).resolve().parents[2]
+TRAIN = Path(os.environ.get("DSML_BUILD", ROOT / "build")).resolve() / "bin" / "dsml-train"
+STEPS, PRIOR_MEAN, PRIOR_SIGMA = 1023, 0.5, 0.36788
+JOBS = {
+    '`update = "published"`': ["inference.update=published"],
+    "`diffusion = 0`": ["inference.diffusion=0"],
+    "`diffusion = 0.001`": ["inference.diffusion=0.001"],
+    "the default: D chosen from the data": [],
+}
+
+
+def signal(seed: int) -> tuple[Floats, Floats, Floats]:
+    """Times, the process and its true log volatility, at the steps that are observed."""
+    random = np.random.default_rng(seed)
+    time = np.arange(STEPS + 1.0)
+    truth = 0.5 + 0.5 * np.sin(4 * np.pi * time / STEPS)
+    path = np.append(0, np.cumsum(np.exp(truth[1:]) * random.standard_normal(STEPS)))
+    seen = np.append(True, random.random(STEPS) < 0.5)
+    return time[seen], path[seen].round(4), truth[seen]
+
+
+def as_csv(seed: int) -> str:
+    rows = (f"{t:g},{w:.4f},{h:.4f}\n" for t, w, h in zip(*signal(seed), strict=True))
+    return "time,value,true_log_sigma\n" + "".join(rows)
+
+
+def infer(seed: int, settings: list[str]) -> tuple[Floats, Floats, float]:
+    """The posterior's mean and deviation at each time, and the likelihoods per observation."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "data.csv").write_text(as_csv(seed))
+        keys = [*settings, f"seed={seed}", f"inference.data={folder / 'data.csv'}"]
+        command = [str(TRAIN), str(ROOT / "jobs/wiener.toml"), "-q", "-o", str(folder / "run")]
+        subprocess.run(command + [f"--set={key}" for key in keys], check=True)
+        rows = list(csv.DictReader((folder / "run/posterior.csv").read_text().splitlines()))
+        summary = json.loads((folder / "run/summary.json").read_text())
+    mean, sd = (np.array([float(r[key]) for r in rows]) for key in ("log_sigma", "log_sigma_sd"))
+    return mean, sd, summary["cost"] / summary["generations"]
+
+
+def grid_filter(seed: int, diffusion: float) -> tuple[Floats, Floats, float]:
+    time, path, _ = signal(seed)
+    h = np.linspace(-2, 3, 501)
+    density = np.exp(-(((h - PRIOR_MEAN) / PRIOR_SIGMA) ** 2) / 2)
+    means, deviations = [PRIOR_MEAN], [PRIOR_SIGMA]
+    for elapsed, change in zip(np.diff(time), np.diff(path), strict=True):
+        kernel = np.exp(-((h[150:351] - h[250]) ** 2) / (2 * diffusion * elapsed))
+        density = np.convolve(density, kernel, "same")
+        density *= np.exp(-h - change**2 / elapsed * np.exp(-2 * h) / 2)
+        density /= density.sum()
+        means.append(density @ h)
+        deviations.append(np.sqrt(density @ (h - means[-1]) ** 2))
+    return np.array(means), np.array(deviations), len(h)
+
+
+def table_row(name: str, results: dict[int, tuple[Floats, Floats, float]]) -> str:
+    figures = []
+    for seed, (mean, sd, cost) in results.items():
+        miss = (mean - signal(seed)[2])[1:]
+        figures.append((np.sqrt(np.mean(miss**2)), np.mean(abs(miss) <= 2 * sd[1:]), cost))
+    error, covered, cost = np.median(figures, axis=0)
+    worst = max(figure[0] for figure in figures)
+    return f"| {name} | {error:.3f} | {worst:.3f} | {covered:.0%} | {cost:.0f} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", action="store_true", help="print the first seed's signal as CSV")
+    parser.add_argument("--first-seed", type=int, default=1)
+    asked = parser.parse_args()
+    seeds = range(asked.first_seed, asked.first_seed + 20)
+    if asked.data:
+        print(as_csv(seeds[0]), end="")
+        return
+    print("| Filter | RMSE of log σ | Worst seed's | Truth within 2s | Likelihoods per row |")  # noqa: RUF001
+    print("| --- | --- | --- | --- | --- |")
+    for name, settings in JOBS.items():
+        print(table_row(name, {seed: infer(seed, settings) for seed in seeds}))
+    exact = {seed: grid_filter(seed, 0.001) for seed in seeds}
+    print(table_row("exact filter on a grid, D = 0.001", exact))
+
+
+if __name__ == "__main__":
+    main()
