@@ -114,7 +114,7 @@ class Run:
     history        one 1-D array per column, all of one length
     state          the answer, by field
     state_history  the fields named in history.fields, one row per row of history
-    cns            CNS's distribution: mean, and covariance or variance
+    cns            CNS's distribution: mean, covariance or variance, probabilities
     inference      the posterior after each row of the data: time, mean, covariance and more
     job            the resolved job as nested tables; `settings` has it by dotted key
     summary        summary.json, empty while the run goes on
@@ -148,7 +148,11 @@ class Run:
             raise RunError(f"{path}: the job in its checkpoint is not TOML: {cause}") from cause
         self.settings = _flatten(self.job)
         self.state = self._group("state/")
-        self.cns = self._group("cns/")
+        self.cns = {
+            name: array
+            for name, array in self._group("cns/").items()
+            if array.ndim and "/" not in name
+        }
         self.inference = self._group("inference/")
         self.state_history = self._group("history/state/")
         self.history = self._history()

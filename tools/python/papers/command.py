@@ -6,17 +6,19 @@ import sys
 import tempfile
 from pathlib import Path
 
+from dsml.report import style
 from matplotlib.figure import Figure
 from PIL import Image
 
-from dsml.report import style
-from papers import fan, landscape, taffy
+from papers import fan, landscape, rastrigin, taffy, wiener
 from papers.lab import Lab, TrainingError
 
 EXPERIMENTS = {
     "taffy": taffy.redraw,
     "fan": fan.redraw,
     "landscape": landscape.redraw,
+    "rastrigin": rastrigin.redraw,
+    "wiener": wiener.redraw,
 }
 
 

@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from matplotlib.figure import Figure
-
 from dsml.report.style import COLOURS, GREY, INK
 from dsml.run import Array
+from matplotlib.figure import Figure
+
 from papers.lab import BEST_OF_TEN, Check, Job, Lab, panels
 
 DT, STEPS, MUTANTS = 0.01, 300, 10
@@ -37,13 +37,13 @@ def _trajectories(lab: Lab) -> tuple[Array, Array]:
 def _expected_best(z: Array) -> Array:
     """The mean, over every set of ten paths, of the largest z at each time."""
     wins = [math.comb(rank, MUTANTS - 1) / math.comb(len(z), MUTANTS) for rank in range(len(z))]
-    return np.array(wins) @ np.sort(z, axis=0)
+    return np.asarray(wins @ np.sort(z, axis=0))
 
 
 def _separation(lab: Lab, mu: int, lengths: list[int]) -> Array:
     """The spread among mutants of their mean y so long after mu, as the engine measures it."""
     job = START | {"dsml.selection": "fixed", "dsml.mu": mu, "stop.generations": 1}
-    job |= {"dsml.mutants": 1000, "dsml.fixed_futures": 256 if lab.quick else 2048}
+    job |= {"dsml.mutants": 1000 if lab.quick else 6000, "dsml.fixed_futures": 512}
     runs = lab.sweep(job | {"dsml.fixed_samples": 1}, {"dsml.fixed_length": lengths})
     return np.array([run.history["spread"][0] for run in runs])
 
@@ -82,7 +82,7 @@ def redraw(lab: Lab) -> tuple[Figure, list[Check]]:
     scales.plot(DT * steps, exact_best, color=INK, linewidth=0.7, label="theory")
     scales.plot(ends, reference, color=INK, linewidth=0.7)
     scales.set_ylim(0, 2.2)
-    scales.legend(loc="upper right")
+    scales.legend(loc="upper right", frameon=True, edgecolor="none", framealpha=1)
     for axes in (quality, reward, scales):
         axes.set_xlabel("time")
         for time, name in ((DT * mu, "μ"), (nu, "ν")):

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-
 from dsml import Run, Sweep
 from dsml.report.style import number
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 Job = dict[str, Any]  # by dotted key
 BEST_OF_TEN = 1.538753  # the expected largest of ten standard normals

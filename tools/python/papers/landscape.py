@@ -1,15 +1,15 @@
 """S and Q over (log mu, log tau) on the noisy walk, with the tuner's paths."""
 
 import numpy as np
-from matplotlib.figure import Figure
-
 from dsml.report.style import INK
 from dsml.run import Array
+from matplotlib.figure import Figure
+
 from papers.lab import BEST_OF_TEN, Check, Job, Lab, panels
 
 DRIFT, NOISE = -0.1, 20
 WALK: Job = {"system.name": "walk", "system.reward_noise": NOISE, "dsml.futures": "independent"}
-STARTS = [(1, 4), (2, 120), (64, 250)]
+STARTS = [(1, 8), (2, 120), (64, 250)]
 
 
 def _exact_gain(mu: int, tau: int) -> float:
@@ -31,17 +31,14 @@ def _measured_gains(lab: Lab, mus: list[int], taus: list[int], generations: int)
 
 
 def _tuner_path(lab: Lab, mu: int, tau: int) -> Array:
-    job = WALK | {"dsml.tuner": "auto", "dsml.mu": mu, "dsml.tau": tau, "stop.cost": 2e7}
-    history = lab.run(job).history
+    job = WALK | {"dsml.tuner": "rdsa", "dsml.tuner_rate": 0.05, "dsml.mu": mu, "dsml.tau": tau}
+    history = lab.run(job | {"seed": mu, "stop.generations": 4000}).history
     return np.array([history["mu"], history["tau"]])
 
 
 def _edges(centres: list[int]) -> Array:
-    logs = np.log(centres)
-    middles = (logs[1:] + logs[:-1]) / 2
-    return np.exp(
-        np.concatenate([[2 * logs[0] - middles[0]], middles, [2 * logs[-1] - middles[-1]]])
-    )
+    logs = np.pad(np.log(centres), 1, mode="reflect", reflect_type="odd")
+    return np.asarray(np.exp((logs[1:] + logs[:-1]) / 2))
 
 
 def redraw(lab: Lab) -> tuple[Figure, list[Check]]:
@@ -61,7 +58,7 @@ def redraw(lab: Lab) -> tuple[Figure, list[Check]]:
         cells = axes.pcolormesh(_edges(mus), _edges(taus), surface, cmap="YlGnBu_r", vmin=0)
         figure.colorbar(cells, extend="min")
         for path in paths:
-            axes.plot(*path, color="#d55e00", linewidth=1.2)
+            axes.plot(*path, color="#d55e00", linewidth=0.9)
             axes.plot(*path[:, 0], "o", color="white", markeredgecolor=INK, label="tuner's start")
             axes.plot(*path[:, -1], "o", color="#d55e00", markeredgecolor=INK, label="its end")
         peak = (mus[peak_column], taus[peak_row])

@@ -1,10 +1,10 @@
 """The gradient of the taffy map's long-run mean, through the map and by sampling."""
 
 import numpy as np
-from matplotlib.figure import Figure
-
 from dsml.report.style import COLOURS, GREY
 from dsml.run import Array
+from matplotlib.figure import Figure
+
 from papers.lab import Check, Job, Lab, panels
 
 P, Q = 0.6, 0.3

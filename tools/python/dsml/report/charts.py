@@ -42,6 +42,9 @@ def _scores(groups: list[Group]) -> Iterator[Chart]:
             chart.caption = caption
             if score == "loss" and _spans_decades(alike, score):
                 chart.axes.set_yscale("log")
+            if len(alike) == 1 and chart.trace(alike, x, "batch", color=GREY, linewidth=0.8):
+                chart.explain("mean of the samples", color=GREY)
+                chart.explain(score, color=alike[0].colour)
             chart.trace(alike, x, score)
             yield chart
 
