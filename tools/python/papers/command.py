@@ -10,7 +10,7 @@ from dsml.report import style
 from matplotlib.figure import Figure
 from PIL import Image
 
-from papers import fan, landscape, rastrigin, taffy, wiener
+from papers import fan, landscape, overview, rastrigin, taffy, wiener
 from papers.lab import Lab, TrainingError
 
 EXPERIMENTS = {
@@ -19,6 +19,7 @@ EXPERIMENTS = {
     "landscape": landscape.redraw,
     "rastrigin": rastrigin.redraw,
     "wiener": wiener.redraw,
+    "overview": overview.redraw,
 }
 
 

@@ -44,10 +44,11 @@ def _draw_ellipse(axes: Axes, mean: Array, covariance: Array, **look: object) ->
     axes.plot(*rim)[0].set(**look)
 
 
-def _draw_journey(lab: Lab, axes: Axes) -> None:
+def draw_journey(lab: Lab, axes: Axes) -> None:
     x = np.linspace(-3.6, 2.4, 240)
     along = 10 + x**2 - 10 * np.cos(2 * np.pi * x)
     axes.contourf(x, x, along + along[:, None], levels=10, cmap="Blues", alpha=0.55)
+    axes.grid(False)
     # One seed takes one path, so shorter runs are snapshots of the longest.
     runs = lab.sweep(PAPER, {"stop.generations": [*SNAPSHOTS, GENERATIONS]})
     _draw_ellipse(axes, np.full(2, START), VARIANCE * np.eye(2), color=COLOURS[1], linestyle="--")
@@ -62,7 +63,7 @@ def redraw(lab: Lab) -> tuple[Figure, list[Check]]:
     figure, (journey, *each) = panels(
         "The Gaussian and its mean", *(name.capitalize() for name in UPDATES.values()), height=3.3
     )
-    _draw_journey(lab, journey)
+    draw_journey(lab, journey)
     seeds = 25 if lab.quick else 200
     found = {}
     for axes, update in zip(each, UPDATES, strict=True):
@@ -77,14 +78,15 @@ def redraw(lab: Lab) -> tuple[Figure, list[Check]]:
         axes.set(xlabel="generation", ylabel="mean's distance from the minimum", yscale="log")
         axes.set_ylim(1e-3, 10)
         note = f"{found[update]:.0f}% of {seeds} seeds end within 0.1"
-        axes.text(0.03, 0.03, note, transform=axes.transAxes)
+        axes.text(0.03, 0.93, note, transform=axes.transAxes)
 
     fine = {"cns.samples": 4000 if lab.quick else 40000, "cns.rate": 0.004, "stop.generations": 200}
     flow = lab.run(PAPER | fine).cns
     mean, variance = _exact_flow(0.8)
+    slack = 160 / math.sqrt(seeds)  # about three standard errors
     return figure, [
-        Check("% of seeds at the minimum, as published", found["raw"], 30, 80),
-        Check("% of seeds there with the batch mean subtracted", found["baseline"], low=85),
+        Check("% of seeds at the minimum, as published", found["raw"], 56 - slack, 56 + slack),
+        Check("% of seeds there with the batch mean subtracted", found["baseline"], 97 - slack / 2),
         Check.near("mean at time 0.8 against the exact flow", flow["mean"].mean(), mean, 0.02),
         Check.near("variance then", np.diagonal(flow["covariance"]).mean(), variance, 0.02),
     ]
