@@ -182,6 +182,12 @@ bool setup_run(simulator *self, const simulator_request *request, error *err) {
     return false;
   if (!self->field_count)
     host_fail(setup, "setup declares no field");
+  /* A state travels as one message, whose size MPI holds in an int. */
+  if (self->state_bytes > 1000000000)
+    host_fail(setup,
+              "its state takes %s, and the limit is 1 GB: make it smaller with the options "
+              "under [system]",
+              bytes_text((double)self->state_bytes).text);
   return !context.failed || FAIL(err, STATUS_USAGE, "%s: %s: %s", request->job->source,
                                  self->table.name, context.failure.message);
 }

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from timed_runs import BUILD, HERE, ROOT, compile_model, row, steps, table, train, untuned
 
+WRAPPED = "guard_catch_stop_signals guard_start guard_stop guard_ticks MPI_Init_thread".split()
 CORES_PER_NODE = 64
 PLATFORM = f"""<?xml version="1.0"?>
 <!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
@@ -23,15 +24,15 @@ PLATFORM = f"""<?xml version="1.0"?>
 def build_trainer(folder: Path) -> Path:
     """What calls MPI or the clock is compiled anew; the rest comes from the usual build."""
     sources = [*ROOT.glob("src/mpi/*.c"), ROOT / "src/base/clock.c", ROOT / "src/cli/train_main.c"]
-    sources.append(HERE / "simulated" / "guard.c")
+    sources.append(HERE / "simulated" / "one_thread.c")
     commands = ["ninja", "-C", str(BUILD), "-t", "commands", "dsml-train"]
     link = subprocess.run(commands, check=True, capture_output=True, text=True).stdout
     words = link.splitlines()[-1].split()
     libraries = [w for w in words if w.endswith((".a", ".so")) or w.startswith("-l")]
     libraries = [w for w in libraries if "mpi" not in Path(w).name]
     flags = ["-O2", "-D_GNU_SOURCE", '-DDSML_VERSION="0"', f"-I{ROOT}/src", f"-I{ROOT}/include"]
-    for name in ("catch_stop_signals", "start", "stop", "ticks"):
-        flags.append(f"-Wl,--wrap=guard_{name}")
+    for name in WRAPPED:
+        flags.append(f"-Wl,--wrap={name}")
     program = folder / "dsml-train"
     command = ["smpicc", *flags, *map(str, sources), *libraries, "-lstdc++", "-o", str(program)]
     subprocess.run(command, check=True, cwd=BUILD)

@@ -13,3 +13,9 @@ void __wrap_guard_stop(void) {}
 uint64_t __wrap_guard_ticks(void) {
   return (uint64_t)(clock_now() / 0.05);
 }
+
+int __wrap_MPI_Init_thread(int *argc, char ***argv, int wanted, int *provided) {
+  int MPI_Init(int *, char ***);
+  *provided = wanted;
+  return MPI_Init(argc, argv);
+}
