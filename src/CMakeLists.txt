@@ -9,6 +9,7 @@ endfunction()
 # In order of dependence: each uses only those before it.
 add_subdirectory(base)
 add_subdirectory(systems)
+add_subdirectory(bridges)
 add_subdirectory(system)
 add_subdirectory(algo)
 add_subdirectory(run)

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "bridges/bridges.h"
 #include "system/library.h"
 #include "systems/systems.h"
 
@@ -65,10 +66,12 @@ static const dsml_system *find_in_library(options *job, error *err) {
 static const struct {
   const char *key;
   const dsml_system *(*find)(options *, error *);
-  const dsml_system *bridge;
+  void (*trim)(dsml_system *, const void *model);
 } sources[] = {
-    {"system.name", find_by_name, NULL},
-    {"system.library", find_in_library, NULL},
+    {"system.name", find_by_name},
+    {"system.library", find_in_library},
+    {"system.python", python_bridge, python_trim},
+    {"system.command", command_bridge},
 };
 
 static void report_no_source(options *job, error *err) {
@@ -109,7 +112,9 @@ simulator *catalog_open(const simulator_request *request, error *err) {
   }
   if (!options_check(job, err))
     return NULL;
-  const dsml_system *table =
-      sources[chosen].find ? sources[chosen].find(job, err) : sources[chosen].bridge;
-  return table ? simulator_open(table, request, err) : NULL;
+  const dsml_system *table = sources[chosen].find(job, err);
+  simulator *opened = table ? simulator_open(table, request, err) : NULL;
+  if (opened && sources[chosen].trim)
+    sources[chosen].trim(&opened->table, opened->model);
+  return opened;
 }

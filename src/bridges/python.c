@@ -1,0 +1,246 @@
+/* A request holds the scores so far, each field with its lanes first, and the random numbers for
+ * all its steps. So a call costs one round trip, however many lanes and steps it has. */
+#include "bridges/python.h"
+
+#include "base/memory.h"
+#include "bridges/bridges.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+enum {
+  LARGEST_TEXT = 1 << 24,
+  NOISE_PER_REQUEST = 1 << 14, /* values, which then fit in a socket's buffer */
+  MOST_NOISE = 1 << 29
+};
+/* For the model's files to be flushed and its exit handlers to run. */
+static const double exit_seconds = 5;
+
+static bool report_garbled(error *err) {
+  return FAIL(err, STATUS_FAILED,
+              "Python's reply makes no sense; the model must leave file descriptor %d alone",
+              CHANNEL_DESCRIPTOR);
+}
+
+bool python_reply_is_whole(const python_model *self, error *err) {
+  const message *reply = &self->reply;
+  return (!reply->malformed && reply->read == reply->header.size) || report_garbled(err);
+}
+
+bool python_exchange(python_model *self, error *err) {
+  message *reply = &self->reply;
+  int channel = self->process.channel;
+  /* A runner that could not start leaves its reason, and reads nothing. */
+  message_send(&self->request, channel);
+  if (message_receive(reply, channel, self->request.header.size + LARGEST_TEXT)) {
+    if (reply->header.kind == MESSAGE_ERROR)
+      return FAIL(err, STATUS_FAILED, "%s", message_take_word(reply));
+    return reply->header.kind == MESSAGE_DONE || report_garbled(err);
+  }
+  if (reply->malformed)
+    return report_garbled(err);
+  child_wait(&self->process, exit_seconds);
+  char *fate = child_fate(&self->process);
+  error_set(err, STATUS_FAILED, "the Python process %s", fate);
+  free(fate);
+  return false;
+}
+
+/* Spacings are in values. */
+static void transpose(char *to, size_t to_spacing, const char *from, size_t from_spacing,
+                      size_t rows, size_t columns, size_t bytes) {
+  for (size_t row = 0; row < rows; row++)
+    for (size_t column = 0; column < columns; column++) {
+      char *target = to + (column * to_spacing + row) * bytes;
+      const char *source = from + (row * from_spacing + column) * bytes;
+      /* A constant size makes the usual case a single move. */
+      if (bytes == sizeof(double))
+        memcpy(target, source, sizeof(double));
+      else
+        memcpy(target, source, bytes);
+    }
+}
+
+static void add_state(python_model *self, dsml_call *call, message_kind kind, size_t steps) {
+  message *request = &self->request;
+  bool scored = kind == MESSAGE_ADVANCE && call->score;
+  message_begin(request, (message_header){kind, call->lanes, steps, scored, 0});
+  double *sums = message_extend(request, call->lanes * sizeof(double));
+  for (size_t l = 0; l < call->lanes; l++)
+    sums[l] = scored ? call->score[l] : 0;
+  for (size_t f = 0; f < self->field_count; f++) {
+    python_field part = self->fields[f];
+    transpose(message_extend(request, call->lanes * part.count * part.value_bytes), part.count,
+              call->fields[f], call->stride, part.count, call->lanes, part.value_bytes);
+  }
+}
+
+static void take_scores(python_model *self, dsml_call *call) {
+  const void *scores = message_take(&self->reply, call->lanes * sizeof(double));
+  if (scores && call->score)
+    memcpy(call->score, scores, call->lanes * sizeof(double));
+}
+
+static void take_fields(python_model *self, dsml_call *call) {
+  for (size_t f = 0; f < self->field_count; f++) {
+    python_field part = self->fields[f];
+    const char *values = message_take(&self->reply, call->lanes * part.count * part.value_bytes);
+    if (values)
+      transpose(call->fields[f], call->stride, values, part.count, call->lanes, part.count,
+                part.value_bytes);
+  }
+}
+
+static void take_metrics(python_model *self, dsml_call *call) {
+  message *reply = &self->reply;
+  while (!reply->malformed && reply->read < reply->header.size) {
+    const char *name = message_take_word(reply), *value = message_take_word(reply);
+    if (!reply->malformed)
+      call->metric(call, name, strtod(value, NULL));
+  }
+}
+
+static void add_rows(message *request, dsml_call *call, const double *(*draw)(dsml_call *, size_t),
+                     size_t rows) {
+  const double *values = rows ? draw(call, rows) : NULL;
+  size_t bytes = call->lanes * sizeof(double);
+  for (size_t row = 0; row < rows; row++)
+    memcpy(message_extend(request, bytes), values + row * call->stride, bytes);
+}
+
+/* A seed for every step, since how steps are grouped into calls depends on the other lanes. */
+static void add_noise(message *request, dsml_call *call, draw_counts draws, size_t steps) {
+  size_t bytes = call->lanes * sizeof(uint64_t);
+  for (size_t row = 0; row < steps * draws.seeds; row++)
+    memcpy(message_extend(request, bytes), call->seeds(call), bytes);
+  add_rows(request, call, call->normals, steps * draws.normals);
+  add_rows(request, call, call->uniforms, steps * draws.uniforms);
+}
+
+static int ask(dsml_call *call, message_kind kind, draw_counts draws, size_t steps) {
+  python_model *self = (python_model *)call->model;
+  int drew = call->drew;
+  add_state(self, call, kind, steps);
+  add_noise(&self->request, call, draws, steps);
+  error err;
+  if (!python_exchange(self, &err))
+    return call->fail(call, "%s", err.message);
+  call->drew = drew || self->reply.header.flag;
+
+  if (kind == MESSAGE_REPORT) {
+    take_metrics(self, call);
+  } else if (kind == MESSAGE_COUNT_DRAWS) {
+    size_t *counts[] = {&self->step.draws.normals, &self->step.draws.uniforms,
+                        &self->score.draws.normals, &self->score.draws.uniforms};
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+      *counts[i] = message_take_count(&self->reply, INT64_MAX / 4);
+  } else {
+    take_scores(self, call);
+  }
+  if (kind == MESSAGE_INIT || kind == MESSAGE_ADVANCE)
+    take_fields(self, call);
+  return python_reply_is_whole(self, &err) ? DSML_OK : call->fail(call, "%s", err.message);
+}
+
+static draw_counts draws_of_step(const python_model *self, bool scored) {
+  draw_counts step = self->step.draws, score = scored ? self->score.draws : (draw_counts){0};
+  return (draw_counts){step.seeds + score.seeds, step.normals + score.normals,
+                       step.uniforms + score.uniforms};
+}
+
+static size_t total_of(draw_counts draws) {
+  return draws.seeds + draws.normals + draws.uniforms;
+}
+
+/* A vectorised model is tried once, on the first real state, to see how much it draws. */
+static int learn_draws(dsml_call *call) {
+  python_model *self = (python_model *)call->model;
+  if (self->draws_are_known)
+    return DSML_OK;
+  if (ask(call, MESSAGE_COUNT_DRAWS, (draw_counts){0}, 1) != DSML_OK)
+    return DSML_FAILED;
+  size_t total = total_of(draws_of_step(self, true));
+  self->draws_are_known = total <= MOST_NOISE / call->stride;
+  return self->draws_are_known
+             ? DSML_OK
+             : call->fail(call, "%zu random numbers per step and row pass %s; lower run.lanes",
+                          total, bytes_text(8.0 * MOST_NOISE).text);
+}
+
+static int advance(dsml_call *call, int64_t steps) {
+  if (learn_draws(call) != DSML_OK)
+    return DSML_FAILED;
+  draw_counts draws = draws_of_step(call->model, call->score);
+  size_t most = larger(NOISE_PER_REQUEST / larger(total_of(draws) * call->lanes, 1), 1);
+  for (size_t done = 0; done < (size_t)steps; done += most)
+    if (ask(call, MESSAGE_ADVANCE, draws, smaller(most, (size_t)steps - done)) != DSML_OK)
+      return DSML_FAILED;
+  return DSML_OK;
+}
+
+static int step(dsml_call *call) {
+  call->score = NULL;
+  return advance(call, 1);
+}
+
+static int score(dsml_call *call) {
+  const python_model *self = call->model;
+  return learn_draws(call) == DSML_OK ? ask(call, MESSAGE_SCORE, self->score.draws, 1)
+                                      : DSML_FAILED;
+}
+
+static int init(dsml_call *call) {
+  const python_model *self = call->model;
+  return ask(call, MESSAGE_INIT, self->init.draws, 1);
+}
+
+static int feasible(dsml_call *call) {
+  return ask(call, MESSAGE_FEASIBLE, (draw_counts){0}, 1);
+}
+
+static int report(dsml_call *call) {
+  const python_model *self = call->model;
+  return ask(call, MESSAGE_REPORT, self->report.draws, 1);
+}
+
+static void teardown(void *model) {
+  python_model *self = model;
+  if (self->process.keeper) {
+    shutdown(self->process.channel, SHUT_RDWR);
+    child_wait(&self->process, exit_seconds);
+  }
+  child_close(&self->process);
+  message_destroy(&self->request);
+  message_destroy(&self->reply);
+  free(self->fields);
+  free(self);
+}
+
+static options *next_job;
+
+static int setup(dsml_setup *host) {
+  return python_setup(host, next_job);
+}
+
+const dsml_system *python_bridge(options *job, error *err) {
+  static const dsml_system table = {.size = sizeof(dsml_system),
+                                    .name = "the Python model",
+                                    .setup = setup,
+                                    .score = score,
+                                    .step = step,
+                                    .init = init,
+                                    .teardown = teardown,
+                                    .advance = advance,
+                                    .feasible = feasible,
+                                    .report = report};
+  next_job = job;
+  return &table;
+}
+
+void python_trim(dsml_system *table, const void *model) {
+  const python_model *self = model;
+  table->init = self->init.defined ? init : NULL;
+  table->feasible = self->feasible.defined ? feasible : NULL;
+  table->report = self->report.defined ? report : NULL;
+}

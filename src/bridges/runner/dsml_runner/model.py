@@ -1,0 +1,166 @@
+"""Finds the model in the user's file and builds it."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import sys
+import types
+from typing import Any, Callable, Iterator
+
+import numpy as np
+
+from .arguments import Parameter, Signature, describe_option, read_options
+from .channel import ModelError, take_list
+from .state import Field, fields_of
+
+SENSES = ("reward", "loss")
+ROLES = ("init", "step", "score", "feasible", "report")
+PLAIN_LANES, VECTORIZED_LANES, MOST_LANES = 64, 1024, 65536
+
+
+def import_file(path: str) -> types.ModuleType:
+    """From the source each time, so that no cached copy can be stale."""
+    folder, file = os.path.split(path)
+    if os.path.isdir(path):
+        raise ModelError(f"{path} is a folder; name the model's .py file")
+    name = os.path.splitext(file)[0]
+    module = types.ModuleType("dsml_model" if name in sys.modules else name)
+    module.__file__ = path
+    sys.modules[module.__name__] = module
+    sys.path.insert(0, folder)
+    sys.argv = [path]
+    with open(path, "rb") as source:
+        text = source.read()
+    if b"\0" in text:
+        raise ModelError(f"{path} is not text in UTF-8; if it is UTF-16, save it again as UTF-8")
+    exec(compile(text, path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def senses_of(owner: object) -> list[str]:
+    return [name for name in SENSES if callable(getattr(owner, name, None))]
+
+
+def find_owner(module: types.ModuleType) -> Any:
+    """What has the functions: a class, or else the module."""
+    if inspect.isclass(getattr(module, "Model", None)) and senses_of(module.Model):
+        return module.Model
+    classes = {each for each in vars(module).values() if inspect.isclass(each) and senses_of(each)}
+    if senses_of(module) and not any(hasattr(each, "init") for each in classes):
+        return module
+    classes = {each for each in classes if each.__module__ == module.__name__} or classes
+    leaves = classes - {base for each in classes for base in each.__mro__[1:]}
+    if len(leaves) == 1:
+        return leaves.pop()
+    if leaves:
+        names = sorted(each.__name__ for each in leaves)
+        raise ModelError(
+            f"{module.__file__} has several models, {' and '.join(names)}; choose one with a last "
+            f"line such as Model = {names[0]}"
+        )
+    raise ModelError(
+        f"{module.__file__} has no function named loss or reward, and no class with such a method"
+    )
+
+
+class Model:
+    """`functions` take the state or the point, and rng."""
+
+    def __init__(self, words: Iterator[str]) -> None:
+        self.module = import_file(os.path.normpath(next(words)))
+        self.parameters = [
+            Parameter(next(words), int(next(words)), take_list(words))
+            for _ in range(int(next(words)))
+        ]
+        self.owner = find_owner(self.module)
+        self.sense, *others = senses_of(self.owner)
+        if others:
+            raise ModelError(
+                "it has both a loss and a reward; rename the one that is not the score"
+            )
+        self.has_state = callable(getattr(self.owner, "init", None))
+        if inspect.isclass(self.owner) and hasattr(self.owner, "step") and not self.has_state:
+            raise ModelError('a model with step needs init, which returns a state like {"z": 0.0}')
+        self.signatures = self._read_signatures()
+        self.options: dict[str, inspect.Parameter] = {}
+        for signature in self.signatures.values():
+            for name, argument in signature.options.items():
+                if name not in self.options or argument.default is argument.empty:
+                    self.options[name] = argument
+        if not self.has_state:
+            self.signatures["score"].require_all(self.parameters)
+            self.options.pop("dimension", None)
+        self.functions: dict[str, Callable[[Any, Any], Any]] = {}
+        self.fields: list[Field] = []
+        self.vectorized, self.fixed_rows = False, 0
+
+    def _read_signatures(self) -> dict[str, Signature]:
+        found = {}
+        is_class = inspect.isclass(self.owner)
+        if is_class:
+            found["class"] = Signature("__init__", self.owner, [], has_subject=False)
+            if found["class"].takes_rng:
+                raise ModelError("__init__ gets no rng; draw a random start in init(self, rng)")
+        for role in ROLES:
+            name = self.sense if role == "score" else role
+            function: Any = getattr(self.owner, name, None)
+            if callable(function) and (role != "step" or self.has_state):
+                has_self = is_class and inspect.isfunction(inspect.getattr_static(self.owner, name))
+                parameters = [] if self.has_state else self.parameters
+                found[role] = Signature(name, function, parameters, role != "init", has_self)
+                if self.has_state and role != "init" and not found[role].takes_subject:
+                    raise ModelError(f"{name} must take the state as its first argument")
+        if "feasible" in found and found["feasible"].takes_rng:
+            raise ModelError("feasible gets no rng")
+        return found
+
+    def _setting(self, *names: str) -> Any:
+        found = (
+            getattr(holder, name, None) for holder in (self.owner, self.module) for name in names
+        )
+        return next((value for value in found if isinstance(value, (int, np.integer))), 0)
+
+    def describe_options(self) -> list[object]:
+        words: list[object] = [int(not self.has_state), max(int(self._setting("dimension")), 0)]
+        scored = {} if self.has_state else self.signatures["score"].options
+        for name, argument in self.options.items():
+            words += describe_option(argument, may_be_observed=name in scored)
+        return words
+
+    def build(self, words: Iterator[str]) -> None:
+        dimension = int(next(words))
+        values, observed = read_options(self.options, words)
+        if not self.has_state:
+            values["dimension"] = dimension
+        if "class" in self.signatures:
+            self.owner = self.signatures.pop("class").bind(self.owner, values)()
+        rows = self._setting("vectorized", "vectorised")
+        if not 0 <= rows <= MOST_LANES:
+            raise ModelError(f"vectorized must be True, False or a count up to {MOST_LANES}")
+        self.vectorized, self.fixed_rows = bool(rows), 0 if rows is True else int(rows)
+        for role, signature in self.signatures.items():
+            bound = signature.bind(getattr(self.owner, signature.name), values)
+            self.functions[role] = signature.adapt(bound, self.vectorized, observed)
+        if self.has_state:
+            self.fields = fields_of(self.functions["init"](None, np.random.default_rng(0)))
+        else:
+            real = np.dtype(np.float64)
+            self.fields = [Field("point" if "x" in observed else "x", real, (dimension,))]
+            self.fields += [Field(name, real, ()) for name in observed]
+
+    def takes_rng(self, role: str) -> bool:
+        return role in self.signatures and self.signatures[role].takes_rng
+
+    def takes_seed(self, role: str) -> bool:
+        return self.takes_rng(role) and not (self.vectorized and role in ("step", "score"))
+
+    def describe(self) -> list[object]:
+        lanes = self.fixed_rows or (VECTORIZED_LANES if self.vectorized else PLAIN_LANES)
+        draws_rows = self.vectorized and (self.takes_rng("step") or self.takes_rng("score"))
+        words: list[object] = [SENSES.index(self.sense), lanes, int(not draws_rows)]
+        for role in ROLES:
+            words += [int(role in self.functions), int(self.takes_seed(role))]
+        for field in self.fields:
+            words += field.describe()
+        return words

@@ -1,0 +1,107 @@
+"""Answers dsml's requests until it goes away."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import reprlib
+import traceback
+from typing import Any, Mapping
+
+import numpy as np
+
+from . import channel as kinds
+from .batch import Batch
+from .channel import Channel, ModelError, pack_words, unpack_words
+from .model import Model
+from .noise import Seeded
+from .plain import PlainEngine
+from .state import check_names, values_of
+from .vectorized import VectorizedEngine
+
+
+class Server:
+    model: Model
+    engine: PlainEngine | VectorizedEngine
+
+    def __init__(self) -> None:
+        self.seeded = Seeded()
+
+    def answer(
+        self, kind: int, lanes: int, steps: int, scored: int, body: bytearray
+    ) -> tuple[bytes | bytearray, bool]:
+        """The reply's body, and whether the model drew."""
+        if kind == kinds.LOAD:
+            self.model = Model(unpack_words(body))
+            return pack_words(self.model.describe_options()), False
+        model = self.model
+        if kind == kinds.BUILD:
+            model.build(unpack_words(body))
+            self.engine = (
+                VectorizedEngine(model) if model.vectorized else PlainEngine(model, self.seeded)
+            )
+            return pack_words(model.describe()), False
+
+        engine, batch = self.engine, Batch(body, lanes, model.fields)
+        self.seeded.drew = False
+        size = batch.state_bytes
+        if kind == kinds.ADVANCE:
+            engine.advance(batch, steps, bool(scored))
+        elif kind == kinds.INIT:
+            self._init(batch)
+        elif kind == kinds.REPORT:
+            return self._report(batch), False
+        elif kind == kinds.COUNT_DRAWS and isinstance(engine, VectorizedEngine):
+            return pack_words(engine.count_draws(batch)), False
+        else:
+            engine.evaluate("score" if kind == kinds.SCORE else "feasible", batch)
+            size = 8 * lanes
+        return body[:size], self.seeded.drew or isinstance(engine, VectorizedEngine) and engine.drew
+
+    def _call_once(self, role: str, subject: Any, seeds: list[int]) -> Any:
+        return self.seeded.call(self.model.functions[role], subject, seeds[0] if seeds else 0)
+
+    def _init(self, batch: Batch) -> None:
+        for lane, seeds in enumerate(batch.seeds()):
+            values = values_of(self._call_once("init", None, seeds))
+            check_names(values, self.model.fields, "init")
+            for field, rows in zip(self.model.fields, batch.fields):
+                rows[lane] = field.conform(values[field.name], field.shape)
+
+    def _report(self, batch: Batch) -> bytes:
+        figures = self._call_once("report", self.engine.subject(batch), batch.seeds()[0])
+        if figures is None:
+            return b""
+        words: list[object] = []
+        with contextlib.suppress(TypeError, ValueError, IndexError):
+            if isinstance(figures, Mapping):
+                for name, value in figures.items():
+                    words += [name, float(np.ravel(value)[0] if self.model.vectorized else value)]
+                return pack_words(words)
+        raise ModelError(f"report must return a dict of numbers, not {reprlib.repr(figures)}")
+
+
+def explain(error: BaseException) -> str:
+    """The traceback, without the runner's own frames."""
+    if isinstance(error, ModelError):
+        return str(error)
+    trace = traceback.TracebackException.from_exception(error)
+    here = os.path.dirname(__file__)
+    trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(here)]
+    return f"it raised {type(error).__name__}\n" + "".join(trace.format()).rstrip()
+
+
+def serve(channel: Channel) -> None:
+    server, process = Server(), os.getpid()
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            request = channel.receive()
+            try:
+                reply = server.answer(*request)
+            except BaseException as error:
+                # A process that the model forked is on its way out.
+                if os.getpid() != process:
+                    raise
+                channel.send_error(explain(error))
+            else:
+                channel.send(*reply)

@@ -1,0 +1,109 @@
+"""Runs a model that takes a batch of states, one per row."""
+
+from __future__ import annotations
+
+import reprlib
+from typing import Any
+
+import numpy as np
+
+from .batch import REAL, Batch
+from .channel import ModelError
+from .model import Model
+from .noise import RowGenerator, uneven_draws
+from .state import State, check_names, take_result
+
+
+class VectorizedEngine:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.rng = RowGenerator()
+        # Normals and uniforms per call.
+        self.draws = {"step": (0, 0), "score": (0, 0), "feasible": (0, 0)}
+        self.drew = False
+
+    def _padded(self, array: Any, axis: int = 0) -> Any:
+        """A model that asks for a fixed number of rows gets copies in the spare ones."""
+        rows = self.model.fixed_rows
+        return array.take(range(rows), axis, mode="wrap") if rows else array
+
+    def subject(self, batch: Batch) -> Any:
+        arrays = [self._padded(rows) for rows in batch.fields]
+        if self.model.has_state:
+            return State({field.name: rows for field, rows in zip(self.model.fields, arrays)})
+        return arrays if len(arrays) > 1 else arrays[0]
+
+    def _supply(self, batch: Batch, normals: int, uniforms: int) -> None:
+        noise = self._padded(batch.noise(normals + uniforms), 1)
+        self.rng.fill(noise[:normals], noise[normals:])
+        self.drew = normals + uniforms > 0
+
+    def _check_all_drawn(self) -> None:
+        normals, uniforms = self.rng.normals, self.rng.uniforms
+        if normals.next != len(normals.rows) or uniforms.next != len(uniforms.rows):
+            raise uneven_draws()
+
+    def _as_scores(self, role: str, result: Any) -> Any:
+        scores = np.asarray(result)
+        if scores.shape != self.rng.batch or scores.dtype.kind not in "fiub":
+            found = f"shape {scores.shape}" if scores.dtype.kind in "fiub" else reprlib.repr(result)
+            raise ModelError(
+                f"a vectorized {self.model.signatures[role].name} must return one number per row, "
+                f"shape {self.rng.batch}, not {found}"
+            )
+        return scores.astype(REAL)
+
+    def count_draws(self, batch: Batch) -> list[int]:
+        self.rng.stand_in = np.random.default_rng(0)
+        for role in ("score", "step"):
+            if self.model.takes_rng(role):
+                self._supply(batch, 0, 0)
+                self.model.functions[role](self.subject(batch), self.rng)
+                self.draws[role] = (self.rng.normals.next, self.rng.uniforms.next)
+        self.rng.stand_in = None
+        return [*self.draws["step"], *self.draws["score"]]
+
+    def evaluate(self, role: str, batch: Batch) -> None:
+        self._supply(batch, *self.draws[role])
+        result = self.model.functions[role](self.subject(batch), self.rng)
+        self._check_all_drawn()
+        batch.scores[:] = self._as_scores(role, result)[: batch.lanes]
+
+    def advance(self, batch: Batch, steps: int, scored: bool) -> None:
+        (normals, uniforms), (more_normals, more_uniforms) = self.draws["step"], self.draws["score"]
+        self._supply(
+            batch,
+            steps * (normals + scored * more_normals),
+            steps * (uniforms + scored * more_uniforms),
+        )
+        state, sums = self.subject(batch), self._padded(batch.scores)
+        self._run(state, sums, steps, scored)
+        self._check_all_drawn()
+        batch.scores[:] = sums[: batch.lanes]
+        for field, rows in zip(self.model.fields, batch.fields):
+            rows[:] = state[field.name][: batch.lanes]
+
+    def _run(self, state: State, sums: Any, steps: int, scored: bool) -> None:
+        """The inner loop, where each line counts against a NumPy call or two."""
+        fields, rng, ndarray = self.model.fields, self.rng, np.ndarray
+        step, score = self.model.functions["step"], self.model.functions["score"]
+        values, count, rows = vars(state), len(fields), rng.batch
+        held = dict(values)
+        layout = [(each.name, each.dtype, rows + each.shape, each) for each in fields]
+        for _ in range(steps):
+            result = step(state, rng)
+            if result is not None:
+                take_result(state, result)
+            if len(values) != count:
+                check_names(values, fields, "step")
+            for name, dtype, shape, field in layout:
+                value = values[name]
+                if value is held[name]:
+                    continue
+                # Copied even if it fits: it may be another field, or a constant of the model.
+                fits = type(value) is ndarray and value.dtype is dtype and value.shape == shape
+                values[name] = held[name] = value.copy() if fits else field.conform(value, shape)
+            if scored:
+                result = score(state, rng)
+                fits = type(result) is ndarray and result.dtype is REAL and result.shape == rows
+                sums += result if fits else self._as_scores("score", result)

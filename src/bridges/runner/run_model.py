@@ -1,0 +1,54 @@
+"""Serves a Python model to the dsml process that started this one. Needs Python 3.8 and NumPy."""
+
+from __future__ import annotations
+
+import faulthandler
+import io
+import os
+import signal
+import sys
+import time
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
+
+
+def hold_still(number: int, frame: object) -> None:
+    """SLURM sends a stop signal to every process, so a program that the model is running may have
+    died of it. Whatever comes of that is held back until dsml has stopped."""
+    time.sleep(2)
+
+
+def restore_signals() -> None:
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+
+
+def main() -> None:
+    for number in STOP_SIGNALS:
+        signal.signal(number, hold_still)
+    os.register_at_fork(after_in_child=restore_signals)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+    faulthandler.enable()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
+
+    # Nothing is written into the installation.
+    usual, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    sys.path.insert(0, os.path.dirname(__file__))
+    from dsml_runner.channel import Channel
+
+    channel = Channel()
+    try:
+        from dsml_runner.server import serve
+    except ImportError as error:
+        channel.send_error(
+            f"{sys.executable} cannot import NumPy ({error}). Install it, activate your virtual "
+            "environment, or set system.interpreter"
+        )
+        return
+    sys.dont_write_bytecode = usual
+    serve(channel)
+
+
+if __name__ == "__main__":
+    main()
