@@ -21,6 +21,8 @@ static void read_reward(robot *self, names *given, dsml_setup *host) {
   given->sensor = host->text(host, "sensor", "", "the sensor whose first value is the reward");
   self->control_cost = host->real(host, "control_cost", 0, 0, INFINITY,
                                   "times the mean squared action, is taken from the reward");
+  self->speed_cost = host->real(host, "speed_cost", 0, 0, INFINITY,
+                                "times the mean squared joint velocity, is taken from the reward");
 }
 
 static void read_policy(robot *self, names *given, dsml_setup *host) {

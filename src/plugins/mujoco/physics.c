@@ -72,6 +72,8 @@ double physics_step(const robot *self, const double *policy, dsml_call *call) {
   double before = self->reward == REWARD_FORWARD ? physics_place(self) : 0;
   if (!simulate(self))
     return NAN;
+  int freedoms = self->model->nv;
+  cost += self->speed_cost * mju_dot(self->data->qvel, self->data->qvel, freedoms) / freedoms;
   if (self->reward == REWARD_FORWARD)
     return (physics_place(self) - before) / ((double)self->substeps * self->model->opt.timestep) -
            cost;

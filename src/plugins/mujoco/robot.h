@@ -33,7 +33,7 @@ typedef struct {
 
   reward_kind reward;
   int body, target, sensor;
-  double control_cost;
+  double control_cost, speed_cost;
 
   int keyframe; /* -1 for the model's reference pose */
   int64_t substeps, episode, report_steps;

@@ -8,7 +8,7 @@ enum { QUIZZES = 200, REPEATS = 5 };
 typedef enum { INTACT, DAMAGED, NEW_TASK } ordeal;
 
 size_t aftermath_scratch_bytes(const laws *rules) {
-  return ((rules->units + EXTRA_INPUTS + 4) * rules->units + 1) * sizeof(double);
+  return ((rules->units + EXTRA_INPUTS + 2) * rules->units + 3) * sizeof(double);
 }
 
 static double *copy_values(double **spare, const double *values, size_t count) {
@@ -25,8 +25,8 @@ static agent copy_agent(const laws *rules, dsml_call *call) {
   to.weights = copy_values(&spare, from.weights, (n + EXTRA_INPUTS) * n);
   to.readout = copy_values(&spare, from.readout, n);
   to.activations = copy_values(&spare, from.activations, n);
-  to.log_plasticity = copy_values(&spare, from.log_plasticity, n);
-  to.log_noise = copy_values(&spare, from.log_noise, n);
+  to.plasticity = copy_values(&spare, from.plasticity, 1);
+  to.noise = copy_values(&spare, from.noise, 1);
   return to;
 }
 
@@ -34,13 +34,6 @@ static void cut_synapses(const laws *rules, agent self, dsml_call *call) {
   for (size_t k = 0; k < (rules->units + EXTRA_INPUTS) * rules->units; k++)
     if (dsml_uniform(call) < rules->damage)
       self.weights[k] = 0;
-}
-
-static void reset_levels(const laws *rules, agent self) {
-  for (size_t i = 0; i < rules->units; i++) {
-    self.log_plasticity[i] = rules->log_plasticity;
-    self.log_noise[i] = rules->log_noise;
-  }
 }
 
 static double reward_after(dsml_call *call, ordeal kind, int64_t steps, int keeps_levels) {
@@ -53,7 +46,7 @@ static double reward_after(dsml_call *call, ordeal kind, int64_t steps, int keep
     if (kind == DAMAGED)
       cut_synapses(&rules, self, call);
     if (!keeps_levels)
-      reset_levels(&rules, self);
+      agent_reset_levels(&rules, self);
     for (int64_t t = 0; t < steps; t++)
       agent_step(&rules, self, call);
     for (int quiz = 0; quiz < QUIZZES; quiz++)
@@ -62,21 +55,14 @@ static double reward_after(dsml_call *call, ordeal kind, int64_t steps, int keep
   return sum / (REPEATS * QUIZZES);
 }
 
-static double geometric_mean(const double *logs, size_t count) {
-  double sum = 0;
-  for (size_t i = 0; i < count; i++)
-    sum += logs[i];
-  return exp(sum / (double)count);
-}
-
 int aftermath_report(dsml_call *call) {
   static const char *const names[][3] = {
       [INTACT] = {"intact", "intact_later", "intact_later_reset"},
       [DAMAGED] = {"damaged", "damaged_later", "damaged_later_reset"},
       [NEW_TASK] = {"new_task", "new_task_later", "new_task_later_reset"}};
   const laws *rules = call->model;
-  call->metric(call, "plasticity", geometric_mean(call->fields[LOG_PLASTICITY], rules->units));
-  call->metric(call, "noise", geometric_mean(call->fields[LOG_NOISE], rules->units));
+  call->metric(call, "plasticity", *agent_of(call).plasticity);
+  call->metric(call, "noise", *agent_of(call).noise);
   for (ordeal kind = INTACT; rules->report_steps && kind <= NEW_TASK; kind++) {
     call->metric(call, names[kind][0], reward_after(call, kind, 0, 1));
     call->metric(call, names[kind][1], reward_after(call, kind, rules->report_steps, 1));

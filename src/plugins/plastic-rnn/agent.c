@@ -4,8 +4,8 @@
 
 agent agent_of(const dsml_call *call) {
   void *const *fields = call->fields;
-  return (agent){fields[WEIGHTS],        fields[READOUT],   fields[ACTIVATIONS],
-                 fields[LOG_PLASTICITY], fields[LOG_NOISE], fields[HEARD]};
+  return (agent){fields[WEIGHTS],    fields[READOUT], fields[ACTIVATIONS],
+                 fields[PLASTICITY], fields[NOISE],   fields[HEARD]};
 }
 
 void agent_start(const laws *rules, agent self, dsml_call *call) {
@@ -16,10 +16,12 @@ void agent_start(const laws *rules, agent self, dsml_call *call) {
     for (size_t i = 0; i < n; i++)
       self.weights[j * n + i] = spread * xi[i];
   }
-  for (size_t i = 0; i < n; i++) {
-    self.log_plasticity[i] = rules->log_plasticity;
-    self.log_noise[i] = rules->log_noise;
-  }
+  agent_reset_levels(rules, self);
+}
+
+void agent_reset_levels(const laws *rules, agent self) {
+  *self.plasticity = rules->plasticity;
+  *self.noise = rules->noise;
 }
 
 static inline double squash(double drive) {
@@ -51,17 +53,16 @@ DSML_SIMD static double hear(const laws *rules, const agent *self, uint64_t hear
   double drive = 0;
   for (size_t i = 0; i < n; i++)
     drive += self->readout[i] * activations[i];
-  return answer(rules, heard) - squash(drive);
+  return answer(rules, heard) - (drive > 1 ? 1 : drive < -1 ? -1 : drive);
 }
 
 DSML_SIMD static void rewire(const laws *rules, const agent *self, const double *restrict inputs,
                              double error, const double *restrict xi) {
   const size_t n = rules->units;
-  const double kept = 1 - rules->decay;
+  const double kept = 1 - rules->decay, lesson = *self->plasticity * error, noise = *self->noise;
   double change[MOST_UNITS];
   for (size_t i = 0; i < n; i++) {
     double x = self->activations[i], room = 1 - x * x;
-    double lesson = exp(self->log_plasticity[i]) * error, noise = exp(self->log_noise[i]);
     change[i] = lesson * self->readout[i] * room * sqrt(room) + noise * xi[i];
     self->readout[i] = kept * self->readout[i] + (lesson + noise * xi[n + i]) * x;
   }
@@ -71,24 +72,23 @@ DSML_SIMD static void rewire(const laws *rules, const agent *self, const double 
       weights[j * n + i] = kept * weights[j * n + i] + change[i] * inputs[j];
 }
 
-/* A level stays below 1, which keeps the weights finite. */
-static void drift(const laws *rules, double *log_levels, double rest, const double *xi) {
-  for (size_t i = 0; i < rules->units; i++) {
-    double moved =
-        log_levels[i] + rules->relaxation_rate * (rest - log_levels[i]) + rules->drift * xi[i];
-    log_levels[i] = moved > 0 ? -moved : moved;
-  }
+/* A level is reflected at 1, and one that rests at 0 is switched off. */
+static double drifted(const laws *rules, double level, double rest, double xi) {
+  if (!(level > 0 && rest > 0))
+    return rest;
+  level *= exp(log(rest / level) / rules->relaxation + rules->drift * xi);
+  return level > 1 ? 1 / level : level;
 }
 
 void agent_step(const laws *rules, agent self, dsml_call *call) {
   size_t n = rules->units;
-  const double *xi = call->normals(call, 4 * n + 1);
+  const double *xi = call->normals(call, 2 * n + 3);
   double inputs[MOST_UNITS + EXTRA_INPUTS];
-  drift(rules, self.log_plasticity, rules->log_plasticity, xi);
-  drift(rules, self.log_noise, rules->log_noise, xi + n);
-  *self.heard = *self.heard << 1 | (xi[4 * n] > 0);
+  *self.plasticity = drifted(rules, *self.plasticity, rules->plasticity, xi[0]);
+  *self.noise = drifted(rules, *self.noise, rules->noise, xi[1]);
+  *self.heard = *self.heard << 1 | (xi[2] > 0);
   double error = hear(rules, &self, *self.heard, inputs, self.activations);
-  rewire(rules, &self, inputs, error, xi + 2 * n);
+  rewire(rules, &self, inputs, error, xi + 3);
 }
 
 double agent_quiz(const laws *rules, agent self, dsml_call *call) {
