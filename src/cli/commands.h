@@ -11,6 +11,6 @@ typedef struct {
   bool (*execute)(int argc, char **argv, error *err);
 } command;
 
-extern const command systems_command, status_command, replay_command;
+extern const command systems_command, check_command, export_command, status_command, replay_command;
 
 #endif

@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static const command *const commands[] = {&systems_command, &status_command, &replay_command};
+static const command *const commands[] = {&systems_command, &check_command, &status_command,
+                                          &export_command, &replay_command};
 
 static void print_help(FILE *stream) {
   fputs("Usage: dsml COMMAND [ARGUMENT]...\n"

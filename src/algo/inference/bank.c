@@ -46,13 +46,14 @@ static double normalise(bank *self) {
 }
 
 static double decades_below_top(size_t filter) {
-  return filter <= RUNGS ? (double)(RUNGS - filter) / 2 : (double)((filter - RUNGS - 1) % LONE_RUNGS);
+  return filter <= RUNGS ? (double)(RUNGS - filter) / 2
+                         : (double)((filter - RUNGS - 1) % LONE_RUNGS);
 }
 
-/* Uniform in the root of D. Equal weights would favour no drift, which a short record cannot tell
- * from any of the many low rungs. */
+/* Uniform in the fourth root of D. Equal weights would favour no drift, which a short record cannot
+ * tell from any of the many low rungs. */
 static double log_prior(size_t filter) {
-  return -decades_below_top(filter) * log(10) / 2;
+  return -decades_below_top(filter) * log(10) / 4;
 }
 
 void bank_create(bank *self, const likelihood *model, const double *given) {

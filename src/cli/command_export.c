@@ -1,0 +1,86 @@
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/job_file.h"
+#include "run/export.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+typedef struct {
+  const char *run, *output, *format, *field;
+} command_line;
+
+static bool has_extension(const char *path, const char *extension) {
+  const char *dot = path ? strrchr(path, '.') : NULL;
+  return dot && strcasecmp(dot + 1, extension) == 0;
+}
+
+static bool read_command_line(command_line *self, int argc, char **argv, error *err) {
+  static const struct option known[] = {{"output", required_argument, NULL, 'o'},
+                                        {"format", required_argument, NULL, 'f'},
+                                        {"field", required_argument, NULL, 'n'},
+                                        {0}};
+  for (int option; (option = getopt_long(argc, argv, ":o:f:", known, NULL)) != -1;) {
+    if (!strchr("ofn", option))
+      return arguments_reject(option, argv, err);
+    *(option == 'o' ? &self->output : option == 'f' ? &self->format : &self->field) = optarg;
+  }
+  if (argc - optind != 1)
+    return FAIL(err, STATUS_USAGE, "give one run's folder; see dsml export --help");
+  self->run = argv[optind];
+  if (has_extension(self->output, "h5") || has_extension(self->output, "toml"))
+    return FAIL(err, STATUS_USAGE, "--output %s could replace a checkpoint or a job", self->output);
+  if (!self->format)
+    self->format = has_extension(self->output, "json") ? "json" : "csv";
+  return strcasecmp(self->format, "csv") == 0 || strcasecmp(self->format, "json") == 0 ||
+         FAIL(err, STATUS_USAGE, "--format must be csv or json");
+}
+
+static bool deliver(const char *text, const char *path, error *err) {
+  FILE *out = path ? fopen(path, "we") : stdout;
+  bool ok = out && fputs(text, out) >= 0;
+  ok = out && (path ? fclose(out) : fflush(out)) == 0 && ok;
+  return ok || FAIL(err, out ? STATUS_FAILED : STATUS_USAGE, "%s: cannot write: %s",
+                    path ? path : "standard output", strerror(errno));
+}
+
+/* The text is made first, so that a refusal leaves an earlier file as it was. */
+static bool export_run(const command_line *asked, const stored_run *source, error *err) {
+  char *text = NULL;
+  size_t size;
+  FILE *draft = open_memstream(&text, &size);
+  if (!draft)
+    return FAIL(err, STATUS_FAILED, "out of memory");
+  bool is_json = strcasecmp(asked->format, "json") == 0;
+  bool ok = (is_json ? export_json : export_csv)(source, asked->field, draft, err);
+  ok = (fclose(draft) == 0 || FAIL(err, STATUS_FAILED, "out of memory")) && ok &&
+       deliver(text, asked->output, err);
+  free(text);
+  return ok;
+}
+
+static bool execute(int argc, char **argv, error *err) {
+  command_line asked = {0};
+  if (!read_command_line(&asked, argc, argv, err))
+    return false;
+  stored_run source;
+  bool ok = stored_run_open(&source, asked.run, &standard_formats, err) &&
+            export_run(&asked, &source, err);
+  stored_run_close(&source);
+  return ok;
+}
+
+const command export_command = {
+    "export", "write a run's answer as CSV or JSON",
+    "Usage: dsml export RUN [OPTION]...\n"
+    "Write the answer so far: each named parameter, and each field of the state.\n"
+    "RUN is a run's folder or a checkpoint. The run may still be going.\n"
+    "\n"
+    "Options:\n"
+    "  -o, --output FILE    where to write (default: standard output)\n"
+    "  -f, --format FORMAT  csv or json (default: csv, or json for FILE.json)\n"
+    "      --field NAME     that field alone, as a bare grid or list\n",
+    execute};

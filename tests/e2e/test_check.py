@@ -1,0 +1,84 @@
+"""dsml check names each fault, and no other."""
+
+import re
+
+import pytest
+from harness import DSML, PLUGINS, ROOT, execute
+
+FLAWED = f'[system]\nlibrary = "{PLUGINS}/flawed.so"\n'
+
+
+def check(run, *settings, status):
+    return execute(DSML, "check", run.job, *(f"--set={key}" for key in settings), status=status)
+
+
+@pytest.mark.parametrize("vectorised", ["true", "false"])
+@pytest.mark.parametrize(
+    ("flaw", "subject", "detail"),
+    [
+        ("global", "hidden state", "differs in the reward"),
+        ("scratch", "hidden state", "scratch"),
+        ("rand", "own randomness", "calls rand"),
+        ("process", "own randomness", "two processes"),
+        ("no_noise", "clones", "never diverge"),
+        ("not_finite", "non-finite scores", "NaN or infinite"),
+        ("score_writes", "score", "changes the field x"),
+        ("advance", "advance", "differs from step and score"),
+    ],
+)
+def test_a_fault_is_named(new_run, flaw, subject, detail, vectorised):
+    settings = f"system.flaw={flaw}", f"system.vectorised={vectorised}"
+    done = check(new_run(FLAWED + "[dsml]"), *settings, status=1)
+    ((found, message),) = re.findall(r"^FAULT +(.*?): (.*)", done.stdout, re.M)
+    assert found == subject
+    assert detail in message
+    assert "flawed has 1 fault" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flaw", "subject"), [("mixed_lanes", "lanes"), ("global", "hidden state"), ("rand", "own")]
+)
+@pytest.mark.parametrize("rest", ["objective = true\n[cns]", "[dsml]"])
+def test_objectives_are_checked_too(new_run, flaw, subject, rest):
+    done = check(new_run(FLAWED + rest), f"system.flaw={flaw}", status=1)
+    assert f"FAULT   {subject}" in done.stdout
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "[dsml]",
+        'flaw = "rare_noise"\n[dsml]',
+        'flaw = "no_noise"\n[cns]\nfield = "x"',
+        "[dsml]\n[sweep]\nseed = [1, 2]",
+    ],
+)
+def test_a_sound_model_passes_and_is_timed(new_run, rest):
+    output = check(new_run(FLAWED + rest), status=0).stdout
+    assert re.search(r"^time +step: [\d.]+ [num]?s", output, re.M)
+    assert "warning" not in output
+
+
+def test_a_flat_score_is_only_a_warning(new_run):
+    assert (
+        "warning reward" in check(new_run(FLAWED + "[dsml]"), "system.flaw=flat", status=0).stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("flaw", "status", "message"),
+    [
+        ("fails", 1, "out of fuel"),
+        ("crashes", 1, "crashed: Aborted"),
+        ("exits", 1, "ended the process"),
+        ("unheard_of", 2, "system.flaw"),
+    ],
+)
+def test_a_model_that_cannot_run_is_reported(new_run, flaw, status, message):
+    assert message in check(new_run(FLAWED + "[dsml]"), f"system.flaw={flaw}", status=status).stderr
+
+
+@pytest.mark.parametrize("job", ["ou", "rastrigin", "wiener"])
+def test_built_in_systems_pass_and_nothing_is_written(tmp_path, job):
+    execute(DSML, "check", ROOT / f"jobs/{job}.toml", cwd=tmp_path)
+    assert not list(tmp_path.iterdir())
