@@ -146,7 +146,9 @@ def test_a_missing_value_is_a_longer_interval_and_dates_are_times(new_inference)
     assert dated["cns/mean"] == pytest.approx(plain["cns/mean"], rel=1e-9)
     before, gap = posterior(dated)[1:3]
     assert (gap["time"], gap["log_predictive"]) == ("2024-03-01", "")
-    assert float(gap["log_sigma_sd"]) ** 2 == pytest.approx(float(before["log_sigma_sd"]) ** 2 + 0.01)
+    assert float(gap["log_sigma_sd"]) ** 2 == pytest.approx(
+        float(before["log_sigma_sd"]) ** 2 + 0.01
+    )
 
 
 @pytest.mark.parametrize("volatility", [1e-4, 1e4])
@@ -182,7 +184,7 @@ def test_an_observation_that_nothing_explains_is_counted_and_passed_over(new_inf
     [
         ("", ["t,w", "2,0", "1,1"], 'data.csv:3: column "t": 1 is before the time on line 2'),
         ("", ["t,w", "1,0", "1,1"], "needs time to pass"),
-        ("", ["t,w", "1,0", ",1"], "data.csv:3: column \"t\": the time is missing"),
+        ("", ["t,w", "1,0", ",1"], 'data.csv:3: column "t": the time is missing'),
         ("", ["t,w", "01/02/2024,0"], "or all dates such as"),
         ("", ["t,w", "1,0", "2,"], "at least two rows"),
         ("", ["t,w"], "at least two rows"),
@@ -206,3 +208,19 @@ def test_bad_input_is_named(new_inference, extra, lines, message):
 def test_a_system_that_observes_nothing_is_refused(new_inference):
     run = new_inference(WIENER.replace("wiener", "walk"), SIGNAL)
     assert "needs a likelihood" in run.train(status=2).stderr
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_a_python_likelihood_agrees_with_the_built_in_one(new_inference, vectorized):
+    job = WIENER + "diffusion = 0.001\n"
+    built_in = new_inference(job, SIGNAL[:40], "built-in")
+    job = job.replace('name = "wiener"', 'python = "mine.py"') + "[parameters.h]\n"
+    mine = new_inference(job, SIGNAL[:40])
+    mine.job.with_name("mine.py").write_text(
+        f"import numpy as np\nvectorized = {vectorized}\n"
+        "def loss(h, value, previous_value, elapsed):\n"
+        "    return h + (value - previous_value) ** 2 / elapsed * np.exp(-2 * h) / 2\n"
+    )
+    built_in.train()
+    mine.train()
+    np.testing.assert_allclose(mine["inference/mean"], built_in["inference/mean"], atol=1e-9)
