@@ -16,6 +16,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# Libraries from a cluster's modules are then found after installing too.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 # Fused multiply-adds would make a lane's bits depend on the loop that ran it. The other
 # floating-point flags change no value, and let loops vectorise.
@@ -40,11 +42,14 @@ add_library(dsml::plugin ALIAS dsml_plugin)
 target_include_directories(dsml_plugin INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                  $<INSTALL_INTERFACE:include>)
 target_link_libraries(dsml_plugin INTERFACE m)
+target_compile_options(dsml_plugin INTERFACE
+                       $<$<COMPILE_LANG_AND_ID:C,GNU,Clang>:-ffp-contract=off>
+                       $<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-ffp-contract=off>)
+set_target_properties(dsml_plugin PROPERTIES EXPORT_NAME plugin)
 
 add_subdirectory(src)
-if(EXISTS ${PROJECT_SOURCE_DIR}/tools/CMakeLists.txt)
-  add_subdirectory(tools)
-endif()
+add_subdirectory(tools)
+include(tools/install/install.cmake)
 
 if(DSML_TESTS)
   enable_testing()

@@ -63,8 +63,8 @@ def grid_filter(seed: int, diffusion: float) -> tuple[Floats, Floats, float]:
         density = np.convolve(density, kernel, "same")
         density *= np.exp(-h - change**2 / elapsed * np.exp(-2 * h) / 2)
         density /= density.sum()
-        means.append(density @ h)
-        deviations.append(np.sqrt(density @ (h - means[-1]) ** 2))
+        means.append(float(density @ h))
+        deviations.append(float(density @ (h - means[-1]) ** 2) ** 0.5)
     return np.array(means), np.array(deviations), len(h)
 
 
@@ -73,7 +73,7 @@ def table_row(name: str, results: dict[int, tuple[Floats, Floats, float]]) -> st
     for seed, (mean, sd, cost) in results.items():
         miss = (mean - signal(seed)[2])[1:]
         figures.append((np.sqrt(np.mean(miss**2)), np.mean(abs(miss) <= 2 * sd[1:]), cost))
-    error, covered, cost = np.median(figures, axis=0)
+    error, covered, cost = np.median(np.array(figures), axis=0)
     worst = max(figure[0] for figure in figures)
     return f"| {name} | {error:.3f} | {worst:.3f} | {covered:.0%} | {cost:.0f} |"
 
