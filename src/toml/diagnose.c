@@ -53,6 +53,7 @@ static const struct {
     {";[ \t\r]*$", "a semicolon; a line needs none"},
     {VALUE_IS(""), "the value is missing"},
     {VALUE_IS("[A-Za-z./][^\"'#]*"), "text needs quotes, \"like this\""},
+    {"^[ \t]*```", "a Markdown fence; remove this line"},
     {"^[ \t]*(//|;|%)", "a comment begins with #"},
     {"^[ \t]*[A-Za-z_.]+[ \t]*:", "write key = value, with = in place of the colon"},
     {"^[ \t]*[A-Za-z][^=]*$", "expected key = value or [table]; a title or comment begins with #"},

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from timed_runs import BUILD, HERE, ROOT, compile_model, row, steps, table, train, untuned
 
-WRAPPED = "guard_catch_stop_signals guard_start guard_stop guard_ticks MPI_Init_thread".split()
+WRAPPED = ["guard_catch_stop_signals", "guard_start", "guard_stop", "guard_ticks"]
+WRAPPED += ["MPI_Init_thread", "MPI_Isend", "post_pause"]
 CORES_PER_NODE = 64
 PLATFORM = f"""<?xml version="1.0"?>
 <!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
@@ -42,7 +43,7 @@ def build_trainer(folder: Path) -> Path:
 def launcher(folder: Path, program: Path, ranks: int) -> list[str]:
     (folder / "platform.xml").write_text(PLATFORM)
     (folder / "hosts").write_text("".join(f"n{r // CORES_PER_NODE}\n" for r in range(ranks)))
-    options = ["host-speed:1Gf", "iprobe:1e-6", "test:1e-7", "grow-injected-times:no"]
+    options = ["host-speed:1Gf", "iprobe:0", "test:0"]
     options += ["os:0:1e-6:0", "ois:0:1e-6:0", "or:0:1e-6:0", "bw-factor:0:1", "lat-factor:0:1"]
     return [
         *("smpirun", "-np", str(ranks), "-platform", f"{folder}/platform.xml"),

@@ -1,9 +1,15 @@
-/* Under SimGrid all ranks share one real thread, so the guard is never started, and its ticks
- * follow the simulated clock. The linker's --wrap puts these in place. */
+/* What the trainer needs under SimGrid, whose ranks share one real thread. The linker's --wrap puts
+ * these in place. */
+#include "base/clock.h"
 #include "run/guard.h"
 
-#include "base/clock.h"
+#include <math.h>
+#include <mpi.h>
+#include <simgrid/semaphore.h>
+#include <stdio.h>
+#include <stdlib.h>
 
+/* The guard is never started, and its ticks follow the simulated clock. */
 void __wrap_guard_catch_stop_signals(void) {}
 
 void __wrap_guard_start(guard_attendant *attend, void *context) {}
@@ -14,8 +20,44 @@ uint64_t __wrap_guard_ticks(void) {
   return (uint64_t)(clock_now() / 0.05);
 }
 
+/* Each rank has its own copy of these. */
+static int own_rank;
+static sg_sem_t *doorbells;
+
 int __wrap_MPI_Init_thread(int *argc, char ***argv, int wanted, int *provided) {
-  int MPI_Init(int *, char ***);
+  int result = MPI_Init(argc, argv), ranks;
   *provided = wanted;
-  return MPI_Init(argc, argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &own_rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  if (!own_rank && (doorbells = calloc((size_t)ranks, sizeof(sg_sem_t))))
+    for (int rank = 0; rank < ranks; rank++)
+      doorbells[rank] = sg_sem_init(0);
+  MPI_Bcast(&doorbells, sizeof(sg_sem_t *), MPI_BYTE, 0, MPI_COMM_WORLD);
+  return result;
+}
+
+int __wrap_MPI_Isend(const void *bytes, int count, MPI_Datatype type, int rank, int tag,
+                     MPI_Comm world, MPI_Request *request) {
+  int result = PMPI_Isend(bytes, count, type, rank, tag, world, request);
+  smpi_bench_end(); /* or other ranks' turns would count as this one's computing */
+  if (rank)
+    sg_sem_release(doorbells[rank]);
+  smpi_bench_begin();
+  return result;
+}
+
+void __real_post_pause(double since);
+
+/* A thousand polling workers take hours to simulate. So a worker sleeps until it is sent something,
+ * and then for the mean delay that its polling would have added. Rank 0 really polls. */
+void __wrap_post_pause(double since) {
+  if (!own_rank) {
+    __real_post_pause(since);
+    clock_sleep(2e-6); /* stands for the probes, which SimGrid is told take no time */
+    return;
+  }
+  smpi_bench_end();
+  sg_sem_acquire_timeout(doorbells[own_rank], 1);
+  smpi_bench_begin();
+  clock_sleep(fmin((clock_now() - since) / 32, 2e-3));
 }
