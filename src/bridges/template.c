@@ -18,6 +18,7 @@ typedef struct {
   char name[LONGEST_PLACEHOLDER + 1];
   size_t length; /* with the braces */
   template_piece piece;
+  const char *bad_format; /* within name */
 } reference;
 
 static int take_two_digits(const char **text) {
@@ -38,7 +39,7 @@ static void cut_format(reference *found) {
     precision = take_two_digits(&rest);
   }
   if (!*rest || rest[1] || !strchr("defgE", *rest))
-    return;
+    found->bad_format = colon + 1;
   found->piece.conversion = *rest;
   found->piece.width = width < 0 ? 0 : width;
   found->piece.precision = precision;
@@ -77,6 +78,9 @@ static bool read_reference(const char *text, const placeholder *known, size_t co
   for (size_t i = count; i-- > 0;)
     if (strcmp(known[i].name, found->name) == 0)
       found->piece.placeholder = i;
+  /* {rate: 1} is YAML, and {rate:.3} a slip. */
+  if (found->bad_format)
+    return found->piece.placeholder < count && !strchr(found->bad_format, ' ');
   return found->piece.placeholder < count || looks_like_name(found->name);
 }
 
@@ -97,6 +101,11 @@ static bool check_reference(const reference *found, const placeholder *known, si
   if (piece->placeholder == SIZE_MAX)
     return refuse_unknown(found, known, count, err);
   const placeholder *meant = &known[piece->placeholder];
+  if (found->bad_format)
+    return FAIL(err, STATUS_USAGE,
+                "{%s:%s} has no such format; write one like 5d, 10.4f, .6e or .8g. For the text "
+                "itself, double the braces",
+                meant->name, found->bad_format);
   if (piece->conversion && !meant->is_number)
     return FAIL(err, STATUS_USAGE, "{%s} is text, and takes no format", meant->name);
   if (piece->element == SIZE_MAX || piece->element < meant->length)

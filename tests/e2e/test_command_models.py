@@ -108,7 +108,9 @@ def test_a_try_that_succeeds_hides_the_one_before(script_run, tmp_path):
 def test_a_program_that_never_ends_ends_the_run(script_run):
     run = script_run("trap '' TERM; sleep 1000", rest='time_limit = "50ms"\nretries = 0\n' + POINT)
     errors = run.train("stop.non_finite=1", status=1).stderr
-    assert "was killed at its time limit of 50ms" in errors and "no candidate had a finite" in errors
+    assert (
+        "was killed at its time limit of 50ms" in errors and "no candidate had a finite" in errors
+    )
 
 
 @pytest.mark.parametrize("launcher, size", [([], 1), ([*MPIRUN, "-n", "2"], 2)])

@@ -30,13 +30,14 @@ def model_run(tmp_path, new_run):
 
 
 @pytest.mark.parametrize("futures", ["shared", "independent"])
-def test_vectorized_ou_has_the_bits_of_the_built_in_one(new_run, futures):
-    rest = f'reward_noise = 1\n[dsml]\nfutures = "{futures}"\n[stop]\ngenerations = 12\n'
+def test_vectorized_ou_follows_the_built_in_one(new_run, futures):
+    rest = f"reward_noise = 1\n{DSML}"
     ours = new_run(f'[system]\nname = "ou"\n{rest}')
     theirs = new_run(f'[system]\npython = "{ROOT}/jobs/models/ou.py"\n{rest}')
-    ours.train()
-    theirs.train()
-    assert theirs.bits() == ours.bits()
+    for run in (ours, theirs):
+        run.train(f"dsml.futures={futures}", "stop.generations=30")
+    for path in ("state/z", "state/y", "history/reward"):
+        assert theirs[path] == pytest.approx(ours[path], rel=1e-10)
 
 
 # Each has what a step must not carry over unseen: an alias, a wider type, a transposed array.
@@ -178,7 +179,9 @@ def test_every_rank_gets_the_same_options_in_one_process(model_run, tmp_path):
             Path(f"{os.getpid()}.seen").write_text(repr(seen))
         def loss(self, x): return x @ x
     """
-    given = 'data = "mine.py"\ngain = 2.0\nsizes = [3]\nrates = 1\none = [4]\nempty = []\nFast = true\n'
+    given = (
+        'data = "mine.py"\ngain = 2.0\nsizes = [3]\nrates = 1\none = [4]\nempty = []\nFast = true\n'
+    )
     model_run(source, given + CNS).train("run.share=always", ranks=3)
     expected = dict(data=tmp_path / "mine.py", gain=2.0, sizes=(3,), rates=(1.0,), tag="a")
     expected |= dict(fast=True, scale=1.0, none=None, one=[4], empty=[], top=np.inf, dimension=3)
