@@ -294,7 +294,8 @@ static bool prepare(executor *public, order *work, piece_failure *failure) {
   coordinator *self = (coordinator *)public;
   for (int rank = 1; rank < public->ranks; rank++)
     crew_send(&self->crew, rank, &(queued_piece){.piece.order = work});
-  for (double since = clock_now(); any_held(self) && !self->failed && !guard_stop_signal();)
+  for (double since = clock_now();
+       any_held(self) && !self->failed && public->keeps_waiting(public->waiter);)
     if (!collect(self))
       post_pause(since);
   *failure = self->failure;

@@ -175,10 +175,10 @@ static void measure_stopped_run(session *self) {
 
 /* Saving comes first: after TERM there may be no time for anything else. The guard's thread may
  * take over in the middle, and start this again. */
-static void conclude(session *self, bool model_is_free) {
+static void conclude(session *self) {
   end_runs(self);
   save_all(self);
-  if (model_is_free && self->active_count && !self->is_sweep && !session_has_failed(self))
+  if (!self->stuck && self->active_count && !self->is_sweep && !session_has_failed(self))
     measure_stopped_run(self);
   end_runs(self);
   for (size_t i = 0; i < self->active_count; i++)
@@ -211,8 +211,9 @@ static void attend(void *context, const guard_alarm *alarm) {
   bool stopping = self->end.name || guard_stop_signal();
   if (!alarm->fault && !(stopping && alarm->seconds >= (call->name ? call->grace : piece_grace)))
     return;
+  self->stuck = true;
   if (!self->concluded)
-    conclude(self, false);
+    conclude(self);
   self->with.leave(exit_status_of(self));
 }
 
@@ -266,7 +267,7 @@ exit_status driver_train(const driver_request *request) {
     members_check(self);
   train(self);
   /* This dismisses the ranks, whose messages in flight point into the runs. */
-  conclude(self, true);
+  conclude(self);
   while (self->active_count)
     member_close(self, self->active[--self->active_count]);
   guard_stop();

@@ -34,11 +34,11 @@ static double memory_left(const session *self, const job *task) {
   if (options_has(&task->options, "run.memory"))
     return task->memory.limit;
   double workers = (self->with.ranks_on_node - 1) * worker_bytes(task->system);
-  return fmin(task->memory.limit, memory_available() - workers);
+  return fmin(task->memory.limit, memory_of_node() - workers);
 }
 
 static bool fits_on_node(const session *self, const job *task, error *err) {
-  double left = memory_left(self, task), all = memory_available();
+  double left = memory_left(self, task), all = memory_of_node();
   return task->memory.claimed <= left ||
          FAIL(err, STATUS_USAGE,
               "%s: with %d ranks on a node the job needs about %s of memory, %s a worker, and "

@@ -185,7 +185,9 @@ void outputs_end_run(session *self, const member *item) {
   free(barren);
   if (!self->is_sweep && !session_has_failed(self)) {
     summary_say(summary, source);
-    usage_say(usage);
+    /* Pieces that are still running have not been counted. */
+    if (!self->stuck)
+      usage_say(usage);
   }
   lock_release(&source->lock);
 }

@@ -6,6 +6,7 @@
 #include "run/identity.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 static void bind_progress(run_progress *progress, archive *store) {
@@ -41,6 +42,8 @@ static bool resume(run *self, archive *stored, error *err) {
                 difference.message, self->folder);
   }
   identity_note_changed_files(self->files, files ? files : "");
+  /* A changed data file may change the state without a round. */
+  self->unsaved = strcmp(self->files, files ? files : "") != 0;
   void *answer = state_create(self->job->system);
   bind_run(self, stored, answer, &self->seconds_before);
   free(answer);
@@ -68,7 +71,7 @@ run *run_open(job *source, const char *folder, const file_formats *formats, erro
             checkpoint_read(folder, &stored, &self->resumed, formats, err) &&
             (!self->resumed || resume(self, &stored, err));
   archive_destroy(&stored);
-  self->unsaved = !folder_has(folder, CHECKPOINT_FILE);
+  self->unsaved |= !folder_has(folder, CHECKPOINT_FILE);
   self->began = self->saved_at = clock_now();
   if (ok)
     return self;

@@ -37,6 +37,7 @@ typedef struct {
   const run *culprit; /* whose failure that is; NULL for everyone's */
   bool member_failed; /* by itself, which does not end the others */
   bool crashed;       /* this process's memory cannot be trusted */
+  bool stuck;         /* the main thread will not come back from the model */
   bool concluded;
 } session;
 
