@@ -25,9 +25,11 @@ typedef struct {
   order_queue unshared, done;
   piece own; /* what the main thread is running */
   double own_cost;
-  double *slowness;   /* per rank: its time against the expected, smoothed */
-  double *busy_since; /* per rank: when it began its oldest piece */
-  double held_cost;
+  double *slowness;          /* per rank: its time against the expected, smoothed */
+  double *busy_since;        /* per rank: when it began its oldest piece */
+  double held_cost, running; /* of the pieces that workers hold: all, and what is still to do */
+  int takes_since_estimate;
+  bool may_feed; /* whether a worker or a piece has become free since the last feeding */
   uint64_t serial, checked_tick;
   bool rank_0_works, dismissed, failed;
   piece_failure failure;
@@ -110,15 +112,19 @@ static void share_out_the_dead(coordinator *self) {
 static bool collect(coordinator *self) {
   crew_result result;
   bool any = false;
-  while (crew_collect(&self->crew, &result)) {
+  /* A few at a time, so that a stream of replies does not keep their senders idle. */
+  for (int taken = 0; taken < 32 && crew_collect(&self->crew, &result); taken++) {
     any = true;
     self->held_cost -= result.work.cost;
     self->busy_since[result.rank] += result.seconds;
     if (result.failed)
       fail(self, result.rank, result.work.piece, &result.error);
+    else if (result.undone)
+      scheduler_put_back(&self->scheduler, &result.work);
     else
       finish_piece(self, result.rank, &result.work, result.seconds);
   }
+  self->may_feed |= any || self->checked_tick != guard_ticks();
   if (self->checked_tick != guard_ticks())
     share_out_the_dead(self);
   self->checked_tick = guard_ticks();
@@ -142,9 +148,15 @@ static double running_cost(const coordinator *self) {
 /* A slow rank may be given nothing, but only while others are at work. */
 static bool take_for(coordinator *self, int rank, queued_piece *work) {
   bool others_work = self->held_cost + self->own_cost > 0.5;
-  return self->scheduler.count &&
-         scheduler_take(&self->scheduler, others_work ? self->slowness[rank] : 1,
-                        running_cost(self), work);
+  if (!self->scheduler.count)
+    return false;
+  /* Going through every rank for every piece would be most of rank 0's work on many ranks. */
+  if (!others_work || ++self->takes_since_estimate > self->public.ranks / 32) {
+    self->running = running_cost(self);
+    self->takes_since_estimate = 0;
+  }
+  return scheduler_take(&self->scheduler, others_work ? self->slowness[rank] : 1, self->running,
+                        work);
 }
 
 static bool hand_out(coordinator *self, int rank) {
@@ -154,18 +166,23 @@ static bool hand_out(coordinator *self, int rank) {
   self->held_cost += work.cost;
   if (!self->crew.members[rank].held_count)
     self->busy_since[rank] = clock_now();
-  crew_send(&self->crew, rank, &work);
+  self->running += work.cost;
+  (self->rank_0_works ? crew_send : crew_send_in_bulk)(&self->crew, rank, &work);
   return true;
 }
 
 /* The fast go first, since the first pieces are the longest. */
 static void feed_the_idle(coordinator *self) {
+  if (!self->may_feed)
+    return;
+  self->may_feed = false;
   for (int slow = 0; slow < 2; slow++)
     for (int rank = 1; rank < self->public.ranks && self->scheduler.count; rank++) {
       const crew_member *worker = &self->crew.members[rank];
       if (!worker->held_count && !worker->gone && (slow || self->slowness[rank] <= SLOW_RANK))
         hand_out(self, rank);
     }
+  crew_post(&self->crew);
 }
 
 /* Rank 0 is about to be deaf for the length of its piece, so workers get enough to last. */
@@ -213,6 +230,7 @@ static bool run_own_piece(coordinator *self) {
     finish_piece(self, 0, &work, clock_now() - began);
   }
   self->own_cost = 0;
+  self->may_feed = true;
   return true;
 }
 
@@ -281,6 +299,7 @@ static void submit(executor *public, order *work) {
   public->usage.shared_cost += (double)work->cost;
   public->usage.critical_cost += round_critical_cost(&work->round);
   scheduler_add(&self->scheduler, work);
+  self->may_feed = true;
 }
 
 static bool any_held(const coordinator *self) {

@@ -12,6 +12,7 @@ void crew_create(crew *self, int ranks) {
   *self = (crew){.ranks = ranks,
                  .members = allocate((size_t)ranks, sizeof(crew_member)),
                  .receiving = allocate((size_t)ranks, sizeof(int)),
+                 .deferred = allocate((size_t)ranks, sizeof(int)),
                  .dead = allocate((size_t)ranks, sizeof(bool))};
   if (ranks > 1)
     deaths_expect();
@@ -22,6 +23,7 @@ void crew_destroy(crew *self) {
     free(self->members[rank].recipe.bytes);
   free(self->members);
   free(self->receiving);
+  free(self->deferred);
   free(self->dead);
   outbox_destroy(&self->outbox);
 }
@@ -41,32 +43,35 @@ static size_t recipe_news(crew_member *to, const recipe *wanted) {
   return to->recipe.size = wanted->size;
 }
 
-static size_t start_news(crew_member *to, const order *work, const trial *part) {
-  if (!part->rows || part->rule.row_field == ROW_WHOLE_STATE ||
-      (to->start_serial == work->serial && to->start == part->start))
-    return 0;
-  to->start_serial = work->serial;
-  to->start = part->start;
-  return work->job->system->state_bytes;
+static size_t start_news(const crew_member *to, const order *work, const trial *part) {
+  bool has_it = to->start_serial == work->serial && to->start == part->start;
+  bool needs_it = part->rows && part->rule.row_field != ROW_WHOLE_STATE;
+  return needs_it && !has_it ? work->job->system->state_bytes : 0;
 }
 
-void crew_send(crew *self, int rank, const queued_piece *work) {
+/* For the worker's newest piece. */
+static void send_request(crew *self, int rank, int start_from, const int *followers, size_t count) {
   crew_member *to = &self->members[rank];
-  const order *source = work->piece.order;
-  trial part = trial_of(&work->piece);
-  to->held[to->held_count++] = *work;
-  const void *parts[PART_COUNT] = {source->recipe.bytes, part.start, part.lengths, part.row_ids,
-                                   part.row_values};
-  request_header header = {.rule = part.rule,
-                           .rows = part.rows,
-                           .columns = part.columns,
-                           .sizes = {recipe_news(to, &source->recipe),
-                                     start_news(to, source, &part), part.columns * sizeof(int64_t),
-                                     part.row_ids ? part.rows * sizeof(int64_t) : 0,
-                                     part.rows * trial_row_bytes(&part, source->job->system)},
-                           .state_bytes = source->job->system->state_bytes,
-                           .hang_limit = source->job->hang_limit,
-                           .wants_candidates = part.candidates != NULL};
+  const piece *work = &to->held[to->held_count - 1].piece;
+  const order *source = work->order;
+  trial part = trial_of(work);
+  const void *parts[PART_COUNT] = {source->recipe.bytes, part.start,      part.lengths,
+                                   part.row_ids,         part.row_values, followers};
+  request_header header = {
+      .rule = part.rule,
+      .rows = part.rows,
+      .columns = part.columns,
+      .sizes = {recipe_news(to, &source->recipe), start_news(to, source, &part),
+                part.columns * sizeof(int64_t), part.row_ids ? part.rows * sizeof(int64_t) : 0,
+                part.rows * trial_row_bytes(&part, source->job->system), count * sizeof *followers},
+      .state_bytes = source->job->system->state_bytes,
+      .hang_limit = source->job->hang_limit,
+      .wants_candidates = part.candidates != NULL,
+      .start_from = start_from};
+  if (header.sizes[PART_START]) {
+    to->start_serial = source->serial;
+    to->start = part.start;
+  }
 
   size_t size = sizeof header;
   for (size_t i = 0; i < PART_COUNT; i++)
@@ -77,17 +82,66 @@ void crew_send(crew *self, int rank, const queued_piece *work) {
       next = mempcpy(next, parts[i], header.sizes[i]);
   outbox_send(&self->outbox, rank, TAG_REQUEST, message, size, message);
   for (size_t i = 0; i < PART_COUNT; i++)
-    if (header.sizes[i] > LARGEST_INLINE_PART)
+    if (header.sizes[i] > LARGEST_INLINE_PART && (i != PART_START || !start_from))
       outbox_send(&self->outbox, rank, TAG_PART, parts[i], header.sizes[i], NULL);
 }
 
-static void unpack(const reply_header *reply, crew_result *result) {
+void crew_send(crew *self, int rank, const queued_piece *work) {
+  crew_member *to = &self->members[rank];
+  to->held[to->held_count++] = *work;
+  send_request(self, rank, 0, NULL, 0);
+}
+
+void crew_send_in_bulk(crew *self, int rank, const queued_piece *work) {
+  crew_member *to = &self->members[rank];
+  trial part = trial_of(&work->piece);
+  if (start_news(to, work->piece.order, &part) <= LARGEST_INLINE_PART) {
+    crew_send(self, rank, work);
+    return;
+  }
+  to->held[to->held_count++] = *work;
+  self->deferred[self->deferred_count++] = rank;
+}
+
+static bool share_node_and_start(const crew_member *a, const crew_member *b) {
+  return a->node == b->node && a->held->piece.order == b->held->piece.order &&
+         a->held->piece.trial == b->held->piece.trial;
+}
+
+void crew_post(crew *self) {
+  int followers[LARGEST_INLINE_PART / sizeof(int)];
+  while (self->deferred_count) {
+    /* The last has the shortest piece, and can best afford the delay. */
+    int leader = self->deferred[--self->deferred_count];
+    size_t count = 0, others = 0;
+    for (size_t i = 0; i < self->deferred_count; i++) {
+      int rank = self->deferred[i];
+      if (count < COUNT_OF(followers) &&
+          share_node_and_start(&self->members[rank], &self->members[leader]))
+        followers[count++] = rank;
+      else
+        self->deferred[others++] = rank;
+    }
+    self->deferred_count = others;
+    send_request(self, leader, 0, followers, count);
+    for (size_t i = 0; i < count; i++)
+      send_request(self, followers[i], leader, NULL, 0);
+  }
+}
+
+static void unpack(crew_member *from, crew_result *result) {
+  const reply_header *reply = (const reply_header *)from->reply;
+  result->undone = reply->lacks_start;
+  if (reply->lacks_start)
+    from->start = NULL;
+  else
+    from->node = reply->node;
   result->seconds = reply->seconds;
   result->failed = reply->failed;
   const piece *work = &result->work.piece;
   if (reply->failed)
     error_set(&result->error, STATUS_FAILED, "%s", (const char *)(reply + 1));
-  if (reply->failed || !work->part.rows)
+  if (reply->failed || reply->lacks_start || !work->part.rows)
     return;
   trial part = trial_of(work);
   const double *sums = (const double *)(reply + 1);
@@ -133,7 +187,7 @@ bool crew_collect(crew *self, crew_result *result) {
       result->rank = rank;
       result->work = from->held[0];
       memmove(from->held, from->held + 1, --from->held_count * sizeof *from->held);
-      unpack((const reply_header *)from->reply, result);
+      unpack(from, result);
     }
     end_receiving(self, at);
     return wanted;

@@ -11,6 +11,7 @@ typedef struct {
   queued_piece held[MOST_HELD]; /* oldest first */
   size_t held_count;
   bool gone;
+  uint32_t node;
 
   /* What the worker already has. */
   recipe recipe;
@@ -27,6 +28,8 @@ typedef struct {
   crew_member *members; /* by rank; 0 is unused */
   int *receiving;       /* the ranks with a reply on its way in */
   size_t receiving_count;
+  int *deferred; /* the ranks whose requests wait for crew_post */
+  size_t deferred_count;
   bool *dead;
   outbox outbox;
 } crew;
@@ -35,7 +38,7 @@ typedef struct {
   int rank;
   queued_piece work;
   double seconds;
-  bool failed;
+  bool failed, undone; /* the latter through no fault of the piece, which must be sent again */
   error error;
 } crew_result;
 
@@ -43,6 +46,10 @@ void crew_create(crew *self, int ranks);
 void crew_destroy(crew *self);
 /* A piece without rows only has the worker set the system up. */
 void crew_send(crew *self, int rank, const queued_piece *work);
+/* The same for an idle worker, as one of many. A request with a large start waits for crew_post,
+ * which sends that start once to each node, where one worker passes it on. */
+void crew_send_in_bulk(crew *self, int rank, const queued_piece *work);
+void crew_post(crew *self);
 /* If a reply has come, writes its results into the piece's trial and returns true. With no result
  * to fill, the reply is discarded. */
 bool crew_collect(crew *self, crew_result *result);

@@ -14,7 +14,15 @@ enum {
 };
 
 /* A recipe or start of size 0 is the same as in the request before. */
-enum { PART_RECIPE, PART_START, PART_LENGTHS, PART_ROW_IDS, PART_ROW_VALUES, PART_COUNT };
+enum {
+  PART_RECIPE,
+  PART_START,
+  PART_LENGTHS,
+  PART_ROW_IDS,
+  PART_ROW_VALUES,
+  PART_FOLLOWERS, /* the ranks on the worker's node to which it passes the start on */
+  PART_COUNT
+};
 enum { LARGEST_INLINE_PART = 1 << 14 };
 
 typedef struct {
@@ -23,12 +31,15 @@ typedef struct {
   size_t sizes[PART_COUNT];
   size_t state_bytes; /* on rank 0 */
   double hang_limit;
-  int64_t wants_candidates;
+  int32_t wants_candidates;
+  int32_t start_from; /* the rank that sends the start, if that is a part of its own */
 } request_header;
 
 typedef struct {
   double seconds;
   int32_t failed, drew;
+  int32_t lacks_start; /* the worker that was to pass it on has died */
+  uint32_t node;
 } reply_header;
 
 typedef struct {

@@ -11,6 +11,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 /* A sweep may bring many systems; those used last are kept, while they are small. */
 enum { KEPT_SYSTEMS = 16 };
@@ -26,14 +27,16 @@ typedef struct {
   cooked_system *systems[KEPT_SYSTEMS]; /* the current one first */
   bool *dead;
   uint64_t checked_tick;
+  uint32_t node;
   bool paused, dismissed;
   exit_status code; /* once dismissed */
 } worker;
 
-static void *receive(const envelope *waiting, void *into) {
-  into = reallocate(into, waiting->size, 1);
-  MPI_Recv(into, (int)waiting->size, MPI_BYTE, 0, waiting->tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  return into;
+/* False if the sender died on the way. */
+static bool receive(const envelope *waiting, void **into) {
+  *into = reallocate(*into, waiting->size, 1);
+  return MPI_Recv(*into, (int)waiting->size, MPI_BYTE, waiting->rank, waiting->tag, MPI_COMM_WORLD,
+                  MPI_STATUS_IGNORE) == MPI_SUCCESS;
 }
 
 static bool coordinator_died(worker *self) {
@@ -43,14 +46,19 @@ static bool coordinator_died(worker *self) {
   return self->dead[0];
 }
 
-/* False if rank 0 has died. */
-static bool await(worker *self, int tag, envelope *waiting) {
-  for (double since = clock_now(); !post_peek(0, tag, waiting); post_pause(since)) {
+/* False if that rank or rank 0 has died. */
+static bool await(worker *self, int rank, int tag, envelope *waiting) {
+  for (double since = clock_now(); !post_peek(rank, tag, waiting); post_pause(since)) {
     outbox_flush(&self->outbox);
-    if (coordinator_died(self))
+    if (coordinator_died(self) || self->dead[rank])
       return false;
   }
   return true;
+}
+
+static void await_sending(worker *self) {
+  for (double since = clock_now(); !outbox_flush(&self->outbox) && !coordinator_died(self);)
+    post_pause(since);
 }
 
 /* Discards what comes before the notice to quit, so that no message is left in flight. */
@@ -58,14 +66,13 @@ static exit_status quit(worker *self) {
   quit_notice notice = {STATUS_FAILED, true};
   void *message = NULL;
   envelope waiting = {0};
-  while (waiting.tag != TAG_QUIT && await(self, MPI_ANY_TAG, &waiting))
-    message = receive(&waiting, message);
+  while (waiting.tag != TAG_QUIT && await(self, 0, MPI_ANY_TAG, &waiting))
+    receive(&waiting, &message);
   if (message && waiting.tag == TAG_QUIT)
     memcpy(&notice, message, sizeof notice);
   free(message);
   outbox_send(&self->outbox, 0, TAG_GONE, NULL, 0, NULL);
-  for (double since = clock_now(); !outbox_flush(&self->outbox) && !coordinator_died(self);)
-    post_pause(since);
+  await_sending(self);
   if (notice.world_is_broken)
     world_mark_broken();
   /* A launcher kills the other ranks when one exits with 75, which is no failure. */
@@ -111,23 +118,41 @@ static void attend(void *context, const guard_alarm *alarm) {
     self->leave(quit(self));
 }
 
+/* False if a part did not come. */
 static bool receive_request(worker *self, const envelope *waiting) {
-  char *message = receive(waiting, NULL);
+  void *message = NULL;
+  if (!receive(waiting, &message)) {
+    free(message);
+    return false;
+  }
   memcpy(&self->request, message, sizeof self->request);
-  const char *next = message + sizeof self->request;
-  bool ok = true;
-  for (size_t part = 0; ok && part < PART_COUNT; part++) {
+  const char *next = (char *)message + sizeof self->request;
+  bool whole = true;
+  for (size_t part = 0; part < PART_COUNT; part++) {
     size_t size = self->request.sizes[part];
     envelope apart;
-    if (size > LARGEST_INLINE_PART && (ok = await(self, TAG_PART, &apart))) {
-      self->parts[part] = receive(&apart, self->parts[part]);
-    } else if (size && ok) {
+    if (size > LARGEST_INLINE_PART) {
+      whole &= await(self, part == PART_START ? self->request.start_from : 0, TAG_PART, &apart) &&
+               receive(&apart, &self->parts[part]);
+    } else if (size) {
       self->parts[part] = memcpy(reallocate(self->parts[part], size, 1), next, size);
       next += size;
     }
   }
   free(message);
-  return ok;
+  if (self->request.sizes[PART_RECIPE])
+    self->recipe_size = self->request.sizes[PART_RECIPE];
+  return whole;
+}
+
+static void pass_start_on(worker *self) {
+  const int *followers = self->parts[PART_FOLLOWERS];
+  size_t count = self->request.sizes[PART_FOLLOWERS] / sizeof *followers;
+  for (size_t i = 0; i < count; i++)
+    outbox_send(&self->outbox, followers[i], TAG_PART, self->parts[PART_START],
+                self->request.sizes[PART_START], NULL);
+  if (count)
+    await_sending(self);
 }
 
 static bool is_cooked_from(const cooked_system *system, const recipe *wanted) {
@@ -145,8 +170,6 @@ static void close_large_systems(worker *self) {
 }
 
 static const simulator *system_for_request(worker *self, error *err) {
-  if (self->request.sizes[PART_RECIPE])
-    self->recipe_size = self->request.sizes[PART_RECIPE];
   recipe wanted = {self->parts[PART_RECIPE], self->recipe_size};
   size_t at = 0;
   while (at < KEPT_SYSTEMS - 1 && !is_cooked_from(self->systems[at], &wanted))
@@ -198,7 +221,7 @@ static void answer_request(worker *self) {
   guard_enter(request->hang_limit);
   bool ok = trial_run(&work, system, &err);
   guard_leave();
-  *reply = (reply_header){clock_now() - began, false, work.drew};
+  *reply = (reply_header){.seconds = clock_now() - began, .drew = work.drew, .node = self->node};
   let_signal_spread(self);
   if (ok) {
     outbox_send(&self->outbox, 0, TAG_REPLY, reply, size, reply);
@@ -213,12 +236,22 @@ exit_status worker_serve(const file_formats *formats, void (*leave)(exit_status 
   int ranks;
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   worker self = {.formats = formats, .leave = leave, .dead = allocate((size_t)ranks, sizeof(bool))};
+  char node[MPI_MAX_PROCESSOR_NAME];
+  int length;
+  MPI_Get_processor_name(node, &length);
+  self.node = (uint32_t)crc32(0, (const unsigned char *)node, (uInt)length);
   deaths_expect();
   guard_start(attend, &self);
   envelope waiting;
-  while (await(&self, MPI_ANY_TAG, &waiting) && waiting.tag == TAG_REQUEST &&
-         receive_request(&self, &waiting))
-    answer_request(&self);
+  while (await(&self, 0, MPI_ANY_TAG, &waiting) && waiting.tag == TAG_REQUEST) {
+    static const reply_header lacking = {.lacks_start = true};
+    if (receive_request(&self, &waiting)) {
+      pass_start_on(&self);
+      answer_request(&self);
+    } else {
+      outbox_send(&self.outbox, 0, TAG_REPLY, &lacking, sizeof lacking, NULL);
+    }
+  }
   self.code = quit(&self);
   self.dismissed = true;
   guard_enter(self.request.hang_limit > 0 ? SETUP_PATIENCE * self.request.hang_limit : INFINITY);

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-/* Below this, a piece's messages take longer than it does. */
-static const double least_seconds = 100e-6;
+/* A piece must outlast its own messages, and rank 0's serving every other rank once. */
+static const double message_seconds = 100e-6, serving_seconds = 8e-6;
 /* Bounds a message, and with it a worker's memory. */
 static const double most_bytes = 16e6;
 
@@ -26,8 +26,31 @@ void scheduler_destroy(scheduler *self) {
   free(self->queue);
 }
 
+/* The oldest round first, and within it the longest cell. */
+static bool goes_before(const queued_piece *a, const queued_piece *b) {
+  uint64_t age = a->piece.order->serial, other = b->piece.order->serial;
+  if (age != other)
+    return age < other;
+  return a->longest != b->longest ? a->longest > b->longest : a->cost > b->cost;
+}
+
+/* The queue is a binary heap. This puts `item` in the hole at `at`, or where it belongs. */
+static void settle(scheduler *self, size_t at, queued_piece item) {
+  queued_piece *heap = self->queue;
+  for (; at && goes_before(&item, &heap[(at - 1) / 2]); at = (at - 1) / 2)
+    heap[at] = heap[(at - 1) / 2];
+  for (size_t child; (child = 2 * at + 1) < self->count; at = child) {
+    child += child + 1 < self->count && goes_before(&heap[child + 1], &heap[child]);
+    if (!goes_before(&heap[child], &item))
+      break;
+    heap[at] = heap[child];
+  }
+  heap[at] = item;
+}
+
 void scheduler_put_back(scheduler *self, const queued_piece *unfinished) {
-  *APPEND(self->queue, self->count) = *unfinished;
+  (void)APPEND(self->queue, self->count);
+  settle(self, self->count - 1, *unfinished);
   self->queued_cost += unfinished->cost;
 }
 
@@ -45,18 +68,11 @@ void scheduler_add(scheduler *self, order *work) {
   self->share = self->queued_cost / (double)self->ranks;
 }
 
-/* The oldest round first. Within it the longest cell, or for a slow rank the shortest. */
-static size_t choose(const scheduler *self, bool slow) {
-  size_t best = 0;
-  for (size_t i = 1; i < self->count; i++) {
-    const queued_piece *a = &self->queue[i], *b = &self->queue[best];
-    uint64_t age = a->piece.order->serial, best_age = b->piece.order->serial;
-    if (age != best_age ? (age < best_age) != slow
-        : slow          ? a->longest < b->longest
-                        : a->longest > b->longest)
-      best = i;
-  }
-  return best;
+static size_t least_urgent(const scheduler *self) {
+  size_t last = self->count - 1;
+  for (size_t i = self->count / 2; i < self->count; i++)
+    last = goes_before(&self->queue[last], &self->queue[i]) ? i : last;
+  return last;
 }
 
 /* Keeps the first `rows` rows, and queues the rest. */
@@ -128,17 +144,19 @@ bool scheduler_take(scheduler *self, double slowness, double running, queued_pie
   bool slow = slowness > SLOW_RANK;
   double horizon = (self->queued_cost + running) / (double)self->ranks;
   double target = self->queued_cost / (double)self->ranks / 1.25;
-  size_t chosen = choose(self, slow);
+  size_t chosen = slow ? least_urgent(self) : 0;
   *taken = self->queue[chosen];
   if (slow && (slowness - 1) * taken->longest > target)
     return false;
-  self->queue[chosen] = self->queue[--self->count];
+  if (chosen < --self->count)
+    settle(self, chosen, self->queue[self->count]);
   self->queued_cost = self->count ? self->queued_cost - taken->cost : 0;
 
   const order *work = taken->piece.order;
   double least = self->share / 100, pace = fmax(slowness, 1);
   if (work->seconds_per_cost > 0 && !work->job->always_share)
-    least = fmax(least, least_seconds / work->seconds_per_cost);
+    least = fmax(least, (message_seconds + serving_seconds * (double)self->ranks) /
+                            work->seconds_per_cost);
   trim(self, taken, fmax(target / pace, least), fmax(1.05 * horizon / pace, least));
   return true;
 }

@@ -94,12 +94,13 @@ def test_more_workers_than_mutants_all_step_the_model(new_run):
     assert len(list(run.folder.glob("stepped-*"))) == 6
 
 
-@pytest.mark.mpi
-def test_a_large_state(new_run):
+@pytest.mark.parametrize("ranks", [pytest.param(3, marks=pytest.mark.mpi), 14])
+def test_a_large_state(new_run, ranks):
+    """On many ranks, one worker passes the parent on to the others of its node."""
     alone, together = new_run(PROBE), new_run(PROBE)
     settings = ["system.floats=300000", "dsml.mu=2", "dsml.tau=8", "stop.generations=6"]
     alone.train(*settings)
-    together.train(*settings, ranks=3)
+    together.train(*settings, ranks=ranks)
     assert together.bits() == alone.bits()
     assert alone["state/weights"].shape == (300000,)
     assert alone["state/weights"].all()
