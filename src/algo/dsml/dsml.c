@@ -11,10 +11,12 @@ typedef struct {
   void *state;
 } dsml;
 
-static const char *const columns[DSML_COLUMNS] = {"mu", "tau", "best", "spread", "non_finite"};
+static const char *const columns[DSML_COLUMNS] = {"mu", "tau", "best", "spread", "non_finite", "horizon", "agreement", "pressure", "parents"};
+static const tuner *const tuners[] = {[TUNER_AUTO] = &challenge_tuner,
+[TUNER_RDSA] = &rdsa_tuner, [TUNER_RDSA_SCALED] = &rdsa_tuner, [TUNER_CNS] = &gaussian_tuner, [TUNER_OFF] = &untuned};
 
 static bool claim(const dsml *self, const algorithm_setup *setup, error *err) {
-  const char *remedy = self->tuner == &untuned ? "lower dsml.mutants or dsml.tau"
+  const char *remedy = self->settings.tuner == TUNER_OFF ? "lower dsml.mutants or dsml.tau"
                                                : "lower dsml.mutants, dsml.tau or dsml.max_tau";
   if (memory_claim(setup->memory, self->tuner->bytes(&self->settings), remedy, err))
     return true;
@@ -25,13 +27,14 @@ static bool claim(const dsml *self, const algorithm_setup *setup, error *err) {
 static void *create(algorithm_setup *setup, error *err) {
   dsml *self = allocate(1, sizeof *self);
   bool ok = dsml_settings_read(&self->settings, setup, err);
-  self->tuner = self->settings.tuner == TUNER_OFF ? &untuned : &rdsa_tuner;
+  bool greedy = self->settings.selection != SELECT_REPLICATOR;
+  self->tuner = greedy ? tuners[self->settings.tuner] : &replicator;
   if (!ok || !claim(self, setup, err)) {
     free(self);
     return NULL;
   }
   self->state = self->tuner->create(&self->settings, setup->start);
-  for (size_t i = 0; i < DSML_COLUMNS; i++)
+  for (size_t i = 0; i < (greedy ? COLUMN_PRESSURE : DSML_COLUMNS); i++)
     setup->columns[setup->column_count++] = columns[i];
   return self;
 }
@@ -64,7 +67,7 @@ static const void *answer(void *state) {
 }
 
 static void advise(void *state, int ranks, char **text) {
-  if (((dsml *)state)->tuner != &untuned)
+  if (((dsml *)state)->settings.tuner != TUNER_OFF)
     text_append(text, "The tuner changes mu and tau, and the size of a round with them.\n");
 }
 

@@ -29,7 +29,7 @@ typedef struct {
 } rdsa;
 
 static double bytes(const dsml_settings *settings) {
-  return ARMS * arm_bytes(settings, 1, settings->max_tau);
+  return ARMS * arm_bytes(settings, (timescales){1, settings->max_tau});
 }
 
 /* Rounds up or down at random, with the right mean: otherwise small values would never move. */
@@ -50,10 +50,10 @@ static void begin_cycle(rdsa *self, uint64_t key) {
   for (int side = PLUS; side < ARMS; side++) {
     arm *line = &self->arms[side];
     double sign = side == PLUS ? 1 : -1;
-    line->mu = clamp(round_at_random(exp(self->logs[MU] + sign * self->direction[MU]), &stream), 1,
+    line->times.mu = clamp(round_at_random(exp(self->logs[MU] + sign * self->direction[MU]), &stream), 1,
                      max_tau - 1);
-    line->tau = clamp(round_at_random(exp(self->logs[TAU] + sign * self->direction[TAU]), &stream),
-                      line->mu + 1, max_tau);
+    line->times.tau = clamp(round_at_random(exp(self->logs[TAU] + sign * self->direction[TAU]), &stream),
+                      line->times.mu + 1, max_tau);
   }
   self->generations = (int64_t)ceil(exp(self->logs[TAU] - self->logs[MU]) - 1e-9);
 }
@@ -61,8 +61,8 @@ static void begin_cycle(rdsa *self, uint64_t key) {
 static void *create(const dsml_settings *settings, const void *start) {
   rdsa *self = allocate(1, sizeof *self);
   self->settings = settings;
-  self->logs[MU] = log((double)settings->mu);
-  self->logs[TAU] = log((double)settings->tau);
+  self->logs[MU] = log((double)settings->start.mu);
+  self->logs[TAU] = log((double)settings->start.tau);
   self->noisy = true;
   for (int side = PLUS; side < ARMS; side++)
     arm_create(&self->arms[side], settings, start);
@@ -164,7 +164,7 @@ static void update(rdsa *self, const double *end_scores) {
   double gains[ARMS];
   for (int side = PLUS; side < ARMS; side++)
     gains[side] = (end_scores[side] - self->start_score) /
-                  ((double)self->generations * (double)self->arms[side].mu);
+                  ((double)self->generations * (double)self->arms[side].times.mu);
   double mean = (gains[PLUS] + gains[MINUS]) / 2;
   double slope = (gains[PLUS] - gains[MINUS]) / (2 * variance);
   double gradient[] = {slope * self->direction[MU] + mean, slope * self->direction[TAU] - mean};
@@ -172,7 +172,7 @@ static void update(rdsa *self, const double *end_scores) {
   if (!isfinite(square) || square == 0)
     return;
   double rate = self->settings->tuner_rate;
-  if (self->settings->tuner == TUNER_AUTO) {
+  if (self->settings->tuner == TUNER_RDSA_SCALED) {
     self->mean_square += (square - self->mean_square) / fmin(++self->updates, 10);
     rate /= sqrt(self->mean_square);
   }

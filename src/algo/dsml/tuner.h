@@ -1,11 +1,22 @@
-/* A tuner runs DSML's arms and chooses their timescales. */
+/* A tuner runs DSML's generations and chooses their timescales. */
 #ifndef DSML_TUNER_H
 #define DSML_TUNER_H
 
 #include "algo/dsml/arm.h"
 
-/* DSML's history columns. */
-enum { COLUMN_MU, COLUMN_TAU, COLUMN_BEST, COLUMN_SPREAD, COLUMN_NON_FINITE, DSML_COLUMNS };
+/* DSML's history columns. Only the replicator has the last two. */
+enum {
+  COLUMN_MU,
+  COLUMN_TAU,
+  COLUMN_BEST,
+  COLUMN_SPREAD,
+  COLUMN_NON_FINITE,
+  COLUMN_HORIZON,
+  COLUMN_AGREEMENT,
+  COLUMN_PRESSURE,
+  COLUMN_PARENTS,
+  DSML_COLUMNS
+};
 
 /* The entries are those of an algorithm. */
 typedef struct {
@@ -18,7 +29,7 @@ typedef struct {
   const void *(*answer)(void *self);
 } tuner;
 
-extern const tuner untuned, rdsa_tuner;
+extern const tuner untuned, challenge_tuner, rdsa_tuner, gaussian_tuner, replicator;
 
 static inline void report_generation(const generation_scores *scores, double mu, double tau,
                                      outcome *result) {
@@ -30,6 +41,12 @@ static inline void report_generation(const generation_scores *scores, double mu,
   result->columns[COLUMN_TAU] = tau;
   result->columns[COLUMN_SPREAD] = scores->spread;
   result->columns[COLUMN_NON_FINITE] = (double)scores->non_finite;
+  result->columns[COLUMN_HORIZON] = scores->horizon;
+  result->columns[COLUMN_AGREEMENT] = scores->agreement;
+}
+
+static inline void report_arm(const arm *line, outcome *result) {
+  report_generation(&line->scores, (double)line->times.mu, (double)line->times.tau, result);
 }
 
 #endif

@@ -2,7 +2,6 @@
 #include "algo/dsml/tuner.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct {
   arm arm;
@@ -10,7 +9,7 @@ typedef struct {
 } single_arm;
 
 static double bytes(const dsml_settings *settings) {
-  return arm_bytes(settings, settings->mu, settings->tau);
+  return arm_bytes(settings, settings->start);
 }
 
 static void *create(const dsml_settings *settings, const void *start) {
@@ -28,7 +27,7 @@ static void bind(void *state, archive *store, const void *answer) {
   arm *only = &((single_arm *)state)->arm;
   arm_bind(only, store, "dsml/arm");
   if (answer)
-    memcpy(only->parent, answer, only->settings->system->state_bytes);
+    arm_set_parent(only, answer);
 }
 
 static void ask(void *state, uint64_t key, trial_round *round) {
@@ -40,7 +39,7 @@ static void ask(void *state, uint64_t key, trial_round *round) {
 static void tell(void *state, uint64_t key, outcome *result) {
   single_arm *self = state;
   if (arm_tell(&self->arm, &self->trial))
-    report_generation(&self->arm.scores, (double)self->arm.mu, (double)self->arm.tau, result);
+    report_arm(&self->arm, result);
 }
 
 static const void *answer(void *state) {

@@ -1,0 +1,21 @@
+/* Who has won a race between the timescales in use and a challenger. */
+#ifndef DSML_VERDICT_H
+#define DSML_VERDICT_H
+
+#include "algo/dsml/race.h"
+
+enum { UNDECIDED = -1, HOLDER, CHALLENGER, CHALLENGE_ARMS };
+
+typedef struct {
+  /* The part of a usual race in which the challenger cannot lose. It varies, so that clear losers
+   * mostly cost little, and slow starters sometimes get their chance. */
+  double grace;
+  /* The mean drop of the run's mark from one race to the next: the noise of a plateau. */
+  double usual_fall;
+} race_terms;
+
+/* After a lap. */
+int race_verdict(const race *track, const race_terms *terms);
+bool holder_rose(const race *track);
+
+#endif
