@@ -78,12 +78,12 @@ START_TEST(baselines_cost_what_they_run) {
 START_TEST(ou_settles_where_the_largest_z_wins) {
   const struct {
     int mu;
-    double z;
-  } cases[] = {{1, 15.39}, {5, 6.88}, {25, 3.09}};
+    double z, tolerance; /* with a long mu, differences in y decide some generations */
+  } cases[] = {{1, 15.39, 0.15}, {5, 6.88, 0.06}, {25, 3.09, 0.12}};
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
-    test_job *run = test_job_open(UNTUNED("name = 'ou'\nreward_noise = 1") "mu = %d\ntau = 400",
-                                  cases[i].mu);
-    ck_assert_double_eq_tol(mean_of_field(run, "z", 5000), cases[i].z, 0.02 * cases[i].z);
+    test_job *run =
+        test_job_open(UNTUNED("name = 'ou'\nreward_noise = 1") "mu = %d\ntau = 400", cases[i].mu);
+    ck_assert_double_eq_tol(mean_of_field(run, "z", 5000), cases[i].z, cases[i].tolerance);
   }
 }
 
@@ -107,8 +107,9 @@ START_TEST(walk_gains_the_largest_of_ten_steps) {
 }
 
 START_TEST(unshared_noise_dilutes_selection) {
-  test_job *run = test_job_open(UNTUNED("name = 'walk'\nreward_noise = 10") "mu = 25\n"
-                                "selection = 'present'\nfutures = 'independent'");
+  test_job *run = test_job_open(
+      UNTUNED("name = 'walk'\nreward_noise = 10") "mu = 25\n"
+                                                  "selection = 'present'\nfutures = 'independent'");
   double gain = largest_of_ten_normals * 25 / sqrt(25 + 100) - 2.5;
   ck_assert_double_eq_tol(gain_per_generation(run, 40000), gain, 0.08);
 }
@@ -117,8 +118,8 @@ START_TEST(taffy_has_its_long_run_mean) {
   const double cases[][2] = {{0.6, 0.3}, {0.5, 0.5}, {0.2, 0.7}};
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
     double p = cases[i][0], q = cases[i][1];
-    test_job *run = test_job_open(
-        UNTUNED("name = 'taffy'\np = %g\nq = %g") "mu = 7\nselection = 'none'", p, q);
+    test_job *run =
+        test_job_open(UNTUNED("name = 'taffy'\np = %g\nq = %g") "mu = 7\nselection = 'none'", p, q);
     ck_assert_double_eq_tol(mean_of_field(run, "x", 100000), (p - q) / (2 * p + 2 * q), 0.008);
   }
 }

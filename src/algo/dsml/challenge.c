@@ -1,7 +1,7 @@
 /* The default tuner. The timescales in use are raced against one challenger at a time, and give way
- * if it gains more for the same cost. A move that won is tried again at once. While the holder keeps
- * gaining, races grow rarer; while it does not, challengers come from further afield. Scores enter
- * only as ratios of differences, so the reward's scale and origin do not matter. */
+ * if it gains more for the same cost. A move that won is tried again at once. While the holder
+ * keeps gaining, races grow rarer; while it does not, challengers come from further afield. Scores
+ * enter only as ratios of differences, so the reward's scale and origin do not matter. */
 #include "algo/dsml/race.h"
 #include "algo/dsml/verdict.h"
 #include "base/pcg.h"

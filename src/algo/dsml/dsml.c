@@ -11,13 +11,18 @@ typedef struct {
   void *state;
 } dsml;
 
-static const char *const columns[DSML_COLUMNS] = {"mu", "tau", "best", "spread", "non_finite", "horizon", "agreement", "pressure", "parents"};
+static const char *const columns[DSML_COLUMNS] = {
+    "mu", "tau", "best", "spread", "non_finite", "horizon", "agreement", "pressure", "parents"};
 static const tuner *const tuners[] = {[TUNER_AUTO] = &challenge_tuner,
-[TUNER_RDSA] = &rdsa_tuner, [TUNER_RDSA_SCALED] = &rdsa_tuner, [TUNER_CNS] = &gaussian_tuner, [TUNER_OFF] = &untuned};
+                                      [TUNER_RDSA] = &rdsa_tuner,
+                                      [TUNER_RDSA_SCALED] = &rdsa_tuner,
+                                      [TUNER_CNS] = &gaussian_tuner,
+                                      [TUNER_OFF] = &untuned};
 
 static bool claim(const dsml *self, const algorithm_setup *setup, error *err) {
-  const char *remedy = self->settings.tuner == TUNER_OFF ? "lower dsml.mutants or dsml.tau"
-                                               : "lower dsml.mutants, dsml.tau or dsml.max_tau";
+  const char *remedy = self->settings.tuner == TUNER_OFF
+                           ? "lower dsml.mutants or dsml.tau"
+                           : "lower dsml.mutants, dsml.tau or dsml.max_tau";
   if (memory_claim(setup->memory, self->tuner->bytes(&self->settings), remedy, err))
     return true;
   error_prefix(err, "%s", setup->job->source);

@@ -15,7 +15,7 @@ enum { MU, TAU };
 enum { KEY_SAMPLES = RACE_KEYS };
 static const double rank_weights[SAMPLES] = {0.75, 0.25, 0, 0};
 /* The floor keeps it able to follow a change, and the ceiling bounds a sample's cost. */
-static const double least_variance = 0.1, most_variance = 1;
+static const double least_variance = 0.4, most_variance = 2;
 
 typedef struct {
   race race;
@@ -33,7 +33,7 @@ static void *create(const dsml_settings *settings, const void *start) {
   race_create(&self->race, settings, 1 + SAMPLES, start);
   self->mean[MU] = log((double)settings->start.mu);
   self->mean[TAU] = log((double)settings->start.tau);
-  self->covariance[MU][MU] = self->covariance[TAU][TAU] = most_variance / 2;
+  self->covariance[MU][MU] = self->covariance[TAU][TAU] = 1;
   return self;
 }
 
@@ -83,12 +83,12 @@ static size_t rank_of(const race *track, size_t sample) {
   return rank;
 }
 
-/* The mean may pass a little beyond mu = 1 and tau = mu, so that most samples can lie on them. */
+/* The mean may pass a little below mu = 1, so that most samples can lie on it. */
 static void keep_in_bounds(gaussian *self) {
-  const double margin = 0.5, most_correlation = 0.9;
+  const double margin = 0.5, most_correlation = 0.5;
   double top = log((double)self->race.settings->max_tau), (*c)[2] = self->covariance;
   self->mean[MU] = fmin(fmax(self->mean[MU], -margin), top);
-  self->mean[TAU] = fmin(fmax(self->mean[TAU], fmax(self->mean[MU], 0) - margin), top);
+  self->mean[TAU] = fmin(fmax(self->mean[TAU], fmax(self->mean[MU], 0)), top);
   for (int i = MU; i <= TAU; i++)
     c[i][i] = fmin(fmax(c[i][i], least_variance), most_variance);
   double most = most_correlation * sqrt(c[MU][MU] * c[TAU][TAU]);
@@ -111,8 +111,8 @@ static void end_race(gaussian *self) {
     for (int j = MU; j <= TAU; j++)
       self->covariance[i][j] += rate / 4 * (scatter[i][j] - self->covariance[i][j]);
   keep_in_bounds(self);
-  /* Races take about half of the cost. */
-  self->next_race = track->cost + (1 + SAMPLES) * track->now.spent[0];
+  /* The run goes on alone for half of what the race cost. */
+  self->next_race = track->cost + (1 + SAMPLES) * track->now.spent[0] / 2;
   size_t leader = 0;
   for (size_t i = 1; i <= SAMPLES; i++)
     leader = track->now.latest_marks[i] > track->now.latest_marks[leader] ? i : leader;

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-
 enum { KEY_SCORING = RACE_KEYS - 1 };
 enum { FEWEST_USUAL_LEGS = 4, MOST_USUAL_LEGS = 32 };
 /* Noisy parents are scored for this fraction of a leg's cost. */

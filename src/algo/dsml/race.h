@@ -57,7 +57,7 @@ static inline bool race_is_on(const race *self) {
 }
 
 static inline size_t race_laps(const race *self) {
-  return (size_t)(self->now.legs / self->now.legs_per_lap);
+  return self->now.legs > 0 ? (size_t)(self->now.legs / self->now.legs_per_lap) : 0;
 }
 
 #endif

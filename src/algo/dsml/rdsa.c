@@ -50,10 +50,11 @@ static void begin_cycle(rdsa *self, uint64_t key) {
   for (int side = PLUS; side < ARMS; side++) {
     arm *line = &self->arms[side];
     double sign = side == PLUS ? 1 : -1;
-    line->times.mu = clamp(round_at_random(exp(self->logs[MU] + sign * self->direction[MU]), &stream), 1,
-                     max_tau - 1);
-    line->times.tau = clamp(round_at_random(exp(self->logs[TAU] + sign * self->direction[TAU]), &stream),
-                      line->times.mu + 1, max_tau);
+    line->times.mu = clamp(
+        round_at_random(exp(self->logs[MU] + sign * self->direction[MU]), &stream), 1, max_tau - 1);
+    line->times.tau =
+        clamp(round_at_random(exp(self->logs[TAU] + sign * self->direction[TAU]), &stream),
+              line->times.mu + 1, max_tau);
   }
   self->generations = (int64_t)ceil(exp(self->logs[TAU] - self->logs[MU]) - 1e-9);
 }

@@ -46,11 +46,10 @@ static void read_fixed_futures(dsml_settings *self, options *job) {
 }
 
 static void read_replicator(dsml_settings *self, options *job) {
-  self->effective_size =
-      options_real(job, "dsml.effective_size", fmax(1, 0.9 * (double)self->mutants), 1,
-                   (double)self->mutants,
-                   "the effective population that selection = \"replicator\" leaves: "
-                   "1 is greedy, dsml.mutants is no selection");
+  self->effective_size = options_real(
+      job, "dsml.effective_size", fmax(1, 0.9 * (double)self->mutants), 1, (double)self->mutants,
+      "the effective population that selection = \"replicator\" leaves: "
+      "1 is greedy, dsml.mutants is no selection");
   int64_t usual = (int64_t)smaller(1000, 1000000 / self->mutants);
   self->lineage_rows = (size_t)options_integer(job, "dsml.lineage_rows", usual, 1, LONGEST,
                                                "the latest generations whose parents are kept");

@@ -41,7 +41,8 @@ static bool holder_fell_throughout(const race *track) {
 }
 
 /* On a plateau a costly arm can lead merely by standing still after a lucky start, and tau would
- * ratchet up without end. So it must also gain, and the costlier it is, the more that gain must stand out of the plateau's noise. */
+ * ratchet up without end. So it must also gain, and the costlier it is, the more that gain must
+ * stand out of the plateau's noise. */
 static bool earns_its_cost(const race *track, const race_terms *terms) {
   double gain = track->now.laps[race_laps(track) - 1][CHALLENGER] - track->now.start_mark;
   double doublings =

@@ -16,7 +16,8 @@ static int setup(dsml_setup *host) {
     return DSML_FAILED;
   int64_t lag = host->integer(host, "lag", 10, 0, 1000, "the steps by which the reward is late");
   self->lags[0] = (size_t)lag;
-  self->lags[1] = (size_t)host->integer(host, "later_lag", lag, 0, 1000, "the same, after change_at");
+  self->lags[1] =
+      (size_t)host->integer(host, "later_lag", lag, 0, 1000, "the same, after change_at");
   self->change_at = host->real(host, "change_at", 0, -INFINITY, INFINITY, "the x that changes it");
   self->drift = host->real(host, "drift", -0.1, -INFINITY, INFINITY, "the mean of a step");
   self->scale = host->real(host, "reward_scale", 1, 0, INFINITY, "multiplies the reward");
