@@ -210,10 +210,8 @@ static void append_table(const options *self, size_t first, bool *written, char 
     if (written[i] || table_length(entry->key) != length || strncmp(entry->key, table, length) != 0)
       continue;
     written[i] = true;
-    if (entry->resolved) {
-      key_append(text, entry->key + length, strlen(entry->key + length));
-      text_append(text, " = %s\n", entry->resolved);
-    }
+    key_append(text, entry->key + length, strlen(entry->key + length));
+    text_append(text, " = %s\n", entry->resolved);
   }
 }
 
@@ -221,7 +219,7 @@ char *options_resolved(const options *self, bool (*wanted)(const char *key)) {
   char *text = text_copy("");
   bool *written = allocate(self->count, sizeof(bool));
   for (size_t i = 0; i < self->count; i++)
-    written[i] = wanted && !wanted(self->declared[i].key);
+    written[i] = !self->declared[i].resolved || (wanted && !wanted(self->declared[i].key));
   /* Keys outside any table must come first. */
   for (int in_table = 0; in_table < 2; in_table++)
     for (size_t i = 0; i < self->count; i++)

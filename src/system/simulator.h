@@ -20,6 +20,9 @@ typedef struct {
 
 typedef struct simulator {
   dsml_system table; /* entries that an older plug-in lacks are NULL */
+  /* Only for a model in another process. While it is held, scored calls of advance on ever fewer
+   * lanes may be put off, to travel together. Releasing it brings every lane's score up to date. */
+  int (*hold)(dsml_call *, bool holding);
   void *model;
   dsml_sense sense;
   size_t lanes; /* 0 for a system that takes plain arrays */

@@ -103,6 +103,15 @@ static bool run_scoring_each_step(const trial *self, workbench *bench, size_t fi
   return true;
 }
 
+static bool run_held(const trial *self, workbench *bench, size_t first, size_t count, error *err) {
+  if (!workbench_hold(bench, true, err) || !run_scoring_each_step(self, bench, first, count, err) ||
+      !workbench_hold(bench, false, err))
+    return false;
+  for (size_t offset = 0; offset < count; offset++)
+    keep_sums(self, bench, first, offset);
+  return true;
+}
+
 static bool run_scoring_evenly(const trial *self, workbench *bench, size_t first, size_t count,
                                error *err) {
   int64_t length = self->lengths[first], scores = self->rule.scores, owed = 0;
@@ -138,6 +147,8 @@ static bool run_futures(const trial *self, workbench *bench, size_t first, size_
   }
   workbench_begin(bench, states, shared ? count : count * self->rows, shared ? self->rows : 1);
   memset(bench->sums, 0, count * self->rows * sizeof(double));
+  if (bench->system->hold && !self->rule.scores)
+    return run_held(self, bench, first, count, err);
   return self->rule.scores ? run_scoring_evenly(self, bench, first, count, err)
                            : run_scoring_each_step(self, bench, first, count, err);
 }

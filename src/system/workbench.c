@@ -156,6 +156,11 @@ bool workbench_advance(workbench *self, int64_t steps, bool scored, error *err) 
   return true;
 }
 
+bool workbench_hold(workbench *self, bool holding, error *err) {
+  int result = self->system->hold(next_call(self, self->sums, err), holding);
+  return succeeded(self, result, "advance", err);
+}
+
 static bool call_on_state(const simulator *system, int (*callback)(dsml_call *), const char *name,
                           uint64_t key, const void *state, error *err) {
   workbench *self = system->bench;

@@ -1,11 +1,8 @@
 """Runs the manual. On each page, in order: a block whose first line is a comment with a file's name
 is written to that file, a job is checked, and a block of sh is run."""
 
-import os
 import re
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
 from harness import BUILD, ENVIRONMENT, ROOT, execute
@@ -20,9 +17,8 @@ pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def installed(tmp_path_factory):
     prefix = tmp_path_factory.mktemp("prefix")
     execute("cmake", "--install", BUILD, "--prefix", prefix)
-    paths = [prefix / "bin", Path(sys.executable).parent, os.environ["PATH"]]
     return ENVIRONMENT | {
-        "PATH": ":".join(map(str, paths)),
+        "PATH": f"{prefix}/bin:{ENVIRONMENT['PATH']}",
         "PKG_CONFIG_PATH": ":".join(str(found.parent) for found in prefix.rglob("dsml.pc")),
         "CMAKE_PREFIX_PATH": str(prefix),
         "PYTHONPATH": str(ROOT / "tools" / "python"),
