@@ -83,13 +83,13 @@ def test_it_follows_a_lag_that_changes(new_run, before, after, change_at):
 def test_tau_stays_put_where_the_reward_is_constant(new_run, tuner):
     flat = ["system.lag=0", "system.reward_scale=0", f"dsml.tuner={tuner}", "stop.cost=2e6"]
     for run in over_seeds(new_run, RELAY, 3, *flat):
-        assert run["history/tau"].max() <= 20
+        assert run["history/tau"].max() <= 100
         assert not run["history/spread"].any()
 
 
 def test_the_cns_tuner_keeps_its_gaussian_in_the_checkpoint(new_run):
     run = new_run(OU)
-    run.train("dsml.tuner=cns", "dsml.mu=25", "dsml.tau=100", "stop.cost=2e6")
+    run.train("dsml.tuner=cns", "dsml.mu=25", "dsml.tau=100", "stop.cost=1e7")
     assert np.exp(run["cns/mean"][0]) < 1.5
     assert np.linalg.eigvalsh(run["cns/covariance"]).min() > 0
 

@@ -126,7 +126,7 @@ static void ask(void *state, uint64_t key, trial_round *round) {
 static void tell(void *state, uint64_t key, outcome *result) {
   gaussian *self = state;
   race *track = &self->race;
-  if (race_tell(track, result) && track->now.legs >= track->now.usual_legs)
+  if (race_tell(track, result) && 4 * track->now.legs >= track->now.usual_legs)
     end_race(self);
   else if (result->generation && !race_is_on(track) && track->cost >= self->next_race)
     begin_race(self, key);
