@@ -107,6 +107,13 @@ static int load(robot *self, const char *path, dsml_setup *host) {
   }
   if (!self->model->nu)
     return host->fail(host, "%s has no actuator for a policy to drive", path);
+#if mjVERSION_HEADER < 300
+  if (self->model->opt.enableflags & mjENBL_SENSORNOISE)
+    return host->fail(host,
+                      "%s enables sensornoise, which draws on MuJoCo's own generator and so cannot "
+                      "be repeated; use system.control_noise",
+                      path);
+#endif
   return DSML_OK;
 }
 

@@ -44,14 +44,19 @@ static double set_controls(const robot *self, const double *policy, dsml_call *c
 
 /* MuJoCo answers a blow-up by counting a warning and starting again, and drops contacts for which
  * it has no room. A policy could learn to live on either. */
+const char *physics_trouble(const robot *self) {
+  for (int kind = 0; kind < mjNWARNING; kind++)
+    if (self->data->warning[kind].number)
+      return mju_warningText(kind, self->data->warning[kind].lastinfo);
+  return NULL;
+}
+
 static bool simulate(const robot *self) {
-  mjData *data = self->data;
-  memset(data->warning, 0, sizeof data->warning);
+  memset(self->data->warning, 0, sizeof self->data->warning);
   for (int64_t i = 0; i < self->substeps; i++) {
-    mj_step(self->model, data);
-    for (int kind = 0; kind < mjNWARNING; kind++)
-      if (data->warning[kind].number)
-        return false;
+    mj_step(self->model, self->data);
+    if (physics_trouble(self))
+      return false;
   }
   return true;
 }

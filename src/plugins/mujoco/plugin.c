@@ -36,6 +36,8 @@ static int build(robot *self, dsml_setup *host) {
   if (!data)
     return host->fail(host, "MuJoCo has no memory for the model's data");
   physics_start(self);
+  if (physics_trouble(self))
+    return host->fail(host, "system.model fails in its starting pose: %s", physics_trouble(self));
   host->scratch_bytes = policy_measure(self);
   host->field(host, "policy", DSML_F64, 1, &self->policy_size,
               "each unit's weights, then its bias");

@@ -53,6 +53,8 @@ void physics_start(const robot *self);
 void physics_jostle(const robot *self, dsml_call *call);
 /* Takes one step of the policy in `data`, and returns its reward: NAN if the simulation broke. */
 double physics_step(const robot *self, const double *policy, dsml_call *call);
+/* What MuJoCo has warned of since the start or the last step, or NULL. */
+const char *physics_trouble(const robot *self);
 /* How far along x the centre of mass of the body and its descendants is. */
 double physics_place(const robot *self);
 

@@ -8,7 +8,7 @@ static void read_laws(laws *self, dsml_setup *host) {
       host, "task", "xor|recall",
       "answer with the XOR of the latest bit and an old one, or with the old one");
   self->delay = (int)host->integer(host, "delay", 2, 1, LONGEST_DELAY, "that bit's age in steps");
-  self->quiz = (int)host->integer(host, "quiz", 2, 1, 10000, "answers that make one score");
+  self->quiz = (int)host->integer(host, "quiz", 8, 1, 10000, "answers that make one score");
   self->gain = host->real(host, "gain", 0.8, 0, 10, "the spectral radius of the starting weights");
   self->decay = host->real(host, "decay", 1e-4, 0, 1, "the share of each weight lost in a step");
   self->plasticity =

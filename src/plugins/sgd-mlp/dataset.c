@@ -18,9 +18,8 @@ static bool number_rows(examples *set, const double *labels, size_t classes, con
     const double *found = bsearch(&label, labels, classes, sizeof label, compare_labels);
     if (label != floor(label))
       return FAIL(err, STATUS_USAGE,
-                  "%s: example %zu has the label %g, which is no class; to predict a number, set "
-                  "system.task = \"regression\"",
-                  path, row + 1, label);
+                  "%s: example %zu has the label %g, which is no class; " REGRESSION_ADVICE, path,
+                  row + 1, label);
     if (!found)
       return FAIL(err, STATUS_USAGE, "%s: example %zu has the label %g, which system.data lacks",
                   path, row + 1, label);

@@ -6,6 +6,8 @@
 
 #include <dsml/system.h>
 
+#define REGRESSION_ADVICE "to predict a number, set system.task = \"regression\""
+
 enum { MOST_CLASSES = 10000, MOST_FEATURES = 10000000 };
 
 /* Rows of features, as bytes where the file has bytes and otherwise as floats. */

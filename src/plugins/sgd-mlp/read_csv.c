@@ -13,8 +13,9 @@ typedef struct {
   csv_table known, test;
   size_t width;
   size_t *columns; /* of the table being read: each feature's, then the target's */
-  /* The classes in alphabetical order, where labels are words. */
+  /* The classes in alphabetical order, where labels are words, and whether each occurs twice. */
   const char **words;
+  bool *is_repeated;
   size_t word_count;
 } reader;
 
@@ -35,8 +36,9 @@ static bool choose_columns(reader *self, error *err) {
     if ((ok = csv_find_column(table, request->ignored[i], &column, err)))
       is_left_out[column] = true;
   self->columns = allocate(table->columns, sizeof *self->columns);
+  /* A column that the header leaves unnamed is the row index that pandas and R write. */
   for (size_t column = 0; column < table->columns; column++)
-    if (!is_left_out[column])
+    if (!is_left_out[column] && (!table->has_header || *csv_name(table, column)))
       self->columns[self->width++] = column;
   self->columns[self->width] = target;
   free(is_left_out);
@@ -76,8 +78,11 @@ static void collect_words(reader *self, size_t rows) {
   for (size_t row = 0; row < rows; row++)
     self->words[row] = csv_text(&self->known, row, target);
   qsort(self->words, rows, sizeof *self->words, compare_words);
+  self->is_repeated = allocate(rows, sizeof *self->is_repeated);
   for (size_t row = 0; row < rows; row++)
-    if (!self->word_count || strcasecmp(self->words[row], self->words[self->word_count - 1]) != 0)
+    if (row && strcasecmp(self->words[row], self->words[self->word_count - 1]) == 0)
+      self->is_repeated[self->word_count - 1] = true;
+    else
       self->words[self->word_count++] = self->words[row];
 }
 
@@ -97,12 +102,23 @@ static bool read_target(const reader *self, const csv_table *table, size_t row, 
   const char *word = csv_text(table, row, column);
   /* "none" is a fair name for a class, though elsewhere it marks a gap. */
   if (!self->words || (csv_is_missing(word) && strcasecmp(word, "none") != 0))
-    return read_number(table, row, column, value, err);
+    return read_number(table, row, column, value, err) &&
+           (self->request->is_regression || *value == floor(*value) ||
+            csv_reject(table, row, column, err, "%g is no class; " REGRESSION_ADVICE, *value));
   const char **found = bsearch(&word, self->words, self->word_count, sizeof word, compare_words);
   if (!found)
     return csv_reject(table, row, column, err, "system.data has no class \"%.80s\"", word);
   *value = (double)(found - self->words);
-  return true;
+  return self->is_repeated[found - self->words] ||
+         csv_reject(table, row, column, err,
+                    "no other row has the class \"%.80s\"; is it misspelt?", word);
+}
+
+/* A fault in the very first row is more likely the column's than the cell's. */
+static bool advise_on_column(error *err) {
+  error cause = *err;
+  return FAIL(err, STATUS_USAGE,
+              "%s (if it is no feature, name it in system.target or system.ignore)", cause.message);
 }
 
 static bool read_rows(const reader *self, const csv_table *table, size_t rows, examples *set,
@@ -115,7 +131,7 @@ static bool read_rows(const reader *self, const csv_table *table, size_t rows, e
     for (size_t i = 0; i < set->width; i++) {
       double value;
       if (!read_number(table, row, self->columns[i], &value, err))
-        return false;
+        return row ? false : advise_on_column(err);
       set->values[row * set->width + i] = (float)value;
     }
     if (!read_target(self, table, row, &set->targets[row], err))
@@ -145,5 +161,6 @@ bool dataset_read_csv(dataset *self, const dataset_request *request, dsml_setup 
   csv_table_destroy(&tables.test);
   free(tables.columns);
   free(tables.words);
+  free(tables.is_repeated);
   return ok;
 }

@@ -1,0 +1,32 @@
+"""What holds for each of the systems that are plug-ins."""
+
+import pytest
+from harness import DSML, ROOT, execute
+
+JOBS = {
+    "cartpole": ["cns.steps=40"],
+    "swimmer-dsml": ["system.report_steps=10"],
+    "fashion-mnist": ["system.max_rows=500", "dsml.mu=5", "dsml.tau=14"],
+    "plastic-rnn": ["system.units=19", "system.report_steps=10"],
+}
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_the_same_bits_across_ranks_and_resume(new_run, job):
+    settings = [*JOBS[job], 'run.share="always"']
+    alone, together = (new_run(ROOT / "jobs" / f"{job}.toml") for _ in range(2))
+    alone.train(*settings, "stop.generations=6")
+    together.train(*settings, "stop.generations=2")
+    together.train(*settings, "stop.generations=6", ranks=3)
+    assert together.bits() == alone.bits()
+    assert together.summary["metrics"] == alone.summary["metrics"]
+
+
+@pytest.mark.parametrize("name", ["mujoco", "sgd-mlp", "plastic-rnn"])
+def test_the_manual_gives_every_option(name):
+    described = execute(DSML, "systems", name).stdout.split("[system]:\n")[1].split("\n\n")[0]
+    options = [line.split()[0] for line in described.splitlines()[::2]]
+    page = (ROOT / "docs" / "systems.md").read_text()
+    section = page.split(f"\n## {name}\n")[1].split("\n## ")[0]
+    assert len(options) > 5
+    assert [option for option in options if f"`{option}`" not in section] == []
