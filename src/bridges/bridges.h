@@ -12,5 +12,7 @@ const dsml_system *command_bridge(options *job, error *err);
 
 /* After setup, takes out of a copy of the table what this model lacks. */
 void python_trim(dsml_system *table, const void *model);
+/* See `hold` in system/simulator.h. */
+int python_hold(dsml_call *call, bool holding);
 
 #endif

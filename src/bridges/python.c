@@ -1,5 +1,6 @@
-/* A request holds the scores so far, each field with its lanes first, and the random numbers for
- * all its steps. So a call costs one round trip, however many lanes and steps it has. */
+/* A request holds the scores so far, each field with its lanes first, and then legs: so many steps
+ * on the first so many lanes, with their random numbers. So futures of many lengths share a round
+ * trip, which costs as much as ten steps of a small vectorised model. */
 #include "bridges/python.h"
 
 #include "base/memory.h"
@@ -62,10 +63,11 @@ static void transpose(char *to, size_t to_spacing, const char *from, size_t from
     }
 }
 
-static void add_state(python_model *self, dsml_call *call, message_kind kind, size_t steps) {
+static void begin_request(python_model *self, dsml_call *call, message_kind kind) {
   message *request = &self->request;
   bool scored = kind == MESSAGE_ADVANCE && call->score;
-  message_begin(request, (message_header){kind, call->lanes, steps, scored, 0});
+  message_begin(request, (message_header){kind, call->lanes, 0, scored, 0});
+  self->drew_before = call->drew;
   double *sums = message_extend(request, call->lanes * sizeof(double));
   for (size_t l = 0; l < call->lanes; l++)
     sums[l] = scored ? call->score[l] : 0;
@@ -77,17 +79,19 @@ static void add_state(python_model *self, dsml_call *call, message_kind kind, si
 }
 
 static void take_scores(python_model *self, dsml_call *call) {
-  const void *scores = message_take(&self->reply, call->lanes * sizeof(double));
+  size_t bytes = self->request.header.lanes * sizeof(double);
+  const void *scores = message_take(&self->reply, bytes);
   if (scores && call->score)
-    memcpy(call->score, scores, call->lanes * sizeof(double));
+    memcpy(call->score, scores, bytes);
 }
 
 static void take_fields(python_model *self, dsml_call *call) {
+  size_t lanes = self->request.header.lanes;
   for (size_t f = 0; f < self->field_count; f++) {
     python_field part = self->fields[f];
-    const char *values = message_take(&self->reply, call->lanes * part.count * part.value_bytes);
+    const char *values = message_take(&self->reply, lanes * part.count * part.value_bytes);
     if (values)
-      transpose(call->fields[f], call->stride, values, part.count, call->lanes, part.count,
+      transpose(call->fields[f], call->stride, values, part.count, lanes, part.count,
                 part.value_bytes);
   }
 }
@@ -110,7 +114,11 @@ static void add_rows(message *request, dsml_call *call, const double *(*draw)(ds
 }
 
 /* A seed for every step, since how steps are grouped into calls depends on the other lanes. */
-static void add_noise(message *request, dsml_call *call, draw_counts draws, size_t steps) {
+static void add_leg(message *request, dsml_call *call, draw_counts draws, size_t steps) {
+  const uint64_t heading[] = {call->lanes, steps, steps * draws.seeds, steps * draws.normals,
+                              steps * draws.uniforms};
+  memcpy(message_extend(request, sizeof heading), heading, sizeof heading);
+  request->header.steps += steps;
   size_t bytes = call->lanes * sizeof(uint64_t);
   for (size_t row = 0; row < steps * draws.seeds; row++)
     memcpy(message_extend(request, bytes), call->seeds(call), bytes);
@@ -118,15 +126,15 @@ static void add_noise(message *request, dsml_call *call, draw_counts draws, size
   add_rows(request, call, call->uniforms, steps * draws.uniforms);
 }
 
-static int ask(dsml_call *call, message_kind kind, draw_counts draws, size_t steps) {
-  python_model *self = (python_model *)call->model;
-  int drew = call->drew;
-  add_state(self, call, kind, steps);
-  add_noise(&self->request, call, draws, steps);
+static int finish_request(python_model *self, dsml_call *call) {
+  message_kind kind = (message_kind)self->request.header.kind;
+  self->waiting_noise = 0;
   error err;
-  if (!python_exchange(self, &err))
+  if (!python_exchange(self, &err)) {
+    self->holding = false;
     return call->fail(call, "%s", err.message);
-  call->drew = drew || self->reply.header.flag;
+  }
+  call->drew = self->drew_before || self->reply.header.flag;
 
   if (kind == MESSAGE_REPORT) {
     take_metrics(self, call);
@@ -141,6 +149,13 @@ static int ask(dsml_call *call, message_kind kind, draw_counts draws, size_t ste
   if (kind == MESSAGE_INIT || kind == MESSAGE_ADVANCE)
     take_fields(self, call);
   return python_reply_is_whole(self, &err) ? DSML_OK : call->fail(call, "%s", err.message);
+}
+
+static int ask(dsml_call *call, message_kind kind, draw_counts draws) {
+  python_model *self = (python_model *)call->model;
+  begin_request(self, call, kind);
+  add_leg(&self->request, call, draws, 1);
+  return finish_request(self, call);
 }
 
 static draw_counts draws_of_step(const python_model *self, bool scored) {
@@ -158,7 +173,7 @@ static int learn_draws(dsml_call *call) {
   python_model *self = (python_model *)call->model;
   if (self->draws_are_known)
     return DSML_OK;
-  if (ask(call, MESSAGE_COUNT_DRAWS, (draw_counts){0}, 1) != DSML_OK)
+  if (ask(call, MESSAGE_COUNT_DRAWS, (draw_counts){0}) != DSML_OK)
     return DSML_FAILED;
   size_t total = total_of(draws_of_step(self, true));
   self->draws_are_known = total <= MOST_NOISE / call->stride;
@@ -169,14 +184,30 @@ static int learn_draws(dsml_call *call) {
 }
 
 static int advance(dsml_call *call, int64_t steps) {
+  python_model *self = (python_model *)call->model;
   if (learn_draws(call) != DSML_OK)
     return DSML_FAILED;
-  draw_counts draws = draws_of_step(call->model, call->score);
-  size_t most = larger(NOISE_PER_REQUEST / larger(total_of(draws) * call->lanes, 1), 1);
-  for (size_t done = 0; done < (size_t)steps; done += most)
-    if (ask(call, MESSAGE_ADVANCE, draws, smaller(most, (size_t)steps - done)) != DSML_OK)
+  draw_counts draws = draws_of_step(self, call->score);
+  size_t noise = larger(total_of(draws) * call->lanes, 1);
+  for (size_t left = (size_t)steps; left;) {
+    if (!self->waiting_noise)
+      begin_request(self, call, MESSAGE_ADVANCE);
+    size_t room = smaller((NOISE_PER_REQUEST - self->waiting_noise) / noise,
+                          STEPS_PER_REQUEST - self->request.header.steps);
+    size_t taken = smaller(left, larger(room, 1));
+    add_leg(&self->request, call, draws, taken);
+    self->waiting_noise += taken * noise;
+    left -= taken;
+    if ((taken >= room || !self->holding) && finish_request(self, call) != DSML_OK)
       return DSML_FAILED;
+  }
   return DSML_OK;
+}
+
+int python_hold(dsml_call *call, bool holding) {
+  python_model *self = (python_model *)call->model;
+  self->holding = holding;
+  return self->waiting_noise ? finish_request(self, call) : DSML_OK;
 }
 
 static int step(dsml_call *call) {
@@ -186,22 +217,21 @@ static int step(dsml_call *call) {
 
 static int score(dsml_call *call) {
   const python_model *self = call->model;
-  return learn_draws(call) == DSML_OK ? ask(call, MESSAGE_SCORE, self->score.draws, 1)
-                                      : DSML_FAILED;
+  return learn_draws(call) == DSML_OK ? ask(call, MESSAGE_SCORE, self->score.draws) : DSML_FAILED;
 }
 
 static int init(dsml_call *call) {
   const python_model *self = call->model;
-  return ask(call, MESSAGE_INIT, self->init.draws, 1);
+  return ask(call, MESSAGE_INIT, self->init.draws);
 }
 
 static int feasible(dsml_call *call) {
-  return ask(call, MESSAGE_FEASIBLE, (draw_counts){0}, 1);
+  return ask(call, MESSAGE_FEASIBLE, (draw_counts){0});
 }
 
 static int report(dsml_call *call) {
   const python_model *self = call->model;
-  return ask(call, MESSAGE_REPORT, self->report.draws, 1);
+  return ask(call, MESSAGE_REPORT, self->report.draws);
 }
 
 static void teardown(void *model) {

@@ -9,6 +9,8 @@
 
 #include <dsml/system.h>
 
+enum { STEPS_PER_REQUEST = 256 };
+
 /* The random numbers that one call of a function gets, per lane. A vectorised step or score has
  * normals and uniforms; any other function that takes `rng` has a seed. */
 typedef struct {
@@ -30,7 +32,8 @@ typedef struct {
   python_field *fields;
   size_t field_count;
   python_function init, step, score, feasible, report;
-  bool draws_are_known;
+  bool draws_are_known, holding, drew_before;
+  size_t waiting_noise; /* in a request that is put off; 0 if there is none */
 } python_model;
 
 int python_setup(dsml_setup *host, options *job);

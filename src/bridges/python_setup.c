@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <string.h>
 
-enum { MOST_LANES = 1 << 16, STEPS_PER_CALL = 256 };
+enum { MOST_LANES = 1 << 16 };
 
 /* In the order of the runner's OPTION_KINDS. */
 typedef enum { ANY, FLAG, INTEGER, REAL, TEXT, PATH, REALS, TEXTS } option_kind;
@@ -183,7 +183,7 @@ static bool build(python_model *self, dsml_setup *host, error *err) {
     functions[i]->draws.seeds = message_take_count(reply, 1);
   }
   host->is_objective = !self->step.defined;
-  host->max_steps = STEPS_PER_CALL;
+  host->max_steps = STEPS_PER_REQUEST;
   while (!reply->malformed && reply->read < reply->header.size)
     declare_field(self, host);
   return python_reply_is_whole(self, err);

@@ -62,15 +62,20 @@ static const dsml_system *find_in_library(options *job, error *err) {
   return table;
 }
 
+static void complete_python(simulator *opened) {
+  python_trim(&opened->table, opened->model);
+  opened->hold = python_hold;
+}
+
 /* The keys of which a job has exactly one. A bridge's table reads its own key in setup. */
 static const struct {
   const char *key;
   const dsml_system *(*find)(options *, error *);
-  void (*trim)(dsml_system *, const void *model);
+  void (*complete)(simulator *);
 } sources[] = {
     {"system.name", find_by_name},
     {"system.library", find_in_library},
-    {"system.python", python_bridge, python_trim},
+    {"system.python", python_bridge, complete_python},
     {"system.command", command_bridge},
 };
 
@@ -114,7 +119,7 @@ simulator *catalog_open(const simulator_request *request, error *err) {
     return NULL;
   const dsml_system *table = sources[chosen].find(job, err);
   simulator *opened = table ? simulator_open(table, request, err) : NULL;
-  if (opened && sources[chosen].trim)
-    sources[chosen].trim(&opened->table, opened->model);
+  if (opened && sources[chosen].complete)
+    sources[chosen].complete(opened);
   return opened;
 }

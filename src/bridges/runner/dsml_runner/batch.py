@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
+import struct
+from typing import Any, Tuple
 
 import numpy as np
 
 from .state import Field
 
-REAL, SEED = np.dtype(np.float64), np.dtype(np.uint64)
+REAL = np.dtype(np.float64)
+HEADING = struct.Struct("=5Q")
+# The live lanes, the steps, and their random numbers with a column per lane. Those are either
+# seeds, or so many rows of normals and then rows of uniforms.
+Leg = Tuple[int, int, Any, int]
 
 
 class Batch:
     def __init__(self, body: bytearray, lanes: int, fields: list[Field]) -> None:
-        self.body, self.lanes = body, lanes
+        self.lanes = lanes
         self.scores: Any = np.ndarray(lanes, REAL, body)
         self.fields: list[Any] = []
         offset = 8 * lanes
@@ -21,12 +26,15 @@ class Batch:
             self.fields.append(np.ndarray((lanes, *field.shape), field.dtype, body, offset))
             offset += (lanes * field.row_bytes + 7) & ~7
         self.state_bytes = offset
+        self.legs: list[Leg] = []
+        while offset < len(body):
+            live, steps, seeds, normals, uniforms = HEADING.unpack_from(body, offset)
+            rows = seeds + normals + uniforms
+            numbers: Any = np.ndarray((rows, live), REAL, body, offset + HEADING.size)
+            self.legs.append((live, steps, numbers, normals))
+            offset += HEADING.size + 8 * rows * live
 
-    def seeds(self) -> list[list[int]]:
-        """Each lane's, in order of use."""
-        flat = np.frombuffer(self.body, SEED)[self.state_bytes // 8 :]
-        seeds: list[list[int]] = flat.reshape(-1, self.lanes).T.tolist()
+    def seeds(self, leg: int = 0) -> list[list[int]]:
+        """Each live lane's, in order of use."""
+        seeds: list[list[int]] = self.legs[leg][2].view(np.uint64).T.tolist()
         return seeds
-
-    def noise(self, rows: int) -> Any:
-        return np.ndarray((rows, self.lanes), REAL, self.body, self.state_bytes)

@@ -35,10 +35,10 @@ class Channel:
         os.set_inheritable(DESCRIPTOR, False)
         self.socket = socket.socket(fileno=DESCRIPTOR)
 
-    def receive(self) -> tuple[int, int, int, int, bytearray]:
-        """Kind, lanes, steps, flag and body. EOFError once dsml has gone."""
-        kind, lanes, steps, flag, size = HEADER.unpack(self._read(HEADER.size))
-        return kind, lanes, steps, flag, self._read(size)
+    def receive(self) -> tuple[int, int, int, bytearray]:
+        """Kind, lanes, flag and body. EOFError once dsml has gone."""
+        kind, lanes, _, flag, size = HEADER.unpack(self._read(HEADER.size))
+        return kind, lanes, flag, self._read(size)
 
     def _read(self, size: int) -> bytearray:
         buffer = bytearray(size)

@@ -17,6 +17,7 @@ from .state import Field, fields_of
 SENSES = ("reward", "loss")
 ROLES = ("init", "step", "score", "feasible", "report")
 PLAIN_LANES, VECTORIZED_LANES, MOST_LANES = 64, 1024, 65536
+LARGE_STATE = 50_000  # bytes
 
 
 def import_file(path: str) -> types.ModuleType:
@@ -156,7 +157,10 @@ class Model:
         return self.takes_rng(role) and not (self.vectorized and role in ("step", "score"))
 
     def describe(self) -> list[object]:
-        lanes = self.fixed_rows or (VECTORIZED_LANES if self.vectorized else PLAIN_LANES)
+        lanes = self.fixed_rows or VECTORIZED_LANES
+        if not self.vectorized:
+            # Lanes only save round trips here, which are nothing beside a large state.
+            lanes = PLAIN_LANES if sum(each.row_bytes for each in self.fields) < LARGE_STATE else 0
         draws_rows = self.vectorized and (self.takes_rng("step") or self.takes_rng("score"))
         words: list[object] = [SENSES.index(self.sense), lanes, int(not draws_rows)]
         for role in ROLES:

@@ -48,9 +48,10 @@ class PlainEngine:
             for lane, seeds in enumerate(batch.seeds())
         ]
 
-    def advance(self, batch: Batch, steps: int, scored: bool) -> None:
-        for lane, seeds in enumerate(batch.seeds()):
-            self._advance_lane(batch, lane, steps, scored, iter(seeds))
+    def advance(self, batch: Batch, scored: bool) -> None:
+        for leg, (_, steps, _, _) in enumerate(batch.legs):
+            for lane, seeds in enumerate(batch.seeds(leg)):
+                self._advance_lane(batch, lane, steps, scored, iter(seeds))
 
     def _advance_lane(
         self, batch: Batch, lane: int, steps: int, scored: bool, seeds: Iterator[int]

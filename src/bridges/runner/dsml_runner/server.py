@@ -28,7 +28,7 @@ class Server:
         self.seeded = Seeded()
 
     def answer(
-        self, kind: int, lanes: int, steps: int, scored: int, body: bytearray
+        self, kind: int, lanes: int, scored: int, body: bytearray
     ) -> tuple[bytes | bytearray, bool]:
         """The reply's body, and whether the model drew."""
         if kind == kinds.LOAD:
@@ -46,7 +46,7 @@ class Server:
         self.seeded.drew = False
         size = batch.state_bytes
         if kind == kinds.ADVANCE:
-            engine.advance(batch, steps, bool(scored))
+            engine.advance(batch, bool(scored))
         elif kind == kinds.INIT:
             self._init(batch)
         elif kind == kinds.REPORT:

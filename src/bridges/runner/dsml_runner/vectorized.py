@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .batch import REAL, Batch
+from .batch import REAL, Batch, Leg
 from .channel import ModelError
 from .model import Model
 from .noise import RowGenerator, uneven_draws
@@ -18,9 +18,8 @@ class VectorizedEngine:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.rng = RowGenerator()
-        # Normals and uniforms per call.
-        self.draws = {"step": (0, 0), "score": (0, 0), "feasible": (0, 0)}
         self.drew = False
+        self.layouts: dict[tuple[int, ...], list[Any]] = {}
 
     def _padded(self, array: Any, axis: int = 0) -> Any:
         """A model that asks for a fixed number of rows gets copies in the spare ones."""
@@ -33,10 +32,11 @@ class VectorizedEngine:
             return State({field.name: rows for field, rows in zip(self.model.fields, arrays)})
         return arrays if len(arrays) > 1 else arrays[0]
 
-    def _supply(self, batch: Batch, normals: int, uniforms: int) -> None:
-        noise = self._padded(batch.noise(normals + uniforms), 1)
+    def _supply(self, leg: Leg) -> None:
+        _, _, noise, normals = leg
+        noise = self._padded(noise, 1)
         self.rng.fill(noise[:normals], noise[normals:])
-        self.drew = normals + uniforms > 0
+        self.drew = len(noise) > 0
 
     def _check_all_drawn(self) -> None:
         normals, uniforms = self.rng.normals, self.rng.uniforms
@@ -54,34 +54,39 @@ class VectorizedEngine:
         return scores.astype(REAL)
 
     def count_draws(self, batch: Batch) -> list[int]:
+        """The normals and uniforms of a step, then those of a score."""
         self.rng.stand_in = np.random.default_rng(0)
+        counts: list[int] = []
         for role in ("score", "step"):
+            self._supply(batch.legs[0])
             if self.model.takes_rng(role):
-                self._supply(batch, 0, 0)
                 self.model.functions[role](self.subject(batch), self.rng)
-                self.draws[role] = (self.rng.normals.next, self.rng.uniforms.next)
+            counts[:0] = self.rng.normals.next, self.rng.uniforms.next
         self.rng.stand_in = None
-        return [*self.draws["step"], *self.draws["score"]]
+        return counts
 
     def evaluate(self, role: str, batch: Batch) -> None:
-        self._supply(batch, *self.draws[role])
+        self._supply(batch.legs[0])
         result = self.model.functions[role](self.subject(batch), self.rng)
         self._check_all_drawn()
         batch.scores[:] = self._as_scores(role, result)[: batch.lanes]
 
-    def advance(self, batch: Batch, steps: int, scored: bool) -> None:
-        (normals, uniforms), (more_normals, more_uniforms) = self.draws["step"], self.draws["score"]
-        self._supply(
-            batch,
-            steps * (normals + scored * more_normals),
-            steps * (uniforms + scored * more_uniforms),
-        )
-        state, sums = self.subject(batch), self._padded(batch.scores)
-        self._run(state, sums, steps, scored)
-        self._check_all_drawn()
-        batch.scores[:] = sums[: batch.lanes]
+    def advance(self, batch: Batch, scored: bool) -> None:
+        """Lanes that have ended keep their scores; nobody reads their fields."""
+        values = {field.name: rows for field, rows in zip(self.model.fields, batch.fields)}
+        state = State(values)
+        for leg in batch.legs:
+            live, steps = leg[:2]
+            self._supply(leg)
+            for name, rows in values.items():
+                values[name] = self._padded(rows[:live])
+            sums = self._padded(batch.scores[:live])
+            self._run(state, sums, steps, scored)
+            self._check_all_drawn()
+            if self.model.fixed_rows:
+                batch.scores[:live] = sums[:live]
         for field, rows in zip(self.model.fields, batch.fields):
-            rows[:] = state[field.name][: batch.lanes]
+            rows[:live] = values[field.name][:live]
 
     def _run(self, state: State, sums: Any, steps: int, scored: bool) -> None:
         """The inner loop, where each line counts against a NumPy call or two."""
@@ -89,7 +94,9 @@ class VectorizedEngine:
         step, score = self.model.functions["step"], self.model.functions["score"]
         values, count, rows = vars(state), len(fields), rng.batch
         held = dict(values)
-        layout = [(each.name, each.dtype, rows + each.shape, each) for each in fields]
+        layout = self.layouts.get(rows) or self.layouts.setdefault(
+            rows, [(each.name, each.dtype, rows + each.shape, each) for each in fields]
+        )
         for _ in range(steps):
             result = step(state, rng)
             if result is not None:
