@@ -16,11 +16,12 @@ typedef enum {
   MESSAGE_ADVANCE,
   MESSAGE_SCORE,
   MESSAGE_FEASIBLE,
-  MESSAGE_REPORT
+  MESSAGE_REPORT,
+  MESSAGE_CLOSE
 } message_kind;
 
 typedef struct {
-  uint32_t kind, lanes, steps;
+  uint32_t kind, model, lanes;
   uint32_t flag; /* in a request, whether steps are scored; in a reply, whether the model drew */
   uint64_t size; /* of the body */
 } message_header;

@@ -4,48 +4,24 @@
 #include "bridges/python.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "bridges/bridges.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 
 enum {
-  LARGEST_TEXT = 1 << 24,
   NOISE_PER_REQUEST = 1 << 14, /* values, which then fit in a socket's buffer */
   MOST_NOISE = 1 << 29
 };
-/* For the model's files to be flushed and its exit handlers to run. */
-static const double exit_seconds = 5;
 
-static bool report_garbled(error *err) {
-  return FAIL(err, STATUS_FAILED,
-              "Python's reply makes no sense; the model must leave file descriptor %d alone",
-              CHANNEL_DESCRIPTOR);
+bool python_exchange(python_model *self, error *err) {
+  self->request.header.model = self->number;
+  return runner_exchange(self->process, &self->request, &self->reply, err);
 }
 
 bool python_reply_is_whole(const python_model *self, error *err) {
-  const message *reply = &self->reply;
-  return (!reply->malformed && reply->read == reply->header.size) || report_garbled(err);
-}
-
-bool python_exchange(python_model *self, error *err) {
-  message *reply = &self->reply;
-  int channel = self->process.channel;
-  /* A runner that could not start leaves its reason, and reads nothing. */
-  message_send(&self->request, channel);
-  if (message_receive(reply, channel, self->request.header.size + LARGEST_TEXT)) {
-    if (reply->header.kind == MESSAGE_ERROR)
-      return FAIL(err, STATUS_FAILED, "%s", message_take_word(reply));
-    return reply->header.kind == MESSAGE_DONE || report_garbled(err);
-  }
-  if (reply->malformed)
-    return report_garbled(err);
-  child_wait(&self->process, exit_seconds);
-  char *fate = child_fate(&self->process);
-  error_set(err, STATUS_FAILED, "the Python process %s", fate);
-  free(fate);
-  return false;
+  return runner_reply_is_whole(self->process, &self->reply, err);
 }
 
 /* Spacings are in values. */
@@ -66,7 +42,7 @@ static void transpose(char *to, size_t to_spacing, const char *from, size_t from
 static void begin_request(python_model *self, dsml_call *call, message_kind kind) {
   message *request = &self->request;
   bool scored = kind == MESSAGE_ADVANCE && call->score;
-  message_begin(request, (message_header){kind, call->lanes, 0, scored, 0});
+  message_begin(request, (message_header){.kind = kind, .lanes = call->lanes, .flag = scored});
   self->drew_before = call->drew;
   double *sums = message_extend(request, call->lanes * sizeof(double));
   for (size_t l = 0; l < call->lanes; l++)
@@ -118,7 +94,6 @@ static void add_leg(message *request, dsml_call *call, draw_counts draws, size_t
   const uint64_t heading[] = {call->lanes, steps, steps * draws.seeds, steps * draws.normals,
                               steps * draws.uniforms};
   memcpy(message_extend(request, sizeof heading), heading, sizeof heading);
-  request->header.steps += steps;
   size_t bytes = call->lanes * sizeof(uint64_t);
   for (size_t row = 0; row < steps * draws.seeds; row++)
     memcpy(message_extend(request, bytes), call->seeds(call), bytes);
@@ -128,7 +103,7 @@ static void add_leg(message *request, dsml_call *call, draw_counts draws, size_t
 
 static int finish_request(python_model *self, dsml_call *call) {
   message_kind kind = (message_kind)self->request.header.kind;
-  self->waiting_noise = 0;
+  self->waiting_noise = self->waiting_steps = 0;
   error err;
   if (!python_exchange(self, &err)) {
     self->holding = false;
@@ -193,10 +168,11 @@ static int advance(dsml_call *call, int64_t steps) {
     if (!self->waiting_noise)
       begin_request(self, call, MESSAGE_ADVANCE);
     size_t room = smaller((NOISE_PER_REQUEST - self->waiting_noise) / noise,
-                          STEPS_PER_REQUEST - self->request.header.steps);
+                          STEPS_PER_REQUEST - self->waiting_steps);
     size_t taken = smaller(left, larger(room, 1));
     add_leg(&self->request, call, draws, taken);
     self->waiting_noise += taken * noise;
+    self->waiting_steps += taken;
     left -= taken;
     if ((taken >= room || !self->holding) && finish_request(self, call) != DSML_OK)
       return DSML_FAILED;
@@ -236,11 +212,10 @@ static int report(dsml_call *call) {
 
 static void teardown(void *model) {
   python_model *self = model;
-  if (self->process.keeper) {
-    shutdown(self->process.channel, SHUT_RDWR);
-    child_wait(&self->process, exit_seconds);
-  }
-  child_close(&self->process);
+  error unused;
+  message_begin(&self->request, (message_header){.kind = MESSAGE_CLOSE});
+  if (self->process)
+    python_exchange(self, &unused);
   message_destroy(&self->request);
   message_destroy(&self->reply);
   free(self->fields);

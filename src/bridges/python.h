@@ -4,8 +4,7 @@
 #define BRIDGES_PYTHON_H
 
 #include "base/options.h"
-#include "bridges/channel.h"
-#include "bridges/child.h"
+#include "bridges/runner.h"
 
 #include <dsml/system.h>
 
@@ -27,13 +26,14 @@ typedef struct {
 } python_field;
 
 typedef struct {
-  child process;
+  runner *process;
+  uint32_t number; /* within the process */
   message request, reply;
   python_field *fields;
   size_t field_count;
   python_function init, step, score, feasible, report;
   bool draws_are_known, holding, drew_before;
-  size_t waiting_noise; /* in a request that is put off; 0 if there is none */
+  size_t waiting_noise, waiting_steps; /* in a request that is put off; 0 if there is none */
 } python_model;
 
 int python_setup(dsml_setup *host, options *job);

@@ -1,7 +1,7 @@
 /* Setup takes two exchanges. LOAD imports the file and lists the options that it takes. BUILD
  * hands over their values, and the reply describes the functions and the fields. */
 #include "base/archive.h"
-#include "base/files.h"
+#include "base/text.h"
 #include "bridges/environment.h"
 #include "bridges/point.h"
 #include "bridges/python.h"
@@ -33,15 +33,6 @@ static char *find_interpreter(options *job) {
   else if (!found)
     options_reject(job, "system.python", "needs python3 on the PATH, or %s", key);
   return found;
-}
-
-static bool start_runner(python_model *self, char *interpreter, const char *folder, error *err) {
-  char *runner = path_installed("lib/dsml/runner/run_model.py");
-  char *command[] = {interpreter, runner, NULL};
-  child_plan plan = {.role = ROLE_SERVER, .folder = folder, .command = command};
-  bool ok = child_start(&self->process, &plan, err);
-  free(runner);
-  return ok;
 }
 
 static void add_texts(message *request, const char *const *texts, size_t count) {
@@ -196,9 +187,11 @@ int python_setup(dsml_setup *host, options *job) {
     options_reject(job, key, "must name a file");
   char *interpreter = find_interpreter(job);
   error err;
-  bool ok = job->failed || (start_runner(self, interpreter, job->folder, &err) &&
-                            load(self, host, path, &err) && read_options(self, host, job, &err));
+  if (!job->failed)
+    self->process = runner_open(interpreter, job->folder, &self->number, &err);
   free(interpreter);
+  bool ok = job->failed ||
+            (self->process && load(self, host, path, &err) && read_options(self, host, job, &err));
   /* A misspelt option is reported before the model loads its data, or fails for want of it. */
   if (ok && !options_finish(job, "system", &err))
     return DSML_OK;

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import ENVIRONMENT, MPIRUN, ROOT, execute
+from private_slurm import private_slurm
 
 POINT = "dimension = 2\n[cns]\nsamples = 4\n[stop]\ngenerations = 2\n"
 
@@ -113,8 +114,9 @@ def test_a_program_that_never_ends_ends_the_run(script_run):
     )
 
 
-@pytest.mark.parametrize("launcher, size", [([], 1), ([*MPIRUN, "-n", "2"], 2)])
-def test_a_program_may_use_mpi_itself(new_run, tmp_path, launcher, size):
+@pytest.fixture
+def mpi_run(new_run, tmp_path):
+    """A job whose program uses MPI, and prints its own rank count."""
     (tmp_path / "ranks.c").write_text(
         """#include <mpi.h>
         #include <stdio.h>
@@ -128,10 +130,30 @@ def test_a_program_may_use_mpi_itself(new_run, tmp_path, launcher, size):
     )
     compiler = MPIRUN[0].replace("mpirun", "mpicc").replace("mpiexec", "mpicc")
     execute(compiler, tmp_path / "ranks.c", "-o", tmp_path / "ranks")
-    words = json.dumps([*launcher, "./ranks", "{x}"])
-    run = new_run(f'[system]\ncommand = {words}\nscore_label = "size"\nretries = 0\n{POINT}')
-    run.train("run.share=always", "stop.generations=1", "cns.samples=3", ranks=3)
+
+    def make(ranks):
+        words = json.dumps([*([*MPIRUN, "-n", ranks] if ranks > 1 else []), "./ranks", "{x}"])
+        rest = "dimension = 1\n[cns]\nsamples = 2\n[stop]\ngenerations = 1\n[run]\nshare = 'always'"
+        return new_run(f'[system]\ncommand = {words}\nscore_label = "size"\nretries = 0\n{rest}')
+
+    return make
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_a_program_may_use_mpi_itself(mpi_run, size):
+    run = mpi_run(size)
+    run.train(ranks=2)
     assert run.summary["loss"] == size and run.summary["non_finite"] == 0
+
+
+@pytest.mark.xdist_group("slurm")
+def test_a_program_may_use_mpi_under_srun(mpi_run):
+    with private_slurm() as slurm:
+        for size in (1, 2):
+            run = mpi_run(size)
+            slurm.run("srun", "-K", "--mpi=pmix", "-n", 2, *run.command())
+            assert run.summary["loss"] == size and run.summary["non_finite"] == 0
+            assert run.summary["ranks"]["count"] == 2
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """python = "mine.py": what a model may look like, and what it is told when it is wrong."""
 
+import csv
 import textwrap
 
 import numpy as np
@@ -134,7 +135,8 @@ def test_draws_have_their_distributions(model_run, vectorized):
         """
         vectorised = True
         def reward(**p):
-            return -(np.log(p["rate"] / 0.01) ** 2) - abs(p["depth"] - 7) + (p["shape"] == "it's {odd}")
+            odd = p["shape"] == "it's {odd}"
+            return odd - np.log(p["rate"] / 0.01) ** 2 - abs(p["depth"] - 7)
         """,
     ],
     ids=["plain", "rows"],
@@ -188,7 +190,24 @@ def test_every_rank_gets_the_same_options_in_one_process(model_run, tmp_path):
     assert [path.read_text() for path in tmp_path.glob("*.seen")] == [repr(expected)] * 3
 
 
-def test_printing_and_reading_harm_nothing(model_run):
+def test_a_sweep_shares_one_process_per_rank_and_no_globals(model_run, tmp_path):
+    (tmp_path / "settings.py").write_text("floor = None")
+    source = """
+    import os, settings
+    open(f"{os.getpid()}.seen", "w").close()
+
+    class Model:
+        def __init__(self, floor=0.0): settings.floor = floor
+        def loss(self, x): return settings.floor
+    """
+    run = model_run(source, CNS + '[sweep]\n"system.floor" = [1, 2, 3, 4]')
+    run.train("run.share=always", ranks=2)
+    assert len(list(tmp_path.glob("*.seen"))) == 2
+    with open(run.folder / "sweep.csv") as table:
+        assert [float(row["loss"]) for row in csv.DictReader(table)] == [1, 2, 3, 4]
+
+
+def test_printing_and_reading_harm_nothing(model_run, tmp_path):
     source = """
     import os, sys
     print("loading")
@@ -197,11 +216,14 @@ def test_printing_and_reading_harm_nothing(model_run):
         os.write(1, b"\\0\\xff")
         assert sys.stdin.read() == ""
         return x @ x
+    log = open("log.txt", "w")
+    log.write("flushed at the end")
     if __name__ == "__main__":
         raise SystemExit("only when run as a script")
     """
     noisy = model_run(source, CNS)
     assert "loading" in noisy.train().stderr
+    assert (tmp_path / "log.txt").read_text() == "flushed at the end"
     assert "loading" not in noisy.train("--dry-run").stdout
     quiet = model_run("def loss(x): return x @ x", CNS)
     quiet.train()

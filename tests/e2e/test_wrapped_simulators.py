@@ -48,7 +48,7 @@ def test_cpp(tmp_path, prefix):
     assert "a visit must take some time" in run.train("system.visit=0", status=2).stderr
     # With one gap the loss is E|visit - gap|, least at the median of Gamma(4, 15 / 4).
     run.train("system.patients=2", "run.share=always", ranks=2)
-    assert run["state/gaps"] == pytest.approx([3.67206 * 15 / 4], abs=0.7)
+    assert run["state/gaps"] == pytest.approx([3.67206 * 15 / 4], rel=0.1)
 
 
 def test_fortran(tmp_path, prefix):

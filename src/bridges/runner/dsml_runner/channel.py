@@ -7,7 +7,7 @@ import socket
 import struct
 from typing import Iterable, Iterator
 
-DONE, ERROR, LOAD, BUILD, INIT, COUNT_DRAWS, ADVANCE, SCORE, FEASIBLE, REPORT = range(10)
+DONE, ERROR, LOAD, BUILD, INIT, COUNT_DRAWS, ADVANCE, SCORE, FEASIBLE, REPORT, CLOSE = range(11)
 DESCRIPTOR = 3
 HEADER = struct.Struct("=IIIIQ")
 LONGEST_ERROR = 3400  # bytes; what fits in one of dsml's messages
@@ -35,10 +35,10 @@ class Channel:
         os.set_inheritable(DESCRIPTOR, False)
         self.socket = socket.socket(fileno=DESCRIPTOR)
 
-    def receive(self) -> tuple[int, int, int, bytearray]:
-        """Kind, lanes, flag and body. EOFError once dsml has gone."""
-        kind, lanes, _, flag, size = HEADER.unpack(self._read(HEADER.size))
-        return kind, lanes, flag, self._read(size)
+    def receive(self) -> tuple[int, int, int, int, bytearray]:
+        """Kind, model, lanes, flag and body. EOFError once dsml has gone."""
+        kind, model, lanes, flag, size = HEADER.unpack(self._read(HEADER.size))
+        return kind, model, lanes, flag, self._read(size)
 
     def _read(self, size: int) -> bytearray:
         buffer = bytearray(size)

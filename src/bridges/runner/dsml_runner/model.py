@@ -20,16 +20,25 @@ PLAIN_LANES, VECTORIZED_LANES, MOST_LANES = 64, 1024, 65536
 LARGE_STATE = 50_000  # bytes
 
 
+def forget_files_in(folder: str) -> None:
+    """So that no member of a sweep sees the globals of another."""
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if isinstance(file, str) and os.path.dirname(file) == folder and file.endswith(".py"):
+            del sys.modules[name]
+
+
 def import_file(path: str) -> types.ModuleType:
     """From the source each time, so that no cached copy can be stale."""
     folder, file = os.path.split(path)
     if os.path.isdir(path):
         raise ModelError(f"{path} is a folder; name the model's .py file")
+    forget_files_in(folder)
     name = os.path.splitext(file)[0]
     module = types.ModuleType("dsml_model" if name in sys.modules else name)
     module.__file__ = path
     sys.modules[module.__name__] = module
-    sys.path.insert(0, folder)
+    sys.path[:] = [folder, *(place for place in sys.path if place != folder)]
     sys.argv = [path]
     with open(path, "rb") as source:
         text = source.read()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import os
 import reprlib
@@ -20,7 +21,9 @@ from .state import check_names, values_of
 from .vectorized import VectorizedEngine
 
 
-class Server:
+class Session:
+    """One model, from its loading to its closing."""
+
     model: Model
     engine: PlainEngine | VectorizedEngine
 
@@ -92,12 +95,17 @@ def explain(error: BaseException) -> str:
 
 
 def serve(channel: Channel) -> None:
-    server, process = Server(), os.getpid()
+    sessions: dict[int, Session] = collections.defaultdict(Session)
+    process = os.getpid()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
-            request = channel.receive()
+            kind, model, lanes, flag, body = channel.receive()
             try:
-                reply = server.answer(*request)
+                if kind == kinds.CLOSE:
+                    sessions.pop(model, None)
+                    reply: tuple[bytes | bytearray, bool] = b"", False
+                else:
+                    reply = sessions[model].answer(kind, lanes, flag, body)
             except BaseException as error:
                 # A process that the model forked is on its way out.
                 if os.getpid() != process:
