@@ -135,7 +135,9 @@ bool csv_split(csv_table *table, error *err) {
     } else {
       table->separator = likeliest_separator(table, text);
     }
-    ok = split_rows(table, text, SIZE_MAX, err);
+    ok = split_rows(table, text, CSV_MAX_ROWS + 1, err) &&
+         (table->rows <= CSV_MAX_ROWS ||
+          FAIL(err, STATUS_USAGE, "%s: more than the limit of %d rows", table->path, CSV_MAX_ROWS));
     table->columns = commonest_width(table, &votes);
   }
   free(contents);

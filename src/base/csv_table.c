@@ -98,6 +98,8 @@ static void note_decimal_marks(csv_table *self, csv_row row) {
     if (!strpbrk(cell, self->shows_decimal_point ? "," : ".,"))
       continue;
     written_number number = written_number_read(cell);
+    if (number.thousands == '.' || number.thousands == ',')
+      self->thousands = number.thousands;
     self->shows_decimal_point |= number.mark == '.' && !number.ambiguous;
     self->shows_decimal_comma |= number.mark == ',' && !number.ambiguous;
   }
@@ -216,7 +218,7 @@ bool csv_reject(const csv_table *self, size_t row, size_t column, error *err, co
 /* Whether the rest of the file shows that the mark in 1,234 or 1.234 is a decimal one. */
 static bool is_decimal_mark(const csv_table *self, char mark) {
   if (mark == '.')
-    return !self->shows_decimal_comma;
+    return !self->shows_decimal_comma && (self->shows_decimal_point || self->separator != ';');
   return !self->shows_decimal_point && (self->shows_decimal_comma || self->separator == ';');
 }
 
@@ -229,10 +231,14 @@ bool csv_number(const csv_table *self, size_t row, size_t column, double *value,
            csv_reject(self, row, column, err, "\"%.60s\" is not a number", text);
   if (!isfinite(number.value))
     return csv_reject(self, row, column, err, "%.60s is too large", text);
-  if (number.ambiguous && !is_decimal_mark(self, number.mark))
+  bool marks_decimals_too =
+      number.mark == '.' ? self->shows_decimal_point : self->shows_decimal_comma;
+  if (number.ambiguous && number.mark == self->thousands && !marks_decimals_too)
+    *value = round(1000 * number.value);
+  else if (number.ambiguous && !is_decimal_mark(self, number.mark))
     return csv_reject(self, row, column, err,
-                      "the \"%c\" in %s may mark decimals or thousands; save the file with one "
-                      "decimal mark and no thousands separators",
+                      "the \"%c\" in %s may mark decimals or thousands; save the file with commas "
+                      "between cells, decimal points and no thousands separators",
                       number.mark, text);
   return true;
 }

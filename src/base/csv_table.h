@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { CSV_MAX_BYTES = 256 * 1000 * 1000 };
+enum { CSV_MAX_BYTES = 256 * 1000 * 1000, CSV_MAX_ROWS = 10 * 1000 * 1000 };
 
 typedef struct {
   uint32_t line;
@@ -22,7 +22,7 @@ typedef struct {
   bool has_header;
 
   /* The rest is private. */
-  char separator;
+  char separator, thousands;
   bool shows_decimal_point, shows_decimal_comma;
   csv_row header, *body;
   uint32_t *cells; /* offsets into text */

@@ -11,6 +11,7 @@
 
 typedef struct {
   const char *run, *output, *format, *field;
+  bool is_json;
 } command_line;
 
 static bool has_extension(const char *path, const char *extension) {
@@ -33,9 +34,9 @@ static bool read_command_line(command_line *self, int argc, char **argv, error *
   self->run = argv[optind];
   if (has_extension(self->output, "h5") || has_extension(self->output, "toml"))
     return FAIL(err, STATUS_USAGE, "--output %s could replace a checkpoint or a job", self->output);
-  if (!self->format)
-    self->format = has_extension(self->output, "json") ? "json" : "csv";
-  return strcasecmp(self->format, "csv") == 0 || strcasecmp(self->format, "json") == 0 ||
+  self->is_json =
+      self->format ? strcasecmp(self->format, "json") == 0 : has_extension(self->output, "json");
+  return !self->format || self->is_json || strcasecmp(self->format, "csv") == 0 ||
          FAIL(err, STATUS_USAGE, "--format must be csv or json");
 }
 
@@ -54,8 +55,7 @@ static bool export_run(const command_line *asked, const stored_run *source, erro
   FILE *draft = open_memstream(&text, &size);
   if (!draft)
     return FAIL(err, STATUS_FAILED, "out of memory");
-  bool is_json = strcasecmp(asked->format, "json") == 0;
-  bool ok = (is_json ? export_json : export_csv)(source, asked->field, draft, err);
+  bool ok = (asked->is_json ? export_json : export_csv)(source, asked->field, draft, err);
   ok = (fclose(draft) == 0 || FAIL(err, STATUS_FAILED, "out of memory")) && ok &&
        deliver(text, asked->output, err);
   free(text);

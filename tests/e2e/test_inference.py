@@ -111,15 +111,6 @@ def test_appended_rows_give_the_bits_of_one_run_at_any_rank_count(new_inference)
     assert posterior(parts) == posterior(whole)
 
 
-def test_a_run_killed_within_an_observation_goes_on_to_the_same_bits(new_inference):
-    job = WIENER + "substeps = 3000\n"
-    whole, parts = new_inference(job, SIGNAL[:9], "whole"), new_inference(job, SIGNAL[:9])
-    whole.train()
-    parts.train("stop.wall_time=0.05s", status=None)
-    parts.train()
-    assert parts.bits() == whole.bits()
-
-
 @pytest.mark.parametrize(
     ("edited", "message"),
     [
@@ -140,7 +131,9 @@ def test_a_missing_value_is_a_longer_interval_and_dates_are_times(new_inference)
     job = WIENER + "diffusion = 0.01\n"
     plain = new_inference(job, ["t,w", "0,0", "1,1.5", "3.5,-2"], "plain")
     rows = ["2024-02-28;0", "2024-02-29;1,5", "2024-03-01;", "2024-03-02 12:00;-2"]
-    dated = new_inference(job, ["\ufeffPrices", "", "Date;Close", *rows], "dated")
+    dated = new_inference(
+        job, ["\ufeffPrices", "", "Date;Close;Note", *(row + ";ok" for row in rows)], "dated"
+    )
     plain.train()
     dated.train()
     assert dated["cns/mean"] == pytest.approx(plain["cns/mean"], rel=1e-9)

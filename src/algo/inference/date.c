@@ -1,7 +1,7 @@
 #include "algo/inference/date.h"
 
 #include <ctype.h>
-#include <stddef.h>
+#include <string.h>
 #include <time.h>
 
 static const char *read_fraction(const char *text, double *fraction) {
@@ -14,13 +14,19 @@ static const char *read_fraction(const char *text, double *fraction) {
   return text;
 }
 
+/* The order of 01/02/2024 or 01-02-03 would be a guess. */
+static const char *read_day(const char *text, struct tm *parts) {
+  size_t lead = strspn(text, "0123456789");
+  if (lead == 4)
+    return strptime(text, text[lead] == '/' ? "%Y/%m/%d" : "%Y-%m-%d", parts);
+  const char *end = strptime(text, "%d.%m.%Y", parts);
+  return end && parts->tm_year + 1900 >= 1000 ? end : NULL;
+}
+
 bool date_read(const char *text, instant *moment) {
   struct tm parts = {0};
   *moment = (instant){0};
-  for (size_t i = 0; i < 4; i++) /* else 01-02-03 would be in the year 1 */
-    if (!isdigit((unsigned char)text[i]))
-      return false;
-  text = strptime(text, "%Y-%m-%d", &parts);
+  text = read_day(text, &parts);
   if (text && (*text == 'T' || *text == ' ')) {
     text = strptime(text + 1, "%H:%M", &parts);
     if (text && *text == ':') {

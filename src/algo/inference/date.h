@@ -10,7 +10,8 @@ typedef struct {
   double fraction;
 } instant;
 
-/* ISO 8601: 2024-03-31, then perhaps 12:00, :00, .25 and Z or +01:00. No zone is UTC. */
+/* 2024-03-31, 2024/03/31 or 31.03.2024, then perhaps 12:00, :00, .25 and Z or +01:00. No zone is
+ * UTC. */
 bool date_read(const char *text, instant *moment);
 
 #endif

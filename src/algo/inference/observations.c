@@ -1,6 +1,7 @@
 #include "algo/inference/observations.h"
 
 #include "algo/inference/date.h"
+#include "base/csv_number.h"
 #include "base/csv_table.h"
 #include "base/text.h"
 
@@ -61,16 +62,32 @@ static bool find_time(const observations *self, const csv_table *table, size_t *
          advise(err, "Name the column of times in inference.time, or set it to \"\" to count rows");
 }
 
+static bool holds_numbers(const csv_table *table, size_t column) {
+  for (size_t row = 0; row < table->rows; row++)
+    if (written_number_read(csv_text(table, row, column)).valid)
+      return true;
+  return false;
+}
+
+/* Remarks, and the index that pandas writes without a name, are no observations. */
+static bool find_lone_column(const csv_table *table, size_t time, size_t *column) {
+  size_t found = 0;
+  for (size_t i = 0; i < table->columns; i++)
+    if (i != time && *csv_name(table, i) &&
+        (table->columns == 1U + (time != NO_COLUMN) || holds_numbers(table, i))) {
+      *column = i;
+      found++;
+    }
+  return found == 1;
+}
+
 static bool find_values(const observations *self, const likelihood *model, const csv_table *table,
                         size_t time, size_t *columns, error *err) {
-  bool is_alone = self->width == 1 && table->columns == 1U + (time != NO_COLUMN);
-  if (is_alone && table->has_header && !self->columns) {
-    columns[0] = time == 0;
-    return true;
-  }
+  bool may_guess = self->width == 1 && !self->columns;
   for (size_t i = 0; i < self->width; i++) {
     const char *name = self->columns ? self->columns[i] : model->observed[i].name;
-    if (!csv_find_column(table, name, &columns[i], err))
+    if (!csv_find_column(table, name, &columns[i], err) &&
+        !(may_guess && find_lone_column(table, time, columns)))
       return advise(err, "inference.columns names the observed columns");
   }
   return true;
