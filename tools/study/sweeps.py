@@ -1,53 +1,63 @@
-"""Runs a [sweep] with dsml-train and reads its results."""
+"""Runs sweeps with dsml-train and keeps their results.
+
+DSML_BUILD names the build folder, and DSML_LAUNCHER may hold a command such as "mpirun -n 8".
+"""
 
 import csv
+import hashlib
 import json
 import os
 import shlex
 import subprocess
+import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 ROOT = Path(__file__).resolve().parents[2]
-TRAIN = Path(os.environ.get("DSML_BUILD", ROOT / "build")) / "bin" / "dsml-train"
+TRAIN = Path(os.environ.get("DSML_BUILD", ROOT / "build")).resolve() / "bin" / "dsml-train"
 LAUNCHER = shlex.split(os.environ.get("DSML_LAUNCHER", ""))
+RESULTS = Path(os.environ.get("DSML_STUDY", ROOT / "build" / "study"))
+SEEDS = range(1, 11)
 
-Value = str | int | float | list[str] | list[int]
-
-
-@dataclass(frozen=True)
-class Member:
-    """One run of a sweep. A run that failed has a score of NaN."""
-
-    values: dict[str, str]
-    score: float
-    is_loss: bool
-    folder: Path
+Keys = Mapping[str, str | float | list[str]]
+Scores = NDArray[np.float64]
 
 
-def run_sweep(
-    folder: Path, keys: Mapping[str, Value], axes: Mapping[str, Sequence[Value]]
-) -> list[Member]:
-    """Keys are dotted, as in "dsml.mu". A sweep that has finished before is not run again."""
+def job_text(keys: Keys, seeds: range) -> str:
+    """Keys are dotted, as in "dsml.mu"."""
     lines = [f"{key} = {json.dumps(value)}" for key, value in keys.items()]
-    lines += ["[sweep]", *(f'"{key}" = {json.dumps(list(axis))}' for key, axis in axes.items())]
-    text = "\n".join(lines) + "\n"
-    job, table = folder.with_suffix(".toml"), folder / "sweep.csv"
-    if not (table.exists() and job.read_text() == text):
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        job.write_text(text)
-        command = [*LAUNCHER, str(TRAIN), str(job), "--output", str(folder), "--quiet", "--fresh"]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode not in (0, 1) or not table.exists():
-            raise SystemExit(done.stderr)
-    with table.open(newline="") as file:
-        return [
-            Member(
-                {key: row[key] for key in axes},
-                float(row.get("reward") or row.get("loss") or "nan"),
-                "loss" in row,
-                folder / row["folder"],
-            )
-            for row in csv.DictReader(file)
-        ]
+    return "\n".join([*lines, "[sweep]", f"seed = {list(seeds)}", ""])
+
+
+def train(text: str, folder: Path, cost: float) -> list[dict[str, str]]:
+    """The rows of sweep.csv. A larger cost in the same folder extends the runs."""
+    job = folder / "job.toml"
+    job.write_text(text)
+    options = ["--output", str(folder), "--set", f"stop.cost={cost:.0f}", "--quiet"]
+    done = subprocess.run([*LAUNCHER, TRAIN, job, *options], capture_output=True, text=True)
+    if done.returncode not in (0, 1) or not (folder / "sweep.csv").exists():
+        raise SystemExit(done.stderr)
+    with (folder / "sweep.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def signed_score(row: Mapping[str, str]) -> float:
+    """Higher is better, and a run that failed is worst."""
+    score = float(row.get("reward") or "nan") if "reward" in row else -float(row["loss"] or "nan")
+    return score if np.isfinite(score) else -np.inf
+
+
+def scores(keys: Keys, costs: Sequence[float], seeds: range = SEEDS) -> Scores:
+    """Fresh scores of the answer, [cost][seed]. Delete RESULTS to have them run again."""
+    text = job_text({**keys, "history.rows": 4}, seeds)
+    name = hashlib.sha256(f"{text}{list(costs)}".encode()).hexdigest()[:12]
+    kept = RESULTS / f"{keys['system.name']}-{keys.get('dsml.tuner', 'off')}-{name}.txt"
+    if not kept.exists():
+        with tempfile.TemporaryDirectory() as folder:
+            table = [[signed_score(row) for row in train(text, Path(folder), c)] for c in costs]
+        RESULTS.mkdir(parents=True, exist_ok=True)
+        np.savetxt(kept, table, header=f"{text}costs: {list(costs)}")
+    return np.loadtxt(kept, ndmin=2)
