@@ -8,14 +8,14 @@
  *       .start = start, .sample = sample, .score = score, .locate = locate};
  *
  * A distribution is a vector of parameters, which the host owns, saves and moves along the natural
- * gradient. Every finite vector must be valid, so keep the log of a scale and not the scale. Points
- * are unbounded: the host maps them to the job's bounds and kinds. Callbacks keep no state.
+ * gradient. Unless the family has move, every finite vector must be valid: keep the log of a scale.
+ * Points are unbounded: the host maps them to the job's bounds and kinds. Callbacks keep no state.
  *
  * Structs start with their size and only grow at the end, so a compiled plug-in keeps working. */
 #ifndef DSML_FAMILY_H
 #define DSML_FAMILY_H
 
-#include "system.h"
+#include <dsml/system.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -26,7 +26,7 @@ struct dsml_distribution {
   size_t size;
   size_t dimension;   /* of a point */
   size_t components;  /* the job's cns.components, to use as the family sees fit */
-  double *parameters; /* only start and stretch may change them */
+  double *parameters; /* only start, move and stretch may change them */
 
   /* Randomness, for start and sample. */
   double (*normal)(dsml_distribution *);
@@ -53,6 +53,9 @@ typedef struct dsml_family {
   /* Multiplies each coordinate's deviation by its factor. With it the host can widen the search on
    * a plateau, keep it within the scale of the bounds, and keep integers moving. */
   void (*stretch)(dsml_distribution *, const double *factors);
+  /* Takes a step, in place of the host's adding it to the parameters. Here a family can shorten a
+   * step that too few samples support, or keep its parameters within limits. */
+  void (*move)(dsml_distribution *, const double *step);
 } dsml_family;
 
 #ifdef __cplusplus

@@ -97,3 +97,8 @@ bool least_squares(double *a, size_t rows, size_t columns, double *b) {
   free(pivots);
   return status == 0;
 }
+
+bool solve_positive(double *a, size_t size, double *b) {
+  lapack_int n = (lapack_int)size;
+  return LAPACKE_dposv(LAPACK_ROW_MAJOR, 'L', n, 1, a, n, b, 1) == 0;
+}

@@ -49,4 +49,8 @@ void exponential_quotient(double *x, size_t size, double *result, double *work);
  * longer of the two. */
 bool least_squares(double *a, size_t rows, size_t columns, double *b);
 
+/* Puts in b the x with a x = b, from the lower triangle of a, which is overwritten. False unless a
+ * is positive definite. */
+bool solve_positive(double *a, size_t size, double *b);
+
 #endif

@@ -4,7 +4,9 @@
 #include "algo/cns/answer.h"
 #include "algo/cns/columns.h"
 #include "algo/cns/effort.h"
+#include "algo/cns/restarts.h"
 #include "algo/cns/stall.h"
+#include "algo/cns/surrogate.h"
 #include "base/pcg.h"
 #include "base/text.h"
 
@@ -14,8 +16,9 @@
 enum { KEY_SAMPLES, KEY_ROLLOUTS, KEY_RESET };
 enum { SEARCHING, CONVERGED, DIVERGED };
 
-/* Below the driver's own patience, since it would speak of scores and not of constraints. */
-enum { MOST_WITHOUT_FEASIBLE = 40 };
+/* Generations without a finite score. Both are below the driver's own patience, which ends the run
+ * and speaks of scores and not of constraints. */
+enum { MOST_ASTRAY = 20, MOST_WITHOUT_FEASIBLE = 40 };
 /* On more ranks than this, rank 0 only coordinates. */
 enum { MOST_RANKS_ALL_WORKING = 12 };
 
@@ -25,12 +28,14 @@ typedef struct {
   answer answer;
   effort effort;
   stall stall;
-  int64_t generations, restarts, ending;
+  surrogate surrogate; /* if the settings ask for one */
+  restarts restarts;
+  int64_t generations, ending;
   int64_t barren; /* generations in a row without a finite score */
 
   population population;
   selection selection;
-  bool has_twins, is_probe; /* of the round that was asked for */
+  bool has_twins, is_probe, is_modelled; /* of the round that was asked for */
 } cns;
 
 static bool claim(const cns_settings *settings, const algorithm_setup *setup, error *err) {
@@ -40,6 +45,8 @@ static bool claim(const cns_settings *settings, const algorithm_setup *setup, er
   for (int f = 0; f < FACTORS; f++)
     if (settings->families[f])
       bytes += settings->families[f]->bytes(&settings->requests[f], samples);
+  if (settings->surrogate)
+    bytes += quadratic_bytes(settings->space.counts[NUMBERS]);
   const char *remedy = settings->families[NUMBERS] == &diagonal_family
                            ? "lower cns.samples, cns.max_samples or cns.max_effort"
                            : "lower cns.samples, cns.max_samples or cns.max_effort, or use "
@@ -62,9 +69,13 @@ static void *create(algorithm_setup *setup, error *err) {
   self->selection = (selection){.rule = settings->rule, .rate = settings->rate};
   population_create(&self->population, settings);
   distribution_create(&self->distribution, settings);
-  distribution_reset(&self->distribution, key_child(settings->key, KEY_RESET), false);
+  distribution_reset(&self->distribution, key_child(settings->key, KEY_RESET),
+                     settings->space.start, settings->space.spread);
+  restarts_create(&self->restarts, settings);
   answer_create(&self->answer, &self->distribution, &self->population);
   stall_reset(&self->stall);
+  if (settings->surrogate)
+    surrogate_create(&self->surrogate, settings);
   columns_declare(settings, setup);
   return self;
 }
@@ -72,6 +83,8 @@ static void *create(algorithm_setup *setup, error *err) {
 static void destroy(void *state) {
   cns *self = state;
   answer_destroy(&self->answer);
+  restarts_destroy(&self->restarts);
+  surrogate_destroy(&self->surrogate);
   distribution_destroy(&self->distribution);
   population_destroy(&self->population);
   selection_destroy(&self->selection);
@@ -79,24 +92,23 @@ static void destroy(void *state) {
   free(self);
 }
 
+static generation_size next_size(const cns *self) {
+  return effort_size(&self->effort, &self->settings, restarts_samples(&self->restarts));
+}
+
 static void bind(void *state, archive *store, const void *stored) {
   cns *self = state;
   archive_integer(store, "cns/generations", &self->generations);
-  archive_integer(store, "cns/restarts", &self->restarts);
+
   archive_integer(store, "cns/ending", &self->ending);
   archive_integer(store, "cns/barren", &self->barren);
   distribution_bind(&self->distribution, store);
   answer_bind(&self->answer, store, stored);
   effort_bind(&self->effort, store, &self->settings);
   stall_bind(&self->stall, store);
-}
-
-static generation_size next_size(const cns *self) {
-  const cns_settings *settings = &self->settings;
-  size_t samples = settings->samples;
-  for (int64_t i = 0; i < self->restarts && samples < settings->max_samples; i++)
-    samples = smaller(2 * samples, settings->max_samples);
-  return effort_size(&self->effort, settings, samples);
+  restarts_bind(&self->restarts, store, &self->distribution);
+  if (self->settings.surrogate && !store->mismatch)
+    surrogate_bind(&self->surrogate, store, next_size(self).samples);
 }
 
 /* A system may have randomness of its own, which no draw reveals. Scoring one point twice does, and
@@ -104,15 +116,16 @@ static generation_size next_size(const cns *self) {
 static bool wants_twins(const cns *self) {
   uint64_t number = (uint64_t)self->generations + 1;
   bool due = !(number & (number - 1)) && __builtin_ctzll(number) % 3 == 0;
-  return due && !self->answer.noisy && self->population.listed_count > 2;
+  return due && !self->answer.noisy && self->population.listed_count > 2 &&
+         !self->surrogate.model.terms && !self->surrogate.count;
 }
 
 static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
   cns *self = state;
   population *samples = &self->population;
   generation_size size = next_size(self);
-  if (!population_draw(samples, &self->distribution, key_child(key, KEY_SAMPLES), size.samples,
-                       err))
+  uint64_t samples_key = surrogate_key(&self->surrogate, key_child(key, KEY_SAMPLES));
+  if (!population_draw(samples, &self->distribution, samples_key, size.samples, err))
     return false;
   if (!samples->listed_count && self->barren >= MOST_WITHOUT_FEASIBLE)
     return FAIL(err, STATUS_FAILED,
@@ -122,6 +135,9 @@ static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
   self->has_twins = wants_twins(self);
   if (self->has_twins)
     population_repeat_last(samples);
+  self->is_modelled = self->settings.surrogate && (!self->answer.noisy || self->surrogate.count);
+  if (self->is_modelled && !surrogate_choose(&self->surrogate, &self->distribution, samples, err))
+    return false;
   self->is_probe = self->answer.noisy && size.rollouts == 1 &&
                    effort_wants_probe(&self->settings, self->generations);
   population_plan(samples, key_child(key, KEY_ROLLOUTS), size.rollouts + self->is_probe,
@@ -136,17 +152,21 @@ static void take_scores(cns *self) {
   size_t rows = scored->listed_count;
   for (size_t row = 0; row < rows; row++)
     scored->losses[scored->listed[row]] = population_loss(scored, row, 0, 1);
-  self->answer.noisy |= scored->trial.drew;
-  if (self->has_twins)
-    self->answer.noisy |=
-        scored->losses[scored->listed[rows - 1]] != scored->losses[scored->listed[rows - 2]];
+  bool noisy =
+      scored->trial.drew || (self->has_twins && scored->losses[scored->listed[rows - 1]] !=
+                                                    scored->losses[scored->listed[rows - 2]]);
+  if (noisy && !self->answer.noisy) {
+    self->answer.noisy = true;
+    if (self->restarts.count)
+      answer_hold(&self->answer);
+  }
   answer_observe(&self->answer, scored);
 }
 
 /* With no score to go by, the search tries deviations 2, 1/2, 4, 1/4 ... times what they were. */
 static void grope(cns *self) {
   const int period = 41;
-  int turn = (int)(self->barren++ % period) + 1;
+  int turn = (int)((self->barren - 1) % period) + 1;
   distribution_widen(&self->distribution, ldexp(1, turn == period ? period / 2
                                                    : turn % 2     ? turn
                                                                   : -turn));
@@ -154,48 +174,66 @@ static void grope(cns *self) {
 
 /* Returns how this search ended, if it did. */
 static int learn(cns *self) {
-  const double on_a_plateau = 1.4;
+  const double on_a_plateau = 1.4, in_noise = 2;
   population *scored = &self->population;
   selection *chosen = &self->selection;
-  self->barren = 0;
-  selection_weigh(chosen, scored->losses, scored->count);
+  chosen->patient = self->restarts.count && self->restarts.kind == BROAD;
   bool all_alike = chosen->order[0].loss == chosen->order[scored->count - 1].loss;
   if (all_alike && chosen->rule == UPDATE_RANK)
     distribution_widen(&self->distribution, on_a_plateau);
   else
     distribution_learn(&self->distribution, scored->samples, chosen);
-  if (self->answer.noisy && !all_alike)
-    effort_observe(&self->effort, scored, self->is_probe);
+  /* Wider samples differ by more, and a search that noise has let shrink would never recover. */
+  if (self->answer.noisy && !all_alike && !self->is_modelled && self->settings.max_effort > 1 &&
+      effort_observe(&self->effort, scored, self->is_probe) &&
+      distribution_extent(&self->distribution).width < 1 / in_noise)
+    distribution_widen(&self->distribution, in_noise);
 
-  bool stalled = chosen->rule == UPDATE_RANK &&
-                 stall_observe(&self->stall, chosen, self->settings.space.field->count,
-                               self->answer.noisy ? NAN : self->answer.loss);
-  return stalled || distribution_has_converged(&self->distribution) ? CONVERGED : SEARCHING;
+  double record = self->restarts.record;
+  return stall_observe(&self->stall, &self->distribution, chosen, record) ? CONVERGED : SEARCHING;
 }
 
-static void restart(cns *self, uint64_t key) {
-  self->restarts++;
-  self->ending = SEARCHING;
-  self->effort = (effort){0};
-  distribution_reset(&self->distribution, key, true);
-  stall_reset(&self->stall);
-  answer_hold(&self->answer);
-}
-
-static void tell(void *state, uint64_t key, const trial_round *round, outcome *result) {
-  cns *self = state;
-  take_scores(self);
-  columns_fill(&self->population, &self->distribution, self->restarts, result);
-  self->generations++;
-  if (isnan(result->best))
+static void advance(cns *self) {
+  selection_weigh(&self->selection, self->population.losses, self->population.count);
+  self->barren = isfinite(self->selection.order[0].loss) ? 0 : self->barren + 1;
+  if (self->restarts.kind == SCAN)
+    self->ending = restarts_scan_is_over(&self->restarts) ? CONVERGED : SEARCHING;
+  else if (self->barren)
     grope(self);
   else
     self->ending = learn(self);
   if (!distribution_is_sound(&self->distribution))
     self->ending = DIVERGED;
+}
+
+static void restart_if_due(cns *self, uint64_t key) {
+  /* A restart in a bad place must not fail a run that has an answer. */
+  bool lost =
+      self->barren == MOST_ASTRAY && self->restarts.count && self->restarts.record != INFINITY;
+  if ((self->ending == SEARCHING && !lost) || self->restarts.count == self->settings.restarts)
+    return;
+  self->ending = SEARCHING;
+  self->effort = (effort){0};
+  restarts_begin(&self->restarts, &self->distribution, key, lost);
+  stall_reset(&self->stall);
+  answer_hold(&self->answer);
+  quadratic_forget(&self->surrogate.model);
+}
+
+static void tell(void *state, uint64_t key, const trial_round *round, outcome *result) {
+  cns *self = state;
+  take_scores(self);
+  uint64_t samples_key = surrogate_key(&self->surrogate, key_child(key, KEY_SAMPLES));
+  if (self->is_modelled && !surrogate_take(&self->surrogate, samples_key, &self->population))
+    return;
+  self->generations++;
+  columns_fill(&self->population, &self->distribution, self->restarts.count, result);
+  restarts_observe(&self->restarts, &self->population, self->answer.noisy);
+  if (self->is_modelled)
+    surrogate_complete(&self->surrogate, &self->population);
+  advance(self);
   answer_follow(&self->answer, &self->distribution, &self->population);
-  if (self->ending != SEARCHING && self->restarts != self->settings.restarts)
-    restart(self, key_child(key, KEY_RESET));
+  restart_if_due(self, key_child(key, KEY_RESET));
 
   result->exact = !self->answer.noisy && isfinite(self->answer.loss);
   if (result->exact)
@@ -231,7 +269,7 @@ static void advise(void *state, int ranks, char **text) {
               "The job has %zu, and its results depend on that, never on the ranks.\n",
               ranks, ranks == 1 ? "" : "s", samples, working, settings->samples);
   if (settings->restarts && settings->max_samples > settings->samples)
-    text_append(text, "Each restart doubles the samples, up to %zu.\n", settings->max_samples);
+    text_append(text, "Restarts double the samples, up to %zu.\n", settings->max_samples);
 }
 
 const algorithm cns_algorithm = {.table = "cns",

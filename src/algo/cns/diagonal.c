@@ -126,7 +126,7 @@ static void learn(void *state, const batch *samples, const selection *chosen) {
   memset(self->gradient, 0, dimension * sizeof(double));
   if (by_rank) {
     double path_rate = 1 / (4 * pow(d + 1, 0.75) + n / 2);
-    rate = fmin(0.5, path_rate * (n + 1 / n - 2 + count / (2 * count + 10)));
+    rate = fmin(fastest_rate(chosen), path_rate * (n + 1 / n - 2 + count / (2 * count + 10)));
     growth = paths_extend(&self->paths, self->last_step, chosen, sqrt(n * path_rate) / 2);
     add_score(self->gradient, path_rate / 2, self->paths.shape_path, dimension);
   }

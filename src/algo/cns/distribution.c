@@ -1,9 +1,7 @@
 #include "algo/cns/distribution.h"
 
-#include "base/noise.h"
 #include "base/pcg.h"
 
-#include <float.h>
 #include <stdlib.h>
 
 void distribution_create(distribution *self, const cns_settings *settings) {
@@ -58,26 +56,32 @@ void distribution_bind(distribution *self, archive *store) {
   }
 }
 
-/* A restart begins at a sample of the first distribution: unless there are constraints, which
- * only the user's own start is likely to meet. */
-void distribution_reset(distribution *self, uint64_t key, bool is_restart) {
-  const search_space *space = &self->settings->space;
-  size_t d = space->counts[NUMBERS];
-  double *mean = self->stretch, reach = is_restart && !self->settings->system->table.feasible;
-  normals_fill(key_child(key, FACTORS), mean, d);
-  for (size_t i = 0; i < d; i++)
-    mean[i] = space->start[NUMBERS][i] + reach * space->spread[i] * mean[i];
+void distribution_reset(distribution *self, uint64_t key, double *const *means,
+                        const double *spread) {
   for (int f = 0; f < FACTORS; f++)
     if (self->factors[f])
-      self->settings->families[f]->reset(self->factors[f], key_child(key, (uint64_t)f),
-                                         f == NUMBERS ? mean : space->start[f], space->spread);
+      self->settings->families[f]->reset(self->factors[f], key_child(key, (uint64_t)f), means[f],
+                                         spread);
   settle(self);
+}
+
+static void hold_all_but_one(const distribution *self, uint64_t key, const batch *samples) {
+  const search_space *space = &self->settings->space;
+  for (size_t row = 0; row < samples->count; row++) {
+    size_t drawn = key_child(key, row) % space->field->count, coordinate = 0;
+    for (int f = 0; f < FACTORS; f++)
+      for (size_t i = 0; i < space->counts[f]; i++)
+        if (coordinate++ != drawn)
+          samples[f].points[row * space->counts[f] + i] = self->anchor[f][i];
+  }
 }
 
 void distribution_draw(const distribution *self, uint64_t key, const batch *samples) {
   for (int f = 0; f < FACTORS; f++)
     if (self->factors[f])
       self->settings->families[f]->draw(self->factors[f], key_child(key, (uint64_t)f), &samples[f]);
+  if (self->anchor)
+    hold_all_but_one(self, key_child(key, FACTORS), samples);
 }
 
 void distribution_learn(distribution *self, const batch *samples, const selection *chosen) {
@@ -105,14 +109,14 @@ bool distribution_is_sound(const distribution *self) {
   return sound;
 }
 
-bool distribution_has_converged(const distribution *self) {
+extent distribution_extent(const distribution *self) {
   const search_space *space = &self->settings->space;
+  extent most = {space->counts[NUMBERS] > space->integers ? 0 : NAN, 0};
   for (size_t i = 0; i < space->counts[NUMBERS]; i++) {
-    double spread = self->spread[NUMBERS][i];
-    if (space->axes[i].kind != DSML_INTEGER &&
-        spread > self->settings->tolerance * space->spread[i] &&
-        spread > DBL_EPSILON * fabs(self->centre[NUMBERS][i]))
-      return false;
+    double unit = space->axes[i].kind == DSML_INTEGER ? 0 : 1 / space->spread[i];
+    double width = self->spread[NUMBERS][i] * unit, reach = fabs(self->centre[NUMBERS][i]) * unit;
+    most.width = width > most.width ? width : most.width;
+    most.reach = reach > most.reach ? reach : most.reach;
   }
-  return space->counts[NUMBERS] > space->integers;
+  return most;
 }

@@ -10,13 +10,16 @@ typedef struct {
   /* In search coordinates, as the families locate them. */
   double *centre[FACTORS], *spread[FACTORS];
   double *stretch;
+  /* If not NULL, a sample is this point with one coordinate drawn. */
+  double *const *anchor;
 } distribution;
 
 void distribution_create(distribution *self, const cns_settings *settings);
 void distribution_destroy(distribution *self);
 void distribution_bind(distribution *self, archive *store);
 
-void distribution_reset(distribution *self, uint64_t key, bool is_restart);
+void distribution_reset(distribution *self, uint64_t key, double *const *means,
+                        const double *spread);
 /* `samples` has a batch for each factor. */
 void distribution_draw(const distribution *self, uint64_t key, const batch *samples);
 void distribution_learn(distribution *self, const batch *samples, const selection *chosen);
@@ -24,7 +27,12 @@ void distribution_widen(distribution *self, double factor);
 
 /* Whether its samples are still sure to be finite. */
 bool distribution_is_sound(const distribution *self);
-/* Whether it has real coordinates and all have narrowed to the tolerance. */
-bool distribution_has_converged(const distribution *self);
+/* The largest of the real coordinates' deviations and of their centres' sizes, each in units of its
+ * first deviation. Without real coordinates the width is NAN. */
+typedef struct {
+  double width, reach;
+} extent;
+
+extent distribution_extent(const distribution *self);
 
 #endif

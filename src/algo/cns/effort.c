@@ -43,16 +43,17 @@ static double reliability(const population *scored, bool was_probe) {
   return was_probe ? of_half : 2 * of_half / (1 + fabs(of_half));
 }
 
-void effort_observe(effort *self, const population *scored, bool was_probe) {
+bool effort_observe(effort *self, const population *scored, bool was_probe) {
   const double swamped = 0.3, clear = 0.75;
   const int64_t enough_generations = 5, enough_samples = 50;
   if (scored->trial.columns < 2)
-    return;
+    return false;
   self->agreement += (double)scored->listed_count * reliability(scored, was_probe);
   self->samples += (int64_t)scored->listed_count;
   if (++self->generations < enough_generations || self->samples < enough_samples)
-    return;
+    return false;
   double mean = self->agreement / (double)self->samples;
   int64_t level = self->level + (mean < swamped) - (mean > clear);
   *self = (effort){.level = level_is_allowed(level, scored->settings) ? level : self->level};
+  return mean < swamped;
 }

@@ -161,7 +161,8 @@ static void learn(void *state, const batch *samples, const selection *chosen) {
                by_rank ? chosen->weights : chosen->utilities, step);
   move_mean(self, step);
 
-  double rate = by_rank ? fmin(0.5, 4 * (n + 1 / n - 1.75) / ((d + 2) * (d + 2) + n)) : 1;
+  double rate =
+      by_rank ? fmin(fastest_rate(chosen), 4 * (n + 1 / n - 1.75) / ((d + 2) * (d + 2) + n)) : 1;
   double shrink =
       add_terms(&sum, samples->noise, samples->count, dimension, rate, chosen->utilities);
   double growth = 0;

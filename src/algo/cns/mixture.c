@@ -97,6 +97,27 @@ static void stretch(dsml_distribution *self, const double *factors) {
       own(self, k).log_deviation[i] += log(factors[i]);
 }
 
+static double clip(double value, double limit) {
+  return fmin(fmax(value, -limit), limit);
+}
+
+/* The fit says little about a component that was seldom drawn. So steps are bounded, and every
+ * component keeps enough weight to be drawn now and then. */
+static void move(dsml_distribution *self, const double *step) {
+  const double longest = 0.5, lightest = -3;
+  for (size_t k = 0; k < self->components; k++) {
+    component part = own(self, k), change = component_of(self, (double *)step, k);
+    *part.log_weight += clip(*change.log_weight, longest);
+    for (size_t i = 0; i < self->dimension; i++) {
+      part.mean[i] += clip(change.mean[i], 2 * longest * exp(part.log_deviation[i]));
+      part.log_deviation[i] += clip(change.log_deviation[i], longest);
+    }
+  }
+  double top = *own(self, heaviest(self)).log_weight;
+  for (size_t k = 0; k < self->components; k++)
+    *own(self, k).log_weight = fmax(*own(self, k).log_weight - top, lightest);
+}
+
 const dsml_family mixture_table = {.size = sizeof(dsml_family),
                                    .name = "mixture",
                                    .parameter_count = parameter_count,
@@ -104,4 +125,5 @@ const dsml_family mixture_table = {.size = sizeof(dsml_family),
                                    .sample = sample,
                                    .locate = locate,
                                    .score = score,
-                                   .stretch = stretch};
+                                   .stretch = stretch,
+                                   .move = move};

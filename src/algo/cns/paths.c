@@ -38,7 +38,8 @@ DSML_SIMD static void fade_in(double *path, size_t dimension, double rate, doubl
 double paths_extend(paths *self, const double *step, const selection *chosen, double shape_rate) {
   double d = (double)self->dimension, n = chosen->mass;
   double rate = (n + 2) / (d + n + 3);
-  double damping = 1 + rate + 2 * fmax(0, sqrt((n - 1) / (d + 1)) - 1);
+  /* Lighter than CMA-ES's, as orthogonal samples make the path steadier. */
+  double damping = (1 + rate + 2 * fmax(0, sqrt((n - 1) / (d + 1)) - 1)) / 1.3;
   double usual_length = sqrt(d) * (1 - 1 / (4 * d) + 1 / (21 * d * d));
   double mass_with_ties = 1 / dot(chosen->weights, chosen->weights, chosen->count);
 

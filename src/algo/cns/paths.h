@@ -20,4 +20,9 @@ void paths_reset(paths *self);
  * The shape path fades at `shape_rate`. */
 double paths_extend(paths *self, const double *step, const selection *chosen, double shape_rate);
 
+/* The most that one generation's samples may change the shape. */
+static inline double fastest_rate(const selection *chosen) {
+  return chosen->patient ? 0.1 : 0.5;
+}
+
 #endif

@@ -42,11 +42,11 @@ static void resize(population *self, size_t count) {
   free_rows(self);
   self->capacity = count;
   for (int f = 0; f < FACTORS; f++) {
-    self->samples[f].points = allocate_aligned(count * space->counts[f], sizeof(double));
-    self->samples[f].noise = allocate_aligned(count * space->counts[f], sizeof(double));
+    self->samples[f].points = allocate_aligned((count + 1) * space->counts[f], sizeof(double));
+    self->samples[f].noise = allocate_aligned((count + 1) * space->counts[f], sizeof(double));
   }
-  self->losses = allocate(count, sizeof *self->losses);
-  self->listed = allocate(count, sizeof *self->listed);
+  self->losses = allocate(count + 1, sizeof *self->losses);
+  self->listed = allocate(count + 1, sizeof *self->listed);
   self->values = allocate(count + EXTRA_ROWS, space->field->bytes);
 }
 

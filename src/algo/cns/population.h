@@ -11,6 +11,7 @@ enum { EXTRA_ROWS = 2 };
 typedef struct {
   const cns_settings *settings;
   size_t count, capacity;
+  /* These have a spare row after the samples, for a point that is scored and not learnt from. */
   batch samples[FACTORS];
   double *losses; /* per sample; infinite if it failed or is not feasible */
   /* The samples to score: after a draw, those that are feasible. */

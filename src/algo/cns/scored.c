@@ -123,8 +123,12 @@ static void learn(void *state, const batch *samples, const selection *chosen) {
   double *step = allocate(larger(self->count, samples->count), sizeof(double));
   (self->table->natural_score ? step_in_closed_form : step_by_least_squares)(self, samples, chosen,
                                                                              step);
-  double rate = chosen->rule == UPDATE_RANK ? chosen->rate : 1;
-  add_multiple(self->public.parameters, rate, step, self->count);
+  if (chosen->rule == UPDATE_RANK)
+    scale(step, chosen->rate, self->count);
+  if (self->table->move)
+    self->table->move(&self->public, step);
+  else
+    add_multiple(self->public.parameters, 1, step, self->count);
   free(step);
 }
 

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
   update_rule rule;
   double rate;
+  bool patient; /* whether to narrow slowly, which finds better basins and takes longer */
   size_t count;
   ranked *order; /* best first */
   double *utilities;
@@ -32,7 +33,7 @@ void rank_losses(const double *losses, size_t count, ranked *order);
 double rank_correlation(double *a, double *b, size_t count);
 
 void selection_destroy(selection *self);
-/* A sample that failed has an infinite loss. At least one must be finite. */
+/* A sample that failed has an infinite loss.  */
 void selection_weigh(selection *self, const double *losses, size_t count);
 
 #endif

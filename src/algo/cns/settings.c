@@ -8,6 +8,8 @@ enum { FAMILY_AUTO, FAMILY_FULL, FAMILY_DIAGONAL, FAMILY_MIXTURE, FAMILY_CATEGOR
 
 /* Past this, learning a covariance takes more evaluations than most budgets hold. */
 enum { MOST_FOR_FULL = 200 };
+/* A fit costs the sixth power of the dimension: about a second at this one. */
+enum { MOST_FOR_SURROGATE = 40 };
 enum { MOST_SAMPLES = 10000000 };
 
 static void load_family(cns_settings *self, options *job, const char *path) {
@@ -77,7 +79,7 @@ static size_t scored_parameters(const cns_settings *self, options *job) {
 }
 
 static void read_rate(cns_settings *self, options *job, size_t parameters) {
-  const double usual[] = {[UPDATE_RANK] = parameters ? 0.2 : NAN,
+  const double usual[] = {[UPDATE_RANK] = parameters ? 0.3 : NAN,
                           [UPDATE_RAW] = 0.04,
                           [UPDATE_BASELINE] = 0.04,
                           [UPDATE_ZSCORE] = 0.3};
@@ -128,6 +130,20 @@ static void read_rollouts(cns_settings *self, options *job) {
                                      1 << 20, "the most that noise multiplies a generation's cost");
 }
 
+static void read_surrogate(cns_settings *self, options *job) {
+  self->surrogate = options_flag(job, "cns.surrogate", false,
+                                 "whether a quadratic model stands in for most evaluations");
+  if (!self->surrogate)
+    return;
+  if (self->space.counts[CHOICES])
+    options_reject(job, "cns.surrogate", "cannot model parameters that have choices");
+  else if (self->space.counts[NUMBERS] > MOST_FOR_SURROGATE)
+    options_reject(job, "cns.surrogate", "models up to %d coordinates, and there are %zu",
+                   MOST_FOR_SURROGATE, self->space.counts[NUMBERS]);
+  else if (self->rule != UPDATE_RANK || self->noisy)
+    options_reject(job, "cns.surrogate", "needs update = \"rank\" and a score without noise");
+}
+
 bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
   options *job = setup->job;
   *self = (cns_settings){.system = setup->system, .start = setup->start};
@@ -142,6 +158,7 @@ bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
   read_rate(self, job, parameters);
   read_samples(self, job, parameters);
   read_rollouts(self, job);
+  read_surrogate(self, job);
   self->restarts = options_integer(job, "cns.restarts", self->rule == UPDATE_RANK ? -1 : 0, 0,
                                    INT64_MAX, "the most restarts");
   self->tolerance = options_real(job, "cns.tolerance", 1e-12, 0, 1,

@@ -3,7 +3,7 @@
 #include <float.h>
 
 void stall_reset(stall *self) {
-  *self = (stall){.anchor = INFINITY, .best = INFINITY, .median = INFINITY};
+  *self = (stall){.anchor = INFINITY, .best = INFINITY, .median = INFINITY, .width = INFINITY};
 }
 
 void stall_bind(stall *self, archive *store) {
@@ -12,24 +12,49 @@ void stall_bind(stall *self, archive *store) {
   archive_real(store, "cns/stall/best", &self->best);
   archive_real(store, "cns/stall/median", &self->median);
   archive_integer(store, "cns/stall/idle", &self->idle);
+  archive_real(store, "cns/stall/width", &self->width);
+  archive_integer(store, "cns/stall/crawling", &self->crawling);
 }
 
-bool stall_observe(stall *self, const selection *chosen, size_t dimension, double record) {
-  double d = (double)dimension, count = (double)chosen->count;
+/* The centre is known to half of the digits asked for, and the rest do not come. Digits count from
+ * the centre's own size too, in case the first spread was far too wide; but near 0 that never ends,
+ * and under noise no other rule would. */
+static void observe_width(stall *self, extent now, double tolerance, bool noisy) {
+  bool narrow = now.width < sqrt(tolerance) * (noisy ? 1 : fmin(now.reach, 1));
+  self->crawling = narrow && now.width > self->width / 2 ? self->crawling + 1 : 0;
+  if (!self->crawling)
+    self->width = now.width;
+}
+
+static void observe_losses(stall *self, const selection *chosen, double record) {
   double best = chosen->order[0].loss, median = chosen->order[chosen->count / 2].loss;
-  double flat_limit = 10 + 30 * d / count, idle_limit = 100 + 100 * d * sqrt(d) / count;
   if (isnan(record)) {
     self->flat = best == chosen->order[chosen->count - 1].loss ? self->flat + 1 : 0;
-    return (double)self->flat > flat_limit;
+    return;
   }
-
   self->idle = best < self->best || median < self->median ? 0 : self->idle + 1;
   self->best = fmin(self->best, best);
   self->median = fmin(self->median, median);
   /* A search that has settled well short of the record is not worth polishing. */
-  double negligible = fmax(1e-3 * (best - record), 4 * DBL_EPSILON * fabs(best));
+  double negligible = fmax(0.03 * (best - record), 4 * DBL_EPSILON * fabs(best));
   self->flat = fabs(best - self->anchor) <= negligible ? self->flat + 1 : 0;
   if (!self->flat)
     self->anchor = best;
-  return (double)self->flat > flat_limit || (double)self->idle > idle_limit;
+}
+
+bool stall_observe(stall *self, const distribution *source, const selection *chosen,
+                   double record) {
+  const cns_settings *settings = source->settings;
+  extent now = distribution_extent(source);
+  if (now.width <= settings->tolerance)
+    return true;
+  if (chosen->rule != UPDATE_RANK)
+    return false;
+  observe_width(self, now, settings->tolerance, isnan(record));
+  observe_losses(self, chosen, record);
+  /* In generations, after pycma's. */
+  double d = (double)settings->space.field->count, count = (double)chosen->count;
+  double patience = 10 + 30 * d / count;
+  return (double)self->flat > patience || (double)self->crawling > patience ||
+         (double)self->idle > 100 + 100 * d * sqrt(d) / count;
 }

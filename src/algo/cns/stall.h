@@ -2,20 +2,21 @@
 #ifndef CNS_STALL_H
 #define CNS_STALL_H
 
-#include "algo/cns/selection.h"
-#include "base/archive.h"
+#include "algo/cns/distribution.h"
 
 typedef struct {
   double anchor; /* a generation's best loss, near which the later ones have stayed */
   int64_t flat;
   double best, median; /* the lowest of each since the search began */
   int64_t idle;        /* generations since either fell */
+  double width;        /* when it last halved */
+  int64_t crawling;
 } stall;
 
 void stall_reset(stall *self);
 void stall_bind(stall *self, archive *store);
 /* `record` is the best loss of all searches, or NAN under noise, when generations do not compare.
  */
-bool stall_observe(stall *self, const selection *chosen, size_t dimension, double record);
+bool stall_observe(stall *self, const distribution *source, const selection *chosen, double record);
 
 #endif

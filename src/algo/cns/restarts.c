@@ -1,0 +1,123 @@
+#include "algo/cns/restarts.h"
+
+#include "base/noise.h"
+#include "base/pcg.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { KEY_PLAN, KEY_PLACE, KEY_FAMILY };
+
+void restarts_create(restarts *self, const cns_settings *settings) {
+  *self = (restarts){settings, .record = INFINITY, .record_at_start = INFINITY,
+                     .record_scanned = INFINITY};
+  for (int f = 0; f < FACTORS; f++)
+    self->home[f] = allocate(settings->space.counts[f], sizeof(double));
+}
+
+void restarts_destroy(restarts *self) {
+  for (int f = 0; f < FACTORS; f++)
+    free(self->home[f]);
+}
+
+void restarts_bind(restarts *self, archive *store, distribution *target) {
+  const size_t *counts = self->settings->space.counts;
+  archive_integer(store, "cns/restarts/count", &self->count);
+  archive_integer(store, "cns/restarts/doublings", &self->doublings);
+  archive_integer(store, "cns/restarts/kind", &self->kind);
+  archive_bind(store, "cns/restarts/spent", DSML_I64, 1, &(size_t){SEARCH_KINDS}, self->spent);
+  archive_reals(store, "cns/restarts/home_numbers", self->home[NUMBERS], counts[NUMBERS]);
+  archive_reals(store, "cns/restarts/home_choices", self->home[CHOICES], counts[CHOICES]);
+  archive_real(store, "cns/restarts/record", &self->record);
+  archive_real(store, "cns/restarts/record_at_start", &self->record_at_start);
+  archive_real(store, "cns/restarts/record_scanned", &self->record_scanned);
+  archive_integer(store, "cns/restarts/fruitless", &self->fruitless);
+  if (self->kind < 0 || self->kind >= SEARCH_KINDS)
+    archive_reject(store, "cns/restarts/kind");
+  target->anchor = self->kind == SCAN ? self->home : NULL;
+}
+
+size_t restarts_samples(const restarts *self) {
+  size_t samples = self->settings->samples, most = self->settings->max_samples;
+  for (int64_t i = 0; self->kind == BROAD && i < self->doublings && samples < most; i++)
+    samples = smaller(2 * samples, most);
+  return samples;
+}
+
+void restarts_observe(restarts *self, const population *scored, bool noisy) {
+  self->spent[self->kind] += (int64_t)scored->count;
+  self->fruitless += (int64_t)scored->count;
+  double to_beat = noisy ? INFINITY : self->record;
+  const size_t *best = NULL;
+  for (const size_t *i = scored->listed; i < scored->listed + scored->listed_count; i++)
+    if (scored->losses[*i] < to_beat)
+      to_beat = scored->losses[*(best = i)];
+  if (!best)
+    return;
+  self->record = noisy ? NAN : to_beat;
+  self->fruitless = 0;
+  for (int f = 0; f < FACTORS; f++) {
+    size_t width = self->settings->space.counts[f];
+    memcpy(self->home[f], scored->samples[f].points + *best * width, width * sizeof(double));
+  }
+}
+
+bool restarts_scan_is_over(const restarts *self) {
+  const int64_t tries_per_coordinate = 100;
+  return isnan(self->record) ||
+         self->fruitless >= tries_per_coordinate * (int64_t)self->settings->space.field->count;
+}
+
+typedef struct {
+  int64_t kind;
+  bool at_home;
+  double size;  /* its spread, as a fraction of the first */
+  double reach; /* how far it may begin from home or from the job's start, in the same unit */
+} plan;
+
+static plan plan_next(const restarts *self, pcg32 stream) {
+  const double narrow_share = 0.4, scan_share = 0.1, chance_of_home = 0.3;
+  const plan broad = {BROAD, false, 1, 1};
+  if (!self->doublings || !isfinite(self->record))
+    return broad;
+  /* A scan finds basins, and leaves their floors to a search. */
+  if (self->kind == SCAN && self->record < self->record_at_start)
+    return (plan){NARROW, true, 0.01, 0};
+  double spent = (double)self->spent[BROAD];
+  if (self->record < self->record_scanned && !self->settings->surrogate &&
+      (double)self->spent[SCAN] < scan_share * spent)
+    return (plan){SCAN, true, 1, 0};
+  if ((double)self->spent[NARROW] >= narrow_share * spent)
+    return broad;
+  bool at_home = pcg_uniform(&stream) < chance_of_home;
+  double size = pow(at_home ? 0.03 : 0.01, pcg_uniform(&stream));
+  return (plan){NARROW, at_home, size, at_home ? size : 1};
+}
+
+void restarts_begin(restarts *self, distribution *target, uint64_t key, bool lost) {
+  const search_space *space = &self->settings->space;
+  if (self->kind == SCAN)
+    self->record_scanned = self->record;
+  plan next = lost ? (plan){NARROW, true, 1e-6, 0}
+                   : plan_next(self, pcg_from_key(key_child(key, KEY_PLAN)));
+  self->kind = next.kind;
+  self->doublings += next.kind == BROAD;
+  self->count++;
+  self->record_at_start = self->record;
+  self->fruitless = 0;
+
+  /* A random place is unlikely to meet constraints. */
+  double reach = self->settings->system->table.feasible ? 0 : next.reach;
+  double *const *origin = next.at_home ? self->home : space->start;
+  size_t d = space->counts[NUMBERS];
+  double *mean = allocate(2 * d, sizeof(double)), *spread = mean + d;
+  normals_fill(key_child(key, KEY_PLACE), mean, d);
+  for (size_t i = 0; i < d; i++) {
+    mean[i] = origin[NUMBERS][i] + reach * space->spread[i] * mean[i];
+    spread[i] = next.size * space->spread[i];
+  }
+  distribution_reset(target, key_child(key, KEY_FAMILY), (double *[]){mean, origin[CHOICES]},
+                     spread);
+  target->anchor = next.kind == SCAN ? self->home : NULL;
+  free(mean);
+}
