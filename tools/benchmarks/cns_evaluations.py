@@ -1,0 +1,32 @@
+"""Median evaluations to a loss of 1e-8 in 10 dimensions beside pycma, with and without a
+surrogate."""
+
+from statistics import median
+
+from cns_peers import PRECISION, Counted, run_dsml, run_pycma
+from models.classics import Classic
+from timed_runs import row, table
+
+DIMENSION = 10
+BUDGET = 100_000
+SEEDS = range(1, 16)
+
+
+def evaluations(shape: str, seed: int, surrogate: bool) -> tuple[int, int]:
+    system, cns = f'shape = "{shape}"\nrotation = {seed}', f"surrogate = {str(surrogate).lower()}"
+    _, ours = run_dsml("classics", system, DIMENSION, seed, PRECISION, BUDGET, cns)
+    counted = Counted(Classic(DIMENSION, shape, seed).loss, 0, BUDGET)
+    return ours, run_pycma(counted, DIMENSION, seed, surrogate).evaluations
+
+
+def main() -> None:
+    table("Loss", "Surrogate", "dsml", "pycma", "Ratio")
+    for surrogate in (False, True):
+        for shape in ("Sphere", "Rotated ellipsoid", "Rosenbrock"):
+            pairs = [evaluations(shape, seed, surrogate) for seed in SEEDS]
+            ours, theirs = map(median, zip(*pairs, strict=True))
+            row(shape, "yes" if surrogate else "no", ours, theirs, f"{ours / theirs:.2f}")
+
+
+if __name__ == "__main__":
+    main()

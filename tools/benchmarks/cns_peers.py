@@ -1,0 +1,71 @@
+"""dsml and pycma as the CNS benchmarks run them: the same model, start and first deviation."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cma
+import h5py
+import numpy as np
+from timed_runs import HERE, TRAIN
+
+SIGMA = 2.0
+PRECISION = 1e-8
+
+Objective = Callable[[Any], float]
+
+
+def start_point(dimension: int, seed: int) -> list[float]:
+    return [float(x) for x in np.random.default_rng(seed).uniform(-4, 4, dimension)]
+
+
+class Finished(Exception):
+    pass
+
+
+class Counted:
+    """An objective that ends the search at the very evaluation that meets the target or budget."""
+
+    def __init__(self, objective: Objective, least: float, budget: int) -> None:
+        self.objective, self.least, self.budget = objective, least, budget
+        self.evaluations, self.gap = 0, float("inf")
+
+    def __call__(self, x: Any) -> float:
+        value = float(self.objective(x))
+        self.evaluations += 1
+        self.gap = min(self.gap, value - self.least)
+        if self.gap <= PRECISION or self.evaluations >= self.budget:
+            raise Finished
+        return value
+
+
+def run_pycma(counted: Counted, dimension: int, seed: int, surrogate: bool = False) -> Counted:
+    """Default options with IPOP restarts, each from a new point in [-4, 4]^d."""
+    starts = (start_point(dimension, seed + 1_000_000 * restart) for restart in range(100))
+    search = cma.fmin_lq_surr2 if surrogate else cma.fmin2
+    try:
+        search(counted, lambda: next(starts), SIGMA, {"seed": seed, "verbose": -9}, restarts=20)
+    except Finished:
+        pass
+    return counted
+
+
+def run_dsml(
+    model: str, system: str, dimension: int, seed: int, target: float, budget: int, cns: str = ""
+) -> tuple[float, int]:
+    """The least loss and the evaluations spent, by the last generation that fits in the budget."""
+    job = (
+        f'seed = {seed}\n[system]\npython = "{HERE}/models/{model}.py"\n'
+        f'interpreter = "{sys.executable}"\ndimension = {dimension}\n{system}\n'
+        f"[cns]\nmean = {start_point(dimension, seed)}\nsigma = {SIGMA}\n{cns}\n"
+        f"[stop]\ntarget = {target!r}\ncost = {budget}\n"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "job.toml").write_text(job)
+        subprocess.run([TRAIN, "job.toml", "--output", "run", "--quiet"], cwd=folder, check=True)
+        with h5py.File(f"{folder}/run/checkpoint.h5") as run:
+            losses, costs = run["history/loss"][()], run["history/cost"][()]
+    return float(losses[costs <= budget][-1]), int(costs[costs <= budget][-1])

@@ -1,0 +1,13 @@
+"""One of COCO's noiseless functions, as a model for dsml. The loss is COCO's own, offset and all."""
+
+from typing import Any
+
+import cocoex
+
+
+class Bbob:
+    def __init__(self, dimension: int, function: int, instance: int) -> None:
+        self.problem = cocoex.BareProblem("bbob", function, dimension, instance)
+
+    def loss(self, x: Any) -> float:
+        return float(self.problem(x))
