@@ -111,7 +111,7 @@ static bool prepare(job *self, const job_request *asked, error *err) {
   self->system = catalog_open(&request, err);
   if (!self->system || !choose_algorithm(self, err))
     return false;
-  if (!memory_claim(&self->memory, 2.0 * (double)self->system->state_bytes,
+  if (!memory_claim(&self->memory, 3.0 * (double)self->system->state_bytes,
                     "make the system's state smaller", err))
     return blame_job(self, err);
   self->start = state_create(self->system);

@@ -2,9 +2,9 @@
 # own place, so these folders have fixed names and the tree can be moved.
 install(TARGETS dsml dsml-train DESTINATION bin)
 install(DIRECTORY include/dsml DESTINATION include)
-install(DIRECTORY jobs slurm DESTINATION share/dsml USE_SOURCE_PERMISSIONS OPTIONAL
+install(DIRECTORY jobs slurm DESTINATION share/dsml USE_SOURCE_PERMISSIONS
         REGEX "/(jobs|slurm)/(.*/)?(runs|build|__pycache__)$" EXCLUDE)
-install(FILES README.md DESTINATION share/doc/dsml OPTIONAL)
+install(FILES README.md DESTINATION share/doc/dsml)
 install(DIRECTORY docs DESTINATION share/doc/dsml)
 
 # find_package(dsml), which gives dsml::plugin, and pkg-config.
