@@ -1,5 +1,7 @@
 """The built-in ou, vectorised: each field is an array with a row per trajectory."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

@@ -56,6 +56,18 @@ static char *filled_name(const char *path) {
   return name;
 }
 
+/* The program gets the same file however the template was saved. Works in place. */
+static const char *as_unix_text(char *text) {
+  char *end = text;
+  for (const char *c = text + (strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0); *c; c++)
+    if (*c != '\r')
+      *end++ = *c;
+    else if (c[1] != '\n')
+      *end++ = '\n';
+  *end = '\0';
+  return text;
+}
+
 static void add_input(command_model *self, options *job, const char *written) {
   char *path = path_join(job->folder, written), *name = filled_name(path);
   check_name_is_free(self, job, TEMPLATE_KEY, name);
@@ -68,8 +80,8 @@ static void add_input(command_model *self, options *job, const char *written) {
     options_reject(job, TEMPLATE_KEY, "cannot be read: %s", err.message);
   else if (strlen(text) < size)
     options_reject(job, TEMPLATE_KEY, "is not plain text: if %s is UTF-16, save it as UTF-8", path);
-  else if (!template_parse(&input->contents, text + (strncmp(text, "\xEF\xBB\xBF", 3) ? 0 : 3),
-                           self->placeholders, placeholder_count(self), &line, &err))
+  else if (!template_parse(&input->contents, as_unix_text(text), self->placeholders,
+                           placeholder_count(self), &line, &err))
     options_reject(job, TEMPLATE_KEY, "has a fault: %s:%zu: %s", written, line, err.message);
   free(text);
   free(path);

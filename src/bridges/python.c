@@ -174,7 +174,8 @@ static int advance(dsml_call *call, int64_t steps) {
     self->waiting_noise += taken * noise;
     self->waiting_steps += taken;
     left -= taken;
-    if ((taken >= room || !self->holding) && finish_request(self, call) != DSML_OK)
+    bool may_wait = self->holding && call->score && taken < room;
+    if (!may_wait && finish_request(self, call) != DSML_OK)
       return DSML_FAILED;
   }
   return DSML_OK;

@@ -46,13 +46,13 @@ def test_values_arrive_whole_and_no_shell_reads_them(script_run, tmp_path):
     [stop]
     generations = 1
     """
-    (tmp_path / "deck.json.template").write_text('{"in":{"rate":{rate},"depth":{depth}}}')
+    (tmp_path / "deck.json.template").write_text('\ufeff{"in":{"rate":{rate},"depth":{depth}}}\r\n')
     (tmp_path / "table.dat").write_text("7")
     (tmp_path / "seen").mkdir()
     script = '{ printf "%s\\n" "$1" "$2" "$PWD" "$(ls)"; cat; } > "$3/seen/$$"; cp table.dat result'
     run = script_run(script, ["{odd}", "--rate={rate}", "{job_folder}"], rest)
     run.train()
-    seen = [path.read_text().splitlines() for path in (tmp_path / "seen").iterdir()]
+    seen = [path.read_bytes().decode().split("\n")[:-1] for path in (tmp_path / "seen").iterdir()]
     assert {lines[0] for lines in seen} == set(odd)
     assert len({lines[2] for lines in seen}) == len(seen) >= 8
     for _, rate, folder, *files, deck in seen:

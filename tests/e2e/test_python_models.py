@@ -5,9 +5,9 @@ import textwrap
 
 import numpy as np
 import pytest
-from harness import ENVIRONMENT, ROOT, execute
+from harness import DSML, ENVIRONMENT, ROOT, execute
 
-DSML = '[dsml]\ntuner = "off"\nmutants = 5\nmu = 3\ntau = 20\n[stop]\ngenerations = 4\n'
+SELECTION = '[dsml]\ntuner = "off"\nmutants = 5\nmu = 3\ntau = 20\n[stop]\ngenerations = 4\n'
 CNS = "dimension = 3\n[cns]\n[stop]\ngenerations = 4\n"
 NAMED = """
 [parameters]
@@ -32,7 +32,7 @@ def model_run(tmp_path, new_run):
 
 @pytest.mark.parametrize("futures", ["shared", "independent"])
 def test_vectorized_ou_follows_the_built_in_one(new_run, futures):
-    rest = f"reward_noise = 1\n{DSML}"
+    rest = f"reward_noise = 1\n{SELECTION}"
     ours = new_run(f'[system]\nname = "ou"\n{rest}')
     theirs = new_run(f'[system]\npython = "{ROOT}/jobs/models/ou.py"\n{rest}')
     for run in (ours, theirs):
@@ -95,7 +95,8 @@ def loss(s):
 
 @pytest.mark.parametrize("source", [PLAIN, VECTORIZED, MATRIX], ids=["plain", "rows", "matrix"])
 def test_same_bits_at_any_rank_and_lane_count_and_after_a_resume(model_run, source):
-    alone, resumed = model_run(source, DSML), model_run(source, DSML)
+    alone, resumed = model_run(source, SELECTION), model_run(source, SELECTION)
+    execute(DSML, "check", alone.job)
     alone.train()
     resumed.train("stop.generations=2", "run.lanes=1")
     resumed.train("run.share=always", ranks=3)
@@ -117,7 +118,7 @@ def test_draws_have_their_distributions(model_run, vectorized):
                             rng.exponential(3, size), rng.integers(-1, 2, size)], axis=-2)
     def reward(s): return s.draws[..., 0, 0]
     """
-    run = model_run(source, DSML)
+    run = model_run(source, SELECTION)
     run.train("stop.generations=1")
     draws, deviations = run["state/draws"], np.array([2, 3**-0.5, 3, (2 / 3) ** 0.5])
     assert np.all(abs(draws.mean(axis=1) - [1, 3, 3, 0]) < 4 * deviations / 2000**0.5)
@@ -252,7 +253,15 @@ def test_an_exception_comes_back_once_with_its_traceback(model_run):
         ("def loss(x, gain): return 0", CNS, 2, "system.gain is required"),
         ("def loss(rate, dept, shape): 0", NAMED, 2, "[parameters.depth]; did you mean dept?"),
         ("class A:\n loss = len\nclass B:\n loss = len", CNS, 2, "several models, A and B"),
-        ("def init(): return {'z': 'a'}\ndef loss(s): 0", DSML, 2, "a field is a number or"),
+        ("def init(): return {'z': 'a'}\ndef loss(s): 0", SELECTION, 2, "a field is a number or"),
+        ("def loss(): return 1", CNS, 2, "loss must take the point"),
+        (
+            "def step(s): pass\ndef loss(s): return s.z",
+            SELECTION,
+            2,
+            "a model with step needs init",
+        ),
+        ("vectorized = True\ndef loss(x, rng): rng.poisson()", CNS, 1, "rng has normal, "),
         ("def loss(x): pass", CNS, 1, "loss must return one number, not None"),
         ("vectorized = True\ndef loss(x): return x.sum()", CNS, 1, "one number per row"),
         ("def loss(x): raise SystemExit(3)", CNS, 1, "SystemExit: 3"),
@@ -260,13 +269,18 @@ def test_an_exception_comes_back_once_with_its_traceback(model_run):
         ("import os\ndef loss(x): os._exit(3)", CNS, 1, "Python process exited with status 3"),
         ("import os\ndef loss(x): os.kill(os.getpid(), 11)", CNS, 1, "Segmentation fault"),
         ("import os\ndef loss(x): return os.write(3, b'a' * 99)", CNS, 1, "makes no sense"),
-        (ONE_FIELD + "def step(s): s.zz = 1", DSML, 1, "step set zz; the fields from init are z"),
-        (ONE_FIELD + "def step(s): s.z = [1, 2]", DSML, 1, "has shape (), and was given (2,)"),
-        (ONE_FIELD + "def step(s): return s.z + 1", DSML, 1, "step must change the state"),
+        (
+            ONE_FIELD + "def step(s): s.zz = 1",
+            SELECTION,
+            1,
+            "step set zz; the fields from init are z",
+        ),
+        (ONE_FIELD + "def step(s): s.z = [1, 2]", SELECTION, 1, "has shape (), and was given (2,)"),
+        (ONE_FIELD + "def step(s): return s.z + 1", SELECTION, 1, "step must change the state"),
         (
             ONE_FIELD + "vectorized = True\ndef step(s, rng):\n s.z += 1\n"
             " if s.z[0] > 2: rng.normal()",
-            DSML,
+            SELECTION,
             1,
             "must draw as many random numbers in every call",
         ),

@@ -1,7 +1,5 @@
 """Serves a Python model to the dsml process that started this one. Needs Python 3.8 and NumPy."""
 
-from __future__ import annotations
-
 import faulthandler
 import io
 import os
@@ -9,6 +7,7 @@ import signal
 import sys
 import time
 
+OLDEST_PYTHON = (3, 8)
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
 
 
@@ -24,6 +23,8 @@ def restore_signals() -> None:
 
 
 def main() -> None:
+    if sys.version_info[:2] < OLDEST_PYTHON:
+        sys.exit(f"dsml: {sys.executable} is older than Python 3.8; set system.interpreter")
     for number in STOP_SIGNALS:
         signal.signal(number, hold_still)
     os.register_at_fork(after_in_child=restore_signals)

@@ -90,9 +90,14 @@ class Model:
                 "it has both a loss and a reward; rename the one that is not the score"
             )
         self.has_state = callable(getattr(self.owner, "init", None))
-        if inspect.isclass(self.owner) and hasattr(self.owner, "step") and not self.has_state:
-            raise ModelError('a model with step needs init, which returns a state like {"z": 0.0}')
         self.signatures = self._read_signatures()
+        # Beside an objective, `step` may be a mere helper.
+        scores_state = self.signatures["score"].positional[:1] in (["s"], ["state"])
+        takes_nothing = not self.parameters and not self.signatures["score"].takes_subject
+        if hasattr(self.owner, "step") and not self.has_state and (scores_state or takes_nothing):
+            raise ModelError('a model with step needs init, which returns a state like {"z": 0.0}')
+        if takes_nothing:
+            raise ModelError(f"{self.sense} must take the point as its first argument")
         self.options: dict[str, inspect.Parameter] = {}
         for signature in self.signatures.values():
             for name, argument in signature.options.items():

@@ -9,6 +9,8 @@ import numpy as np
 
 from .channel import ModelError
 
+ROW_DRAWS = ("normal", "standard_normal", "uniform", "random", "exponential", "integers")
+
 
 class Seeded:
     """Calls functions with a NumPy Generator that starts afresh from dsml's seed."""

@@ -6,6 +6,7 @@ import collections
 import contextlib
 import os
 import reprlib
+import sys
 import traceback
 from typing import Any, Mapping
 
@@ -15,7 +16,7 @@ from . import channel as kinds
 from .batch import Batch
 from .channel import Channel, ModelError, pack_words, unpack_words
 from .model import Model
-from .noise import Seeded
+from .noise import ROW_DRAWS, Seeded
 from .plain import PlainEngine
 from .state import check_names, values_of
 from .vectorized import VectorizedEngine
@@ -88,10 +89,13 @@ def explain(error: BaseException) -> str:
     """The traceback, without the runner's own frames."""
     if isinstance(error, ModelError):
         return str(error)
+    if isinstance(error, AttributeError) and "'RowGenerator'" in str(error):
+        error.args = (f"{error}. A vectorized model's rng has {', '.join(ROW_DRAWS)}",)
     trace = traceback.TracebackException.from_exception(error)
     here = os.path.dirname(__file__)
     trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(here)]
-    return f"it raised {type(error).__name__}\n" + "".join(trace.format()).rstrip()
+    where = f" in {sys.executable}" if isinstance(error, ImportError) else ""
+    return f"it raised {type(error).__name__}{where}\n" + "".join(trace.format()).rstrip()
 
 
 def serve(channel: Channel) -> None:
