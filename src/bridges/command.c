@@ -134,7 +134,7 @@ static try_result judge(evaluation *self, const char *folder, child *process, er
   if (process->report.disturbed)
     return DISTURBED;
   if (process->report.start_error) {
-    error_set(err, STATUS_FAILED, "%s %s", self->words.items[0], self->cause);
+    error_set(err, STATUS_FAILED, "%s %s", self->model->words[0].fixed, self->cause);
     return BROKEN;
   }
   if (!left_shared_files_alone(self->model, err))

@@ -160,6 +160,11 @@ static void declare_field(python_model *self, dsml_setup *host) {
   *APPEND(self->fields, self->field_count) = (python_field){count, type_size(type)};
 }
 
+static python_function take_function(message *reply) {
+  bool defined = message_take_count(reply, 1);
+  return (python_function){defined, {.seeds = message_take_count(reply, 1)}};
+}
+
 static bool build(python_model *self, dsml_setup *host, error *err) {
   if (!python_exchange(self, err))
     return false;
@@ -167,12 +172,11 @@ static bool build(python_model *self, dsml_setup *host, error *err) {
   host->sense = (dsml_sense)message_take_count(reply, DSML_LOSS);
   host->lanes = message_take_count(reply, MOST_LANES);
   self->draws_are_known = message_take_count(reply, 1);
-  python_function *functions[] = {&self->init, &self->step, &self->score, &self->feasible,
-                                  &self->report};
-  for (size_t i = 0; i < COUNT_OF(functions); i++) {
-    functions[i]->defined = message_take_count(reply, 1);
-    functions[i]->draws.seeds = message_take_count(reply, 1);
-  }
+  self->init = take_function(reply);
+  self->step = take_function(reply);
+  self->score = take_function(reply);
+  self->feasible = take_function(reply);
+  self->report = take_function(reply);
   host->is_objective = !self->step.defined;
   host->max_steps = STEPS_PER_REQUEST;
   while (!reply->malformed && reply->read < reply->header.size)

@@ -33,22 +33,9 @@ START_TEST(scores_are_read_as_programs_print_them) {
 END_TEST
 
 START_TEST(what_could_be_misread_is_refused) {
-  static const char *const numbers[] = {"",
-                                        "1,5",
-                                        "1,234.5",
-                                        "1.2.3",
-                                        "1/2",
-                                        "12:30",
-                                        "1'000",
-                                        "1e",
-                                        "1.5D",
-                                        "infeasible",
-                                        "*****",
-                                        "1.5-2",
-                                        "2026-12-25",
-                                        "1_000",
-                                        "\xE2\x88\x92"
-                                        "1"};
+  static const char *const numbers[] = {"",      "1,5",   "1,234.5",    "1.2.3", "1/2",
+                                        "12:30", "1'000", "1e",         "1.5D",  "infeasible",
+                                        "*****", "1.5-2", "2026-12-25", "1_000", "\u22121"};
   for (size_t i = 0; i < COUNT_OF(numbers); i++) {
     char *text = text_format("loss = 1\nloss = %s\n", numbers[i]);
     ck_assert_msg(isnan(parse(numbers[i], "")) && isnan(parse(text, "loss")), "%s", numbers[i]);
