@@ -17,6 +17,6 @@ set -u
 # $0 is a copy in SLURM's spool folder.
 submitted=$(squeue --noheader --format=%o \
   --jobs="${SLURM_ARRAY_JOB_ID:?submit this script with sbatch}_$SLURM_ARRAY_TASK_ID")
-script=${submitted%/*}/train.sbatch
+script=$(dirname "${submitted%%.sbatch*}")/train.sbatch
 [[ -r $script ]] || script=slurm/train.sbatch
 exec bash "$script" "$@"

@@ -29,8 +29,9 @@ fi
 me=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}
 ask_slurm() { SLURM_TIME_FORMAT=%s squeue --noheader --jobs="$me" --format="$1"; }
 
-# $0 is a copy in SLURM's spool folder.
+# $0 is a copy in SLURM's spool folder. Some versions give the arguments after the script's path.
 submitted=$(ask_slurm %o)
+submitted=${submitted%%.sbatch*}
 PATH=$PATH:${submitted%/*}/../build/bin:$PWD/build/bin
 if ! command -v dsml-train >/dev/null; then
   say "dsml-train is neither on PATH nor in build/bin"
@@ -110,7 +111,7 @@ for ((restarts = 0; ; restarts++)); do
   # The model failed before there was a run.
   if ((code == 1)) && ! status_has ''; then exit 1; fi
   if ((restarts >= most_restarts)); then
-    say "the ranks ended abruptly (status $code); giving up after $restarts restarts"
+    say "the ranks ended abruptly (status $code); giving up, since DSML_RESTARTS is $most_restarts"
     exit 1
   fi
   say "the ranks ended abruptly (status $code); restart $((restarts + 1)) of $most_restarts"

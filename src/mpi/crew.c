@@ -4,7 +4,9 @@
 #include "mpi/deaths.h"
 #include "mpi/protocol.h"
 #include "mpi/world.h"
+#include "run/console.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -218,8 +220,18 @@ static bool all_gone(crew *self) {
   return !self->receiving_count && !post_peek(MPI_ANY_SOURCE, TAG_REPLY, &waiting);
 }
 
+static void abandon(const crew *self, exit_status code) {
+  for (int rank = 1; rank < self->ranks; rank++)
+    if (!self->members[rank].gone) {
+      console_note("rank %d does not answer, and may have died", rank);
+      break;
+    }
+  MPI_Abort(MPI_COMM_WORLD, (int)code);
+}
+
 void crew_dismiss(crew *self, exit_status code) {
-  const double patience = 20;
+  /* TERM is also how a launcher tells of a dead worker, who will never answer. */
+  const double patience = guard_stop_signal() == SIGTERM ? 5 : 20;
   static quit_notice notice;
   if (self->ranks == 1)
     return;
@@ -230,6 +242,6 @@ void crew_dismiss(crew *self, exit_status code) {
       outbox_send(&self->outbox, rank, TAG_QUIT, &notice, sizeof notice, NULL);
   for (double since = clock_now(); !all_gone(self); post_pause(since))
     if (clock_now() - since > patience)
-      MPI_Abort(MPI_COMM_WORLD, (int)code);
+      abandon(self, code);
   outbox_flush(&self->outbox);
 }

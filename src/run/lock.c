@@ -147,10 +147,10 @@ bool lock_take(folder_lock *self, const char *folder, error *err) {
 }
 
 bool lock_check(const folder_lock *self, error *err) {
-  /* A signature that was merely deleted is no reason to give up days of work. */
+  /* A read that merely fails is no reason to give up. */
   owner found;
-  bool unsigned_folder = !owner_read(self->folder, &found) && path_exists(self->folder);
-  return unsigned_folder || is_ours(self->folder) ||
+  bool unreadable = !owner_read(self->folder, &found) && folder_has(self->folder, OWNER_FILE);
+  return unreadable || is_ours(self->folder) ||
          FAIL(err, STATUS_FAILED, "%s has been moved, or taken over by another dsml-train",
               self->folder);
 }

@@ -34,7 +34,7 @@ SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
 SlurmdParameters=config_overrides
 ReturnToService=2
-KillWait=10
+KillWait=3
 NodeName={host} NodeAddr=127.0.0.1 CPUs=64 RealMemory=16000
 PartitionName=main Nodes=ALL Default=YES State=UP
 """
@@ -73,6 +73,8 @@ class Slurm:
             time.sleep(0.2)  # each question starts a program
             state = self.ask(job, "State")
             if state == "PENDING" and self.ask(job, "Reason") == "BeginTime":
+                # Any sooner, and the node takes the new credential for the one it has revoked.
+                time.sleep(2)
                 self.run("scontrol", "update", f"JobId={job}", "StartTime=now", status=None)
             return state not in ("PENDING", "RUNNING", "COMPLETING", "REQUEUED")
 

@@ -145,13 +145,19 @@ if ULFM_OPTIONS:
 
     @pytest.mark.mpi
     @pytest.mark.parametrize(
-        ("options", "lost"),
-        [({"rank": 2, "above": 20}, 1), ({"rank": 1, "place": "setup"}, 1), ({"rank": -2}, 3)],
+        ("ranks", "options", "lost"),
+        [
+            (4, {"rank": 2, "above": 20}, 1),
+            (4, {"rank": 1, "place": "setup"}, 1),
+            (4, {"rank": -2}, 3),
+            (14, {"rank": 1, "above": 20, "ballast": 400000}, 1),
+        ],
+        ids=["in_a_piece", "in_setup", "all_of_them", "one_that_relays"],
     )
-    def test_the_others_take_over_from_dead_workers(new_run, options, lost):
+    def test_the_others_take_over_from_dead_workers(new_run, ranks, options, lost):
         run = new_run(faulty_job(fault="die", **options))
         arm(run)
-        errors = train_under_ulfm(run, 4, 0).stderr
+        errors = train_under_ulfm(run, ranks, 0).stderr
         assert errors.count("has died; the others take over") == lost
         assert run.summary["ranks"]["lost"] == lost
         disarm(run)

@@ -82,7 +82,7 @@ def each_write_step(new_run, **faults):
         if "links" not in faults.get("lacks", ""):
             assert run.bits() in (before, after)
         yield done
-        assert "damaged" not in run.train(budget(4)).stderr
+        assert "damaged" not in run.train(budget(4), env=bad_disk(run)).stderr
         assert run.bits() == after
         shutil.rmtree(run.folder)
 
@@ -175,10 +175,13 @@ def test_with_no_whole_checkpoint_nothing_is_overwritten(new_run):
 def test_checkpoints_with_impossible_contents_never_crash(new_run, job):
     """Each array in turn is dropped, reshaped or filled with nonsense, under valid checksums."""
     run, chance = new_run(job), random.Random(2)
+    crashes = []
     run.train(budget(7))
     original = run.checkpoint.read_bytes()
     for name in run.bits():
-        for nonsense in -1, 2**62, chance.choice([0, 1000, "drop", "reshape"]):
+        run.checkpoint.write_bytes(original)
+        counts = [-1, 0, 2**62] if run[name].dtype.kind == "i" and "history/" not in name else []
+        for nonsense in counts or [chance.choice([-1, 0, 2**62, "drop", "reshape"])]:
             run.checkpoint.write_bytes(original)
             with h5py.File(run.checkpoint, "r+") as file:
                 values = np.asarray(file.pop(name)[()])
@@ -188,9 +191,10 @@ def test_checkpoints_with_impossible_contents_never_crash(new_run, job):
                     is_real = values.dtype.kind == "f" and nonsense == -1
                     filling = np.full(values.shape, np.nan if is_real else nonsense)
                     file[name] = filling.astype(values.dtype)
-            done = run.train(budget(9), "stop.wall_time=1s", status=None, timeout=60)
-            assert done.returncode in (0, 1, 2, 75), (name, nonsense, done.stderr)
-            assert "crashed" not in done.stderr, (name, nonsense)
+            done = run.train(budget(9), "stop.wall_time=200ms", status=None, env=bad_disk(run))
+            if done.returncode not in (0, 1, 2, 75) or "crashed" in done.stderr:
+                crashes.append((name, nonsense, done.returncode))
+    assert not crashes
 
 
 def test_readers_disturb_nothing(new_run):

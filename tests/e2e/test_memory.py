@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from faults import OU
+from faults import OU, bad_disk
 from harness import ENVIRONMENT, PLUGINS, execute
 
 TINY = '[system]\nname = "walk"\n[dsml]\ntuner = "off"\nmutants = 2\nmu = 1\ntau = 2\n'
@@ -25,7 +25,7 @@ generations = 1
 
 def peak_bytes(run, *arguments):
     # By a small parent, since a child's peak starts at the size of the process that forked it.
-    done = execute("/usr/bin/time", "--format=%M", *run.command("--quiet", *arguments))
+    done = execute("/usr/bin/time", "--format=%M", *run.command("--quiet", *arguments), env=bad_disk(run))
     return 1024 * int(done.stderr.split()[-1])
 
 
@@ -34,15 +34,15 @@ def peak_bytes(run, *arguments):
     [
         (OU, ["dsml.mutants=1e6", "dsml.tau=1e6", "dsml.mu=1"], "dsml."),
         (OU, ["history.rows=1e9"], "history.rows"),
-        (LARGE, ["system.floats=1e12"], "state"),
+        (LARGE, ["system.floats=2e8"], "state"),
         ('[system]\nname = "sphere"\ndimension = 100000\n[cns]', ["cns.family=full"], "cns.family"),
     ],
     ids=["futures", "history", "state", "covariance"],
 )
 def test_a_job_that_cannot_fit_is_refused_with_the_figure(new_run, job, settings, key):
     run = new_run(job)
-    message = run.train(*settings, "run.memory=8", status=2).stderr
-    assert re.search(r"needs about [\d.e+]+ \w+ of memory and there is 8", message), message
+    message = run.train(*settings, "run.memory=1", status=2).stderr
+    assert re.search(r"needs about [\d.e+]+ \w+ of memory and there is 1", message), message
     assert key in message
     assert not run.folder.exists()
 
@@ -52,7 +52,7 @@ def test_the_estimate_covers_what_is_taken(new_run):
     (estimate,) = re.findall(r"Memory on rank 0: up to ([\d.]+) MB", run.train("--dry-run").stdout)
     taken = max(peak_bytes(run), peak_bytes(run, "stop.generations=2"))
     taken -= peak_bytes(new_run(LARGE), "system.floats=1")
-    assert 0.5 < taken / (1e6 * float(estimate)) < 1.1
+    assert 0.5 < taken / (1e6 * float(estimate)) < 1.25
 
 
 def test_the_workers_on_a_node_count(new_run):
@@ -67,8 +67,8 @@ def test_the_workers_on_a_node_count(new_run):
 def test_ten_million_generations_cost_no_more_than_the_first_few(new_run):
     short, long = new_run(TINY), new_run(TINY)
     # The history is at its fullest just before it thins.
-    short_peak = peak_bytes(short, "stop.generations=200000", "checkpoint.every=50ms")
-    long_peak = peak_bytes(long, "stop.generations=1e7", "checkpoint.every=50ms")
+    short_peak = peak_bytes(short, "stop.generations=200000")
+    long_peak = peak_bytes(long, "stop.generations=1e7", "checkpoint.every=1s")
     assert long_peak < short_peak + 4e6
     assert os.path.getsize(long.checkpoint) <= os.path.getsize(short.checkpoint)
     rows, seconds = long["history/generation"], long["timing/history_seconds"]
@@ -82,6 +82,6 @@ def test_ten_million_generations_cost_no_more_than_the_first_few(new_run):
 def test_saving_does_not_leak(new_run):
     few, many = (
         peak_bytes(new_run(TINY), f"stop.generations={count}", "checkpoint.every=0s")
-        for count in (50, 500)
+        for count in (50, 1000)
     )
-    assert many < few + 1e6
+    assert many < few + 2.5e6

@@ -103,10 +103,10 @@ def test_a_dead_worker_is_survived_by_saving_and_restarting(slurm, new_run):
 
 def test_restarts_are_bounded(slurm, new_run):
     run = new_run(faulty_job(fault="die", rank=1))
-    job = submit(slurm, run, options=["--export=ALL,DSML_RESTARTS=2"])
+    job = submit(slurm, run, options=["--export=ALL,DSML_RESTARTS=1"])
     assert slurm.await_end(job) == "FAILED"
-    assert log_of(run).count("Training faulty") == 3
-    assert "giving up after 2 restarts" in log_of(run)
+    assert log_of(run).count("Training faulty") == 2
+    assert "giving up" in log_of(run)
 
 
 def test_starts_without_progress_are_bounded(slurm, new_run):

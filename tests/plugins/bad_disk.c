@@ -66,8 +66,9 @@ REPLACES ssize_t pwrite(int file, const void *bytes, size_t size, off_t offset) 
   return file_fails(file) ? -1 : syscall(SYS_pwrite64, file, bytes, size, offset);
 }
 
+/* Only a power cut would tell the difference, and the tests are much quicker. */
 REPLACES int fsync(int file) {
-  return file_fails(file) ? -1 : (int)syscall(SYS_fsync, file);
+  return file_fails(file) ? -1 : 0;
 }
 
 REPLACES int rename(const char *from, const char *to) {

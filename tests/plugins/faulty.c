@@ -89,6 +89,9 @@ static int setup(dsml_setup *host) {
   snprintf(self->reached, sizeof self->reached, "%s/reached", host->job_folder);
   host->is_objective = self->place == IN_FEASIBLE;
   host->field(host, "x", DSML_F64, 0, NULL, "");
+  size_t ballast = (size_t)host->integer(host, "ballast", 0, 0, 1000000, "idle bytes of state");
+  if (ballast)
+    host->field(host, "ballast", DSML_U8, 1, &ballast, "");
   if (!misbehave(self, IN_SETUP))
     return DSML_OK;
   if (self->fault != GROW)
