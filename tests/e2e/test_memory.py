@@ -25,7 +25,9 @@ generations = 1
 
 def peak_bytes(run, *arguments):
     # By a small parent, since a child's peak starts at the size of the process that forked it.
-    done = execute("/usr/bin/time", "--format=%M", *run.command("--quiet", *arguments), env=bad_disk(run))
+    done = execute(
+        "/usr/bin/time", "--format=%M", *run.command("--quiet", *arguments), env=bad_disk(run)
+    )
     return 1024 * int(done.stderr.split()[-1])
 
 
