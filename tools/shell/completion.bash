@@ -41,7 +41,7 @@ _dsml() {
   *JOB*) _dsml_offer_paths '*.toml' ;;
   *RUN*) _dsml_offer_paths '*.h5' ;;
   *NAME*)
-    _dsml_offer -W "$("$program" systems 2>/dev/null | awk '/^  [a-z]/ { print $1 }')"
+    _dsml_offer -W "$("$program" systems 2>/dev/null | awk '/^[a-z]/ { print $1 }')"
     _dsml_offer_paths '*.so'
     ;;
   esac

@@ -61,11 +61,13 @@ class Chart:
         return drawn
 
     def belief(self, x: Array, mean: Array, reach: Array, colour: str) -> None:
-        """Draws a mean with a band that reaches so far to either side."""
+        """Draws a mean with a band that reaches so far to either side, in the axis's own scale."""
+        on_log_scale = self.axes.get_yscale() == "log"
         known = np.isfinite(mean) & np.isfinite(reach)
         low, middle, high = (
-            curves.condense(*curves.drawable(x[known], (mean + side * reach)[known]), points=1200)
-            for side in (-1, 0, 1)
+            curves.condense(*curves.drawable(x[known], line[known]), points=1200)
+            for step in (-reach, 0, reach)
+            for line in [mean * np.exp(step) if on_log_scale else mean + step]
         )
         self.axes.fill_between(low.x, low.low, high.high, color=colour, alpha=0.18, linewidth=0)
         self.axes.plot(middle.x, middle.middle, color=colour)
@@ -95,7 +97,7 @@ class Chart:
                 loc="lower right",
                 bbox_to_anchor=(1, 1),
                 borderaxespad=0,
-                ncol=min(len(self.keys), 4),
+                ncol=4 if max(map(len, self.keys)) <= 12 else 2,
             )
 
     def svg(self) -> bytes:

@@ -8,30 +8,37 @@ import numpy as np
 from dsml.report.chart import Chart
 from dsml.report.groups import Group
 from dsml.report.style import COLOURS
-from dsml.run import Array, Run
+from dsml.run import Array, Columns, Run
 
 MOST_LATENT_VALUES = 6
+RECORDED_COORDINATES = 4
 
 
-def _coordinate_names(run: Run) -> list[str]:
-    """The user's own names if there are any, for as many coordinates as the history has."""
-    count = sum(name.startswith("mean_") for name in run.history)
-    named = list(run.summary.get("parameters", {}))
-    return named[:count] if len(named) >= count else [f"coordinate {i}" for i in range(count)]
+def _numeric_parameters(run: Run) -> dict[str, str]:
+    """The kind of each of the job's named parameters that has a mean and a spread."""
+    kinds = {name: table.get("kind") for name, table in run.job.get("parameters", {}).items()}
+    return {name: kind for name, kind in kinds.items() if kind != "categorical"}
 
 
-def _means(groups: list[Group]) -> Chart:
-    chart = Chart.against("cost", groups, "cns-means", "CNS's means", "mean")
-    if len(groups) > 1 or len(groups[0].runs) > 1:
-        chart.caption = "The mean of the first coordinate."
-        chart.trace(groups, "cost", "mean_0")
+def _only_run(groups: list[Group]) -> Run | None:
+    return groups[0].runs[0] if len(groups) == 1 and len(groups[0].runs) == 1 else None
+
+
+def _means(groups: list[Group], chart: Chart, indices: range, kind: str | None) -> Chart:
+    if kind == "log":
+        chart.axes.set_yscale("log")
+    run = _only_run(groups)
+    if not run:
+        chart.caption = f"Coordinate {indices[0]}."
+        chart.trace(groups, "cost", f"mean_{indices[0]}")
         return chart
-    chart.caption = "The first coordinates' means, with bands of one standard deviation."
-    run = groups[0].runs[0]
-    for index, (name, colour) in enumerate(zip(_coordinate_names(run), COLOURS, strict=False)):
-        mean, spread = run.history[f"mean_{index}"], run.history[f"spread_{index}"]
-        chart.belief(run.history["cost"], mean, spread, colour)
-        chart.explain(name, color=colour)
+    chart.caption = "A band reaches one standard deviation to either side."
+    for index, colour in zip(indices, COLOURS, strict=False):
+        if f"mean_{index}" in run.history:
+            mean, spread = run.history[f"mean_{index}"], run.history[f"spread_{index}"]
+            chart.belief(run.history["cost"], mean, spread, colour)
+            if len(indices) > 1:
+                chart.explain(f"coordinate {index}", color=colour)
     return chart
 
 
@@ -45,12 +52,9 @@ def _spreads(groups: list[Group]) -> Chart:
     return chart
 
 
-def _latest(groups: list[Group]) -> Chart:
+def _latest(cns: Columns) -> Chart:
     caption = "Each coordinate's mean, within two standard deviations, at the last checkpoint."
     chart = Chart("cns-distribution", "CNS's distribution", caption, "coordinate", "value")
-    cns = groups[0].runs[0].cns
-    if len(groups) > 1 or len(groups[0].runs) > 1 or not {"variance", "covariance"} & set(cns):
-        return chart
     spread = np.sqrt(cns["variance"] if "variance" in cns else np.diagonal(cns["covariance"]))
     places = np.arange(len(spread))
     if len(places) > 60:
@@ -64,7 +68,21 @@ def _latest(groups: list[Group]) -> Chart:
 
 
 def searches(groups: list[Group]) -> Iterator[Chart]:
-    return (draw(groups) for draw in (_means, _spreads, _latest))
+    first = groups[0].runs[0]
+    named, kind = _numeric_parameters(first), first.settings.get("cns.kind")
+    # Named parameters have units of their own, so each gets its own axis.
+    for index, name in enumerate(list(named)[:RECORDED_COORDINATES]):
+        alike = [
+            group for group in groups if list(_numeric_parameters(group.runs[0])) == list(named)
+        ]
+        chart = Chart.against("cost", alike, f"cns-mean-{index + 1}", f"CNS's mean of {name}", name)
+        yield _means(alike, chart, range(index, index + 1), named[name])
+    if not named:
+        chart = Chart.against("cost", groups, "cns-means", "CNS's means", "mean")
+        yield _means(groups, chart, range(RECORDED_COORDINATES), kind)
+    yield _spreads(groups)
+    if _only_run(groups) and not named and kind != "log" and "mean" in first.cns:
+        yield _latest(first.cns)
 
 
 def _latent_names(run: Run) -> list[str]:

@@ -59,7 +59,8 @@ def _score(run: dsml.Run) -> str:
 
 def _state(run: dsml.Run) -> str:
     reason = run.status.get("stop_reason")
-    return str(run.status.get("state", "checkpoint")) + (f" ({reason})" if reason else "")
+    state = str(run.status.get("state", "checkpoint"))
+    return f"{state} ({reason})".replace("_", " ") if reason else state
 
 
 def _effort(run: dsml.Run) -> list[str]:

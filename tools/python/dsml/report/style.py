@@ -46,6 +46,7 @@ def applied() -> Iterator[None]:
     """Our look, whatever the user's matplotlibrc says."""
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser has fonts of its own
+        warnings.simplefilter("ignore", RuntimeWarning)  # a run's numbers may have overflowed
         yield
 
 
@@ -53,8 +54,8 @@ def number(value: float, digits: int = 4) -> str:
     """As in 0.25, 3,169 or 2.5·10⁷; a dash for NaN."""
     if not math.isfinite(value):
         return "–"
-    if value == 0 or 1e-3 <= abs(value) < 1e5:
-        return f"{float(f'{value:.{digits}g}'):,.{max(digits, 6)}g}".replace("-", "−")
+    if value == 0 or 1e-3 <= abs(value) < 1e6:
+        return f"{float(f'{value:.{digits}g}'):,.{max(digits, 7)}g}".replace("-", "−")
     mantissa, exponent = f"{abs(value):.{digits - 1}e}".split("e")
     factor = f"{float(mantissa):.{digits}g}·".removeprefix("1·")
     return f"{'−' if value < 0 else ''}{factor}10{str(int(exponent)).translate(_SUPERSCRIPTS)}"

@@ -1,0 +1,143 @@
+"""The Python package under pip, and the installed dsml-report, man pages and completion."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from dsml.report.command import parser
+from harness import BUILD, ENVIRONMENT, ROOT, Run, execute
+
+pytestmark = pytest.mark.xdist_group("installed_tools")
+PROGRAMS = ["dsml", "dsml-train", "dsml-report"]
+PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    execute("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved here")
+
+
+@pytest.fixture(scope="module")
+def environment(prefix):
+    path = f"{prefix / 'bin'}:{Path(sys.executable).parent}:{os.environ['PATH']}"
+    return ENVIRONMENT | {"PATH": path}
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    run = Run(ROOT / "jobs" / "rastrigin-paper.toml", tmp_path_factory.mktemp("run"))
+    run.train()
+    return run
+
+
+@pytest.fixture(scope="module")
+def helps(environment):
+    """The help of each program, and of each of dsml's commands."""
+    texts = {name: execute(name, "--help", env=environment).stdout for name in PROGRAMS}
+    for name in commands_in(texts["dsml"]):
+        texts[f"dsml {name}"] = execute("dsml", name, "--help", env=environment).stdout
+    return texts
+
+
+def commands_in(text):
+    return re.findall(r"^  ([a-z][a-z-]*)  ", text, re.MULTILINE)
+
+
+def options_in(text):
+    return set(re.findall(r"^ +(?:-., )?(--[a-z-]+)", text, re.MULTILINE)) | {"--help"}
+
+
+def test_the_installed_report_works(environment, trained, tmp_path):
+    execute("dsml-report", trained.folder, "-o", "a.html", env=environment, cwd=tmp_path)
+    assert "Loss against cost" in (tmp_path / "a.html").read_text()
+
+
+def test_the_reports_help_lists_its_options(helps):
+    known = {name for name in parser()._option_string_actions if name.startswith("--")}
+    assert options_in(helps["dsml-report"]) == known
+
+
+def test_man_pages_hold_every_word_of_the_help(prefix, helps):
+    for command, text in helps.items():
+        page = prefix / "share" / "man" / "man1" / f"{command.split()[0]}.1"
+        execute("mandoc", "-Tlint", "-Werror", page)
+        shown = re.sub(".\b", "", execute("mandoc", "-Tascii", "-Owidth=999", page).stdout)
+        words = re.findall(r"[\w-]+", text.removeprefix("Usage:").lower())
+        assert set(words) <= set(re.findall(r"[\w-]+", shown.lower()))
+
+
+@pytest.fixture
+def complete(prefix, environment, tmp_path):
+    (tmp_path / "a run").mkdir()
+    for name in ("job.toml", "notes.txt"):
+        (tmp_path / name).touch()
+    script = """
+        source "$0/share/bash-completion/completions/$1"
+        COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+        _dsml "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+        printf '%s\\n' "${COMPREPLY[@]}"
+    """
+
+    def offers(line):
+        done = execute(
+            "bash", "-c", script, prefix, *line.split(" "), env=environment, cwd=tmp_path
+        )
+        return set(done.stdout.splitlines()) - {""}
+
+    return offers
+
+
+def test_bash_completes_every_command_and_option(complete, helps):
+    assert complete("dsml ") == set(commands_in(helps["dsml"])) > {"status"}
+    for command, text in helps.items():
+        assert complete(f"{command} --") == options_in(text)
+
+
+def test_bash_completes_arguments(complete):
+    assert complete("dsml-train ") == complete("dsml-train --fresh ") == {"a run", "job.toml"}
+    assert complete("dsml-train job.toml -o ") == complete("dsml status ") == {"a run"}
+    assert complete("dsml-train --set ") == set()
+    assert complete("dsml-report --format p") == {"png", "pdf"}
+    assert complete("dsml systems ro") == {"rosenbrock"}
+
+
+def test_zsh_completes_every_command_and_option(prefix, environment, helps):
+    script = """
+        _describe() { print -l ${choices%%:*} }
+        fpath=($0/share/zsh/site-functions) words=("$@") CURRENT=$# PREFIX=$@[-1]
+        autoload _dsml && _dsml
+    """
+
+    def offers(*words):
+        return set(execute("zsh", "-fc", script, prefix, *words, env=environment).stdout.split())
+
+    assert offers("dsml", "") == set(commands_in(helps["dsml"]))
+    for command, text in helps.items():
+        assert offers(*command.split(), "--") | {"--help"} == options_in(text)
+
+
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_pip_installs_the_package(route, trained, tmp_path):
+    source, target = tmp_path / "source", tmp_path / "target"
+    shutil.copytree(ROOT / "tools" / "python", source / "tools" / "python")
+    shutil.copy(ROOT / "pyproject.toml", source)
+    if route == "wheel":
+        (source / "build" / "lib").mkdir(parents=True)
+        (source / "build" / "lib" / "built_by_cmake.so").touch()
+        execute(*PIP, "wheel", "--no-deps", "--wheel-dir", tmp_path, source)
+        (wanted,) = tmp_path.glob("dsml-*-py3-none-any.whl")
+    else:
+        git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@localhost"]
+        for step in (["init"], ["add", "."], ["commit", "--message", "Test"]):
+            execute(*git, *step)
+        wanted = f"git+{source.as_uri()}"
+    execute(*PIP, "install", "--no-deps", "--target", target, wanted)
+    assert {path.name.partition("-")[0] for path in target.iterdir()} == {"bin", "dsml"}
+    alone = ENVIRONMENT | {"PYTHONPATH": str(target)}
+    execute(target / "bin" / "dsml-report", trained.folder, "-o", tmp_path / "a.html", env=alone)
+    assert "Loss against cost" in (tmp_path / "a.html").read_text()
