@@ -108,7 +108,7 @@ def test_bash_completes_arguments(complete):
 
 def test_zsh_completes_every_command_and_option(prefix, environment, helps):
     script = """
-        _describe() { print -l ${choices%%:*} }
+        _describe() { print -l -- ${choices%%:*} }
         fpath=($0/share/zsh/site-functions) words=("$@") CURRENT=$# PREFIX=$@[-1]
         autoload _dsml && _dsml
     """

@@ -100,7 +100,8 @@ def test_a_sweep(new_run):
     last = (sweep.history["seed"] == 2) & (sweep.history["dsml.mu"] == 1)
     assert np.array_equal(sweep.history["reward"][last], sweep[-1].history["reward"])
 
-    (trained.folder / "sweep.csv").unlink()
+    table = trained.folder / "sweep.csv"
+    table.write_text("\n".join(table.read_text().splitlines()[:-1]))  # as if edited by hand
     assert list(dsml.load(trained.folder).table["seed"]) == [2, 2, 10, 10]
     trained.train("sweep.seed=[2]")
     assert list(dsml.load(trained.folder).table["seed"]) == [2, 2]

@@ -74,7 +74,7 @@ def test_the_page_of_the_longest_history(new_run):
     path = trained.folder / "report.html"
     page = Page(path)
     assert page.figures == [
-        *("reward-cost", "reward-seconds", "timescales", "spread", "horizon", "selection"),
+        *("reward-cost", "reward-time", "timescales", "spread", "horizon", "selection"),
         *("state-1", "ranks"),
     ]
     assert all(link.startswith("data:image/svg+xml;base64,") for link in page.links)

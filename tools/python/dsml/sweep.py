@@ -81,7 +81,8 @@ class Sweep(Sequence[Run]):
         folders = sorted(filter(is_run, self.path.iterdir()), key=_natural_order)
         by_name = {folder.name: folder for folder in folders}
         listed = [] if self.running else _listed_members(self.path / "sweep.csv")
-        return [by_name[name] for name in listed if name in by_name] or folders
+        current = [by_name[name] for name in dict.fromkeys(listed) if name in by_name]
+        return current if len(current) == self.status.get("members") else folders
 
     @cached_property
     def swept(self) -> list[str]:

@@ -17,7 +17,17 @@ from dsml.run import Array, Run
 Column = str | Callable[[Run], Array | None]
 
 
+def _smooth_seconds(run: Run) -> Array:
+    """The history's clock ticks every few milliseconds. In between, time goes with cost."""
+    seconds, cost = run.history["seconds"], run.history["cost"]
+    ticks = np.flatnonzero(np.diff(seconds[:-1], prepend=-1) > 0)
+    end = max(seconds[-1], run.arrays["timing/seconds"])
+    return np.asarray(np.interp(cost, [*cost[ticks], cost[-1]], [*seconds[ticks], end]))
+
+
 def _values(run: Run, column: Column) -> Array | None:
+    if column == "seconds" and len(run.history.get("seconds", ())):
+        return _smooth_seconds(run)
     return run.history.get(column) if isinstance(column, str) else column(run)
 
 

@@ -1,6 +1,5 @@
 """Reduces histories of any length to the few hundred points that a figure can show."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,7 +55,7 @@ def combine(curves: list[Curve], finished: list[bool], log_x: bool = False) -> C
             for curve, done in zip(curves, finished, strict=True)
         ]
     )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # a point that no run reaches is NaN
-        low, middle, high = np.nanpercentile(values, [25, 50, 75], axis=0)
+    # Allowing for NaN is a hundred times slower.
+    percentile = np.nanpercentile if np.isnan(values).any() else np.percentile
+    low, middle, high = percentile(values, [25, 50, 75], axis=0)
     return Curve(x, middle, low, high)

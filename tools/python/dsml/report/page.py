@@ -45,6 +45,8 @@ def _duration(seconds: float) -> str:
     for unit, length in (("days", 86400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * length:
             return f"{number(seconds / length, 3)} {unit}"
+    if seconds < 1:
+        return f"{number(1000 * seconds, 3)} ms"
     return f"{number(seconds, 3)} s" if math.isfinite(seconds) else "–"
 
 

@@ -64,6 +64,8 @@ def chart(comparison: Comparison) -> Chart:
     if not all(usage.held_back_by for usage in shown):
         drawn.caption += " Until a run ends, it is a share of the busiest rank's time."
     elif len(shown) == 1:
-        drawn.caption += f" Held back by {shown[0].held_back_by}."
+        drawn.caption += (
+            f" The mean is {shown[0].busy.mean():.0%}, held back by {shown[0].held_back_by}."
+        )
     drawn.is_empty = False
     return drawn
