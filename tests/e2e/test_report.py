@@ -153,9 +153,10 @@ def test_chance_is_told_from_selection(new_run, seed):
     assert problems(clear) == []
 
 
-def test_drift_that_outweighs_selection(new_run):
+@pytest.mark.parametrize("cause", ["system.drift=-5", "system.reward_noise=1e6"])
+def test_no_progress_is_seen_without_futures(new_run, cause):
     trained = new_run(WALK)
-    trained.train("system.drift=-5")
+    trained.train(cause, "dsml.selection=present", "dsml.futures=independent")
     assert problems(trained) == ["The reward has not clearly improved"]
 
 

@@ -76,6 +76,7 @@ def redraw(lab: Lab) -> tuple[Figure, list[Check]]:
     for axes, paths in ((quality, z), (reward, y)):
         axes.plot(DT * steps, paths[:MUTANTS].T, color=GREY, alpha=0.6, linewidth=0.7)
         axes.plot(DT * steps, paths[winner], color=COLOURS[1], label="best of ten at μ")
+    quality.set_ylim(top=z[:MUTANTS].max() + 0.6)
     quality.legend(loc="upper right")
     scales.plot(DT * steps, best, color=COLOURS[1], label="z of the best of ten")
     scales.plot(ends, spread, "o", color=COLOURS[0], ms=4, label="spread of mutants' mean y")

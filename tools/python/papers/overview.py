@@ -2,7 +2,7 @@
 
 import numpy as np
 from dsml.report import curves
-from dsml.report.style import COLOURS, GREY
+from dsml.report.style import COLOURS
 from matplotlib.figure import Figure
 
 from papers import rastrigin, wiener
@@ -13,7 +13,7 @@ POORLY_STARTED: Job = {
     "system.reward_noise": 1,
     "dsml.mu": 25,
     "dsml.tau": 100,
-    "stop.cost": 5e6,
+    "stop.cost": 4e5,
 }
 
 
@@ -25,7 +25,10 @@ def redraw(lab: Lab) -> tuple[Figure, list[Check]]:
         height=3.2,
     )
     reached = []
-    for tuner, label, colour in (("auto", "tuner on", COLOURS[0]), ("off", "tuner off", GREY)):
+    for tuner, label, colour in (
+        ("auto", "tuner on", COLOURS[0]),
+        ("off", "tuner off", COLOURS[1]),
+    ):
         seeds = range(3 if lab.quick else 15)
         runs = lab.sweep(POORLY_STARTED | {"dsml.tuner": tuner}, {"seed": seeds})
         each = [curves.condense(run.history["cost"], run.history["reward"]) for run in runs]
@@ -33,7 +36,8 @@ def redraw(lab: Lab) -> tuple[Figure, list[Check]]:
         climbing.fill_between(band.x, band.low, band.high, color=colour, alpha=0.2, linewidth=0)
         climbing.plot(band.x, band.middle, color=colour, label=label)
         reached.append(np.median(runs.table["reward"]))
-    climbing.set(xlabel="cost", ylabel="reward on ou, from μ = 25, τ = 100")
+    climbing.set(xlabel="cost", ylabel="reward on ou, from a poor μ and τ")
+    climbing.set_xticks([0, 2e5, 4e5], ["0", "200,000", "400,000"])
     climbing.legend(loc="center right")
     rastrigin.draw_journey(lab, searching)
     wiener.draw_track(tracking, wiener.track(lab, {}, 0), COLOURS[0])

@@ -31,6 +31,17 @@ def _values(run: Run, column: Column) -> Array | None:
     return run.history.get(column) if isinstance(column, str) else column(run)
 
 
+def _climbs_early(run: Run) -> bool:
+    """Whether DSML made half of its progress in a sliver of the run."""
+    if "mu" not in run.history:
+        return False
+    cost, score = curves.drawable(run.history["cost"], run.history[run.score_name])
+    if len(score) < curves.POINTS:
+        return False
+    halfway = abs(score - score[0]) >= abs(np.median(score[cost > cost[-1] / 2]) - score[0]) / 2
+    return bool(cost[halfway.argmax()] < 0.03 * cost[-1])
+
+
 class Chart:
     def __init__(self, name: str, title: str, caption: str, x_label: str, y_label: str) -> None:
         self.name, self.title, self.caption = name, title, caption
@@ -42,10 +53,12 @@ class Chart:
 
     @staticmethod
     def against(x: str, groups: list[Group], name: str, title: str, y_label: str) -> "Chart":
-        """A chart along a history column, which is logarithmic if the runs' lengths differ much."""
+        """A chart along a history column, logarithmic if a linear axis would hide the start."""
         chart = Chart(name, title, "", {"seconds": "seconds of training"}.get(x, x), y_label)
-        ends = [run.history[x][-1] for g in groups for run in g.runs if len(run.history.get(x, ()))]
-        if ends and max(ends) > 30 * min(ends) > 0:
+        runs = [run for group in groups for run in group.runs if len(run.history.get(x, ()))]
+        ends = [run.history[x][-1] for run in runs]
+        early = x == "cost" and 2 * sum(map(_climbs_early, runs)) > len(runs)
+        if early or (ends and max(ends) > 30 * min(ends) > 0):
             chart.axes.set_xscale("log")
         return chart
 
@@ -90,7 +103,8 @@ class Chart:
             across, up = _values(run, x), _values(run, y)
             if across is None or up is None:
                 continue
-            across, up = curves.drawable(across, np.where(up > 0, up, np.nan) if log_y else up)
+            hidden = (log_x & (across <= 0)) | (log_y & (up <= 0))
+            across, up = curves.drawable(across[~hidden], up[~hidden])
             if len(across):
                 each.append(curves.condense(across, up, log_x, points))
                 finished.append(run.status.get("state") == "finished")

@@ -90,16 +90,17 @@ def _progress(run: Run) -> Iterator[Finding]:
     if len(later) < FEWEST_ROWS or run.inference or run.settings.get("dsml.selection") == "none":
         return
     scores = run.history[run.score_name]
-    start = np.median(scores[np.isfinite(scores)][:3])
+    scores = scores[np.isfinite(scores)]
+    start, noise = np.median(scores[:3]), np.median(abs(np.diff(later)))
     sign = -1 if run.score_name == "loss" else 1
     # A restart of CNS takes the score back to where it began, so only the best tenth counts.
     share = 90 if "cns" in run.job else 25
-    if np.percentile(sign * later, share) <= sign * start:
+    if np.percentile(sign * later, share) <= sign * start + noise:
         yield Finding(
             f"The {run.score_name} has not clearly improved",
             f"It began at {number(start)}, and its median in the run's second half was "
-            f"{number(np.median(later))}. Unless the start was already good, noise or drift "
-            "outweighs selection.",
+            f"{number(np.median(later))}. Unless the start was already good, selection "
+            "does no better than chance, or drift outweighs it.",
         )
 
 
@@ -125,7 +126,7 @@ def _timescales(run: Run) -> Iterator[Finding]:
 def _candidates_per_generation(run: Run) -> float:
     if "samples" in run.history:
         return float(np.mean(run.history["samples"]))
-    arms = 2 if run.settings.get("dsml.tuner") == "rdsa" else 1
+    arms = 2 if run.settings.get("dsml.tuner", "").startswith("rdsa") else 1
     return arms * float(run.settings.get("dsml.mutants", math.nan))
 
 
