@@ -106,7 +106,10 @@ def _progress(run: Run) -> Iterator[Finding]:
 
 def _timescales(run: Run) -> Iterator[Finding]:
     mu, tau = _later_half(run, "mu"), _later_half(run, "tau")
-    if run.settings.get("dsml.tuner", "off") == "off" or not len(tau):
+    is_tuned = (
+        run.settings.get("dsml.selection") == "future" and run.settings["dsml.tuner"] != "off"
+    )
+    if not is_tuned or not len(tau):
         return
     limit = run.settings.get("dsml.max_tau", math.inf)
     if np.median(tau) >= 0.8 * limit:
@@ -115,9 +118,16 @@ def _timescales(run: Run) -> Iterator[Finding]:
             f"It stayed near dsml.max_tau = {limit:,} for most of the run's second half. Raise the "
             "limit if the score still improves; on a plateau a longer τ only adds cost.",
         )
+    elif np.mean(tau <= mu) > 0.5:
+        yield Finding(
+            "The tuner keeps τ at its lower limit, μ",
+            "It found no gain in looking ahead, and scores the mutants as they are. That is right "
+            "if the score has no lag; otherwise start from a longer dsml.tau.",
+            is_problem=False,
+        )
     elif np.median(mu) < 1.2:
         yield Finding(
-            "The tuner keeps μ at its least, one step",
+            "The tuner keeps μ at its lower limit, one step",
             "That is often best. If the system has a time step, a shorter one may do better still.",
             is_problem=False,
         )
