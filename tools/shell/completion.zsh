@@ -6,7 +6,9 @@ local -a command choices
 [[ ${program:t} == dsml ]] && ((CURRENT > 2)) && command=($words[2])
 local -a help=("${(@f)$($program $command --help 2>/dev/null)}")
 
-if [[ $PREFIX == -* ]]; then
+if [[ $PREFIX == --*=* ]]; then
+  compset -P "*=" && _files
+elif [[ $PREFIX == -* ]]; then
   for line in $help; do
     [[ $line =~ '^ +(-., )?(--[a-z-]+)( [^ ]+)?  +(.*)' ]] && choices+=("$match[2]:$match[4]")
   done
