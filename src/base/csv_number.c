@@ -38,7 +38,7 @@ static void copy_as_ascii(char *to, const char *text) {
 
 written_number written_number_read(const char *text) {
   written_number number = {0};
-  char ascii[LONGEST], plain[LONGEST], *out = plain;
+  char ascii[LONGEST] = "", plain[LONGEST], *out = plain;
   if (strnlen(text, LONGEST) == LONGEST)
     return number;
   copy_as_ascii(ascii, text);

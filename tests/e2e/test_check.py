@@ -82,3 +82,17 @@ def test_a_model_that_cannot_run_is_reported(new_run, flaw, status, message):
 def test_built_in_systems_pass_and_nothing_is_written(tmp_path, job):
     execute(DSML, "check", ROOT / f"jobs/{job}.toml", cwd=tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("model", "subject"),
+    [
+        ("calls = []\ndef loss(x):\n    calls.append(1)\n    return len(calls)", "hidden state"),
+        ("def loss(x):\n    return np.random.default_rng().normal()", "own randomness"),
+        ("vectorized = True\ndef loss(x):\n    return x[:, 0] - x.mean()", "lanes"),
+    ],
+)
+def test_python_models_are_checked_too(new_run, tmp_path, model, subject):
+    (tmp_path / "mine.py").write_text("import numpy as np\n" + model)
+    run = new_run('[system]\npython = "mine.py"\ndimension = 2\n[cns]')
+    assert f"FAULT   {subject}" in check(run, status=1).stdout
