@@ -1,6 +1,6 @@
 """Compares DSML's tuners with every fixed setting, at equal cost, and prints a Markdown table.
 
-    python tools/study/compare.py [--plot FILE.png] [TITLE...]
+python tools/study/compare.py [--plot FILE.png] [TITLE...]
 """
 
 import argparse
@@ -9,12 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from problems import FUTURES, PROBLEMS, STRATEGIES, Problem, fixed
+from problems import PROBLEMS, Problem, Timescales, fixed
 from sweeps import Scores, scores
 
 MULTIPLES = [0.5, 1, 1.5, 2, 3]
 TUNERS = {"auto": "#0072b2", "cns": "#009e73", "rdsa": "#cc79a7", "rdsa-scaled": "#999999"}
-Timescales = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -63,8 +62,15 @@ def best_of(problem: Problem, grid: list[Timescales]) -> Best:
 def compare(problem: Problem) -> Comparison:
     alone = scores({**problem.keys, "dsml.selection": "none", "dsml.mu": 100}, [problem.cost])[0]
     costs = [multiple * problem.cost for multiple in MULTIPLES]
-    tuned = {tuner: scores({**problem.keys, "dsml.tuner": tuner}, costs) for tuner in TUNERS}
-    return Comparison(problem, best_of(problem, STRATEGIES), best_of(problem, FUTURES), alone, tuned)
+    tuners = ["auto", "rdsa"] if problem.is_slow else list(TUNERS)
+    tuned = {tuner: scores({**problem.keys, "dsml.tuner": tuner}, costs) for tuner in tuners}
+    return Comparison(
+        problem,
+        best_of(problem, problem.strategies),
+        best_of(problem, problem.futures),
+        alone,
+        tuned,
+    )
 
 
 def table_row(result: Comparison) -> list[str]:
@@ -76,12 +82,13 @@ def table_row(result: Comparison) -> list[str]:
         f"{result.figure(result.futures.scores)} {result.futures.setting}",
         result.figure(result.tuned["auto"][MULTIPLES.index(1)]),
         result.figure(result.tuned["auto"][-1]),
-        *(result.multiple_needed(tuner) for tuner in TUNERS),
+        *(result.multiple_needed(tuner) if tuner in result.tuned else "" for tuner in TUNERS),
     ]
 
 
 def draw_panel(axes: Axes, result: Comparison) -> None:
-    for tuner, colour in TUNERS.items():
+    for tuner in result.tuned:
+        colour = TUNERS[tuner]
         low, middle, high = np.percentile(
             result.shown(result.tuned[tuner]), [25, 50, 75], axis=1, method="nearest"
         )

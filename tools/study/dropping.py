@@ -43,7 +43,7 @@ MODELS = [
     Model("walk", step_walk, 1, 10, True, 100, [(1, 2), (1, 3), (1, 4), (2, 4)]),
     Model("walk, independent", step_walk, 1, 10, False, 150, [(5, 12), (10, 20), (10, 30)]),
     Model("ou", step_ou, 2, 1, True, 1000, [(1, 2), (1, 3)]),
-    Model("ou, independent", step_ou, 2, 1, False, 200, [(1, 6), (1, 12), (2, 20)]),
+    Model("ou, independent", step_ou, 2, 1, False, 100, [(2, 24), (1, 12)]),
 ]
 
 

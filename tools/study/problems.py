@@ -7,6 +7,7 @@ from sweeps import ROOT, Keys
 FASHION = "/usr/share/datasets/fashion-mnist"
 
 # (mu, tau); where they are equal it is the (1,λ)-ES.
+Timescales = tuple[int, int]
 STRATEGIES = [(mu, mu) for mu in (1, 3, 10, 30, 100, 300)]
 FUTURES = [(1, 2), (1, 4), (1, 12), (1, 40), (3, 6), (3, 12), (3, 40), (10, 20), (10, 40)]
 FUTURES += [(10, 120), (30, 60), (30, 120), (100, 200), (100, 400)]
@@ -18,6 +19,15 @@ class Problem:
     cost: float
     keys: Keys
     is_loss: bool = False
+    is_slow: bool = False
+
+    @property
+    def strategies(self) -> list[Timescales]:
+        return STRATEGIES[:-1] if self.is_slow else STRATEGIES
+
+    @property
+    def futures(self) -> list[Timescales]:
+        return [(1, 2), (1, 4), (3, 12), (10, 40), (30, 60)] if self.is_slow else FUTURES
 
 
 def system(name: str, futures: str = "shared", **options: str | float | list[str]) -> Keys:
@@ -66,6 +76,6 @@ PROBLEMS = [
     Problem("ledge", 2e5, system("ledge")),
     Problem("noisy-quadratic", 5e4, system("noisy-quadratic"), is_loss=True),
     Problem("plastic-rnn", 2e5, system("plastic-rnn", units=8, delay=1, report_steps=0)),
-    Problem("sgd-mlp", 2e4, NETWORK, is_loss=True),
-    Problem("mujoco swimmer", 2e4, SWIMMER),
+    Problem("sgd-mlp", 2e4, NETWORK, is_loss=True, is_slow=True),
+    Problem("mujoco swimmer", 1e4, SWIMMER, is_slow=True),
 ]

@@ -108,7 +108,7 @@ static trial probe(rdsa *self, int side, uint64_t key) {
       (double)self->settings->mutants * exp(self->logs[TAU]) * (double)self->generations;
   size_t scores = self->noisy ? (size_t)fmin(wanted, 1e9) : 1;
   size_t each = (scores + PROBE_COLUMNS - 1) / PROBE_COLUMNS;
-  return (trial){.rule = {.key = key_child(key, (uint64_t)(KEY_PROBE + side)),
+  return (trial){.rule = {.key = key_child(key, KEY_PROBE + (uint64_t)side),
                           .scores = (int64_t)each,
                           .row_field = ROW_NO_VALUES,
                           .first_row = side},
