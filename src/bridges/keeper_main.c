@@ -139,6 +139,8 @@ int main(int argc, char **argv) {
   sigaddset(&death, SIGCHLD);
   int deaths = signalfd(-1, &death, SFD_CLOEXEC);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
+  /* So that it survives `pkill -9 dsml`, to clean up after it. */
+  prctl(PR_SET_NAME, "keeper");
   for_numbers_in("/proc/self/fd", withhold_descriptor);
 
   keeper_report report = {0};

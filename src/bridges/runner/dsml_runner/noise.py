@@ -56,9 +56,8 @@ class RowGenerator:
 
     def _draw(self, supply: Supply, size: Any) -> Any:
         first = supply.next
-        if (size is None or size == self.batch or size == self.batch[0]) and first < len(
-            supply.rows
-        ):
+        one_per_row = size is None or size == self.batch or size == self.batch[0]
+        if one_per_row and first < len(supply.rows):
             supply.next = first + 1
             return supply.rows[first]
         shape = self.batch if size is None else tuple(size) if np.ndim(size) else (size,)
