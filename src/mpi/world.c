@@ -4,6 +4,7 @@
 
 #include <mpi.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -39,6 +40,15 @@ static world as_launched(void) {
   return (world){0, 0};
 }
 
+/* Open MPI 4 would abort, and blame the way that it was built. Some builds do without PMIx. */
+static void warn_of_srun_without_pmix(world launched) {
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
+  if (!launched.rank && getenv("SLURM_STEP_NUM_TASKS") && !getenv("PMIX_RANK") &&
+      !getenv("MPI_LOCALNRANKS"))
+    fputs("dsml-train: if Open MPI fails to start, use srun --mpi=pmix\n", stderr);
+#endif
+}
+
 bool world_join(world *self, int *argc, char ***argv, error *err) {
   world launched = as_launched();
   *self = (world){0, 1};
@@ -46,6 +56,7 @@ bool world_join(world *self, int *argc, char ***argv, error *err) {
     return true;
   /* Under the wrong launcher, Open MPI would otherwise start a daemon for each lone process. */
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  warn_of_srun_without_pmix(launched);
   int threads;
   MPI_Init_thread(argc, argv, MPI_THREAD_SERIALIZED, &threads);
   joined = true;

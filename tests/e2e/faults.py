@@ -92,6 +92,15 @@ def trainers_of(run):
     return found
 
 
+def with_descendants(pids):
+    """These processes first, as SLURM has it, and then all that they started."""
+    children = []
+    for pid in pids:
+        with suppress(OSError):
+            children += map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+    return pids + with_descendants(children) if children else pids
+
+
 @contextmanager
 def started(run, *arguments, **options):
     """Run.start, but a failed test leaves no process behind."""

@@ -112,7 +112,9 @@ def test_a_full_disk_fails_every_rank(new_run):
     faults["FAULTS"] = faults.pop("LD_PRELOAD")
     assert "No space left" in execute(*launcher, *recorder, *command, env=faults).stderr
     assert codes.read_text().split() == ["1"] * 3
-    assert run.bits() == clean_bits(new_run, run, budget(generations(run)))
+    end = budget(generations(run) + 5)
+    assert "Resuming" in run.train(end).stdout
+    assert run.bits() == clean_bits(new_run, run, end)
 
 
 def test_a_file_size_limit_is_an_error_and_no_signal(new_run):

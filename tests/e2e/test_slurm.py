@@ -2,7 +2,7 @@
 
 import pytest
 from faults import arm, await_fault, clean_bits, disarm, faulty_job, status, written_status
-from harness import ROOT, Run, wait_until
+from harness import ROOT, Run, execute, wait_until
 from private_slurm import private_slurm
 
 pytestmark = pytest.mark.xdist_group("slurm")
@@ -99,6 +99,13 @@ def test_a_dead_worker_is_survived_by_saving_and_restarting(slurm, new_run):
     assert "Resuming after generation" in log_of(run)
     assert "Resuming after generation 0" not in log_of(run)
     assert run.bits() == clean_bits(new_run, run)
+
+
+def test_srun_without_pmix_gets_advice(slurm, new_run):
+    command = ["srun", "--ntasks=2", "--mpi=none", *new_run(faulty_job()).command()]
+    done = execute(*command, env=slurm.environment, status=None)
+    assert done.returncode != 0
+    assert "use srun --mpi=pmix" in done.stderr
 
 
 def test_restarts_are_bounded(slurm, new_run):

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import time
+from contextlib import suppress
 
 import pytest
 from faults import (
@@ -20,6 +21,7 @@ from faults import (
     started,
     status,
     trainers_of,
+    with_descendants,
     written_status,
 )
 from harness import DSML, ENVIRONMENT, execute, wait_until
@@ -72,6 +74,30 @@ def test_a_stop_does_not_wait_for_a_generation_that_never_ends(new_run, way):
     disarm(run)
     run.train()
     assert run.bits() == clean_bits(new_run, run)
+
+
+SLOW_MODELS = {
+    "python": 'python = "model.py"',
+    "command": 'command = ["sh", "-c", "sleep 0.02; echo $0", "{x}"]',
+}
+
+
+@pytest.mark.parametrize("model", SLOW_MODELS)
+def test_a_signal_that_also_kills_the_models_programs_is_a_clean_stop(new_run, tmp_path, model):
+    """SLURM signals every process of a job, whoever started it."""
+    (tmp_path / "model.py").write_text(
+        "import time\ndef loss(x):\n    time.sleep(0.02)\n    return x\n"
+    )
+    run = new_run(f"[system]\n{SLOW_MODELS[model]}\n[parameters.x]\nstart = 1.0\n[cns]\n")
+    with started(run, ranks=2) as process:
+        await_progress(run, process)
+        for pid in with_descendants(trainers_of(run)):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM)
+        finish(process, 75)
+    budget = f"stop.generations={run.summary['generations'] + 1}"
+    run.train(budget, "summary.samples=2")
+    assert run.bits() == clean_bits(new_run, run, budget, "summary.samples=2")
 
 
 def test_a_launcher_that_is_terminated_leaves_time_to_save(new_run):
