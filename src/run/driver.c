@@ -146,7 +146,7 @@ static void start_member(session *self) {
   if (!item)
     return;
   self->started++;
-  *APPEND(self->active, self->active_count) = item;
+  self->active[self->active_count++] = item;
   outputs_begin_run(self, item->run);
   if (!self->announced)
     begin_training(self, item->run);
@@ -265,6 +265,7 @@ exit_status driver_train(const driver_request *request) {
   guard_start(attend, self);
   if (self->is_sweep)
     members_check(self);
+  self->active = allocate(self->most_active, sizeof(member *));
   train(self);
   /* This dismisses the ranks, whose messages in flight point into the runs. */
   conclude(self);

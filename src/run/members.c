@@ -82,7 +82,7 @@ static double most_open_runs(void) {
 }
 
 void members_check(session *self) {
-  double at_once = most_open_runs();
+  double at_once = fmin(most_open_runs(), MOST_ORDERS);
   for (size_t i = 0; i < self->with.runs->count && !self->end.name; i++) {
     sweep_member source;
     sweep_member_create(&source, self->with.runs, i);

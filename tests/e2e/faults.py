@@ -95,9 +95,10 @@ def trainers_of(run):
 def with_descendants(pids):
     """These processes first, as SLURM has it, and then all that they started."""
     children = []
-    for pid in pids:
+    for stat in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError):
-            children += map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+            if int(stat.read_text().rpartition(")")[2].split()[1]) in pids:
+                children.append(int(stat.parent.name))
     return pids + with_descendants(children) if children else pids
 
 

@@ -24,7 +24,7 @@ ULFM_OPTIONS = os.environ.get("DSML_ULFM", "").split()
 def fail(run, fault, rank, *arguments, ranks=None):
     """Has the run fail, and returns the one line that names the cause."""
     arm(run)
-    limit = ["run.hang_limit=200ms"] if fault == "hang" else []
+    limit = ["run.hang_limit=300ms"] if fault == "hang" else []
     errors = run.train(*limit, *arguments, ranks=ranks, status=1, timeout=120).stderr
     (line,) = (line for line in errors.splitlines() if CAUSES[fault] in line)
     assert f"rank {rank}" in line
