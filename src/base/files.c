@@ -64,12 +64,13 @@ char *file_read(const char *path, size_t limit, size_t *size, error *err) {
     error_set(err, STATUS_USAGE, "%s: %s", path, strerror(errno));
     return NULL;
   }
-  /* Untouched pages cost nothing, and reading to the end also serves pipes. */
+  /* A pipe has no size, and is read up to the limit. */
   struct stat found;
-  bool too_large =
-      fstat(fileno(file), &found) == 0 && S_ISREG(found.st_mode) && (size_t)found.st_size > limit;
-  char *bytes = allocate(too_large ? 1 : limit + 2, 1);
-  *size = too_large ? limit + 1 : fread(bytes, 1, limit + 1, file);
+  bool sized = fstat(fileno(file), &found) == 0 && S_ISREG(found.st_mode);
+  size_t wanted = sized ? (size_t)found.st_size : limit + 1;
+  bool too_large = sized && wanted > limit;
+  char *bytes = allocate(too_large ? 1 : wanted + 1, 1);
+  *size = too_large ? wanted : fread(bytes, 1, wanted, file);
   bool whole = !ferror(file) && *size <= limit;
   if (ferror(file))
     error_set(err, STATUS_USAGE, "%s: %s", path, strerror(errno));

@@ -50,6 +50,10 @@ static const dsml_system *find(const char *wanted, error *err) {
   const dsml_system *table = NULL;
   if (name)
     table = catalog_named(name, err);
+  else if (path_exists(path) && !strstr(wanted, ".so"))
+    error_set(err, STATUS_USAGE,
+              "%s is not a compiled plug-in; dsml-train JOB --dry-run shows any model's options",
+              wanted);
   else if (path_exists(path))
     table = library_symbol(path, SYSTEM_SYMBOL, err);
   else

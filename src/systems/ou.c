@@ -49,6 +49,7 @@ DSML_SIMD static int score(dsml_call *call) {
 typedef double narrow __attribute__((vector_size(32), aligned(8), may_alias));
 typedef double wide __attribute__((vector_size(64), aligned(8), may_alias));
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types
 #define INLINE static inline __attribute__((always_inline))
 #define EACH(v, count) _Pragma("GCC unroll 3") for (int v = 0; v < (count); v++)
 
@@ -97,6 +98,7 @@ typedef double wide __attribute__((vector_size(64), aligned(8), may_alias));
     else if (first < lanes)                                                                        \
       advance_some_##vector(call, normals, steps, first, 1, scored, noisy);                        \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 DEFINE_ADVANCE(narrow)
 DEFINE_ADVANCE(wide)

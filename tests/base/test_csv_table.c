@@ -148,7 +148,7 @@ END_TEST
 START_TEST(any_text_gives_a_table_or_a_message) {
   static const char alphabet[] = "x1.,;\t\"\n\r #";
   unsigned seed = 1;
-  for (int attempt = 0; attempt < 240; attempt++) {
+  for (int attempt = 0; attempt < 2000; attempt++) {
     char text[24];
     for (size_t i = 0; i < sizeof text; i++)
       text[i] = alphabet[(size_t)rand_r(&seed) % strlen(alphabet)];

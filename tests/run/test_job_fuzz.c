@@ -10,14 +10,14 @@
 #include <string.h>
 
 static const char *const jobs[] = {
-    "seed = 1\n[system]\nname = \"ou\"\nreward_noise = 1.0\n[dsml]\nmutants = 10\nmu = 25\n"
-    "tau = 100\nfutures = \"shared\"\n[stop]\ncost = 1e9\nwall_time = \"01:00:00\"\n"
-    "[history]\nfields = [\"z\"]\n[sweep]\nseed = [1, 2]\n\"dsml.mu\" = [5, 25]\n",
-    "[system]\nname = \"sphere\"\ndimension = 2\n[parameters.a]\nkind = \"log\"\nlower = 0.1\n"
-    "upper = 10\n[parameters.b]\nchoices = [\"x\", \"y\"]\n[cns]\nsamples = 40\n"
-    "[checkpoint]\nevery = \"60s\"\n",
-    "[system]\nname = \"rastrigin\"\ndimension = 3\n[cns]\nmean = [1, 2, 3]\nsigma = 2.0\n"
-    "lower = -5.12\nupper = 5.12\n"};
+    ("seed = 1\n[system]\nname = \"ou\"\nreward_noise = 1.0\n[dsml]\nmutants = 10\nmu = 25\n"
+     "tau = 100\nfutures = \"shared\"\n[stop]\ncost = 1e9\nwall_time = \"01:00:00\"\n"
+     "[history]\nfields = [\"z\"]\n[sweep]\nseed = [1, 2]\n\"dsml.mu\" = [5, 25]\n"),
+    ("[system]\nname = \"sphere\"\ndimension = 2\n[parameters.a]\nkind = \"log\"\nlower = 0.1\n"
+     "upper = 10\n[parameters.b]\nchoices = [\"x\", \"y\"]\n[cns]\nsamples = 40\n"
+     "[checkpoint]\nevery = \"60s\"\n"),
+    ("[system]\nname = \"rastrigin\"\ndimension = 3\n[cns]\nmean = [1, 2, 3]\nsigma = 2.0\n"
+     "lower = -5.12\nupper = 5.12\n")};
 
 static const char *const words[] = {
     "0",          "-1",     "1e308",  "nan",       "inf",        "true",
