@@ -126,7 +126,8 @@ static int init(dsml_call *call) {
 
 static int feasible(dsml_call *call) {
   *call->score = 1;
-  return act(call, IN_FEASIBLE);
+  /* The start, at 0, is checked while the job is opened. */
+  return *(double *)call->fields[0] == 0 ? DSML_OK : act(call, IN_FEASIBLE);
 }
 
 static int report(dsml_call *call) {
