@@ -8,7 +8,6 @@ import json
 import statistics
 import subprocess
 import tempfile
-import tomllib
 from pathlib import Path
 
 import h5py
@@ -71,16 +70,21 @@ def mujoco(seeds: int) -> None:
 
 def sgd_mlp(seeds: int) -> None:
     job = "fashion-mnist"
-    cost = tomllib.loads((ROOT / "jobs" / f"{job}.toml").read_text())["stop"]["cost"]
+    cost = 1e5
 
     def show(method: str, rate: str, runs: list[Figures], spent: float) -> None:
         accuracy = spread(runs, "test_accuracy", ".1%")
         row(method, rate, f"{spent:.0e}", accuracy, passing(runs, "test_accuracy", 0.85))
 
     table("Method", "Starting rate", "Cost", "Test accuracy", "At 85%")
-    for method, settings in (("DSML", []), ("(1,λ)-ES", [PRESENT]), ("unselected", [UNSELECTED])):
+    for method, settings in (
+        ("DSML", []),
+        ("(1,λ)-ES", [PRESENT]),
+        ("unselected, for as many steps as they keep", [UNSELECTED, "stop.generations=240"]),
+    ):
         for rate in ("1e-5", "3"):
-            runs = over_seeds(job, seeds, f"system.learning_rate={rate}", *settings)
+            start = f"system.learning_rate={rate}"
+            runs = over_seeds(job, seeds, start, f"stop.cost={cost}", *settings)
             show(method, rate, runs, median(runs, "cost"))
     rates = (0.001, 0.003, 0.01, 0.03, 0.1)
     plain = (UNSELECTED, "system.drift=0", f"stop.cost={cost / len(rates)}")
