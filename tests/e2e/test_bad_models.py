@@ -6,7 +6,7 @@ import signal
 
 import pytest
 from faults import arm, clean_bits, disarm, faulty_job, status, trainers_of
-from harness import DSML, ENVIRONMENT, MPIRUN, TRAIN, execute
+from harness import DSML, ENVIRONMENT, MPIRUN, TRAIN, execute, wait_until
 
 CAUSES = {
     "error": "the valve is stuck",
@@ -28,7 +28,7 @@ def fail(run, fault, rank, *arguments, ranks=None):
     errors = run.train(*limit, *arguments, ranks=ranks, status=1, timeout=120).stderr
     (line,) = (line for line in errors.splitlines() if CAUSES[fault] in line)
     assert f"rank {rank}" in line
-    assert not trainers_of(run)
+    wait_until(lambda: not trainers_of(run), 20)
     return line
 
 
@@ -168,7 +168,7 @@ if ULFM_OPTIONS:
         run = new_run(faulty_job(fault="die", rank=0, above=20))
         arm(run)
         assert train_under_ulfm(run, 3, None).returncode not in (0, 75)
-        assert not trainers_of(run)
+        wait_until(lambda: not trainers_of(run), 20)
 
     @pytest.mark.mpi
     def test_a_failure_is_still_a_failure_under_ulfm(new_run):

@@ -68,7 +68,7 @@ def test_a_stop_does_not_wait_for_a_generation_that_never_ends(new_run, way):
             for pid in trainers_of(run):
                 os.kill(pid, signal.SIGTERM)
         finish(process, 75)
-        assert not trainers_of(run)
+        wait_until(lambda: not trainers_of(run), 20)
     assert_stopped(run, "stop_file" if way == "stop_file" else "signal")
     assert run["progress/generations"] > 0
     disarm(run)

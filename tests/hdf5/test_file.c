@@ -12,6 +12,11 @@
 
 enum { LONG = 400, LARGEST_FILE = 1 << 20 };
 
+/* HDF5 itself leaks a little when it gives up on a damaged file. */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) {
+  return "leak:libhdf5";
+}
+
 /* One of each layout: a scalar, an empty array, a small one and a large one. */
 static archive sample(void) {
   archive contents = {0};
