@@ -75,7 +75,7 @@ PROBLEMS = [
     Problem("pendulum", 5e5, system("pendulum")),
     Problem("ledge", 2e5, system("ledge")),
     Problem("noisy-quadratic", 5e4, system("noisy-quadratic"), is_loss=True),
-    Problem("plastic-rnn", 2e5, system("plastic-rnn", units=8, delay=1, report_steps=0)),
+    Problem("plastic-rnn", 2e5, system("plastic-rnn", units=8, delay=1, quiz=2, report_steps=0)),
     Problem("sgd-mlp", 2e4, NETWORK, is_loss=True, is_slow=True),
     Problem("mujoco swimmer", 1e4, SWIMMER, is_slow=True),
 ]
