@@ -73,4 +73,5 @@ def test_selection_makes_an_agent_that_learns_alone(new_run):
     assert selected["intact"] > 0.9 > 0.2 > control["intact"]
     assert selected["noise"] < control["noise"] / 5
     assert selected["new_task_later"] > 0.7 > 0.2 > selected["new_task_later_reset"]
-    assert selected["damaged_later"] > selected["damaged"] + 0.2
+    assert selected["damaged"] < 0.5
+    assert selected["damaged_later"] > max(selected["damaged"], selected["damaged_later_reset"])
