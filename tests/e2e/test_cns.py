@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import tomllib
 
 import numpy as np
 import pytest
@@ -281,7 +280,7 @@ def test_a_hundred_thousand_dimensions(new_run):
 def test_a_dry_run_suggests_samples_for_the_ranks(new_run):
     said = new_run(bowl()).train("--dry-run", ranks=3).stdout
     assert "For 3 ranks, cns.samples = 9" in said
-    assert tomllib.loads(said)["cns"]["samples"] == 8
+    assert "\nsamples = 8" in said
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,10 +47,8 @@ def run_pycma(counted: Counted, dimension: int, seed: int, surrogate: bool = Fal
     """Default options with IPOP restarts, each from a new point in [-4, 4]^d."""
     starts = (start_point(dimension, seed + 1_000_000 * restart) for restart in range(100))
     search = cma.fmin_lq_surr2 if surrogate else cma.fmin2
-    try:
+    with suppress(Finished):
         search(counted, lambda: next(starts), SIGMA, {"seed": seed, "verbose": -9}, restarts=20)
-    except Finished:
-        pass
     return counted
 
 

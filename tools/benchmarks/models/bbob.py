@@ -1,4 +1,4 @@
-"""One of COCO's noiseless functions, as a model for dsml. The loss is COCO's own, offset and all."""
+"""One of COCO's noiseless functions, as a model for dsml."""
 
 from typing import Any
 
