@@ -9,7 +9,6 @@ from timed_runs import row, table
 
 DIMENSION = 10
 BUDGET = 100_000
-SEEDS = range(1, 16)
 
 
 def evaluations(shape: str, seed: int, surrogate: bool) -> tuple[int, int]:
@@ -21,9 +20,9 @@ def evaluations(shape: str, seed: int, surrogate: bool) -> tuple[int, int]:
 
 def main() -> None:
     table("Loss", "Surrogate", "dsml", "pycma", "Ratio")
-    for surrogate in (False, True):
+    for surrogate, seeds in [(False, 15), (True, 5)]:
         for shape in ("Sphere", "Rotated ellipsoid", "Rosenbrock"):
-            pairs = [evaluations(shape, seed, surrogate) for seed in SEEDS]
+            pairs = [evaluations(shape, seed, surrogate) for seed in range(1, seeds + 1)]
             ours, theirs = map(median, zip(*pairs, strict=True))
             row(shape, "yes" if surrogate else "no", ours, theirs, f"{ours / theirs:.2f}")
 

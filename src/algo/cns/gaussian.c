@@ -125,9 +125,9 @@ DSML_SIMD static void carry_path(gaussian *self, const exponent *sum, double shr
   scale(path, exp(shrink), d);
 }
 
-DSML_SIMD static void move_mean(gaussian *self, const double *step) {
+DSML_SIMD static void move_mean(gaussian *self, const double *step, double stride) {
   for (size_t i = 0; i < self->dimension; i++)
-    self->mean[i] += dot(self->factor + i * self->dimension, step, self->dimension);
+    self->mean[i] += stride * dot(self->factor + i * self->dimension, step, self->dimension);
 }
 
 /* Returns the sum of the gains. */
@@ -159,7 +159,9 @@ static void learn(void *state, const batch *samples, const selection *chosen) {
   bool by_rank = chosen->rule == UPDATE_RANK;
   combine_rows(samples->noise, samples->count, dimension,
                by_rank ? chosen->weights : chosen->utilities, step);
-  move_mean(self, step);
+  /* A few samples in many dimensions fall short of the best step, and overshooting speeds the way
+   * along a valley. */
+  move_mean(self, step, by_rank && !chosen->patient ? 1 + 0.4 * d / (d + n) : 1);
 
   double rate =
       by_rank ? fmin(fastest_rate(chosen), 4 * (n + 1 / n - 1.75) / ((d + 2) * (d + 2) + n)) : 1;
@@ -168,7 +170,7 @@ static void learn(void *state, const batch *samples, const selection *chosen) {
   double growth = 0;
   if (by_rank) {
     growth = paths_extend(&self->paths, step, chosen, (4 + n / d) / (d + 4 + 2 * n / d));
-    double path_rate = 3 / ((d + 1.3) * (d + 1.3) + n);
+    double path_rate = 3.5 / ((d + 1.3) * (d + 1.3) + n);
     shrink += add_terms(&sum, self->paths.shape_path, 1, dimension, path_rate, &(double){1});
     carry_path(self, &sum, shrink);
   }
