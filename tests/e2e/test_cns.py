@@ -1,11 +1,10 @@
 """CNS through the real program: search spaces, noise, families and resuming."""
 
-import os
-import subprocess
+import sys
 
 import numpy as np
 import pytest
-from harness import ENVIRONMENT, PLUGINS, ROOT, execute
+from harness import PLUGINS, ROOT, execute
 
 EXAMPLE = ROOT / "jobs" / "laplace-family.c"
 CLOSED_FORM = f"""
@@ -267,11 +266,11 @@ def test_a_search_goes_on_from_another_run_s_answer(new_run):
 def test_a_hundred_thousand_dimensions(new_run):
     job = '[system]\nname = "sphere"\ndimension = 1e5\n[cns]\nmean = 3\n[stop]\ngenerations = 90'
     run = new_run(job)
-    child = subprocess.Popen(run.command("--quiet"), env=ENVIRONMENT)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = status
-    assert status == 0
-    assert usage.ru_maxrss < 200_000 or "ASAN_OPTIONS" in ENVIRONMENT
+    # A child's peak starts from its parent's size, so a small process in between measures it.
+    measure = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)"
+    measure += "[2].ru_maxrss)"
+    kilobytes = execute(sys.executable, "-c", measure, *run.command("--quiet")).stdout
+    assert int(kilobytes) < 195_000
     assert (np.diff(run["history/batch"][29::20]) < 0).all()
     assert run["cns/variance"].shape == (100_000,)
 

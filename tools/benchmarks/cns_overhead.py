@@ -2,14 +2,14 @@
 pycma; and progress and memory in 100,000 dimensions."""
 
 import os
-import resource
+import sys
 import time
 
 os.environ["OMP_NUM_THREADS"] = "1"
 
 import cma
 import pygmo
-from timed_runs import row, table, train
+from timed_runs import TRAIN, row, table, train
 
 REPEATS = 5
 
@@ -52,14 +52,17 @@ def time_per_evaluation() -> None:
 
 
 def many_dimensions() -> None:
-    table("Generations", "Loss", "Peak memory")
+    # A child's peak starts from its parent's size, so a small process in between measures it.
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss;"
+        "print(f'\\nPeak memory: {peak * 1.024e-3:.0f} MB')"
+    )
+    table("Generations", "Loss")
+    job = '[system]\nname = "sphere"\ndimension = 1e5\n[cns]\nmean = 3\n[stop]\ngenerations = '
     for generations in (1, 100, 200, 300):
-        summary = train(
-            '[system]\nname = "sphere"\ndimension = 1e5\n[cns]\nmean = 3\n'
-            f"[stop]\ngenerations = {generations}\n"
-        )
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6
-        row(generations, f"{summary['loss']:.0f}", f"{peak:.0f} MB")
+        row(generations, f"{train(f'{job}{generations}')['loss']:,.0f}")
+    train(f"{job}10", [sys.executable, "-c", measure, str(TRAIN)])
 
 
 if __name__ == "__main__":
