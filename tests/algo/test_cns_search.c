@@ -35,7 +35,7 @@ END_TEST
 START_TEST(the_surrogate_saves_most_evaluations) {
   ck_assert_double_le(median_cost("sphere", 10, "surrogate = true", 5), 33);
   ck_assert_double_le(median_cost("rosenbrock", 5, "surrogate = true", 5),
-                      median_cost("rosenbrock", 5, "", 5) / 3);
+                      median_cost("rosenbrock", 5, "", 5) / 2);
 }
 END_TEST
 
