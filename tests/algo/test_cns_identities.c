@@ -173,7 +173,7 @@ START_TEST(both_gaussians_follow_the_exact_flow_on_rastrigin) {
   const family *kinds[] = {&gaussian_family, &diagonal_family};
   const double times[] = {0.8, 1.2};
   const double expected[][2] = {{-0.28029671, 0.50828341}, {-0.06584206, 0.13452346}};
-  for (size_t k = 0; k < COUNT_OF(kinds); k++) {
+  for (size_t k = 0; k < 2; k++) {
     specimen normal;
     specimen_open(&normal, kinds[k], (family_request){1, .rule = UPDATE_RAW}, (double[]){-1.5},
                   (double[]){exp(0.5)});

@@ -71,8 +71,8 @@ void exponential_quotient(double *x, size_t size, double *result, double *work) 
   size_t cells = size * size;
   double *first = work, *second = work + cells, *third = work + 2 * cells;
   int halvings = 0;
-  for (double norm = sqrt(dot(x, x, cells)); norm > largest_norm && halvings < most_halvings;
-       norm /= 2)
+  double norm = sqrt(dot(x, x, cells));
+  while (norm > ldexp(largest_norm, halvings) && halvings < most_halvings)
     halvings++;
   if (halvings)
     scale(x, ldexp(1, -halvings), cells);

@@ -110,8 +110,9 @@ static void step_by_least_squares(scored *self, const batch *samples, const sele
   }
   for (size_t j = 0; j < columns; j++)
     units[j] = units[j] > 0 ? 1 / sqrt(units[j]) : 0;
-  for (size_t cell = 0; cell < rows * columns; cell++)
-    scores[cell] *= units[cell % columns];
+  for (size_t i = 0; i < rows; i++)
+    for (size_t j = 0; j < columns; j++)
+      scores[i * columns + j] *= units[j];
   bool solved = least_squares(scores, rows, columns, step);
   for (size_t j = 0; j < columns; j++)
     step[j] = solved ? step[j] * units[j] : NAN;
