@@ -34,8 +34,6 @@ static void *create(algorithm_setup *setup, error *err) {
   bool ok = dsml_settings_read(&self->settings, setup, err);
   bool greedy = self->settings.selection != SELECT_REPLICATOR;
   self->tuner = greedy ? tuners[self->settings.tuner] : &replicator;
-  if (self->settings.finalists)
-    self->tuner = &finalists;
   if (!ok || !claim(self, setup, err)) {
     free(self);
     return NULL;

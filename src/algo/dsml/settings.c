@@ -55,20 +55,6 @@ static void read_replicator(dsml_settings *self, options *job) {
                                                "the latest generations whose parents are kept");
 }
 
-static void read_finalists(dsml_settings *self, options *job) {
-  self->finalists = (size_t)options_integer(job, "dsml.finalists", 0, 1, (int64_t)self->mutants,
-                                            "the mutants that go on to the longest futures");
-  self->final_futures = (size_t)options_integer(job, "dsml.final_futures", 1, 1, LONGEST,
-                                                "how many futures only the finalists run");
-  if (!self->finalists)
-    return;
-  size_t futures = (size_t)(self->start.tau / (self->start.mu + 1));
-  if (self->selection != SELECT_FUTURE || self->tuner != TUNER_OFF)
-    options_reject(job, "dsml.finalists", "needs dsml.tuner = \"off\" and selection = \"future\"");
-  else if (self->final_futures >= futures)
-    options_reject(job, "dsml.final_futures", "must be below the number of futures, %zu", futures);
-}
-
 /* Costs are 64-bit integers. */
 static void check_cost(const dsml_settings *self, options *job) {
   double each = (double)self->fixed_length + (double)self->fixed_samples;
@@ -98,7 +84,6 @@ bool dsml_settings_read(dsml_settings *self, const algorithm_setup *setup, error
   read_tuner(self, job);
   read_fixed_futures(self, job);
   read_replicator(self, job);
-  read_finalists(self, job);
   check_cost(self, job);
   return options_finish(job, "dsml", err);
 }

@@ -30,7 +30,6 @@ typedef struct {
   int64_t fixed_futures, fixed_length, fixed_samples;
   double effective_size;
   size_t lineage_rows;
-  size_t finalists, final_futures; /* no finalists: every mutant runs every future */
 } dsml_settings;
 
 bool dsml_settings_read(dsml_settings *self, const algorithm_setup *setup, error *err);

@@ -29,7 +29,7 @@ typedef struct {
   const void *(*answer)(void *self);
 } tuner;
 
-extern const tuner untuned, finalists, challenge_tuner, rdsa_tuner, gaussian_tuner, replicator;
+extern const tuner untuned, challenge_tuner, rdsa_tuner, gaussian_tuner, replicator;
 
 static inline void report_generation(const generation_scores *scores, double mu, double tau,
                                      outcome *result) {
