@@ -31,6 +31,7 @@ typedef struct {
   int takes_since_estimate;
   bool may_feed; /* whether a worker or a piece has become free since the last feeding */
   uint64_t serial, checked_tick;
+  bool lone_round; /* no other run's round is waiting on rank 0 */
   bool rank_0_works, dismissed, failed;
   piece_failure failure;
 } coordinator;
@@ -72,9 +73,10 @@ static void update_rate(order *work) {
 static void finish_piece(coordinator *self, int rank, const queued_piece *work, double seconds) {
   order *whole = work->piece.order;
   const rectangle *part = &work->piece.part;
-  double expected = whole->seconds_per_cost * work->cost;
+  double so_far = whole->timed_seconds / fmax(whole->timed_cost, 1); /* for a first round */
+  double expected = (whole->seconds_per_cost > 0 ? whole->seconds_per_cost : so_far) * work->cost;
   if (expected > 1e-3)
-    self->slowness[rank] += 0.3 * (fmin(seconds / expected, 10) - self->slowness[rank]);
+    self->slowness[rank] += 0.5 * (fmin(seconds / expected, 10) - self->slowness[rank]);
   record_time(self, rank, whole, work->cost, seconds);
   whole->cells_left -= part->rows * larger(part->columns, 1);
   if (part->rows && !whole->cells_left) {
@@ -131,17 +133,21 @@ static bool collect(coordinator *self) {
   return any;
 }
 
-/* What is left of the pieces that ranks hold, going by the clock. */
+/* What is left of the pieces that a worker holds, going by the clock. */
+static double cost_left(const coordinator *self, int rank, double now) {
+  const crew_member *worker = &self->crew.members[rank];
+  if (!worker->held_count)
+    return 0;
+  double rate = worker->held->piece.order->seconds_per_cost * self->slowness[rank], held = 0;
+  for (size_t i = 0; i < worker->held_count; i++)
+    held += worker->held[i].cost;
+  return fmax(held - (rate > 0 ? (now - self->busy_since[rank]) / rate : 0), 0);
+}
+
 static double running_cost(const coordinator *self) {
   double now = clock_now(), left = self->own_cost;
-  for (int rank = 1; rank < self->public.ranks; rank++) {
-    const crew_member *worker = &self->crew.members[rank];
-    for (size_t i = 0; i < worker->held_count; i++) {
-      double rate = worker->held[i].piece.order->seconds_per_cost * self->slowness[rank];
-      double spent = !i && rate > 0 ? (now - self->busy_since[rank]) / rate : 0;
-      left += fmax(worker->held[i].cost - spent, 0);
-    }
-  }
+  for (int rank = 1; rank < self->public.ranks; rank++)
+    left += cost_left(self, rank, now);
   return left;
 }
 
@@ -190,17 +196,18 @@ static void stock_up(coordinator *self) {
   for (int rank = 1; rank < self->public.ranks; rank++) {
     const crew_member *worker = &self->crew.members[rank];
     while (!worker->gone && worker->held_count < MOST_HELD && self->scheduler.count) {
-      double held = 0;
-      for (size_t i = 0; i < worker->held_count; i++)
-        held += worker->held[i].cost;
-      double fair = (self->scheduler.queued_cost + self->held_cost + self->own_cost) /
-                    (double)self->scheduler.ranks;
-      if (held >= 2 * self->own_cost || held + self->own_cost / 2 > fair || !hand_out(self, rank))
+      double left = cost_left(self, rank, clock_now());
+      double fair =
+          (self->scheduler.queued_cost + running_cost(self)) / (double)self->scheduler.ranks;
+      if (left >= 1.5 * self->own_cost || left + self->own_cost / 4 > fair || !hand_out(self, rank))
         break;
     }
   }
-  /* A large request may need its sender's help to arrive. */
-  for (double since = clock_now(); !outbox_flush(&self->crew.outbox);)
+}
+
+/* A large request may need its sender's help to arrive. */
+static void let_requests_leave(coordinator *self) {
+  for (double since = clock_now(); !outbox_flush(&self->crew.outbox); post_pause(since))
     if (clock_now() - since > 100e-6)
       break;
 }
@@ -216,12 +223,32 @@ static bool run_here(coordinator *self, piece work, trial *part) {
   return ok;
 }
 
+/* Among many ranks, rank 0 takes only a piece that ends before any worker will need it. That saves
+ * a whole wave when there are as many equal pieces as ranks. */
+static bool take_spare_piece(coordinator *self, queued_piece *work) {
+  if (!self->lone_round || !self->scheduler.count)
+    return false;
+  double now = clock_now(), spare = INFINITY, longest = self->scheduler.queue->longest;
+  for (int rank = 1; rank < self->public.ranks && spare >= longest; rank++)
+    if (!self->crew.members[rank].gone)
+      spare = fmin(spare, 1.15 * cost_left(self, rank, now));
+  if (spare < longest || !take_for(self, 0, work))
+    return false;
+  if (work->cost > spare) {
+    scheduler_put_back(&self->scheduler, work);
+    self->lone_round = false;
+  }
+  return self->lone_round;
+}
+
 static bool run_own_piece(coordinator *self) {
   queued_piece work;
-  if (!take_for(self, 0, &work))
+  if (!(self->rank_0_works ? take_for(self, 0, &work) : take_spare_piece(self, &work)))
     return false;
   self->own_cost = work.cost;
-  stock_up(self);
+  if (self->rank_0_works)
+    stock_up(self);
+  let_requests_leave(self);
   trial *whole = &work.piece.order->round.trials[work.piece.trial];
   trial part = trial_part(whole, work.piece.order->job->system, work.piece.part);
   double began = clock_now();
@@ -256,7 +283,7 @@ static void work_or_wait(coordinator *self, double began) {
     feed_the_idle(self);
     if (self->unshared.count)
       break;
-    if (self->rank_0_works && !self->done.count && !self->failed)
+    if (!self->done.count && !self->failed)
       moved |= run_own_piece(self);
     if (moved)
       since = clock_now();
@@ -298,6 +325,7 @@ static void submit(executor *public, order *work) {
     self->slowness[rank] += 0.02 * (1 - self->slowness[rank]);
   public->usage.shared_cost += (double)work->cost;
   public->usage.critical_cost += round_critical_cost(&work->round);
+  self->lone_round = !self->scheduler.count && self->held_cost < 0.5 && !self->done.count;
   scheduler_add(&self->scheduler, work);
   self->may_feed = true;
 }

@@ -94,6 +94,8 @@ static void show_progress(session *self, double now) {
   char *line;
   if (self->is_sweep) {
     line = text_format("%zu of %zu members done", self->retired, self->with.runs->count);
+  } else if (!self->active[0]->run->progress.generations) {
+    line = text_copy("in the first generation");
   } else {
     const run *only = self->active[0]->run;
     line = text_format("%s %.6g  generation %" PRId64 "  cost %.3g",

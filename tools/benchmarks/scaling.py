@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from timed_runs import TRAIN, compile_model, on_ranks, row, steps, table, train, untuned
 
@@ -11,17 +12,18 @@ STEP = 0.002
 def two_ranks(folder: Path) -> None:
     ou, large = 'name = "ou"', f'library = "{compile_model("large", folder)}"'
     jobs = {
-        "ou, τ = 10⁵, independent": untuned(ou, 10, 5, 100000, 60, 'futures = "independent"'),
-        "ou, τ = 4·10⁵, shared": untuned(ou, 10, 50, 400000, 60),
-        "10⁶ floats, μ = 5, τ = 40": untuned(large, 10, 5, 40, 2),
-        "ou, τ = 400, shared": untuned(ou, 10, 5, 400, 50000),
-        "walk, μ = 1, τ = 2": untuned('name = "walk"', 10, 1, 2, 1000000),
+        "ou, τ = 10⁵, independent": untuned(ou, 10, 5, 100000, 20, 'futures = "independent"'),
+        "ou, τ = 4·10⁵, shared": untuned(ou, 10, 50, 400000, 20),
+        "10⁶ floats, μ = 5, τ = 40": untuned(large, 10, 5, 40, 1),
+        "ou, τ = 400, shared": untuned(ou, 10, 5, 400, 20000),
+        "walk, μ = 1, τ = 2": untuned('name = "walk"', 10, 1, 2, 500000),
     }
     table("Work", "A generation on one rank", "Speed-up on two")
     for name, job in jobs.items():
-        pairs = [(train(job), train(job, on_ranks(2))) for _ in range(3)]
-        one, two = (min(pair[side]["seconds"] for pair in pairs) for side in (0, 1))
-        row(name, f"{1e3 * one / pairs[0][0]['generations']:.3g} ms", f"{one / two:.2f}×")
+        pairs = [(train(job), train(job, on_ranks(2))) for _ in range(9)]
+        one = median(alone["seconds"] for alone, _ in pairs)
+        speed_up = median(alone["seconds"] / together["seconds"] for alone, together in pairs)
+        row(name, f"{1e3 * one / pairs[0][0]['generations']:.3g} ms", f"{speed_up:.2f}×")
 
 
 def sleeping_ranks(system: str) -> None:
@@ -34,6 +36,7 @@ def sleeping_ranks(system: str) -> None:
         (10, 5, 2000, 1, "even", ""),
         (32, 5, 400, 3, "even", ""),
         (128, 5, 20, 20, "even", ""),
+        (70, 5, 20, 20, "even", ""),
         (20, 5, 400, 4, "vary tenfold", "ratio = 10"),
         (20, 5, 400, 8, "one worker 3× slower", "slow_rank = 1"),
     ]:

@@ -95,6 +95,8 @@ static void bind(void *state, archive *store, const void *answer) {
   archive_reals(store, "tuner/direction", self->direction, 2);
   archive_real(store, "tuner/start_score", &self->start_score);
   archive_integer(store, "tuner/generations", &self->generations);
+  if (self->generations < 1)
+    archive_reject(store, "tuner/generations");
   archive_integer(store, "tuner/generation", &self->generation);
   arm_bind(&self->arms[PLUS], store, "tuner/plus");
   arm_bind(&self->arms[MINUS], store, "tuner/minus");
@@ -106,7 +108,7 @@ static trial probe(rdsa *self, int side, uint64_t key) {
   static const int64_t no_steps[PROBE_COLUMNS];
   double wanted =
       (double)self->settings->mutants * exp(self->logs[TAU]) * (double)self->generations;
-  size_t scores = self->noisy ? (size_t)fmin(wanted, 1e9) : 1;
+  size_t scores = self->noisy ? (size_t)fmax(1, fmin(wanted, 1e9)) : 1;
   size_t each = (scores + PROBE_COLUMNS - 1) / PROBE_COLUMNS;
   return (trial){.rule = {.key = key_child(key, KEY_PROBE + (uint64_t)side),
                           .scores = (int64_t)each,
