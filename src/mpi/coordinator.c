@@ -226,7 +226,8 @@ static bool run_here(coordinator *self, piece work, trial *part) {
 /* Among many ranks, rank 0 takes only a piece that ends before any worker will need it. That saves
  * a whole wave when there are as many equal pieces as ranks. */
 static bool take_spare_piece(coordinator *self, queued_piece *work) {
-  if (!self->lone_round || !self->scheduler.count)
+  if (!self->lone_round || !self->scheduler.count ||
+      self->scheduler.queue->piece.order->seconds_per_cost <= 0)
     return false;
   double now = clock_now(), spare = INFINITY, longest = self->scheduler.queue->longest;
   for (int rank = 1; rank < self->public.ranks && spare >= longest; rank++)

@@ -12,8 +12,8 @@ STEP = 0.002
 def two_ranks(folder: Path) -> None:
     ou, large = 'name = "ou"', f'library = "{compile_model("large", folder)}"'
     jobs = {
-        "ou, τ = 10⁵, independent": untuned(ou, 10, 5, 100000, 20, 'futures = "independent"'),
-        "ou, τ = 4·10⁵, shared": untuned(ou, 10, 50, 400000, 20),
+        "ou, τ = 10⁵, independent": untuned(ou, 10, 5, 100000, 50, 'futures = "independent"'),
+        "ou, τ = 4·10⁵, shared": untuned(ou, 10, 50, 400000, 50),
         "10⁶ floats, μ = 5, τ = 40": untuned(large, 10, 5, 40, 1),
         "ou, τ = 400, shared": untuned(ou, 10, 5, 400, 20000),
         "walk, μ = 1, τ = 2": untuned('name = "walk"', 10, 1, 2, 500000),

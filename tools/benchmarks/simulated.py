@@ -57,7 +57,7 @@ def main(folder: Path) -> None:
     os.environ["DSML_MPI"] = "1"
     program, sleeper = build_trainer(folder), compile_model("sleeper", folder, "smpicc")
     table("Step", "State", "Ranks", "A generation", "Of the bound")
-    for step, floats in [(1e-3, 1), (1e-4, 1), (1e-5, 1), (1e-3, 250000)]:
+    for step, floats in [(1e-2, 1), (1e-3, 1), (1e-4, 1), (1e-3, 250000)]:
         for ranks in (256, 1024):
             mutants, mu, tau = ranks // 2, 2, 100
             system = f'library = "{sleeper}"\nseconds = {step}\nfloats = {floats}'
@@ -71,7 +71,7 @@ def main(folder: Path) -> None:
                 f"{step * 1e3:g} ms",
                 size,
                 ranks,
-                f"{1e3 * seconds:.3g} ms",
+                f"{1e3 * seconds:,.0f} ms",
                 f"{bound / seconds:.0%}",
             )
 

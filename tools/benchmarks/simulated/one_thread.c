@@ -22,6 +22,7 @@ uint64_t __wrap_guard_ticks(void) {
 
 /* Each rank has its own copy of these. */
 static int own_rank;
+static bool is_passing_on; /* its latest message went to another worker */
 static sg_sem_t *doorbells;
 
 int __wrap_MPI_Init_thread(int *argc, char ***argv, int wanted, int *provided) {
@@ -39,6 +40,7 @@ int __wrap_MPI_Init_thread(int *argc, char ***argv, int wanted, int *provided) {
 int __wrap_MPI_Isend(const void *bytes, int count, MPI_Datatype type, int rank, int tag,
                      MPI_Comm world, MPI_Request *request) {
   int result = PMPI_Isend(bytes, count, type, rank, tag, world, request);
+  is_passing_on = rank != 0;
   smpi_bench_end(); /* or other ranks' turns would count as this one's computing */
   if (rank)
     sg_sem_release(doorbells[rank]);
@@ -49,9 +51,9 @@ int __wrap_MPI_Isend(const void *bytes, int count, MPI_Datatype type, int rank, 
 void __real_post_pause(double since);
 
 /* A thousand polling workers take hours to simulate. So a worker sleeps until it is sent something,
- * and then for the mean delay that its polling would have added. Rank 0 really polls. */
+ * and then for the mean delay that its polling would have added. Senders really poll. */
 void __wrap_post_pause(double since) {
-  if (!own_rank) {
+  if (!own_rank || is_passing_on) {
     __real_post_pause(since);
     clock_sleep(2e-6); /* stands for the probes, which SimGrid is told take no time */
     return;
