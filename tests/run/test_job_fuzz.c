@@ -80,7 +80,7 @@ static bool check(const char *text, const char *assignment) {
 START_TEST(mangled_files) {
   pcg32 stream = pcg_from_key(1);
   int accepted = 0;
-  for (size_t attempt = 0; attempt < 3000; attempt++) {
+  for (size_t attempt = 0; attempt < 6000; attempt++) {
     char *once = mangle(jobs[attempt % COUNT_OF(jobs)], &stream), *twice = mangle(once, &stream);
     accepted += check(attempt % 4 ? once : twice, NULL);
     free(once);
