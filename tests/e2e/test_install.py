@@ -23,7 +23,7 @@ def prefix(tmp_path_factory):
 def user_of(prefix, folder):
     """Runs commands in a folder, with the prefix on PATH."""
     environment = ENVIRONMENT | {
-        "PATH": f"{prefix}/bin:{os.environ['PATH']}",
+        "PATH": f"{prefix}/bin:{ENVIRONMENT['PATH']}",
         "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
     }
     return lambda *command: execute(*command, cwd=folder, env=environment).stdout
