@@ -1,19 +1,18 @@
 /* dsml: the tools around a run. */
-#include "base/memory.h"
 #include "cli/commands.h"
 #include "run/console.h"
 
 #include <stdio.h>
 #include <string.h>
 
-static const command *const commands[] = {&systems_command, &check_command, &status_command,
-                                          &export_command, &replay_command};
+static const command *const commands[] = {&systems_command, &check_command,  &status_command,
+                                          &export_command,  &replay_command, NULL};
 
 static void print_help(FILE *stream) {
   fputs("Usage: dsml COMMAND [ARGUMENT]...\n"
         "Look into systems, jobs and runs. Training itself is done by dsml-train.\n\nCommands:\n",
         stream);
-  for (size_t i = 0; i < COUNT_OF(commands); i++)
+  for (size_t i = 0; commands[i]; i++)
     fprintf(stream, "  %-9s  %s\n", commands[i]->name, commands[i]->summary);
   fputs("\nOptions:\n"
         "  -h, --help     print this text, or after a command its own\n"
@@ -50,7 +49,7 @@ int main(int argc, char **argv) {
     puts("dsml " DSML_VERSION);
     return STATUS_OK;
   }
-  for (size_t i = 0; i < COUNT_OF(commands); i++)
+  for (size_t i = 0; commands[i]; i++)
     if (strcmp(argv[1], commands[i]->name) == 0)
       return (int)run_command(commands[i], argc - 1, argv + 1);
   console_note("unknown command %s; see dsml --help", argv[1]);
