@@ -78,8 +78,9 @@ double memory_available(void) {
 
 bool memory_claim(memory_budget *budget, double bytes, const char *remedy, error *err) {
   if (budget->claimed + bytes > budget->limit)
-    return FAIL(err, STATUS_USAGE, "the job needs about %s of memory and there is %s: %s",
-                bytes_text(budget->claimed + bytes).text, bytes_text(budget->limit).text, remedy);
+    return FAIL(err, STATUS_USAGE, "%s: the job needs about %s of memory and there is %s: %s",
+                budget->source, bytes_text(budget->claimed + bytes).text,
+                bytes_text(budget->limit).text, remedy);
   budget->claimed += bytes;
   return true;
 }

@@ -35,6 +35,7 @@ static inline size_t larger(size_t a, size_t b) {
 /* In bytes; doubles, so that absurd products do not overflow. */
 typedef struct {
   double limit, claimed;
+  const char *source; /* the job's name, for messages: no one line of it is to blame */
 } memory_budget;
 
 /* The least of physical memory, the control group's limit and SLURM's. */

@@ -92,20 +92,13 @@ static bool choose_algorithm(job *self, error *err) {
   return ok;
 }
 
-/* Messages about memory come without a place, since no one line is to blame. */
-static bool blame_job(const job *self, error *err) {
-  if (!options_check(&self->options, err))
-    return false;
-  error_prefix(err, "%s", self->options.source);
-  return false;
-}
-
 static bool prepare(job *self, const job_request *asked, error *err) {
   options *in = &self->options;
   int64_t seed = options_integer(in, "seed", 1, 0, INT64_MAX, "where all randomness comes from");
   self->key = key_child(0, (uint64_t)seed);
   double gigabytes = options_real(in, "run.memory", NAN, 1e-3, INFINITY, "GB that rank 0 may use");
-  self->memory.limit = isnan(gigabytes) ? memory_available() : 1e9 * gigabytes;
+  self->memory = (memory_budget){.limit = isnan(gigabytes) ? memory_available() : 1e9 * gigabytes,
+                                 .source = in->source};
 
   simulator_request request = {in, self->output, &self->memory, false};
   self->system = catalog_open(&request, err);
@@ -113,7 +106,7 @@ static bool prepare(job *self, const job_request *asked, error *err) {
     return false;
   if (!memory_claim(&self->memory, 3.0 * (double)self->system->state_bytes,
                     "make the system's state smaller", err))
-    return blame_job(self, err);
+    return false;
   self->start = state_create(self->system);
   if (!simulator_init(self->system, key_child(self->key, KEY_START), self->start, err) ||
       !start_read(self, asked, err))
@@ -129,7 +122,7 @@ static bool prepare(job *self, const job_request *asked, error *err) {
   if (!self->search)
     return false;
   read_history_options(self, in);
-  return options_finish(in, NULL, err) && (claim_history(self, err) || blame_job(self, err));
+  return options_finish(in, NULL, err) && claim_history(self, err);
 }
 
 job *job_open(const job_request *request, error *err) {

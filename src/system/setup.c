@@ -29,8 +29,10 @@ static int host_fail(dsml_setup *setup, const char *format, ...) {
   host *self = (host *)setup;
   va_list arguments;
   va_start(arguments, format);
-  if (!self->failed)
+  if (!self->failed) {
     error_vset(&self->failure, STATUS_USAGE, format, arguments);
+    error_prefix(&self->failure, "%s: %s", job_of(setup)->source, self->target->table.name);
+  }
   va_end(arguments);
   self->failed = true;
   return DSML_FAILED;
@@ -130,7 +132,9 @@ static void *host_allocate(dsml_setup *setup, size_t bytes) {
   error refusal;
   if (!memory_claim(self->request->memory, (double)bytes, "make the model or its data smaller",
                     &refusal)) {
-    host_fail(setup, "%s", refusal.message);
+    if (!self->failed)
+      self->failure = refusal;
+    self->failed = true;
     return NULL;
   }
   return *APPEND(self->target->blocks, self->target->block_count) = allocate_aligned(bytes, 1);
@@ -188,6 +192,7 @@ bool setup_run(simulator *self, const simulator_request *request, error *err) {
               "its state takes %s, and the limit is 1 GB: make it smaller with the options "
               "under [system]",
               bytes_text((double)self->state_bytes).text);
-  return !context.failed || FAIL(err, STATUS_USAGE, "%s: %s: %s", request->job->source,
-                                 self->table.name, context.failure.message);
+  if (context.failed)
+    *err = context.failure;
+  return !context.failed;
 }

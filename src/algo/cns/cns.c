@@ -51,10 +51,7 @@ static bool claim(const cns_settings *settings, const algorithm_setup *setup, er
                            ? "lower cns.samples, cns.max_samples or cns.max_effort"
                            : "lower cns.samples, cns.max_samples or cns.max_effort, or use "
                              "cns.family = \"diagonal\"";
-  if (memory_claim(setup->memory, bytes, remedy, err))
-    return true;
-  error_prefix(err, "%s", setup->job->source);
-  return false;
+  return memory_claim(setup->memory, bytes, remedy, err);
 }
 
 static void *create(algorithm_setup *setup, error *err) {

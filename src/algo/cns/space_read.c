@@ -193,10 +193,8 @@ bool space_read(search_space *self, algorithm_setup *setup, error *err) {
   if (!options_check(job, err))
     return false;
   if (!memory_claim(setup->memory, (double)part->count * (sizeof(axis) + 8 * sizeof(double)),
-                    "search a smaller field", err)) {
-    error_prefix(err, "%s", job->source);
+                    "search a smaller field", err))
     return false;
-  }
   add_coordinates(self, &keys, setup);
   return options_check(job, err);
 }

@@ -23,10 +23,7 @@ static bool claim(const dsml *self, const algorithm_setup *setup, error *err) {
   const char *remedy = self->settings.tuner == TUNER_OFF
                            ? "lower dsml.mutants or dsml.tau"
                            : "lower dsml.mutants, dsml.tau or dsml.max_tau";
-  if (memory_claim(setup->memory, self->tuner->bytes(&self->settings), remedy, err))
-    return true;
-  error_prefix(err, "%s", setup->job->source);
-  return false;
+  return memory_claim(setup->memory, self->tuner->bytes(&self->settings), remedy, err);
 }
 
 static void *create(algorithm_setup *setup, error *err) {

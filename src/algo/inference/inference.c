@@ -75,10 +75,8 @@ static void destroy(void *state) {
 static bool claim(const inference *self, const algorithm_setup *setup, error *err) {
   double bytes = posterior_bytes(&self->model, &self->data) +
                  filter_bytes(&self->settings, self->model.dimension);
-  if (memory_claim(setup->memory, bytes, "lower inference.samples or shorten inference.data", err))
-    return true;
-  error_prefix(err, "%s", setup->job->source);
-  return false;
+  return memory_claim(setup->memory, bytes, "lower inference.samples or shorten inference.data",
+                      err);
 }
 
 static void *create(algorithm_setup *setup, error *err) {
