@@ -1,5 +1,4 @@
-/* Systems whose model runs in another process. They look at more of a job than a plug-in can, so
- * each function returns a table that is good for one setup, on `job`, which must come next. */
+/* Systems whose model runs in another process. They need more of the engine than a plug-in has. */
 #ifndef BRIDGES_BRIDGES_H
 #define BRIDGES_BRIDGES_H
 
@@ -7,12 +6,19 @@
 
 #include <dsml/system.h>
 
-const dsml_system *python_bridge(options *job, error *err);
-const dsml_system *command_bridge(options *job, error *err);
+typedef struct {
+  dsml_system table;
+  /* In place of the table's setup, since it reads more of the job than [system]. */
+  int (*setup)(dsml_setup *, options *job);
 
-/* After setup, takes out of a copy of the table what this model lacks. */
-void python_trim(dsml_system *table, const void *model);
-/* See `hold` in system/simulator.h. */
-int python_hold(dsml_call *call, bool holding);
+  /* The rest are optional. */
+  /* After setup, fits a copy of the table to the callbacks that this model has. */
+  void (*trim)(dsml_system *table, const void *model);
+  /* While it is held, scored calls of advance on ever fewer lanes may be put off, to travel
+   * together. Releasing it brings every lane's score up to date. */
+  int (*hold)(dsml_call *, bool holding);
+} bridge;
+
+extern const bridge python_bridge, command_bridge;
 
 #endif

@@ -255,18 +255,8 @@ static int score(dsml_call *call) {
   return result == BROKEN ? call->fail(call, "%s", err.message) : DSML_OK;
 }
 
-static options *next_job;
-
-static int setup(dsml_setup *host) {
-  return command_setup(host, next_job);
-}
-
-const dsml_system *command_bridge(options *job, error *err) {
-  static const dsml_system table = {.size = sizeof(dsml_system),
-                                    .name = "the command",
-                                    .setup = setup,
-                                    .score = score,
-                                    .teardown = command_teardown};
-  next_job = job;
-  return &table;
-}
+const bridge command_bridge = {.table = {.size = sizeof(dsml_system),
+                                         .name = "the command",
+                                         .score = score,
+                                         .teardown = command_teardown},
+                               .setup = command_setup};

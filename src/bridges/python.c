@@ -181,7 +181,7 @@ static int advance(dsml_call *call, int64_t steps) {
   return DSML_OK;
 }
 
-int python_hold(dsml_call *call, bool holding) {
+static int hold(dsml_call *call, bool holding) {
   python_model *self = (python_model *)call->model;
   self->holding = holding;
   return self->waiting_noise ? finish_request(self, call) : DSML_OK;
@@ -223,30 +223,19 @@ static void teardown(void *model) {
   free(self);
 }
 
-static options *next_job;
-
-static int setup(dsml_setup *host) {
-  return python_setup(host, next_job);
-}
-
-const dsml_system *python_bridge(options *job, error *err) {
-  static const dsml_system table = {.size = sizeof(dsml_system),
-                                    .name = "the Python model",
-                                    .setup = setup,
-                                    .score = score,
-                                    .step = step,
-                                    .init = init,
-                                    .teardown = teardown,
-                                    .advance = advance,
-                                    .feasible = feasible,
-                                    .report = report};
-  next_job = job;
-  return &table;
-}
-
-void python_trim(dsml_system *table, const void *model) {
+static void trim(dsml_system *table, const void *model) {
   const python_model *self = model;
   table->init = self->init.defined ? init : NULL;
   table->feasible = self->feasible.defined ? feasible : NULL;
   table->report = self->report.defined ? report : NULL;
 }
+
+const bridge python_bridge = {.table = {.size = sizeof(dsml_system),
+                                        .name = "the Python model",
+                                        .score = score,
+                                        .step = step,
+                                        .teardown = teardown,
+                                        .advance = advance},
+                              .setup = python_setup,
+                              .trim = trim,
+                              .hold = hold};

@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "bridges/bridges.h"
 #include "system/library.h"
 #include "systems/systems.h"
 
@@ -62,21 +61,16 @@ static const dsml_system *find_in_library(options *job, error *err) {
   return table;
 }
 
-static void complete_python(simulator *opened) {
-  python_trim(&opened->table, opened->model);
-  opened->hold = python_hold;
-}
-
-/* The keys of which a job has exactly one. A bridge's table reads its own key in setup. */
+/* The keys of which a job has exactly one. A bridge reads its own key in setup. */
 static const struct {
   const char *key;
   const dsml_system *(*find)(options *, error *);
-  void (*complete)(simulator *);
+  const bridge *bridge;
 } sources[] = {
     {"system.name", find_by_name},
     {"system.library", find_in_library},
-    {"system.python", python_bridge, complete_python},
-    {"system.command", command_bridge},
+    {"system.python", .bridge = &python_bridge},
+    {"system.command", .bridge = &command_bridge},
 };
 
 static void report_no_source(options *job, error *err) {
@@ -117,9 +111,8 @@ simulator *catalog_open(const simulator_request *request, error *err) {
   }
   if (!options_check(job, err))
     return NULL;
+  if (sources[chosen].bridge)
+    return simulator_open_bridge(sources[chosen].bridge, request, err);
   const dsml_system *table = sources[chosen].find(job, err);
-  simulator *opened = table ? simulator_open(table, request, err) : NULL;
-  if (opened && sources[chosen].complete)
-    sources[chosen].complete(opened);
-  return opened;
+  return table ? simulator_open(table, request, err) : NULL;
 }

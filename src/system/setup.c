@@ -166,7 +166,8 @@ bool setup_run(simulator *self, const simulator_request *request, error *err) {
                   .target = self,
                   .request = request};
   dsml_setup *setup = &context.public;
-  if (self->table.setup(setup) != DSML_OK)
+  if ((self->bridge ? self->bridge->setup(setup, request->job) : self->table.setup(setup)) !=
+      DSML_OK)
     host_fail(setup, "setup failed and gave no reason");
   self->model = setup->model;
   self->sense = setup->sense;
@@ -177,6 +178,8 @@ bool setup_run(simulator *self, const simulator_request *request, error *err) {
     self->table.step = NULL;
     self->table.advance = NULL;
   }
+  if (!context.failed && self->bridge && self->bridge->trim)
+    self->bridge->trim(&self->table, self->model);
   if (request->describe_only)
     return true;
 

@@ -22,19 +22,25 @@ static void limit_lanes(simulator *self, options *job) {
 }
 
 static bool check_table(const simulator *self, const char *source, error *err) {
-  const char *lacking = !self->table.setup ? "setup" : !self->table.score ? "score" : NULL;
+  const dsml_system *table = &self->table;
+  const char *lacking = !table->setup                    ? "setup"
+                        : !table->score                  ? "score"
+                        : table->advance && !table->step ? "step to go with its advance"
+                                                         : NULL;
   return !lacking ||
          FAIL(err, STATUS_USAGE, "%s: the system's table has no %s; set its size and its callbacks",
               source, lacking);
 }
 
-simulator *simulator_open(const dsml_system *table, const simulator_request *request, error *err) {
+static simulator *open_either(const dsml_system *table, const bridge *way,
+                              const simulator_request *request, error *err) {
   simulator *self = allocate(1, sizeof *self);
+  self->bridge = way;
   memcpy(&self->table, table, smaller(table->size, sizeof self->table));
   if (!self->table.name)
     self->table.name = "the system";
   parameters_read(&self->parameters, request->job);
-  bool ok = check_table(self, request->job->source, err) && setup_run(self, request, err);
+  bool ok = (way || check_table(self, request->job->source, err)) && setup_run(self, request, err);
   if (ok && !request->describe_only) {
     limit_lanes(self, request->job);
     ok = memory_claim(request->memory, workbench_bytes(self), "make the system's state smaller",
@@ -46,6 +52,14 @@ simulator *simulator_open(const dsml_system *table, const simulator_request *req
     return self;
   simulator_close(self);
   return NULL;
+}
+
+simulator *simulator_open(const dsml_system *table, const simulator_request *request, error *err) {
+  return open_either(table, NULL, request, err);
+}
+
+simulator *simulator_open_bridge(const bridge *way, const simulator_request *request, error *err) {
+  return open_either(&way->table, way, request, err);
 }
 
 void simulator_close(simulator *self) {

@@ -5,6 +5,7 @@
 #include "base/archive.h"
 #include "base/memory.h"
 #include "base/options.h"
+#include "bridges/bridges.h"
 #include "system/parameters.h"
 
 #include <dsml/system.h>
@@ -19,10 +20,8 @@ typedef struct {
 } field;
 
 typedef struct simulator {
-  dsml_system table; /* entries that an older plug-in lacks are NULL */
-  /* Only for a model in another process. While it is held, scored calls of advance on ever fewer
-   * lanes may be put off, to travel together. Releasing it brings every lane's score up to date. */
-  int (*hold)(dsml_call *, bool holding);
+  dsml_system table;    /* entries that an older plug-in lacks are NULL */
+  const bridge *bridge; /* NULL for a model in this process */
   void *model;
   dsml_sense sense;
   size_t lanes; /* 0 for a system that takes plain arrays */
@@ -45,6 +44,7 @@ typedef struct {
 
 /* Reads [system], [parameters] and run.lanes. NULL on failure. */
 simulator *simulator_open(const dsml_system *table, const simulator_request *request, error *err);
+simulator *simulator_open_bridge(const bridge *way, const simulator_request *request, error *err);
 void simulator_close(simulator *self);
 
 /* The field's index, or -1. */

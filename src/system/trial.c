@@ -147,7 +147,8 @@ static bool run_futures(const trial *self, workbench *bench, size_t first, size_
   }
   workbench_begin(bench, states, shared ? count : count * self->rows, shared ? self->rows : 1);
   memset(bench->sums, 0, count * self->rows * sizeof(double));
-  if (bench->system->hold && !self->rule.scores)
+  const bridge *way = bench->system->bridge;
+  if (way && way->hold && !self->rule.scores)
     return run_held(self, bench, first, count, err);
   return self->rule.scores ? run_scoring_evenly(self, bench, first, count, err)
                            : run_scoring_each_step(self, bench, first, count, err);

@@ -157,7 +157,7 @@ bool workbench_advance(workbench *self, int64_t steps, bool scored, error *err) 
 }
 
 bool workbench_hold(workbench *self, bool holding, error *err) {
-  int result = self->system->hold(next_call(self, self->sums, err), holding);
+  int result = self->system->bridge->hold(next_call(self, self->sums, err), holding);
   return succeeded(self, result, "advance", err);
 }
 

@@ -53,7 +53,7 @@ void workbench_begin(workbench *self, const lane_states *states, size_t streams,
 void workbench_shrink(workbench *self, size_t streams);
 /* If `scored`, adds the score after each step to sums. */
 bool workbench_advance(workbench *self, int64_t steps, bool scored, error *err);
-/* For a system that has `hold`. */
+/* For a bridge that has `hold`. */
 bool workbench_hold(workbench *self, bool holding, error *err);
 /* Adds the score to sums. */
 bool workbench_score(workbench *self, error *err);

@@ -204,6 +204,20 @@ START_TEST(shared_futures_are_the_same_in_every_row_and_independent_ones_are_not
 }
 END_TEST
 
-RUN_TESTS(any_cut_any_lane_count_and_either_entry_give_the_same_bits,
+START_TEST(a_table_with_advance_and_no_step_is_refused) {
+  error err;
+  dsml_system table = mixed;
+  table.step = NULL;
+  table.advance = catalog_named("ou", &err)->advance;
+  fixture on = {.memory.limit = INFINITY};
+  options_create(&on.job, &on.given, "test", ".");
+  ck_assert(!simulator_open(&table, &(simulator_request){&on.job, ".", &on.memory, false}, &err));
+  ck_assert(strstr(err.message, "no step"));
+  close_fixture(&on);
+}
+END_TEST
+
+RUN_TESTS(a_table_with_advance_and_no_step_is_refused,
+          any_cut_any_lane_count_and_either_entry_give_the_same_bits,
           lanes_give_the_bits_of_plain_arrays, scores_fall_at_the_stated_times,
           shared_futures_are_the_same_in_every_row_and_independent_ones_are_not)
