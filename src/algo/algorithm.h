@@ -13,6 +13,7 @@ typedef struct {
   options *job;
   memory_budget *memory;
   const void *start; /* the starting state */
+  uint64_t seed;     /* the job's, for randomness that belongs to no round */
 
   /* Create sets these. The columns join generation, cost and the score in /history. */
   const char *columns[MAX_HISTORY_COLUMNS];
@@ -20,12 +21,6 @@ typedef struct {
   bool ends_by_itself; /* whether it is sure to finish without a stop rule */
   int parameter_field; /* the field that holds the named parameters; -1 unless set */
 } algorithm_setup;
-
-/* Trials that run side by side. The algorithm owns them and all that they point to. */
-typedef struct {
-  trial *trials;
-  size_t count;
-} trial_round;
 
 /* What a round came to; zeroed before tell. Scores keep the system's own sign. */
 typedef struct {
@@ -67,8 +62,8 @@ typedef struct {
   void (*scoring)(void *self, answer_scoring *scoring);
   /* Writes files of its own into the run's folder, whenever the run ends or stops. */
   bool (*write)(void *self, const char *folder, error *err);
-  /* Extends *text with lines of advice for a dry run on this many ranks. */
-  void (*advise)(void *self, int ranks, char **text);
+  /* Extends *text with lines of advice for a dry run in which this many ranks take pieces. */
+  void (*advise)(void *self, int working, char **text);
 } algorithm;
 
 /* Ends with NULL. */

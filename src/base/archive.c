@@ -38,11 +38,27 @@ double type_read(dsml_type type, const void *values, size_t index) {
   }
 }
 
+bool type_is_whole(dsml_type type) {
+  return type != DSML_F64 && type != DSML_F32;
+}
+
+int64_t type_read_whole(dsml_type type, const void *values, size_t index) {
+  return type == DSML_I64 ? ((const int64_t *)values)[index]
+                          : (int64_t)type_read(type, values, index);
+}
+
 size_t shape_count(int rank, const size_t *shape) {
   size_t count = 1;
   for (int axis = 0; axis < rank; axis++)
     count *= shape[axis];
   return count;
+}
+
+char *layout_text(dsml_type type, int rank, const size_t *shape) {
+  char *text = text_copy(type_name(type));
+  for (int axis = 0; axis < rank; axis++)
+    text_append(&text, "[%zu]", shape[axis]);
+  return text;
 }
 
 void archive_destroy(archive *self) {

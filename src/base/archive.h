@@ -35,7 +35,12 @@ typedef struct {
 size_t type_size(dsml_type type);
 const char *type_name(dsml_type type);
 double type_read(dsml_type type, const void *values, size_t index);
+bool type_is_whole(dsml_type type);
+/* Keeps the last digits of a 64-bit integer, which a double would lose. */
+int64_t type_read_whole(dsml_type type, const void *values, size_t index);
 size_t shape_count(int rank, const size_t *shape);
+/* Such as "f64[3][2]", for the caller to free. */
+char *layout_text(dsml_type type, int rank, const size_t *shape);
 
 void archive_destroy(archive *self);
 const array *archive_find(const archive *self, const char *name);

@@ -74,8 +74,7 @@ static bool check_job(const job_file *file, int64_t steps, error *err) {
 }
 
 typedef struct {
-  const char **assignments;
-  size_t assignment_count;
+  assignment_list overrides;
   long steps;
 } command_line;
 
@@ -85,7 +84,7 @@ static bool read_command_line(command_line *self, int argc, char **argv, error *
   for (int option; (option = getopt_long(argc, argv, ":s:", known, NULL)) != -1;) {
     char *end;
     if (option == 's')
-      *APPEND(self->assignments, self->assignment_count) = optarg;
+      *APPEND(self->overrides.items, self->overrides.count) = optarg;
     else if (option != 'n')
       return arguments_reject(option, argv, err);
     else if ((self->steps = strtol(optarg, &end, 10)) < 1 || self->steps > MOST_STEPS || *end)
@@ -97,13 +96,11 @@ static bool read_command_line(command_line *self, int argc, char **argv, error *
 static bool execute(int argc, char **argv, error *err) {
   command_line asked = {.steps = USUAL_STEPS};
   job_file file = {0};
-  bool ok =
-      read_command_line(&asked, argc, argv, err) && job_file_read(&file, argv[optind], NULL, err);
-  for (size_t i = 0; ok && i < asked.assignment_count; i++)
-    ok = job_file_set(&file, asked.assignments[i], err);
-  ok = ok && check_job(&file, asked.steps, err);
+  bool ok = read_command_line(&asked, argc, argv, err) &&
+            job_file_read(&file, argv[optind], asked.overrides, NULL, err) &&
+            check_job(&file, asked.steps, err);
   job_file_destroy(&file);
-  free(asked.assignments);
+  free(asked.overrides.items);
   return ok;
 }
 

@@ -2,7 +2,9 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "run/folder.h"
-#include "run/summary.h"
+#include "run/json.h"
+#include "run/lock.h"
+#include "run/reasons.h"
 
 #include <getopt.h>
 #include <string.h>

@@ -22,10 +22,9 @@ static void print_declarations(const simulator *system, const options *job) {
   puts(system->field_count ? "\nFields:" : "\nIts fields depend on its options.");
   for (size_t i = 0; i < system->field_count; i++) {
     const field *part = &system->fields[i];
-    printf("  %s: %s", part->name, type_name(part->type));
-    for (int axis = 0; axis < part->rank; axis++)
-      printf("[%zu]", part->shape[axis]);
-    printf("\n      %s\n", part->help);
+    char *layout = layout_text(part->type, part->rank, part->shape);
+    printf("  %s: %s\n      %s\n", part->name, layout, part->help);
+    free(layout);
   }
 }
 
@@ -68,7 +67,7 @@ static void list(void) {
   for (const char *name; (name = strsep(&rest, "|"));) {
     error unloadable;
     const dsml_system *table = catalog_named(name, &unloadable);
-    printf("%-14s %s\n", name, !table ? unloadable.message : table->help ? table->help : "");
+    printf("%-16s %s\n", name, !table ? unloadable.message : table->help ? table->help : "");
   }
   free(names);
 }

@@ -19,21 +19,6 @@ static char *usual_output(const char *path) {
                      name);
 }
 
-bool job_file_read(job_file *self, const char *path, const char *output, error *err) {
-  char *folder = path_folder(path);
-  *self = (job_file){.folder = path_absolute(folder),
-                     .output = output ? text_copy(output) : usual_output(path)};
-  free(folder);
-  self->absolute_output = path_absolute(self->output);
-  self->request = (job_request){&self->given, path, self->folder, self->absolute_output,
-                                .formats = &standard_formats};
-  size_t size;
-  char *text = file_read(path, LARGEST_JOB, &size, err);
-  bool ok = text && toml_parse(text, size, path, &self->given, err);
-  free(text);
-  return ok;
-}
-
 static setting_value parse_value(const char *written) {
   char *text = text_format("value = %s", written);
   setting_list parsed = {0};
@@ -62,6 +47,24 @@ bool job_file_set(job_file *self, const char *assignment, error *err) {
   free(key);
   free(origin);
   free(swept);
+  return ok;
+}
+
+bool job_file_read(job_file *self, const char *path, assignment_list overrides, const char *output,
+                   error *err) {
+  char *folder = path_folder(path);
+  *self = (job_file){.folder = path_absolute(folder),
+                     .output = output ? text_copy(output) : usual_output(path)};
+  free(folder);
+  self->absolute_output = path_absolute(self->output);
+  self->request = (job_request){&self->given, path, self->folder, self->absolute_output,
+                                .formats = &standard_formats};
+  size_t size;
+  char *text = file_read(path, LARGEST_JOB, &size, err);
+  bool ok = text && toml_parse(text, size, path, &self->given, err);
+  free(text);
+  for (size_t i = 0; ok && i < overrides.count; i++)
+    ok = job_file_set(self, overrides.items[i], err);
   return ok;
 }
 

@@ -14,9 +14,15 @@ typedef struct {
   job_request request; /* points into the rest, so this struct does not move */
 } job_file;
 
+/* The arguments of --set: KEY=VALUE, where the value is TOML, or else text. */
+typedef struct {
+  const char **items;
+  size_t count;
+} assignment_list;
+
 /* `output` may be NULL, for runs/NAME. Destroy it after a failure too. */
-bool job_file_read(job_file *self, const char *path, const char *output, error *err);
-/* Applies KEY=VALUE. The value is TOML, or else text. */
+bool job_file_read(job_file *self, const char *path, assignment_list overrides, const char *output,
+                   error *err);
 bool job_file_set(job_file *self, const char *assignment, error *err);
 void job_file_destroy(job_file *self);
 

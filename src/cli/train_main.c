@@ -37,8 +37,7 @@ static const char help[] =
 
 typedef struct {
   const char *job, *output, *text_to_print;
-  const char **assignments;
-  size_t assignment_count;
+  assignment_list overrides;
   long ranks;
   bool dry_run, fresh, quiet;
 } command_line;
@@ -50,7 +49,7 @@ static bool read_option(command_line *self, int option, char **argv, error *err)
     self->output = optarg;
     return *optarg || FAIL(err, STATUS_USAGE, "--output needs a folder's name");
   case 's':
-    *APPEND(self->assignments, self->assignment_count) = optarg;
+    *APPEND(self->overrides.items, self->overrides.count) = optarg;
     return true;
   case 'r':
     self->ranks = strtol(optarg, &end, 10);
@@ -107,9 +106,7 @@ static bool run_job(const command_line *asked, executor *ranks, exit_status *cod
     guard_release_stop_signals();
   job_file file;
   sweep runs = {0};
-  bool ok = job_file_read(&file, asked->job, asked->output, err);
-  for (size_t i = 0; ok && i < asked->assignment_count; i++)
-    ok = job_file_set(&file, asked->assignments[i], err);
+  bool ok = job_file_read(&file, asked->job, asked->overrides, asked->output, err);
   file.request.fresh = asked->fresh;
   ok = ok && sweep_create(&runs, &file.request, file.output, err);
   if (ok && asked->dry_run)
@@ -138,7 +135,7 @@ static exit_status coordinate(int size, int argc, char **argv) {
   fflush(stdout);
   ranks->dismiss(ranks, code);
   coordinator_destroy(ranks);
-  free(asked.assignments);
+  free(asked.overrides.items);
   return code;
 }
 

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* With more ranks than this, rank 0 gains more by answering at once than by working. */
-enum { MOST_RANKS_WITH_0_WORKING = 12 };
 /* A shorter round is done sooner than its messages would be. */
 static const double least_shared_seconds = 300e-6;
 
@@ -87,8 +85,8 @@ static void finish_piece(coordinator *self, int rank, const queued_piece *work, 
 
 static void count_working_ranks(coordinator *self) {
   int alive = self->public.ranks - self->public.usage.lost_ranks;
-  self->rank_0_works = alive <= MOST_RANKS_WITH_0_WORKING;
-  self->scheduler.ranks = (size_t)(alive - !self->rank_0_works);
+  self->scheduler.ranks = (size_t)working_ranks(alive);
+  self->rank_0_works = working_ranks(alive) == alive;
 }
 
 static void share_out_the_dead(coordinator *self) {
@@ -251,7 +249,7 @@ static bool run_own_piece(coordinator *self) {
     stock_up(self);
   let_requests_leave(self);
   trial *whole = &work.piece.order->round.trials[work.piece.trial];
-  trial part = trial_part(whole, work.piece.order->job->system, work.piece.part);
+  trial part = piece_trial(&work.piece);
   double began = clock_now();
   if (run_here(self, work.piece, &part)) {
     whole->drew |= part.drew;

@@ -30,15 +30,9 @@ void crew_destroy(crew *self) {
   outbox_destroy(&self->outbox);
 }
 
-static trial trial_of(const piece *work) {
-  if (!work->part.rows)
-    return (trial){.rule.row_field = ROW_NO_VALUES};
-  return trial_part(&work->order->round.trials[work->trial], work->order->job->system, work->part);
-}
-
 /* The sizes to send: 0 for what the worker has. */
 static size_t recipe_news(crew_member *to, const recipe *wanted) {
-  if (to->recipe.size == wanted->size && memcmp(to->recipe.bytes, wanted->bytes, wanted->size) == 0)
+  if (recipe_equals(&to->recipe, wanted))
     return 0;
   to->recipe.bytes =
       memcpy(reallocate(to->recipe.bytes, wanted->size, 1), wanted->bytes, wanted->size);
@@ -56,7 +50,7 @@ static void send_request(crew *self, int rank, int start_from, const int *follow
   crew_member *to = &self->members[rank];
   const piece *work = &to->held[to->held_count - 1].piece;
   const order *source = work->order;
-  trial part = trial_of(work);
+  trial part = piece_trial(work);
   const void *parts[PART_COUNT] = {source->recipe.bytes, part.start,      part.lengths,
                                    part.row_ids,         part.row_values, followers};
   request_header header = {
@@ -96,7 +90,7 @@ void crew_send(crew *self, int rank, const queued_piece *work) {
 
 void crew_send_in_bulk(crew *self, int rank, const queued_piece *work) {
   crew_member *to = &self->members[rank];
-  trial part = trial_of(&work->piece);
+  trial part = piece_trial(&work->piece);
   if (start_news(to, work->piece.order, &part) <= LARGEST_INLINE_PART) {
     crew_send(self, rank, work);
     return;
@@ -145,7 +139,7 @@ static void unpack(crew_member *from, crew_result *result) {
     error_set(&result->error, STATUS_FAILED, "%s", (const char *)(reply + 1));
   if (reply->failed || reply->lacks_start || !work->part.rows)
     return;
-  trial part = trial_of(work);
+  trial part = piece_trial(work);
   const double *sums = (const double *)(reply + 1);
   for (size_t column = 0; column < part.columns; column++, sums += part.rows)
     memcpy(part.sums + column * part.sums_stride, sums, part.rows * sizeof *sums);

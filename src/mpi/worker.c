@@ -156,8 +156,7 @@ static void pass_start_on(worker *self) {
 }
 
 static bool is_cooked_from(const cooked_system *system, const recipe *wanted) {
-  return system && system->recipe.size == wanted->size &&
-         memcmp(system->recipe.bytes, wanted->bytes, wanted->size) == 0;
+  return system && recipe_equals(&system->recipe, wanted);
 }
 
 static void close_large_systems(worker *self) {

@@ -1,7 +1,6 @@
 #include "run/dry_run.h"
 
 #include "base/clock.h"
-#include "base/pcg.h"
 #include "run/scheduler.h"
 
 #include <stdio.h>
@@ -13,14 +12,10 @@ typedef struct {
 } round_size;
 
 static bool size_first_round(job *task, round_size *size, error *err) {
-  trial_round round = {0};
-  const algorithm *table = task->algorithm;
-  bool finished = table->finished && table->finished(task->search);
-  if (!finished && !table->ask(task->search, key_child(task->key, KEY_ROUNDS), &round, err))
+  trial_round round;
+  if (!job_first_round(task, &round, err))
     return false;
-  size->cost = 0;
-  for (size_t i = 0; i < round.count; i++)
-    size->cost += (double)trial_cost(&round.trials[i]);
+  size->cost = (double)round_cost(&round);
   size->useful_ranks = fmax(ceil(size->cost / fmax(round_critical_cost(&round), 1)), 1);
   return true;
 }
@@ -45,7 +40,7 @@ static void print_estimates(const job *task, const round_size *size, int ranks) 
   if (stop->generations)
     printf("# At that size, stop.generations comes to a cost of %.3g.\n",
            size->cost * (double)stop->generations);
-  if (stop->cost)
+  if (stop->cost && size->cost > 0)
     printf("# At that size, stop.cost buys %.3g rounds.\n", (double)stop->cost / size->cost);
   if (!job_has_stop_rule(task))
     puts("# The job has no stop rule, so it runs until stopped.");
@@ -53,7 +48,7 @@ static void print_estimates(const job *task, const round_size *size, int ranks) 
          bytes_text(task->memory.limit).text);
   char *advice = text_copy(""), *rest;
   if (task->algorithm->advise)
-    task->algorithm->advise(task->search, ranks, &advice);
+    task->algorithm->advise(task->search, working_ranks(ranks), &advice);
   rest = advice;
   for (const char *line; (line = strsep(&rest, "\n"));)
     if (*line)

@@ -28,6 +28,13 @@ typedef struct {
   rectangle part;
 } piece;
 
+/* A piece without rows only has a system set up. */
+static inline trial piece_trial(const piece *self) {
+  if (!self->part.rows)
+    return (trial){.rule.row_field = ROW_NO_VALUES, .row_noun = "row"};
+  return trial_part(&self->order->round.trials[self->trial], self->order->job->system, self->part);
+}
+
 typedef struct {
   piece piece; /* its order is NULL if no piece is to blame */
   int rank;

@@ -3,9 +3,9 @@
 #include "base/csv.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "run/json.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,28 +29,13 @@ static const array *find_field(const stored_run *source, const char *name, error
   return NULL;
 }
 
-static bool is_whole(dsml_type type) {
-  return type != DSML_F64 && type != DSML_F32;
-}
-
-/* A double would lose the last digits of a 64-bit integer. */
-static int64_t whole_at(const array *stored, size_t index) {
-  return stored->type == DSML_I64 ? ((const int64_t *)stored->data)[index]
-                                  : (int64_t)type_read(stored->type, stored->data, index);
-}
-
 static short_text number_text(const array *stored, size_t index) {
-  if (!is_whole(stored->type))
+  if (!type_is_whole(stored->type))
     return real_text(type_read(stored->type, stored->data, index));
   short_text result;
-  snprintf(result.text, sizeof result.text, "%" PRId64, whole_at(stored, index));
+  snprintf(result.text, sizeof result.text, "%" PRId64,
+           type_read_whole(stored->type, stored->data, index));
   return result;
-}
-
-/* NULL unless the parameter is categorical. */
-static const char *choice_at(const dsml_parameter *named, const array *stored, size_t index) {
-  double value = type_read(stored->type, stored->data, index);
-  return value >= 0 && value < (double)named->choice_count ? named->choices[(size_t)value] : NULL;
 }
 
 static void print_pair(FILE *out, const char *name, const char *value) {
@@ -76,9 +61,9 @@ static void print_rows(const array *stored, FILE *out) {
 
 static void print_parameters(const parameter_list *list, const array *stored, FILE *out) {
   for (size_t i = 0; i < list->count; i++) {
-    const char *choice = choice_at(list->public[i], stored, i);
+    const char *choice = parameter_choice(list->views[i], type_read(stored->type, stored->data, i));
     short_text number = number_text(stored, i);
-    print_pair(out, list->public[i] -> name, choice ? choice : number.text);
+    print_pair(out, list->views[i]->name, choice ? choice : number.text);
   }
 }
 
@@ -107,28 +92,13 @@ bool export_csv(const stored_run *source, const char *only, FILE *out, error *er
   return true;
 }
 
-static json_t *json_number(const array *stored, size_t index) {
-  double value = type_read(stored->type, stored->data, index);
-  if (is_whole(stored->type))
-    return json_integer(whole_at(stored, index));
-  return isfinite(value) ? json_real(value) : json_null();
-}
-
 static json_t *json_nested(const array *stored, int axis, size_t *next) {
   if (axis == stored->rank)
-    return json_number(stored, (*next)++);
+    return json_element(stored, (*next)++);
   json_t *list = json_array();
   for (size_t i = 0; i < stored->shape[axis]; i++)
     json_array_append_new(list, json_nested(stored, axis + 1, next));
   return list;
-}
-
-static json_t *json_parameter(const dsml_parameter *named, const array *stored, size_t index) {
-  const char *choice = choice_at(named, stored, index);
-  if (choice)
-    return json_string(choice);
-  return named->kind == DSML_INTEGER ? json_integer(whole_at(stored, index))
-                                     : json_number(stored, index);
 }
 
 static json_t *json_answer(const stored_run *source) {
@@ -136,7 +106,7 @@ static json_t *json_answer(const stored_run *source) {
   const array *named = stored_run_parameter_field(source);
   const parameter_list *list = &source->parameters;
   for (size_t i = 0; named && i < list->count; i++)
-    json_object_set_new(answer, list->public[i] -> name, json_parameter(list->public[i], named, i));
+    json_object_set_new(answer, list->views[i]->name, json_parameter(list->views[i], named, i));
   for (size_t i = 0; i < source->contents.count; i++) {
     const array *stored = &source->contents.arrays[i];
     const char *name = field_name(stored);

@@ -117,6 +117,7 @@ static bool prepare(job *self, const job_request *asked, error *err) {
                                   .job = in,
                                   .memory = &self->memory,
                                   .start = self->start,
+                                  .seed = (uint64_t)seed,
                                   .parameter_field = -1};
   self->search = self->algorithm->create(&self->setup, err);
   if (!self->search)
@@ -153,6 +154,13 @@ void job_save(const job *self, archive *store) {
   if (self->setup.parameter_field >= 0)
     archive_set_text(store, "parameter_field",
                      self->system->fields[self->setup.parameter_field].name);
+}
+
+bool job_first_round(job *self, trial_round *round, error *err) {
+  const algorithm *table = self->algorithm;
+  *round = (trial_round){0};
+  return (table->finished && table->finished(self->search)) ||
+         table->ask(self->search, key_child(self->key, KEY_ROUNDS), round, err);
 }
 
 bool job_has_stop_rule(const job *self) {

@@ -53,6 +53,8 @@ job *job_open(const job_request *request, error *err);
 void job_close(job *self);
 /* Adds what a checkpoint holds of the job itself. */
 void job_save(const job *self, archive *store);
+/* The round that a new run would begin with; empty if there is none. */
+bool job_first_round(job *self, trial_round *round, error *err);
 bool job_has_stop_rule(const job *self);
 
 #endif

@@ -1,5 +1,6 @@
 #include "run/measurement.h"
 
+#include "base/moments.h"
 #include "base/pcg.h"
 
 #include <stdlib.h>
@@ -41,24 +42,12 @@ void measurement_begin(measurement *self, uint64_t key) {
       .column_noun = "sample"};
 }
 
-/* Welford's method, which gives equal samples a deviation of exactly 0. */
 static estimate summarise(const trial *samples) {
-  estimate result = {0};
-  double squares = 0;
-  for (size_t i = 0; i < samples->columns; i++) {
-    double score = samples->sums[i] / (double)trial_scores_in(samples, i);
-    if (!isfinite(score)) {
-      result.non_finite++;
-      continue;
-    }
-    double shift = score - result.mean;
-    result.mean += shift / (double)++result.samples;
-    squares += shift * (score - result.mean);
-  }
-  double count = (double)result.samples;
-  result.standard_error = count > 1 ? sqrt(squares / (count - 1) / count) : NAN;
-  result.mean = count > 0 ? result.mean : NAN;
-  return result;
+  moments finite = {0};
+  for (size_t i = 0; i < samples->columns; i++)
+    moments_add(&finite, samples->sums[i] / (double)trial_scores_in(samples, i));
+  return (estimate){moments_mean(&finite), moments_standard_error(&finite), finite.count,
+                    (int64_t)samples->columns - finite.count};
 }
 
 void measurement_take(measurement *self) {

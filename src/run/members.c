@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "run/folder.h"
-#include "run/summary.h"
+#include "run/json.h"
 #include "system/workbench.h"
 
 #include <malloc.h>

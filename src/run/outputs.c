@@ -4,7 +4,9 @@
 #include "run/console.h"
 #include "run/folder.h"
 #include "run/replay.h"
+#include "run/status.h"
 #include "run/summary.h"
+#include "run/usage.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -51,12 +51,8 @@ bool probe_create(probe *self, job *source, int64_t steps, error *err) {
                     "check a smaller version of the system", err))
     return false;
   self->starts = allocate_aligned(self->rows, state_bytes(self));
-  trial_round round = {0};
-  const algorithm *table = source->algorithm;
-  bool finished = table->finished && table->finished(source->search);
-  return (finished ||
-          table->ask(source->search, key_child(source->key, KEY_ROUNDS), &round, err)) &&
-         take_candidates(self, &round, err);
+  trial_round round;
+  return job_first_round(source, &round, err) && take_candidates(self, &round, err);
 }
 
 void probe_destroy(probe *self) {

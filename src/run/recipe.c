@@ -26,6 +26,10 @@ recipe recipe_of(const job *source) {
   return self;
 }
 
+bool recipe_equals(const recipe *a, const recipe *b) {
+  return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+}
+
 cooked_system *recipe_cook(const recipe *self, const file_formats *formats, error *err) {
   cooked_system *cooked = allocate(1, sizeof *cooked);
   /* The extra NULs end every part, whatever the bytes are. */

@@ -12,6 +12,7 @@ typedef struct {
 } recipe;
 
 recipe recipe_of(const job *source);
+bool recipe_equals(const recipe *a, const recipe *b);
 
 typedef struct {
   recipe recipe;

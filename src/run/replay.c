@@ -15,12 +15,8 @@ static void append_range(char **text, const char *noun, int64_t first, int64_t l
     text_append(text, "s %lld-%lld", (long long)first, (long long)last);
 }
 
-static trial trial_of(const piece *self) {
-  return trial_part(&self->order->round.trials[self->trial], self->order->job->system, self->part);
-}
-
 char *piece_describe(const piece *self) {
-  trial part = trial_of(self);
+  trial part = piece_trial(self);
   char *text = NULL;
   int64_t row = part.rule.first_row, column = part.rule.first_column;
   if (part.row_ids)
@@ -46,7 +42,7 @@ static void bind_shape(archive *store, trial *work, int64_t *rows) {
 bool piece_save(const piece *self, const char *description, const char *folder,
                 const file_formats *formats, error *err) {
   const simulator *system = self->order->job->system;
-  trial part = trial_of(self);
+  trial part = piece_trial(self);
   int64_t rows = (int64_t)part.rows;
   archive contents = {0};
   archive_set_text(&contents, "description", description);

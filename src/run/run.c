@@ -183,9 +183,7 @@ bool run_ask(run *self, error *err) {
     *round = (trial_round){&self->measurement.trial, 1};
   else if (!source->algorithm->ask(source->search, key_for(self, KEY_ROUNDS), round, err))
     return false;
-  self->order.cost = 0;
-  for (size_t i = 0; i < round->count; i++)
-    self->order.cost += trial_cost(&round->trials[i]);
+  self->order.cost = round_cost(round);
   return true;
 }
 

@@ -7,7 +7,7 @@ static const double message_seconds = 100e-6, serving_seconds = 8e-6;
 /* Bounds a message, and with it a worker's memory. */
 static const double most_bytes = 16e6;
 
-static const trial *trial_of(const piece *item) {
+static const trial *whole_trial(const piece *item) {
   return &item->order->round.trials[item->trial];
 }
 
@@ -89,7 +89,7 @@ static void cut_rows(scheduler *self, queued_piece *taken, size_t rows) {
 /* Keeps the first columns up to `target`, at least one, and queues the rest: unless the rest is
  * below `least_rest`, and not worth repeating the leads for. */
 static void cut_columns(scheduler *self, queued_piece *taken, double target, double least_rest) {
-  const trial *work = trial_of(&taken->piece);
+  const trial *work = whole_trial(&taken->piece);
   rectangle *part = &taken->piece.part;
   double rows = (double)part->rows, leads = rows * (double)work->rule.lead_steps, kept = leads;
   size_t columns = 0;
@@ -112,7 +112,7 @@ static void cut_columns(scheduler *self, queued_piece *taken, double target, dou
 }
 
 static size_t rows_that_fit(const piece *item) {
-  const trial *work = trial_of(item);
+  const trial *work = whole_trial(item);
   const simulator *system = item->order->job->system;
   size_t bytes = trial_row_bytes(work, system) + (work->candidates ? system->state_bytes : 0);
   return larger((size_t)(most_bytes / (double)larger(bytes, 1)), 1);
@@ -120,7 +120,7 @@ static size_t rows_that_fit(const piece *item) {
 
 /* Towards `target`, and at any price down to `limit`, past which it would hold the round up. */
 static void trim(scheduler *self, queued_piece *taken, double target, double limit) {
-  const trial *work = trial_of(&taken->piece);
+  const trial *work = whole_trial(&taken->piece);
   rectangle *part = &taken->piece.part;
   double lead = (double)work->rule.lead_steps, row_cost = taken->cost / (double)part->rows;
   /* Whole rows repeat no lead. But where leads are cheap, a few columns of many rows are better:

@@ -8,6 +8,11 @@
 /* A rank that takes this many times as long as expected is kept from the longest pieces. */
 #define SLOW_RANK 1.5
 
+/* With more than 12 ranks, rank 0 gains more by answering at once than by working. */
+static inline int working_ranks(int ranks) {
+  return ranks > 12 ? ranks - 1 : ranks;
+}
+
 typedef struct {
   piece piece;
   double cost;    /* with the leads that the piece repeats */

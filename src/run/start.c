@@ -8,13 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static char *layout_text(dsml_type type, int rank, const size_t *shape) {
-  char *text = text_copy(type_name(type));
-  for (int axis = 0; axis < rank; axis++)
-    text_append(&text, "[%zu]", shape[axis]);
-  return text;
-}
-
 static bool copy_field(job *self, const field *part, const array *stored, error *err) {
   if (!stored)
     return FAIL(err, STATUS_USAGE, "it has no field \"%s\"; list those to take in start.fields",
@@ -35,7 +28,7 @@ static bool copy_field(job *self, const field *part, const array *stored, error 
 static char *parameters_text(const parameter_list *list) {
   char *text = text_copy("");
   for (size_t i = 0; i < list->count; i++) {
-    const dsml_parameter *item = list->public[i];
+    const dsml_parameter *item = list->views[i];
     text_append(&text, "%s%s", i ? ", " : "", item->name);
     for (size_t c = 0; c < item->choice_count; c++)
       text_append(&text, "%s%s", c ? "|" : " of ", item->choices[c]);

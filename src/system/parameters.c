@@ -67,12 +67,12 @@ static void read_range(parameter *self, const reader *in) {
 void parameters_read(parameter_list *self, options *job) {
   const char *const *names = options_children(job, "parameters", &self->count);
   self->items = allocate(self->count, sizeof(parameter));
-  self->public = allocate(self->count, sizeof(dsml_parameter *));
+  self->views = allocate(self->count, sizeof(dsml_parameter *));
   for (size_t i = 0; i < self->count; i++) {
     parameter *item = &self->items[i];
     reader in = {job, options_key(job, "parameters.%s", names[i])};
     *item = (parameter){{.size = sizeof item->public, .name = names[i]}, NAN, NAN, NAN, NAN};
-    self->public[i] = &item->public;
+    self->views[i] = &item->public;
     int usual = options_has(job, key_of(&in, "choices")) ? DSML_CATEGORICAL : DSML_REAL;
     item->public.kind = (dsml_kind)options_choice(
         job, key_of(&in, "kind"), "real|log|integer|categorical", usual, "the kind of value");
@@ -85,5 +85,5 @@ void parameters_read(parameter_list *self, options *job) {
 
 void parameters_destroy(parameter_list *self) {
   free(self->items);
-  free(self->public);
+  free(self->views);
 }

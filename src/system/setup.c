@@ -161,7 +161,7 @@ bool setup_run(simulator *self, const simulator_request *request, error *err) {
                              .job_folder = request->job->folder,
                              .output_folder = request->output_folder,
                              .parameter_count = self->parameters.count,
-                             .parameters = self->parameters.public,
+                             .parameters = self->parameters.views,
                              .max_steps = 64},
                   .target = self,
                   .request = request};

@@ -14,6 +14,13 @@ int64_t trial_cost(const trial *self) {
   return row_cost * (int64_t)self->rows;
 }
 
+int64_t round_cost(const trial_round *round) {
+  int64_t cost = 0;
+  for (size_t i = 0; i < round->count; i++)
+    cost += trial_cost(&round->trials[i]);
+  return cost;
+}
+
 size_t trial_row_bytes(const trial *self, const simulator *system) {
   if (self->rule.row_field == ROW_NO_VALUES)
     return 0;

@@ -41,6 +41,12 @@ typedef struct {
   const char *row_noun, *column_noun; /* for messages: "mutant" and "future", say */
 } trial;
 
+/* Trials that run side by side. The algorithm owns them and all that they point to. */
+typedef struct {
+  trial *trials;
+  size_t count;
+} trial_round;
+
 typedef struct {
   size_t row, rows, column, columns;
 } rectangle;
@@ -55,6 +61,7 @@ static inline int64_t trial_cell_cost(const trial *self, size_t column) {
 }
 
 int64_t trial_cost(const trial *self);
+int64_t round_cost(const trial_round *round);
 size_t trial_row_bytes(const trial *self, const simulator *system);
 /* A view of part of a trial. Only parts that begin at column 0 write candidates. */
 trial trial_part(const trial *self, const simulator *system, rectangle part);

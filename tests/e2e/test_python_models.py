@@ -166,7 +166,7 @@ def test_feasible_and_report(model_run):
 def test_only_a_model_that_draws_is_taken_for_noisy(model_run):
     source = "def loss(x, rng, noise=0.0): return x @ x + (noise and rng.normal(0, noise))"
     run = model_run(source, CNS)
-    assert "of 2 fresh scores" in run.train().stdout
+    assert "fresh scores" not in run.train().stdout
     assert "of 64 fresh scores" in run.train("--fresh", "system.noise=1").stdout
 
 

@@ -19,8 +19,6 @@ enum { SEARCHING, CONVERGED, DIVERGED };
 /* Generations without a finite score. Both are below the driver's own patience, which ends the run
  * and speaks of scores and not of constraints. */
 enum { MOST_ASTRAY = 20, MOST_WITHOUT_FEASIBLE = 40 };
-/* On more ranks than this, rank 0 only coordinates. */
-enum { MOST_RANKS_ALL_WORKING = 12 };
 
 typedef struct {
   cns_settings settings;
@@ -255,16 +253,15 @@ static void scoring(void *state, answer_scoring *result) {
                              .standard_error = NAN};
 }
 
-static void advise(void *state, int ranks, char **text) {
+static void advise(void *state, int working, char **text) {
   const cns_settings *settings = &((cns *)state)->settings;
-  size_t working = (size_t)(ranks > MOST_RANKS_ALL_WORKING ? ranks - 1 : ranks);
   size_t samples = settings->usual_samples;
-  while (samples * (size_t)settings->rollouts % working)
+  while (samples * (size_t)settings->rollouts % (size_t)working)
     samples++;
   text_append(text,
-              "For %d rank%s, cns.samples = %zu shares a generation evenly among the %zu working. "
+              "For %d working rank%s, cns.samples = %zu shares a generation evenly. "
               "The job has %zu, and its results depend on that, never on the ranks.\n",
-              ranks, ranks == 1 ? "" : "s", samples, working, settings->samples);
+              working, working == 1 ? "" : "s", samples, settings->samples);
   if (settings->restarts && settings->max_samples > settings->samples)
     text_append(text, "Restarts double the samples, up to %zu.\n", settings->max_samples);
 }

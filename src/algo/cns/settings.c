@@ -146,9 +146,7 @@ static void read_surrogate(cns_settings *self, options *job) {
 
 bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
   options *job = setup->job;
-  *self = (cns_settings){.system = setup->system, .start = setup->start};
-  self->key =
-      (uint64_t)options_integer(job, "seed", 1, 0, INT64_MAX, "where all randomness comes from");
+  *self = (cns_settings){.system = setup->system, .start = setup->start, .key = setup->seed};
   if (!space_read(&self->space, setup, err))
     return false;
   self->rule = (update_rule)options_choice(job, "cns.update", "rank|raw|baseline|zscore",

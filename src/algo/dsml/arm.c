@@ -115,3 +115,25 @@ bool arm_tell(arm *self, const trial *work) {
     memcpy(self->parent, (const char *)self->mutants + (size_t)winner * bytes, bytes);
   return true;
 }
+
+trial arm_parent_trial(const arm *self, trial_rule rule, size_t samples, double *sums) {
+  static const int64_t no_steps[ARM_MOST_SAMPLES];
+  rule.row_field = ROW_NO_VALUES;
+  return (trial){.rule = rule,
+                 .rows = 1,
+                 .columns = samples,
+                 .start = self->parent,
+                 .lengths = no_steps,
+                 .sums = sums,
+                 .sums_stride = 1,
+                 .row_noun = "tuner arm",
+                 .column_noun = "sample"};
+}
+
+double arm_parent_score(const arm *self, const trial *scored) {
+  double sum = 0;
+  for (size_t i = 0; i < scored->columns; i++)
+    sum += scored->sums[i];
+  return simulator_sign(self->settings->system) * sum /
+         ((double)scored->columns * (double)scored->rule.scores);
+}

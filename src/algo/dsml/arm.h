@@ -33,4 +33,10 @@ void arm_ask(arm *self, uint64_t key, trial *work);
 /* True if the generation is over. */
 bool arm_tell(arm *self, const trial *work);
 
+enum { ARM_MOST_SAMPLES = 256 };
+/* Scores the parent where it stands: rule.scores times in each of `samples` columns. */
+trial arm_parent_trial(const arm *self, trial_rule rule, size_t samples, double *sums);
+/* The mean score of such a trial, with the sign that makes higher better. */
+double arm_parent_score(const arm *self, const trial *scored);
+
 #endif

@@ -68,7 +68,7 @@ static const void *answer(void *state) {
   return self->tuner->answer(self->state);
 }
 
-static void advise(void *state, int ranks, char **text) {
+static void advise(void *state, int working, char **text) {
   if (((dsml *)state)->settings.tuner != TUNER_OFF)
     text_append(text, "The tuner changes mu and tau, and the size of a round with them.\n");
 }

@@ -116,22 +116,13 @@ void race_end(race *self, size_t leader, timescales times) {
 }
 
 static trial score_parent(race *self, size_t index, uint64_t key) {
-  static const int64_t no_steps[RACE_SAMPLE_COLUMNS];
   size_t scores = self->noisy ? larger((size_t)self->now.leg_cost / LEG_COST_PER_SCORE, 1) : 1;
   size_t columns = smaller(scores, RACE_SAMPLE_COLUMNS);
-  return (trial){.rule = {.key = key_child(key, KEY_SCORING),
-                          .scores = (int64_t)(scores / columns),
-                          .shared_noise = true,
-                          .row_field = ROW_NO_VALUES,
-                          .first_row = (int64_t)index},
-                 .rows = 1,
-                 .columns = columns,
-                 .start = self->arms[index].parent,
-                 .lengths = no_steps,
-                 .sums = self->sums[index],
-                 .sums_stride = 1,
-                 .row_noun = "tuner arm",
-                 .column_noun = "sample"};
+  trial_rule rule = {.key = key_child(key, KEY_SCORING),
+                     .scores = (int64_t)(scores / columns),
+                     .shared_noise = true,
+                     .first_row = (int64_t)index};
+  return arm_parent_trial(&self->arms[index], rule, columns, self->sums[index]);
 }
 
 /* Arms keep abreast in cost, side by side where they can, so that a run may stop soon anywhere in
@@ -168,12 +159,8 @@ static void take_marks(race *self) {
   self->noisy = false;
   for (size_t i = 0; i < self->scored; i++) {
     const trial *scored = &self->trials[i];
-    double sum = 0;
-    for (size_t column = 0; column < scored->columns; column++)
-      sum += scored->sums[column];
-    double mean = sum / ((double)scored->columns * (double)scored->rule.scores);
-    self->now.latest_marks[i] =
-        isfinite(mean) ? simulator_sign(self->settings->system) * mean : -INFINITY;
+    double mean = arm_parent_score(&self->arms[i], scored);
+    self->now.latest_marks[i] = isfinite(mean) ? mean : -INFINITY;
     self->noisy |= scored->drew;
     self->cost += trial_cost(scored);
   }

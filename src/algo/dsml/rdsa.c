@@ -11,7 +11,6 @@
 enum { PLUS, MINUS, ARMS };
 enum { MU, TAU };
 enum { KEY_PROBE = ARMS, KEY_CYCLE = KEY_PROBE + ARMS, KEY_ROUNDING };
-enum { PROBE_COLUMNS = 256 };
 static const double variance = 0.1;
 
 typedef struct {
@@ -25,7 +24,7 @@ typedef struct {
 
   trial trials[ARMS + 1];
   bool asked[ARMS];
-  double probe_sums[ARMS][PROBE_COLUMNS];
+  double probe_sums[ARMS][ARM_MOST_SAMPLES];
 } rdsa;
 
 static double bytes(const dsml_settings *settings) {
@@ -105,32 +104,19 @@ static void bind(void *state, archive *store, const void *answer) {
 
 /* The mean of about m tau T fresh scores of an arm's parent; of one, if scores have no noise. */
 static trial probe(rdsa *self, int side, uint64_t key) {
-  static const int64_t no_steps[PROBE_COLUMNS];
   double wanted =
       (double)self->settings->mutants * exp(self->logs[TAU]) * (double)self->generations;
   size_t scores = self->noisy ? (size_t)fmax(1, fmin(wanted, 1e9)) : 1;
-  size_t each = (scores + PROBE_COLUMNS - 1) / PROBE_COLUMNS;
-  return (trial){.rule = {.key = key_child(key, KEY_PROBE + (uint64_t)side),
-                          .scores = (int64_t)each,
-                          .row_field = ROW_NO_VALUES,
-                          .first_row = side},
-                 .rows = 1,
-                 .columns = scores / each,
-                 .start = self->arms[side].parent,
-                 .lengths = no_steps,
-                 .sums = self->probe_sums[side],
-                 .sums_stride = 1,
-                 .row_noun = "tuner arm",
-                 .column_noun = "sample"};
+  size_t each = (scores + ARM_MOST_SAMPLES - 1) / ARM_MOST_SAMPLES;
+  trial_rule rule = {.key = key_child(key, KEY_PROBE + (uint64_t)side),
+                     .scores = (int64_t)each,
+                     .first_row = side};
+  return arm_parent_trial(&self->arms[side], rule, scores / each, self->probe_sums[side]);
 }
 
 static double probe_score(rdsa *self, const trial *probed) {
-  double sum = 0;
-  for (size_t i = 0; i < probed->columns; i++)
-    sum += probed->sums[i];
   self->noisy = probed->drew;
-  return simulator_sign(self->settings->system) * sum /
-         ((double)probed->columns * (double)probed->rule.scores);
+  return arm_parent_score(&self->arms[probed->rule.first_row], probed);
 }
 
 static bool cycle_is_over(const rdsa *self) {

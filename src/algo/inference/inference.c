@@ -1,5 +1,6 @@
 /* Streaming Bayesian inference, as an algorithm. A generation is one observation. */
 #include "algo/inference/filter.h"
+#include "base/moments.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -154,24 +155,19 @@ static const char *finished(void *state) {
 /* Each observation was predicted before it was seen, so these scores are fresh already. */
 static void scoring(void *state, answer_scoring *result) {
   const filter *source = &((inference *)state)->filter;
-  double count = 0, mean = 0, squares = 0;
-  for (int64_t row = 0; row < source->record.rows; row++) {
-    double value = source->record.log_predictives[row], shift = value - mean;
-    if (!isfinite(value))
-      continue;
-    mean += shift / ++count;
-    squares += shift * (value - mean);
-  }
+  moments scores = {0};
+  for (int64_t row = 0; row < source->record.rows; row++)
+    moments_add(&scores, source->record.log_predictives[row]);
   result->known = true;
-  result->mean = count > 0 ? simulator_sign(source->system) * mean : NAN;
-  result->standard_error = count > 1 ? sqrt(squares / (count - 1) / count) : NAN;
+  result->mean = simulator_sign(source->system) * moments_mean(&scores);
+  result->standard_error = moments_standard_error(&scores);
 }
 
 static bool write_files(void *state, const char *folder, error *err) {
   return posterior_write(&((inference *)state)->filter.record, folder, err);
 }
 
-static void advise(void *state, int ranks, char **text) {
+static void advise(void *state, int working, char **text) {
   const inference *self = state;
   size_t whole = 0;
   for (size_t row = 0; row < self->data.rows; row++)

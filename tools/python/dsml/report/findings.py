@@ -14,7 +14,7 @@ from dsml.report.style import number
 from dsml.run import Array
 
 FEWEST_ROWS = 20  # to judge a trend by
-SILENCE_SECONDS = 120  # a trainer renews its status every ten
+SILENCE_SECONDS = 120  # a trainer renews its status every five
 MOST_NAMES = 3
 
 

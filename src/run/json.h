@@ -1,0 +1,20 @@
+/* Values and files in JSON. */
+#ifndef RUN_JSON_H
+#define RUN_JSON_H
+
+#include "base/archive.h"
+
+#include <jansson.h>
+
+/* JSON has no NaN; this gives null. */
+json_t *json_finite(double value);
+json_t *json_element(const array *values, size_t index);
+/* The same for a named parameter: its choice as text, or an integer as one. */
+json_t *json_parameter(const dsml_parameter *named, const array *values, size_t index);
+
+/* Takes over `contents`. */
+bool json_write(const char *folder, const char *file, json_t *contents, error *err);
+/* NULL unless the file holds a JSON object. */
+json_t *json_read(const char *folder, const char *file);
+
+#endif
