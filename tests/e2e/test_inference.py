@@ -88,7 +88,7 @@ def test_the_papers_signal_is_tracked_only_with_diffusion():
     assert execute(sys.executable, script, "--data").stdout.splitlines() == SIGNAL
     rows = [line.split("|")[2:5] for line in execute(sys.executable, script).stdout.splitlines()]
     published, _, given, chosen, exact = (
-        (float(error), float(covered.strip(" %"))) for error, _, covered in rows[2:]
+        (float(error), float(covered.strip(" %"))) for error, _, covered in rows[3:]
     )
     assert chosen[0] <= 0.21
     assert chosen[1] >= 90

@@ -12,15 +12,15 @@ import cma
 import cocoex
 import numpy as np
 from cns_peers import PRECISION, Counted, run_dsml, run_pycma
-from timed_runs import row, table
+from common import cases, row, sized, table
 
 NAMES = """Sphere, Separable ellipsoid, Separable Rastrigin, Büche-Rastrigin, Linear slope,
 Attractive sector, Step ellipsoid, Rosenbrock, Rotated Rosenbrock, Ellipsoid, Discus, Bent cigar,
 Sharp ridge, Different powers, Rastrigin, Weierstrass, Schaffer F7, Ill-conditioned Schaffer F7,
 Griewank-Rosenbrock, Schwefel, Gallagher 101, Gallagher 21, Katsuura, Lunacek""".split(",")
 TARGETS = np.logspace(2, -8, 51)
-INSTANCES = range(1, 6)
-BUDGET_PER_DIMENSION = 10_000
+INSTANCES = cases(range(1, 6))
+BUDGET_PER_DIMENSION = sized(10_000, 50)
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "dsml-benchmarks"
 
 
@@ -29,7 +29,7 @@ def gaps(function: int, dimension: int, instance: int) -> tuple[float, float]:
     problem = cocoex.BareProblem("bbob", function, dimension, instance)
     least, budget = problem.best_value(), BUDGET_PER_DIMENSION * dimension
     seed = 100 * function + instance
-    path = CACHE / f"cma-{cma.__version__}" / f"f{function}-d{dimension}-i{instance}.json"
+    path = CACHE / f"cma-{cma.__version__}" / f"f{function}-d{dimension}-i{instance}-{budget}.json"
     if not path.exists():
         theirs = run_pycma(Counted(problem, least, budget), dimension, seed)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -42,10 +42,10 @@ def gaps(function: int, dimension: int, instance: int) -> tuple[float, float]:
 
 
 def main() -> None:
-    dimensions = [int(word) for word in sys.argv[1:]] or [2, 10, 20]
+    dimensions = [int(word) for word in sys.argv[1:]] or cases([2, 10, 20])
     table("Function", *(f"d = {d}: {who}" for d in dimensions for who in ("dsml", "pycma")))
     rows = []
-    for function, name in enumerate(NAMES, 1):
+    for function, name in enumerate(cases(NAMES), 1):
         found = np.array([[gaps(function, d, i) for i in INSTANCES] for d in dimensions])
         rows.append((found[..., None] <= TARGETS).sum(axis=(1, 3)).ravel())
         row(f"{function} {name.strip()}", *rows[-1])

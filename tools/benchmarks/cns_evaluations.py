@@ -4,11 +4,11 @@ surrogate."""
 from statistics import median
 
 from cns_peers import PRECISION, Counted, run_dsml, run_pycma
+from common import cases, row, sized, table
 from models.classics import Classic
-from timed_runs import row, table
 
 DIMENSION = 10
-BUDGET = 100_000
+BUDGET = sized(100_000, 50)
 
 
 def evaluations(shape: str, seed: int, surrogate: bool) -> tuple[int, int]:
@@ -21,8 +21,8 @@ def evaluations(shape: str, seed: int, surrogate: bool) -> tuple[int, int]:
 def main() -> None:
     table("Loss", "Surrogate", "dsml", "pycma", "Ratio")
     for surrogate, seeds in [(False, 15), (True, 5)]:
-        for shape in ("Sphere", "Rotated ellipsoid", "Rosenbrock"):
-            pairs = [evaluations(shape, seed, surrogate) for seed in range(1, seeds + 1)]
+        for shape in cases(["Sphere", "Rotated ellipsoid", "Rosenbrock"]):
+            pairs = [evaluations(shape, seed, surrogate) for seed in cases(range(1, seeds + 1))]
             ours, theirs = map(median, zip(*pairs, strict=True))
             row(shape, "yes" if surrogate else "no", ours, theirs, f"{ours / theirs:.2f}")
 

@@ -9,9 +9,9 @@ os.environ["OMP_NUM_THREADS"] = "1"
 
 import cma
 import pygmo
-from timed_runs import TRAIN, row, table, train
+from common import TRAIN, cases, row, sized, table, train
 
-REPEATS = 5
+REPEATS = sized(5, 1)
 
 
 def ours(dimension: int, samples: int, generations: int) -> float:
@@ -42,7 +42,7 @@ def pycma(dimension: int, samples: int, generations: int) -> float:
 
 def time_per_evaluation() -> None:
     table("d", "dsml", "pagmo's xNES", "pycma", "dsml / xNES")
-    for dimension, samples, generations in [(10, 10, 2000), (100, 17, 200)]:
+    for dimension, samples, generations in cases([(10, 10, 2000), (100, 17, 200)]):
         plans = [(ours, 5 * generations), (xnes, generations), (pycma, 100)]
         rounds = [
             [run(dimension, samples, length) for run, length in plans] for _ in range(REPEATS)
@@ -60,7 +60,7 @@ def many_dimensions() -> None:
     )
     table("Generations", "Loss")
     job = '[system]\nname = "sphere"\ndimension = 1e5\n[cns]\nmean = 3\n[stop]\ngenerations = '
-    for generations in (1, 100, 200, 300):
+    for generations in cases([1, 100, 200, 300]):
         row(generations, f"{train(f'{job}{generations}')['loss']:,.0f}")
     train(f"{job}10", [sys.executable, "-c", measure, str(TRAIN)])
 

@@ -11,7 +11,7 @@ from typing import Any
 import cma
 import h5py
 import numpy as np
-from timed_runs import HERE, TRAIN
+from common import HERE, TRAIN
 
 SIGMA = 2.0
 PRECISION = 1e-8

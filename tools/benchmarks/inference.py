@@ -2,19 +2,15 @@
 
 import argparse
 import csv
-import json
-import os
-import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
+from common import row, table, train_example
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
-ROOT = Path(__file__).resolve().parents[2]
-TRAIN = Path(os.environ.get("DSML_BUILD", ROOT / "build")).resolve() / "bin" / "dsml-train"
 STEPS, PRIOR_MEAN, PRIOR_SIGMA = 1023, 0.5, 0.36788
 JOBS = {
     '`update = "published"`': ["inference.update=published"],
@@ -45,10 +41,8 @@ def infer(seed: int, settings: list[str]) -> tuple[Floats, Floats, float]:
         folder = Path(name)
         (folder / "data.csv").write_text(as_csv(seed))
         keys = [*settings, f"seed={seed}", f"inference.data={folder / 'data.csv'}"]
-        command = [str(TRAIN), str(ROOT / "jobs/wiener.toml"), "-q", "-o", str(folder / "run")]
-        subprocess.run(command + [f"--set={key}" for key in keys], check=True)
+        summary = train_example("wiener", folder / "run", *keys)
         rows = list(csv.DictReader((folder / "run/posterior.csv").read_text().splitlines()))
-        summary = json.loads((folder / "run/summary.json").read_text())
     mean, sd = (np.array([float(r[key]) for r in rows]) for key in ("log_sigma", "log_sigma_sd"))
     return mean, sd, summary["cost"] / summary["generations"]
 
@@ -68,14 +62,14 @@ def grid_filter(seed: int, diffusion: float) -> tuple[Floats, Floats, float]:
     return np.array(means), np.array(deviations), len(h)
 
 
-def table_row(name: str, results: dict[int, tuple[Floats, Floats, float]]) -> str:
+def show(name: str, results: dict[int, tuple[Floats, Floats, float]]) -> None:
     figures = []
     for seed, (mean, sd, cost) in results.items():
         miss = (mean - signal(seed)[2])[1:]
         figures.append((np.sqrt(np.mean(miss**2)), np.mean(abs(miss) <= 2 * sd[1:]), cost))
     error, covered, cost = np.median(np.array(figures), axis=0)
     worst = max(figure[0] for figure in figures)
-    return f"| {name} | {error:.3f} | {worst:.3f} | {covered:.0%} | {cost:.0f} |"
+    row(name, f"{error:.3f}", f"{worst:.3f}", f"{covered:.0%}", f"{cost:.0f}")
 
 
 def main() -> None:
@@ -87,12 +81,11 @@ def main() -> None:
     if asked.data:
         print(as_csv(seeds[0]), end="")
         return
-    print("| Filter | RMSE of log σ | Worst seed's | Truth within 2s | Likelihoods per row |")  # noqa: RUF001
-    print("| --- | --- | --- | --- | --- |")
+    table("Filter", "RMSE of log σ", "Worst seed's", "Truth within 2s", "Likelihoods per row")
     for name, settings in JOBS.items():
-        print(table_row(name, {seed: infer(seed, settings) for seed in seeds}))
+        show(name, {seed: infer(seed, settings) for seed in seeds})
     exact = {seed: grid_filter(seed, 0.001) for seed in seeds}
-    print(table_row("exact filter on a grid, D = 0.001", exact))
+    show("exact filter on a grid, D = 0.001", exact)
 
 
 if __name__ == "__main__":

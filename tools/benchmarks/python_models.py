@@ -13,9 +13,9 @@ os.environ["OMP_NUM_THREADS"] = "1"
 
 import cma
 import numpy as np
-from timed_runs import ROOT, row, table, train, untuned
+from common import ROOT, row, sized, table, train, untuned
 
-REPEATS = int(sys.argv[1]) if len(sys.argv) > 1 else 5
+REPEATS = int(sys.argv[1]) if len(sys.argv) > 1 else sized(5, 1)
 PYTHON = f'interpreter = "{sys.executable}"'
 DT, ROOT_DT = 0.01, 0.1
 
@@ -53,6 +53,7 @@ def best_of_both(ours: Callable[[], float], theirs: Callable[[], float]) -> list
 
 
 def compare_ou(mutants: int, mu: int, tau: int, futures: str, generations: int) -> None:
+    generations = sized(generations, 1)
     system = f'python = "{ROOT}/jobs/models/ou.py"\n{PYTHON}'
     job = untuned(system, mutants, mu, tau, generations, f'futures = "{futures}"')
     ours, theirs = best_of_both(
@@ -100,7 +101,7 @@ def main() -> None:
         model = Path(folder, "sphere.py")
         model.write_text("def loss(x):\n    return x @ x\n")
         for dimension, generations in ((2, 100), (10, 250), (100, 250)):
-            compare_objective(model, dimension, generations)
+            compare_objective(model, dimension, sized(generations, 2))
 
 
 if __name__ == "__main__":

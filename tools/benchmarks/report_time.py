@@ -5,14 +5,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from timed_runs import ROOT, TRAIN, row, table
+from common import TRAIN, cases, row, table, train_example
 
 
 def measure(rows: int, folder: Path) -> None:
     settings = ["dsml.tuner=off", "dsml.mu=1", "dsml.tau=4", "stop.cost=1e12"]
     settings += [f"stop.generations={rows}", f"history.rows={rows}"]
-    train = [str(TRAIN), str(ROOT / "jobs" / "ou.toml"), "-q", "-o", str(folder)]
-    subprocess.run(train + [f"--set={setting}" for setting in settings], check=True)
+    train_example("ou", folder, *settings)
     began = time.perf_counter()
     subprocess.run([TRAIN.with_name("dsml-report"), "--quiet", folder], check=True)
     seconds = time.perf_counter() - began
@@ -22,5 +21,5 @@ def measure(rows: int, folder: Path) -> None:
 if __name__ == "__main__":
     table("Rows of history", "Seconds", "Page, kB")
     with tempfile.TemporaryDirectory() as scratch:
-        for count in (1000, 100_000, 1_000_000):
+        for count in cases([1000, 100_000, 1_000_000]):
             measure(count, Path(scratch) / str(count))

@@ -4,9 +4,10 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from timed_runs import TRAIN, compile_model, on_ranks, row, steps, table, train, untuned
+from common import TRAIN, cases, compile_model, on_ranks, row, sized, steps, table, train, untuned
 
-STEP = 0.002
+STEP = sized(0.002, 1e-5)
+MANY = sized(64, 3)
 
 
 def two_ranks(folder: Path) -> None:
@@ -19,8 +20,8 @@ def two_ranks(folder: Path) -> None:
         "walk, μ = 1, τ = 2": untuned('name = "walk"', 10, 1, 2, 500000),
     }
     table("Work", "A generation on one rank", "Speed-up on two")
-    for name, job in jobs.items():
-        pairs = [(train(job), train(job, on_ranks(2))) for _ in range(9)]
+    for name, job in cases(list(jobs.items())):
+        pairs = [(train(job), train(job, on_ranks(2))) for _ in range(sized(9, 1))]
         one = median(alone["seconds"] for alone, _ in pairs)
         speed_up = median(alone["seconds"] / together["seconds"] for alone, together in pairs)
         row(name, f"{1e3 * one / pairs[0][0]['generations']:.3g} ms", f"{speed_up:.2f}×")
@@ -29,25 +30,29 @@ def two_ranks(folder: Path) -> None:
 def sleeping_ranks(system: str) -> None:
     # A sleep overruns a little, so the bound takes a step's time as one rank measures it.
     step = train(untuned(system, 10, 5, 20, 2))["seconds"] / (2 * steps(10, 5, 20))
-    table("64 ranks: mutants, μ, τ", "Steps", "Of the bound", "Busy")
-    for mutants, mu, tau, generations, kind, option in [
-        (10, 5, 400, 4, "even", ""),
-        (20, 5, 400, 4, "even", ""),
-        (10, 5, 2000, 1, "even", ""),
-        (32, 5, 400, 3, "even", ""),
-        (128, 5, 20, 20, "even", ""),
-        (70, 5, 20, 20, "even", ""),
-        (20, 5, 400, 4, "vary tenfold", "ratio = 10"),
-        (20, 5, 400, 8, "one worker 3× slower", "slow_rank = 1"),
-    ]:
-        summary = train(untuned(f"{system}\n{option}", mutants, mu, tau, generations), on_ranks(64))
-        bound = generations * step * max(steps(mutants, mu, tau) / 64, tau)
+    table(f"{MANY} ranks: mutants, μ, τ", "Steps", "Of the bound", "Busy")
+    for mutants, mu, tau, generations, kind, option in cases(
+        [
+            (10, 5, 400, 4, "even", ""),
+            (20, 5, 400, 4, "even", ""),
+            (10, 5, 2000, 1, "even", ""),
+            (32, 5, 400, 3, "even", ""),
+            (128, 5, 20, 20, "even", ""),
+            (70, 5, 20, 20, "even", ""),
+            (20, 5, 400, 4, "vary tenfold", "ratio = 10"),
+            (20, 5, 400, 8, "one worker 3× slower", "slow_rank = 1"),
+        ]
+    ):
+        summary = train(
+            untuned(f"{system}\n{option}", mutants, mu, tau, generations), on_ranks(MANY)
+        )
+        bound = generations * step * max(steps(mutants, mu, tau) / MANY, tau)
         reached, busy = bound / summary["seconds"], summary["ranks"]["busy"]
         row(f"{mutants}, {mu}, {tau}", kind, f"{reached:.0%}", f"{busy:.0%}")
     summary = train(
-        untuned(system, 10, 5, 100, 8, f"[sweep]\nseed = {list(range(16))}"), on_ranks(64)
+        untuned(system, 10, 5, 100, 8, f"[sweep]\nseed = {list(range(16))}"), on_ranks(MANY)
     )
-    reached = 16 * 8 * step * steps(10, 5, 100) / 64 / summary["seconds"]
+    reached = 16 * 8 * step * steps(10, 5, 100) / MANY / summary["seconds"]
     row("a sweep of 16 at 10, 5, 100", "even", f"{reached:.0%}", f"{summary['ranks']['busy']:.0%}")
 
 

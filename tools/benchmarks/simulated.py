@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from timed_runs import BUILD, HERE, ROOT, compile_model, row, steps, table, train, untuned
+from common import BUILD, HERE, ROOT, cases, compile_model, row, sized, steps, table, train, untuned
 
 WRAPPED = ["guard_catch_stop_signals", "guard_start", "guard_stop", "guard_ticks"]
 WRAPPED += ["MPI_Init_thread", "MPI_Isend", "post_pause"]
@@ -57,8 +57,8 @@ def main(folder: Path) -> None:
     os.environ["DSML_MPI"] = "1"
     program, sleeper = build_trainer(folder), compile_model("sleeper", folder, "smpicc")
     table("Step", "State", "Ranks", "A generation", "Of the bound")
-    for step, floats in [(1e-2, 1), (1e-3, 1), (1e-4, 1), (1e-3, 250000)]:
-        for ranks in (256, 1024):
+    for step, floats in cases([(1e-2, 1), (1e-3, 1), (1e-4, 1), (1e-3, 250000)]):
+        for ranks in sized([256, 1024], [16]):
             mutants, mu, tau = ranks // 2, 2, 100
             system = f'library = "{sleeper}"\nseconds = {step}\nfloats = {floats}'
             summary = train(untuned(system, mutants, mu, tau, 2), launcher(folder, program, ranks))

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numba
 import numpy as np
-from timed_runs import TRAIN, compile_model, row, steps, table, train, untuned
+from common import TRAIN, cases, compile_model, row, sized, steps, table, train, untuned
 
 MUTANTS, MU, TAU = 10, 5, 400
-REPEATS = 5
+REPEATS = sized(5, 1)
 
 
 def ou_in_numba(generations: int, shared: bool, rng: np.random.Generator) -> float:
@@ -61,7 +61,7 @@ def compare(
     for _ in range(REPEATS):
         summary = train(job)
         ours.append(summary["seconds"] / summary["generations"])
-        theirs.append(timed(peer, generations))
+        theirs.append(timed(peer, sized(generations, 1)))
     times = [f"{1e9 * min(seconds) / per:.3g} ns" for seconds in (ours, theirs)]
     row(work, times[0], name, times[1], f"{min(theirs) / min(ours):.2f}×")
 
@@ -94,7 +94,7 @@ def on_a_large_state(folder: Path) -> None:
     train(untuned('name = "walk"', MUTANTS, 1, 2, 1), measured)
     bare = peak_megabytes()
     table("10⁶ floats: μ, τ", "Futures", "Time outside the system", "Memory, in states")
-    for mu, tau, generations in [(1, 2, 60), (5, 20, 8), (1, 60, 1)]:
+    for mu, tau, generations in cases([(1, 2, 60), (5, 20, 8), (1, 60, 1)]):
         summary = train(untuned(system, MUTANTS, mu, tau, generations), measured)
         outside = 1 - summary["metrics"]["own_seconds"] / summary["seconds"]
         states = (peak_megabytes() - bare) / 4

@@ -4,29 +4,24 @@ Nothing here is timed. A range is the median, then the least and the greatest, o
 """
 
 import argparse
-import json
 import statistics
-import subprocess
 import tempfile
 from pathlib import Path
 
 import h5py
-from timed_runs import ROOT, TRAIN, row, table
+from common import row, sized, table, train_example
 
 Figures = dict[str, float]
 UNSELECTED = 'dsml.selection="none"'
 PRESENT = 'dsml.selection="present"'
+BRIEFLY = sized([], ["stop.generations=1"])
 
 
 def train(job: str, seed: int, *settings: str) -> Figures:
     """The summary's metrics and cost, and for a MuJoCo model how fast its first joint has moved."""
     with tempfile.TemporaryDirectory() as folder:
         run = Path(folder, "run")
-        command = [str(TRAIN), f"{ROOT}/jobs/{job}.toml", "--output", str(run), "--quiet"]
-        for setting in (f"seed={seed}", *settings):
-            command += ["--set", setting]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        summary = json.loads((run / "summary.json").read_text())
+        summary = train_example(job, run, f"seed={seed}", *settings, *BRIEFLY)
         figures: Figures = summary["metrics"] | {"cost": summary["cost"]}
         with h5py.File(run / "checkpoint.h5") as file:
             state = file["state"]
@@ -129,7 +124,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, help="10, or 3 for sgd-mlp")
     given = parser.parse_args()
     study, seeds = studies[given.system]
-    study(given.seeds or seeds)
+    study(given.seeds or sized(seeds, 1))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """The systems of the study, scaled down, and the fixed settings that they are tried with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sweeps import ROOT, Keys
+from common import ROOT, cases
+from study_sweeps import Keys
 
 FASHION = "/usr/share/datasets/fashion-mnist"
 
@@ -22,12 +24,12 @@ class Problem:
     is_slow: bool = False
 
     @property
-    def strategies(self) -> list[Timescales]:
-        return STRATEGIES[:-1] if self.is_slow else STRATEGIES
+    def strategies(self) -> Sequence[Timescales]:
+        return cases(STRATEGIES[:-1] if self.is_slow else STRATEGIES)
 
     @property
-    def futures(self) -> list[Timescales]:
-        return [(1, 2), (1, 4), (3, 12), (10, 40), (30, 60)] if self.is_slow else FUTURES
+    def futures(self) -> Sequence[Timescales]:
+        return cases([(1, 2), (1, 4), (3, 12), (10, 40), (30, 60)] if self.is_slow else FUTURES)
 
 
 def system(name: str, futures: str = "shared", **options: str | float | list[str]) -> Keys:

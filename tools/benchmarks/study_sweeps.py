@@ -1,6 +1,6 @@
 """Runs sweeps with dsml-train and keeps their results.
 
-DSML_BUILD names the build folder, and DSML_LAUNCHER may hold a command such as "mpirun -n 8".
+DSML_LAUNCHER may hold a command such as "mpirun -n 8".
 """
 
 import csv
@@ -14,12 +14,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from common import BUILD, TRAIN, cases, sized
 from numpy.typing import NDArray
 
-ROOT = Path(__file__).resolve().parents[2]
-TRAIN = Path(os.environ.get("DSML_BUILD", ROOT / "build")).resolve() / "bin" / "dsml-train"
 LAUNCHER = shlex.split(os.environ.get("DSML_LAUNCHER", ""))
-RESULTS = Path(os.environ.get("DSML_STUDY", ROOT / "build" / "study"))
+RESULTS = Path(os.environ.get("DSML_STUDY", BUILD / sized("study", "quick-study")))
 SEEDS = range(1, 11)
 
 Keys = Mapping[str, str | float | list[str]]
@@ -29,14 +28,14 @@ Scores = NDArray[np.float64]
 def job_text(keys: Keys, seeds: range) -> str:
     """Keys are dotted, as in "dsml.mu"."""
     lines = [f"{key} = {json.dumps(value)}" for key, value in keys.items()]
-    return "\n".join([*lines, "[sweep]", f"seed = {list(seeds)}", ""])
+    return "\n".join([*lines, "[sweep]", f"seed = {list(cases(seeds))}", ""])
 
 
 def train(text: str, folder: Path, cost: float) -> list[dict[str, str]]:
     """The rows of sweep.csv. A larger cost in the same folder extends the runs."""
     job = folder / "job.toml"
     job.write_text(text)
-    options = ["--output", str(folder), "--set", f"stop.cost={cost:.0f}", "--quiet"]
+    options = ["--output", str(folder), "--set", f"stop.cost={sized(cost, 1000):.0f}", "--quiet"]
     done = subprocess.run([*LAUNCHER, TRAIN, job, *options], capture_output=True, text=True)
     if done.returncode not in (0, 1) or not (folder / "sweep.csv").exists():
         raise SystemExit(done.stderr)

@@ -1,4 +1,8 @@
-"""What the speed and scaling benchmarks share: compiling models, and timing dsml-train."""
+"""What the benchmarks share: compiling models, running dsml-train, and printing tables.
+
+DSML_BUILD names the build folder. DSML_QUICK=1 shrinks a benchmark to a check that it still runs;
+its figures then mean nothing.
+"""
 
 import json
 import os
@@ -6,7 +10,7 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -19,6 +23,17 @@ LOCAL_MPI = {
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
 }
+QUICK = bool(os.environ.get("DSML_QUICK"))
+
+Item = TypeVar("Item")
+
+
+def sized(full: Item, quick: Item) -> Item:
+    return quick if QUICK else full
+
+
+def cases(every: Sequence[Item]) -> Sequence[Item]:
+    return sized(every, every[:1])
 
 
 def compile_model(name: str, folder: Path, compiler: str = "cc") -> Path:
@@ -35,7 +50,7 @@ def on_ranks(ranks: int) -> list[str]:
 
 def untuned(system: str, mutants: int, mu: int, tau: int, generations: int, more: str = "") -> str:
     return (
-        f"[system]\n{system}\n[stop]\ngenerations = {generations}\n"
+        f"[system]\n{system}\n[stop]\ngenerations = {sized(generations, 1)}\n"
         f'[dsml]\ntuner = "off"\nmutants = {mutants}\nmu = {mu}\ntau = {tau}\n{more}'
     )
 
@@ -52,6 +67,14 @@ def train(job: str, program: Sequence[str] = (str(TRAIN),)) -> dict[str, Any]:
         command = [*program, f"{folder}/job.toml", "--output", f"{folder}/run", "--quiet"]
         subprocess.run(command, check=True, env=os.environ | LOCAL_MPI, stdin=subprocess.DEVNULL)
         summary: dict[str, Any] = json.loads(Path(folder, "run", "summary.json").read_text())
+    return summary
+
+
+def train_example(name: str, folder: Path, *settings: str) -> dict[str, Any]:
+    """Trains a job of jobs/ into the folder, and gives its summary."""
+    command = [str(TRAIN), f"{ROOT}/jobs/{name}.toml", "--output", str(folder), "--quiet"]
+    subprocess.run(command + [f"--set={setting}" for setting in settings], check=True)
+    summary: dict[str, Any] = json.loads((folder / "summary.json").read_text())
     return summary
 
 

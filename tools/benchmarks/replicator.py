@@ -1,8 +1,9 @@
 """What the replicator wins on a deceptive system, and what it costs on others."""
 
 import numpy as np
-from problems import FUTURES, STRATEGIES, fixed, system
-from sweeps import Keys, scores
+from common import row, table
+from study_problems import FUTURES, STRATEGIES, fixed, system
+from study_sweeps import Keys, scores
 
 COST = 1e6
 SEEDS = range(1, 21)
@@ -23,13 +24,12 @@ def escapes(search: Keys) -> int:
 
 
 def main() -> None:
-    print(f"| Search | Escapes on ledge, of {len(SEEDS)} | Reward on walk | On ou |")
-    print("| --- | --- | --- | --- |")
+    table("Search", f"Escapes on ledge, of {len(SEEDS)}", "Reward on walk", "On ou")
     for title, search in SEARCHES.items():
         rewards = [np.median(scores({**other, **search}, [COST])) for other in OTHERS]
-        print(f"| {title} | {escapes(search)} | {rewards[0]:.0f} | {rewards[1]:.0f} |", flush=True)
+        row(title, escapes(search), *(f"{reward:.0f}" for reward in rewards))
     most = max(escapes(fixed(*setting)) for setting in STRATEGIES + FUTURES)
-    print(f"| greedy, the best of the grid | {most} | | |")
+    row("greedy, the best of the grid", most, "", "")
 
 
 if __name__ == "__main__":

@@ -1,18 +1,20 @@
 """Compares DSML's tuners with every fixed setting, at equal cost, and prints a Markdown table.
 
-python tools/study/compare.py [--plot FILE.png] [TITLE...]
+python tools/benchmarks/tuners.py [--plot FILE.png] [TITLE...]
 """
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from common import row, sized, table
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from problems import PROBLEMS, Problem, Timescales, fixed
-from sweeps import Scores, scores
+from study_problems import PROBLEMS, Problem, Timescales, fixed
+from study_sweeps import Scores, scores
 
-MULTIPLES = [0.5, 1, 1.5, 2, 3]
+MULTIPLES = sized([0.5, 1, 1.5, 2, 3], [1.0])
 TUNERS = {"auto": "#0072b2", "cns": "#009e73", "rdsa": "#cc79a7", "rdsa-scaled": "#999999"}
 
 
@@ -53,7 +55,7 @@ class Comparison:
         return f"{needed[0]:g}" if needed.size else f"> {MULTIPLES[-1]}"
 
 
-def best_of(problem: Problem, grid: list[Timescales]) -> Best:
+def best_of(problem: Problem, grid: Sequence[Timescales]) -> Best:
     jobs = {setting: {**problem.keys, **fixed(*setting)} for setting in grid}
     best = max(grid, key=lambda setting: float(np.median(scores(jobs[setting], [problem.cost]))))
     return Best(best, scores(jobs[best], [problem.cost], range(11, 21))[0])
@@ -131,12 +133,12 @@ def main() -> None:
     arguments = parser.parse_args()
     heading = ["System", "Cost", "No selection", "Best ES (μ)", "Best (μ, τ)", "auto", "auto, 3×"]
     heading += [f"× {tuner}" for tuner in TUNERS]
-    print("|", " | ".join(heading), "|\n|" + " --- |" * len(heading))
+    table(*heading)
     results = []
     for problem in PROBLEMS:
         if problem.title.startswith(tuple(arguments.titles or [""])):
             results.append(compare(problem))
-            print("|", " | ".join(table_row(results[-1])), "|", flush=True)
+            row(*table_row(results[-1]))
     if arguments.plot:
         draw(results, arguments.plot)
 

@@ -1,6 +1,6 @@
 """Draws the default tuner following a lag that changes in the middle of a run.
 
-python tools/study/following.py FILE.png
+python tools/benchmarks/tuners_following.py FILE.png
 """
 
 import sys
@@ -11,8 +11,8 @@ import h5py
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from problems import system
-from sweeps import SEEDS, job_text, train
+from study_problems import system
+from study_sweeps import SEEDS, job_text, train
 
 COST = 3e6
 CHANGES = [(0, 12, 6e4), (12, 0, 1.2e4)]  # the lag before and after, and the x at which it changes

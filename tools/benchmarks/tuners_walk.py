@@ -1,8 +1,9 @@
 """The share of the best fixed setting's gain that the tuners keep on a noisy walk."""
 
 import numpy as np
-from problems import FUTURES, STRATEGIES, fixed, system
-from sweeps import Keys, scores
+from common import row, table
+from study_problems import FUTURES, STRATEGIES, fixed, system
+from study_sweeps import Keys, scores
 
 COST = 2e8
 GRID_COST = 2e6  # a fixed setting's gain is in proportion to its cost
@@ -14,8 +15,7 @@ STARTS: dict[str, Keys] = {
 
 
 def main() -> None:
-    print("| Futures | Best fixed (μ, τ) | Its gain per cost |", " | ".join(STARTS), "|")
-    print("| --- " * (3 + len(STARTS)) + "|")
+    table("Futures", "Best fixed (μ, τ)", "Its gain per cost", *STARTS)
     for futures in ("shared", "independent"):
         walk = system("walk", futures, reward_noise=10)
         gains = {
@@ -27,7 +27,7 @@ def main() -> None:
         for start in STARTS.values():
             kept = scores({**walk, "dsml.tuner": "auto", **start}, [COST]) / COST / gains[best]
             cells.append(f"{np.median(kept):.0%} ({kept.min():.0%})")
-        print("|", " | ".join(cells), "|", flush=True)
+        row(*cells)
 
 
 if __name__ == "__main__":
