@@ -51,6 +51,10 @@ def execute(*command, status=0, timeout=300, **options):
     return done
 
 
+def is_mpich():
+    return "libmpich" in execute("ldd", TRAIN).stdout
+
+
 def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():

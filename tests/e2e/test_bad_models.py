@@ -6,7 +6,7 @@ import signal
 
 import pytest
 from faults import arm, clean_bits, disarm, faulty_job, status, trainers_of
-from harness import DSML, ENVIRONMENT, MPIRUN, TRAIN, execute, wait_until
+from harness import DSML, ENVIRONMENT, MPIRUN, execute, is_mpich, wait_until
 
 CAUSES = {
     "error": "the valve is stuck",
@@ -180,9 +180,8 @@ if ULFM_OPTIONS:
 @pytest.mark.mpi
 def test_another_mpis_launcher_is_an_error_that_says_so(new_run):
     run = new_run(faulty_job())
-    is_mpich = "libmpich" in execute("ldd", TRAIN).stdout
-    launcher = "mpirun.openmpi" if is_mpich else "mpirun.mpich"
+    launcher = "mpirun.openmpi" if is_mpich() else "mpirun.mpich"
     errors = execute(launcher, "-n", 2, *run.command(), status=2).stderr
     assert errors.count("belongs to another MPI") == 1
-    assert ("MPICH" if is_mpich else "Open MPI") in errors
+    assert ("MPICH" if is_mpich() else "Open MPI") in errors
     assert not run.folder.exists()

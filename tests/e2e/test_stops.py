@@ -24,7 +24,7 @@ from faults import (
     with_descendants,
     written_status,
 )
-from harness import DSML, ENVIRONMENT, execute, wait_until
+from harness import DSML, ENVIRONMENT, execute, is_mpich, wait_until
 
 SWEEP = "[sweep]\nseed = [1, 2, 3]\n"
 
@@ -67,7 +67,10 @@ def test_a_stop_does_not_wait_for_a_generation_that_never_ends(new_run, way):
         else:
             for pid in trainers_of(run):
                 os.kill(pid, signal.SIGTERM)
-        finish(process, 75)
+        # MPICH's launcher forgets the status of the last ranks to end, once it has sent a signal.
+        may_forget = way == "usr1" and is_mpich()
+        finish(process, None if may_forget else 75)
+        assert process.returncode in (0, 75)
         wait_until(lambda: not trainers_of(run), 20)
     assert_stopped(run, "stop_file" if way == "stop_file" else "signal")
     assert run["progress/generations"] > 0
