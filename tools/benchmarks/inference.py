@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import row, table, train_example
+from common import row, sized, table, train_example
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -77,7 +77,7 @@ def main() -> None:
     parser.add_argument("--data", action="store_true", help="print the first seed's signal as CSV")
     parser.add_argument("--first-seed", type=int, default=1)
     asked = parser.parse_args()
-    seeds = range(asked.first_seed, asked.first_seed + 20)
+    seeds = range(asked.first_seed, asked.first_seed + sized(20, 2))
     if asked.data:
         print(as_csv(seeds[0]), end="")
         return
