@@ -6,6 +6,11 @@ extern "C" {
 #include "toml/diagnose.h"
 }
 
+// toml++ asserts things that bad input breaks, such as "[=", just before it reports that input.
+// With NDEBUG it would have the compiler assume them instead.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_assert(true)
+
 #include <algorithm>
 #include <sstream>
 #include <string>
