@@ -51,6 +51,7 @@ static const struct {
     {VALUE_IS("[0-9][0-9.:-]*( ?[smhd]|:[0-9]+|ms|min)"), "a duration needs quotes, as in \"90s\""},
     {"=[ \t]*\"[^\"]*\\\\[^\"\\\\]", "a backslash in double quotes; use / or single quotes"},
     {";[ \t\r]*$", "a semicolon; a line needs none"},
+    {"^[ \t]*\\[[^]\"'#]*=", "a table's name cannot hold =; write [table], then key = value below"},
     {VALUE_IS(""), "the value is missing"},
     {VALUE_IS("[A-Za-z./][^\"'#]*"), "text needs quotes, \"like this\""},
     {"^[ \t]*```", "a Markdown fence; remove this line"},

@@ -31,7 +31,7 @@ def refusal(run, *arguments, **options):
         ("reward_noise", "noise", 4, "did you mean system.reward_noise?"),
         ("name", "nmae", 3, "did you mean system.name?"),
         ("[stop]", "[stpo]", 11, "did you mean [stop]?"),
-        ("[stop]", "[=stop]", 11, "saw '='"),
+        ("[stop]", "[=stop]", 11, "a table's name"),
         ("[dsml]", "[dmsl]", 6, "did you mean [dsml]?"),
         ("generations = 10", "seed = 4", 12, "did you mean seed?"),
         ("tau = 20", "tau = 20\ncost = 5", 10, "did you mean stop.cost?"),
