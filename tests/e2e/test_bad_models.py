@@ -180,8 +180,8 @@ if ULFM_OPTIONS:
 @pytest.mark.mpi
 def test_another_mpis_launcher_is_an_error_that_says_so(new_run):
     run = new_run(faulty_job())
-    launcher = "mpirun.openmpi" if is_mpich() else "mpirun.mpich"
+    ours, launcher = ("MPICH", "mpirun.openmpi") if is_mpich() else ("Open MPI", "mpirun.mpich")
     errors = execute(launcher, "-n", 2, *run.command(), status=2).stderr
     assert errors.count("belongs to another MPI") == 1
-    assert ("MPICH" if is_mpich() else "Open MPI") in errors
+    assert ours in errors
     assert not run.folder.exists()
