@@ -1,13 +1,24 @@
-"""What was built or stored with a release still works. Nothing under tests/formats ever changes."""
+"""What was built or stored with a release still works. tests/formats/pin.py stores runs and what
+the release made of them next. No file in a version's folder ever changes."""
 
-import shutil
+import json
 
+import dsml
 import h5py
 import numpy as np
 import pytest
+from formats.pin import copy_and_compile, datasets, exported, members, outcome, results
 from harness import PLUGINS, ROOT, Run, execute
 
 FORMATS = ROOT / "tests" / "formats"
+cases = pytest.mark.parametrize(
+    "case",
+    sorted(job.parent for job in FORMATS.glob("*/*/job.toml")),
+    ids=lambda case: f"{case.parent.name}-{case.name}",
+)
+# Worked out anew at each save, for readers, so another CPU may round them otherwise.
+DERIVED = {"cns/mean", "cns/covariance", "cns/variance"}
+RANKS = {"auto-mid-generation": 3, "replicator": 2, "repeated-points": 2, "sweep": 2}
 
 
 @pytest.mark.parametrize("headers", sorted(FORMATS.glob("*/include")), ids=lambda p: p.parent.name)
@@ -22,19 +33,68 @@ def test_a_plug_in_built_against_a_released_header(new_run, tmp_path, headers):
     assert old.bits() == new.bits()
 
 
-@pytest.mark.parametrize(
-    "stored", sorted(FORMATS.glob("*/*/checkpoint.h5")), ids=lambda p: p.parent.name
-)
-def test_a_stored_run_opens_whole_and_goes_on(tmp_path, stored):
-    folder = shutil.copytree(stored.parent, tmp_path / "run")
-    run = Run(folder / "job.toml", folder)
-    before, generations = run.bits(), run["history/generation"][-1]
-    costs = run["history/cost"]
-    run.train()
-    assert before.items() <= run.bits().items()
-    run.train(f"stop.generations={generations + 5}")
-    assert run.summary["generations"] == generations + 5
-    assert np.array_equal(run["history/cost"][: len(costs)], costs)
+def assert_matches(found, expected, where):
+    """Later releases may add entries. Reals may differ by rounding, since OpenBLAS and libm choose
+    their kernels by the CPU."""
+    if isinstance(expected, dict):
+        for key, value in expected.items():
+            assert key in found, f"{where}: no {key}"
+            assert_matches(found[key], value, f"{where}: {key}")
+        return
+    found, expected = np.asarray(found), np.asarray(expected)
+    # JSON keeps no shape for an empty array.
+    assert found.shape == expected.shape or found.size == expected.size == 0, where
+    if expected.dtype.kind == "f":
+        np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-12, err_msg=where)
+    else:
+        np.testing.assert_array_equal(found, expected, err_msg=where)
+
+
+def record_of(case):
+    return json.loads((case / "next.json").read_text())
+
+
+@cases
+def test_a_stored_run_is_read_and_exported(case):
+    loaded, stored = dsml.load(case), record_of(case)["stored"]
+    read = list(loaded) if isinstance(loaded, dsml.Sweep) else [loaded]
+    assert sorted(run.path for run in read) == sorted(case / name for name in stored)
+    for run in read:
+        name = str(run.path.relative_to(case))
+        member = Run(case / "job.toml", run.path)
+        kept = datasets(member)
+        assert_matches(run.arrays, kept, name)
+        assert np.array_equal(run.history["cost"], kept["history/cost"])
+        assert {f"state/{field}" for field in run.state} == {
+            path for path in kept if path.startswith("state/")
+        }
+        assert exported(member) == stored[name]["export"]
+
+
+@cases
+def test_a_stored_run_resumes_whole(tmp_path, case):
+    run, record = copy_and_compile(case, tmp_path / "run"), record_of(case)
+    before = {name: (member.bits(), datasets(member)) for name, member in members(run).items()}
+    # With nothing to do the trainer writes no checkpoint, unless it had only the spare one to read.
+    for member in members(run).values():
+        member.checkpoint.rename(member.folder / "checkpoint.previous.h5")
+        (member.folder / "summary.json").unlink(missing_ok=True)
+    run.train(f"stop.generations={record['budgets'][0]}")
+    after = members(run)
+    for name, (bits, values) in before.items():
+        now = after[name].bits()
+        assert {path for path in bits if now.get(path) != bits[path]} <= DERIVED
+        assert_matches(datasets(after[name]), values, name)
+        assert_matches(results(after[name]), record["stored"][name], name)
+
+
+@cases
+def test_a_stored_run_goes_on_as_it_did_in_its_release(tmp_path, case):
+    run, record = copy_and_compile(case, tmp_path / "run"), record_of(case)
+    _, halfway, end = record["budgets"]
+    run.train(f"stop.generations={halfway}", "run.share=always", ranks=RANKS.get(case.name))
+    run.train(f"stop.generations={end}")
+    assert_matches(outcome(run), record["next"], case.name)
 
 
 def test_a_later_format_is_refused_and_kept(new_run):
