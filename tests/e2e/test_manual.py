@@ -2,8 +2,9 @@
 is written to that file, a job is checked, and a block of sh is run.
 
 A block of console takes too long, or needs a cluster or root, to be run as it stands. Its
-benchmarks are run in brief, and each other command must have a test that runs it."""
+benchmarks are run in brief, and each other command must have a test or script that runs it."""
 
+import ast
 import re
 import shutil
 import sys
@@ -17,28 +18,39 @@ FILE_NAME = re.compile(r"(?:#|//|/\*|!) *([\w./-]+\.\w+) *(?:\*/)?\n")
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 BENCHMARK = re.compile(r"python (tools/benchmarks/\w+\.py(?: [\w./-]+)*)")
 BENCHMARKS = sorted({found for page in PAGES for found in BENCHMARK.findall(page.read_text())})
-# A command's beginning, and a file that runs it, with words that show it does.
+OWN_PROGRAM = re.compile(r"(?:^|[ /])(dsml(?:-\w+)?) ([^&|;#]*)")
+# A command's beginning: the test in this folder or the script that runs it, and the code that does.
 RUN_ELSEWHERE = {
     "tools/test": (".ci/run", "tools/test"),
     "tools/demo": ("tools/test", "tools/demo"),
     "mpirun --with-ft ulfm": ("tools/test-other-mpis", "--with-ft ulfm"),
-    "mpirun -n": ("tests/e2e/test_same_bits.py", "test_any_rank_count"),
-    "sbatch .*train.sbatch": ("tests/e2e/test_slurm.py", "train.sbatch"),
-    "sbatch .*seeds.sbatch": ("tests/e2e/test_slurm.py", "seeds.sbatch"),
-    "dsml status": ("tests/e2e/test_stops.py", '"status"'),
-    "dsml replay .* --gdb": ("tests/e2e/test_bad_models.py", "--gdb"),
-    "dsml check": ("tests/e2e/test_install.py", '"check"'),
-    "dsml-report": ("tests/e2e/test_install.py", "dsml-report"),
-    "build/bin/dsml-papers": ("tests/e2e/test_report.py", "dsml-papers"),
-    "DSML_KILLS=": ("tests/e2e/test_checkpoints.py", "DSML_KILLS"),
+    "mpirun -n": ("test_any_rank_count", "ranks=ranks"),
+    "sbatch .*train.sbatch": ("test_warning_requeue_and_finish_give_the_same_bits", "train.sbatch"),
+    "sbatch .*seeds.sbatch": (
+        "test_an_array_trains_each_seed_and_requeues_one_task_alone",
+        "seeds.sbatch",
+    ),
+    "dsml status": ("test_status_follows_a_run_through_its_life", "DSML, 'status'"),
+    "dsml replay .* --gdb": ("test_replay_hands_a_crash_to_the_debugger", "'--gdb'"),
+    "dsml check": ("test_an_outside_project_builds_a_plug_in", "'dsml', 'check'"),
+    "dsml-report": ("test_the_report_scripts_and_pages_are_there", "run('dsml-report'"),
+    "build/bin/dsml-papers": ("test_the_papers_experiments_pass_their_checks", "'dsml-papers'"),
+    "DSML_KILLS=": ("test_kills_at_random_moments_lose_only_unsaved_work", "'DSML_KILLS'"),
     "(mkdir first|python3 -m venv)": ("tools/setup", "python3 -m venv"),
     "cmake (-S|--build)": ("tools/setup", "cmake --build"),
-    "(cmake --install|export PATH|cp -r .*template)": ("tests/e2e/test_install.py", "--install"),
-    "(export PKG_CONFIG_PATH|cc .*pkg-config)": ("tests/e2e/test_install.py", "pkg-config"),
-    "(cpack|sudo apt install)": ("tests/e2e/test_install.py", "cpack"),
-    "pip (install|wheel)": ("tests/e2e/test_installed_tools.py", "test_pip_installs"),
-    "source .*bash-completion": ("tests/e2e/test_installed_tools.py", "test_bash_completes"),
-    "fpath": ("tests/e2e/test_installed_tools.py", "test_zsh_completes"),
+    "(cmake --install|export PATH)": ("test_example_jobs_train_and_export", "'cmake', '--install'"),
+    "cp -r .*template": ("test_an_outside_project_builds_a_plug_in", "jobs/template"),
+    "(export PKG_CONFIG_PATH|cc .*pkg-config)": (
+        "test_an_outside_project_builds_a_plug_in",
+        "run('pkg-config'",
+    ),
+    "(cpack|sudo apt install)": (
+        "test_the_debian_package_names_its_dependencies_and_works",
+        "execute('cpack'",
+    ),
+    "pip (install|wheel)": ("test_pip_installs_the_package", "*PIP, 'install'"),
+    "source .*bash-completion": ("test_bash_completes_every_command_and_option", "bash-completion"),
+    "fpath": ("test_zsh_completes_every_command_and_option", "site-functions"),
 }
 
 
@@ -91,15 +103,61 @@ def test_its_benchmarks_run(command, tmp_path):
     assert has_table or list(tmp_path.glob("docs/figures/*.png"))
 
 
-@pages
-def test_its_other_commands_are_run_elsewhere(page):
+def other_commands(page):
     for _, language, text in BLOCK.findall(page.read_text()):
         lines = [line.strip() for line in text.splitlines() if language == "console"]
         prompted = [line[2:] for line in lines if line.startswith("$ ")]
-        for command in filter(lambda line: not BENCHMARK.search(line), prompted or lines):
-            places = [place for start, place in RUN_ELSEWHERE.items() if re.match(start, command)]
-            assert places, f"no test runs {command}"
-            assert all(words in (ROOT / file).read_text() for file, words in places), command
+        yield from (line for line in prompted or lines if not BENCHMARK.search(line))
+
+
+def code_of_test(name):
+    """A test with its marks, and the fixtures, functions and constants of its file that it reaches.
+    It has no comments, and its texts are in single quotes."""
+    files = [file for file in ROOT.glob("tests/e2e/*.py") if f"def {name}(" in file.read_text()]
+    assert len(files) == 1, f"{len(files)} files define {name}"
+    defined = {}
+    for node in ast.parse(files[0].read_text()).body:
+        if isinstance(node, ast.FunctionDef):
+            defined[node.name] = node
+        elif isinstance(node, ast.Assign):
+            defined[ast.unparse(node.targets[0])] = node
+    assert name in defined, f"{name} is not always defined"
+    code, wanted = "", [name, "pytestmark"]
+    while wanted:
+        if node := defined.pop(wanted.pop(), None):
+            code += ast.unparse(node) + "\n"
+            wanted += [part.id for part in ast.walk(node) if isinstance(part, ast.Name)]
+            wanted += [part.arg for part in ast.walk(node) if isinstance(part, ast.arg)]
+    return code
+
+
+@pytest.mark.parametrize("start", RUN_ELSEWHERE)
+def test_what_is_said_to_run_a_command_does(start):
+    assert any(re.match(start, command) for page in PAGES for command in other_commands(page))
+    place, words = RUN_ELSEWHERE[start]
+    if place.startswith("test_"):
+        code = code_of_test(place)
+        assert not re.search(r"\.(skip|skipif|importorskip|xfail)\b", code), f"{place} may not run"
+    else:
+        code = re.sub(r"(?m)(^|\s)#.*", "", (ROOT / place).read_text())
+    assert words in code
+
+
+@pages
+def test_its_other_commands_are_run_elsewhere(page):
+    for command in other_commands(page):
+        assert any(re.match(start, command) for start in RUN_ELSEWHERE), f"no test runs {command}"
+
+
+@pages
+def test_its_other_commands_use_real_subcommands_and_flags(page):
+    for command in other_commands(page):
+        for program, rest in OWN_PROGRAM.findall(command):
+            words = rest.split()
+            subcommand = words[:1] if program == "dsml" else []
+            usage = execute(BUILD / "bin" / program, *subcommand, "--help").stdout
+            flags = {word.partition("=")[0] for word in words if word.startswith("-")}
+            assert flags <= set(re.findall(r"(?<![\w-])--?\w[\w-]*", usage)), command
 
 
 @pages
