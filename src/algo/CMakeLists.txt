@@ -1,4 +1,4 @@
-dsml_layer(algo dsml_system)
+dsml_layer(algo dsml_model)
 
 # Each folder NAME is an algorithm: it defines NAME_algorithm, and may bring dependencies.cmake.
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)

@@ -3,7 +3,7 @@
 #ifndef ALGO_ALGORITHM_H
 #define ALGO_ALGORITHM_H
 
-#include "system/trial.h"
+#include "model/trial.h"
 
 enum { MAX_HISTORY_COLUMNS = 16 };
 

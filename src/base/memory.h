@@ -1,9 +1,8 @@
-/* Allocation, and the budget against which sizes from a job are checked before they are taken. */
+/* Allocation. */
 #ifndef BASE_MEMORY_H
 #define BASE_MEMORY_H
 
-#include "base/error.h"
-
+#include <stdbool.h>
 #include <stddef.h>
 
 /* These never return NULL. A size that a user controls passes memory_claim first, so running out
@@ -31,18 +30,5 @@ static inline size_t smaller(size_t a, size_t b) {
 static inline size_t larger(size_t a, size_t b) {
   return a > b ? a : b;
 }
-
-/* In bytes; doubles, so that absurd products do not overflow. */
-typedef struct {
-  double limit, claimed;
-  const char *source; /* the job's name, for messages: no one line of it is to blame */
-} memory_budget;
-
-/* The least of physical memory, the control group's limit and SLURM's. */
-double memory_of_node(void);
-/* The same, within this process's address space. */
-double memory_available(void);
-/* Refuses with the figure. `remedy` names the key to change, as in "lower dsml.mutants". */
-bool memory_claim(memory_budget *budget, double bytes, const char *remedy, error *err);
 
 #endif

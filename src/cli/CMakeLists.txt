@@ -1,7 +1,4 @@
-file(GLOB shared CONFIGURE_DEPENDS *.c)
-list(FILTER shared EXCLUDE REGEX "_main\\.c$")
-add_library(dsml_cli STATIC ${shared})
-target_link_libraries(dsml_cli PUBLIC dsml_run dsml_hdf5 dsml_toml)
+dsml_layer(cli dsml_run)
 
 add_executable(dsml-train train_main.c)
 target_link_libraries(dsml-train dsml_cli dsml_mpi)

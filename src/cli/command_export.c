@@ -67,8 +67,7 @@ static bool execute(int argc, char **argv, error *err) {
   if (!read_command_line(&asked, argc, argv, err))
     return false;
   stored_run source;
-  bool ok = stored_run_open(&source, asked.run, &standard_formats, err) &&
-            export_run(&asked, &source, err);
+  bool ok = stored_run_open(&source, asked.run, err) && export_run(&asked, &source, err);
   stored_run_close(&source);
   return ok;
 }

@@ -50,7 +50,7 @@ static bool execute(int argc, char **argv, error *err) {
   char *path = find_piece(folder);
   bool ok = path ||
             FAIL(err, STATUS_USAGE, "%s has no %s: no piece has failed", folder, FAILED_PIECE_FILE);
-  ok = ok && (debug ? under_gdb(folder, err) : piece_replay(path, &standard_formats, err));
+  ok = ok && (debug ? under_gdb(folder, err) : piece_replay(path, err));
   if (ok)
     console_say("The piece ran to its end without a fault");
   free(path);

@@ -1,8 +1,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "system/catalog.h"
-#include "system/library.h"
+#include "model/catalog.h"
+#include "model/library.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,7 +33,8 @@ static bool describe(const dsml_system *table, const char *name, error *err) {
   options job;
   options_create(&job, &none, name, ".");
   memory_budget memory = {INFINITY, 0};
-  simulator *system = simulator_open(table, &(simulator_request){&job, ".", &memory, true}, err);
+  simulator *system =
+      simulator_open(table, NULL, &(simulator_request){&job, ".", &memory, true}, err);
   if (system)
     print_declarations(system, &job);
   simulator_close(system);

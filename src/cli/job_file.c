@@ -2,15 +2,12 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "hdf5/file.h"
-#include "toml/parse.h"
+#include "format/toml.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { LARGEST_JOB = 4000000 };
-
-const file_formats standard_formats = {toml_parse, hdf5_write, hdf5_read};
 
 static char *usual_output(const char *path) {
   const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
@@ -57,8 +54,7 @@ bool job_file_read(job_file *self, const char *path, assignment_list overrides, 
                      .output = output ? text_copy(output) : usual_output(path)};
   free(folder);
   self->absolute_output = path_absolute(self->output);
-  self->request = (job_request){&self->given, path, self->folder, self->absolute_output,
-                                .formats = &standard_formats};
+  self->request = (job_request){&self->given, path, self->folder, self->absolute_output};
   size_t size;
   char *text = file_read(path, LARGEST_JOB, &size, err);
   bool ok = text && toml_parse(text, size, path, &self->given, err);

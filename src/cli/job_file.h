@@ -2,11 +2,7 @@
 #ifndef CLI_JOB_FILE_H
 #define CLI_JOB_FILE_H
 
-#include "run/formats.h"
 #include "run/job.h"
-
-/* TOML and HDF5. */
-extern const file_formats standard_formats;
 
 typedef struct {
   setting_list given;

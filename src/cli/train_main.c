@@ -112,8 +112,8 @@ static bool run_job(const command_line *asked, executor *ranks, exit_status *cod
   if (ok && asked->dry_run)
     ok = dry_run(&runs, asked->ranks ? (int)asked->ranks : ranks->ranks, err);
   else if (ok)
-    *code = driver_train(&(driver_request){&runs, ranks, &standard_formats, world_ranks_on_node(),
-                                           asked->fresh, leave_at_once});
+    *code = driver_train(
+        &(driver_request){&runs, ranks, world_ranks_on_node(), asked->fresh, leave_at_once});
   sweep_destroy(&runs);
   job_file_destroy(&file);
   return ok;
@@ -145,8 +145,7 @@ int main(int argc, char **argv) {
   error err;
   exit_status code;
   if (world_join(&here, &argc, &argv, &err)) {
-    code = here.rank ? worker_serve(&standard_formats, leave_at_once)
-                     : coordinate(here.size, argc, argv);
+    code = here.rank ? worker_serve(leave_at_once) : coordinate(here.size, argc, argv);
   } else {
     if (!here.rank)
       fprintf(stderr, "dsml-train: %s\n", err.message);

@@ -22,7 +22,7 @@ void crew_create(crew *self, int ranks) {
 
 void crew_destroy(crew *self) {
   for (int rank = 1; rank < self->ranks; rank++)
-    free(self->members[rank].recipe.bytes);
+    free(self->members[rank].spec.bytes);
   free(self->members);
   free(self->receiving);
   free(self->deferred);
@@ -31,12 +31,11 @@ void crew_destroy(crew *self) {
 }
 
 /* The sizes to send: 0 for what the worker has. */
-static size_t recipe_news(crew_member *to, const recipe *wanted) {
-  if (recipe_equals(&to->recipe, wanted))
+static size_t spec_news(crew_member *to, const model_spec *wanted) {
+  if (spec_equals(&to->spec, wanted))
     return 0;
-  to->recipe.bytes =
-      memcpy(reallocate(to->recipe.bytes, wanted->size, 1), wanted->bytes, wanted->size);
-  return to->recipe.size = wanted->size;
+  to->spec.bytes = memcpy(reallocate(to->spec.bytes, wanted->size, 1), wanted->bytes, wanted->size);
+  return to->spec.size = wanted->size;
 }
 
 static size_t start_news(const crew_member *to, const order *work, const trial *part) {
@@ -51,13 +50,13 @@ static void send_request(crew *self, int rank, int start_from, const int *follow
   const piece *work = &to->held[to->held_count - 1].piece;
   const order *source = work->order;
   trial part = piece_trial(work);
-  const void *parts[PART_COUNT] = {source->recipe.bytes, part.start,      part.lengths,
-                                   part.row_ids,         part.row_values, followers};
+  const void *parts[PART_COUNT] = {source->spec.bytes, part.start,      part.lengths,
+                                   part.row_ids,       part.row_values, followers};
   request_header header = {
       .rule = part.rule,
       .rows = part.rows,
       .columns = part.columns,
-      .sizes = {recipe_news(to, &source->recipe), start_news(to, source, &part),
+      .sizes = {spec_news(to, &source->spec), start_news(to, source, &part),
                 part.columns * sizeof(int64_t), part.row_ids ? part.rows * sizeof(int64_t) : 0,
                 part.rows * trial_row_bytes(&part, source->job->system), count * sizeof *followers},
       .state_bytes = source->job->system->state_bytes,

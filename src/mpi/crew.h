@@ -14,7 +14,7 @@ typedef struct {
   uint32_t node;
 
   /* What the worker already has. */
-  recipe recipe;
+  model_spec spec;
   uint64_t start_serial;
   const void *start;
 

@@ -3,7 +3,7 @@
 #ifndef MPI_PROTOCOL_H
 #define MPI_PROTOCOL_H
 
-#include "system/trial.h"
+#include "model/trial.h"
 
 enum {
   TAG_REQUEST, /* a request_header, then the parts that it gives sizes for */
@@ -13,9 +13,9 @@ enum {
   TAG_GONE     /* a worker's last word */
 };
 
-/* A recipe or start of size 0 is the same as in the request before. */
+/* A model_spec or start of size 0 is the same as in the request before. */
 enum {
-  PART_RECIPE,
+  PART_SPEC,
   PART_START,
   PART_LENGTHS,
   PART_ROW_IDS,

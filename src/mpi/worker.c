@@ -1,13 +1,13 @@
 #include "mpi/worker.h"
 
 #include "base/clock.h"
+#include "model/guard.h"
+#include "model/spec.h"
 #include "mpi/deaths.h"
 #include "mpi/post.h"
 #include "mpi/protocol.h"
 #include "mpi/world.h"
 #include "run/console.h"
-#include "run/guard.h"
-#include "run/recipe.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,13 +18,12 @@ enum { KEPT_SYSTEMS = 16 };
 static const double most_kept_bytes = 100e6;
 
 typedef struct {
-  const file_formats *formats;
   void (*leave)(exit_status code);
   outbox outbox;
   request_header request;
   void *parts[PART_COUNT];
-  size_t recipe_size;
-  cooked_system *systems[KEPT_SYSTEMS]; /* the current one first */
+  size_t spec_size;
+  loaded_system *systems[KEPT_SYSTEMS]; /* the current one first */
   bool *dead;
   uint64_t checked_tick;
   uint32_t node;
@@ -140,8 +139,8 @@ static bool receive_request(worker *self, const envelope *waiting) {
     }
   }
   free(message);
-  if (self->request.sizes[PART_RECIPE])
-    self->recipe_size = self->request.sizes[PART_RECIPE];
+  if (self->request.sizes[PART_SPEC])
+    self->spec_size = self->request.sizes[PART_SPEC];
   return whole;
 }
 
@@ -155,34 +154,34 @@ static void pass_start_on(worker *self) {
     await_sending(self);
 }
 
-static bool is_cooked_from(const cooked_system *system, const recipe *wanted) {
-  return system && recipe_equals(&system->recipe, wanted);
+static bool is_loaded_from(const loaded_system *system, const model_spec *wanted) {
+  return system && spec_equals(&system->spec, wanted);
 }
 
 static void close_large_systems(worker *self) {
   double kept = 0;
   for (size_t i = 0; i < KEPT_SYSTEMS; i++)
     if (self->systems[i] && (kept += self->systems[i]->memory.claimed) > most_kept_bytes) {
-      cooked_system_close(self->systems[i]);
+      loaded_system_close(self->systems[i]);
       self->systems[i] = NULL;
     }
 }
 
 static const simulator *system_for_request(worker *self, error *err) {
-  recipe wanted = {self->parts[PART_RECIPE], self->recipe_size};
+  model_spec wanted = {self->parts[PART_SPEC], self->spec_size};
   size_t at = 0;
-  while (at < KEPT_SYSTEMS - 1 && !is_cooked_from(self->systems[at], &wanted))
+  while (at < KEPT_SYSTEMS - 1 && !is_loaded_from(self->systems[at], &wanted))
     at++;
-  cooked_system *found = self->systems[at];
-  if (!is_cooked_from(found, &wanted)) {
+  loaded_system *found = self->systems[at];
+  if (!is_loaded_from(found, &wanted)) {
     guard_enter(SETUP_PATIENCE * self->request.hang_limit);
-    cooked_system_close(found);
+    loaded_system_close(found);
     self->systems[at] = NULL;
     close_large_systems(self);
-    found = recipe_cook(&wanted, self->formats, err);
+    found = spec_load(&wanted, err);
     guard_leave();
   }
-  memmove(self->systems + 1, self->systems, at * sizeof(cooked_system *));
+  memmove(self->systems + 1, self->systems, at * sizeof(loaded_system *));
   self->systems[0] = found;
   if (found && found->system->state_bytes != self->request.state_bytes) {
     error_set(err, STATUS_FAILED,
@@ -231,10 +230,10 @@ static void answer_request(worker *self) {
   outbox_flush(&self->outbox);
 }
 
-exit_status worker_serve(const file_formats *formats, void (*leave)(exit_status code)) {
+exit_status worker_serve(void (*leave)(exit_status code)) {
   int ranks;
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  worker self = {.formats = formats, .leave = leave, .dead = allocate((size_t)ranks, sizeof(bool))};
+  worker self = {.leave = leave, .dead = allocate((size_t)ranks, sizeof(bool))};
   char node[MPI_MAX_PROCESSOR_NAME];
   int length;
   MPI_Get_processor_name(node, &length);
@@ -255,7 +254,7 @@ exit_status worker_serve(const file_formats *formats, void (*leave)(exit_status 
   self.dismissed = true;
   guard_enter(self.request.hang_limit > 0 ? SETUP_PATIENCE * self.request.hang_limit : INFINITY);
   for (size_t i = 0; i < KEPT_SYSTEMS; i++)
-    cooked_system_close(self.systems[i]);
+    loaded_system_close(self.systems[i]);
   guard_leave();
   guard_stop();
   for (size_t part = 0; part < PART_COUNT; part++)

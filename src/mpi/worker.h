@@ -2,9 +2,9 @@
 #ifndef MPI_WORKER_H
 #define MPI_WORKER_H
 
-#include "run/formats.h"
+#include "base/error.h"
 
 /* `leave` ends the process, for when the main thread is stuck in a model. */
-exit_status worker_serve(const file_formats *formats, void (*leave)(exit_status code));
+exit_status worker_serve(void (*leave)(exit_status code));
 
 #endif

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/pcg.h"
+#include "model/workspace.h"
 #include "run/members.h"
 #include "run/outputs.h"
 #include "run/summary.h"
-#include "system/workbench.h"
 
 #include <stdlib.h>
 

@@ -8,7 +8,6 @@
 typedef struct {
   const sweep *runs;
   executor *ranks;
-  const file_formats *formats;
   int ranks_on_node; /* on this one, rank 0 included */
   bool fresh;
   /* Ends the process. The guard's thread calls it when the main thread is stuck in a model. */

@@ -2,8 +2,9 @@
 #ifndef RUN_EXECUTOR_H
 #define RUN_EXECUTOR_H
 
-#include "run/guard.h"
-#include "run/recipe.h"
+#include "model/guard.h"
+#include "model/spec.h"
+#include "run/job.h"
 
 /* In flight at once. */
 enum { MOST_ORDERS = 10000 };
@@ -11,7 +12,7 @@ enum { MOST_ORDERS = 10000 };
 /* One run's round, and what the executor keeps about that run between rounds. */
 typedef struct order {
   const job *job;
-  recipe recipe;
+  model_spec spec;
   trial_round round;
   int64_t cost;
   void *owner;

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "format/hdf5.h"
 #include "run/console.h"
 #include "run/lock.h"
 
@@ -97,12 +98,11 @@ static bool keep_as_previous(const char *current, const char *previous, error *e
   return FAIL(err, STATUS_FAILED, "%s: cannot write: %s", previous, strerror(errno));
 }
 
-bool checkpoint_write(const char *folder, const archive *contents, const file_formats *formats,
-                      error *err) {
+bool checkpoint_write(const char *folder, const archive *contents, error *err) {
   char *draft = path_join(folder, DRAFT_FILE), *current = path_join(folder, CHECKPOINT_FILE);
   char *previous = path_join(folder, PREVIOUS_FILE);
   unlink(draft);
-  bool ok = formats->write(draft, contents, err) && file_sync(draft, err) &&
+  bool ok = hdf5_write(draft, contents, err) && file_sync(draft, err) &&
             keep_as_previous(current, previous, err) && move_file(draft, current, err) &&
             file_sync(folder, err);
   if (!ok)
@@ -114,9 +114,9 @@ bool checkpoint_write(const char *folder, const archive *contents, const file_fo
 }
 
 static bool fall_back(const char *folder, const char *current, const char *previous,
-                      archive *contents, const file_formats *formats, error *err) {
+                      archive *contents, error *err) {
   error damage = *err;
-  if (!formats->read(previous, contents, err))
+  if (!hdf5_read(previous, contents, err))
     return FAIL(err, STATUS_FAILED, "%s, and there is no whole one before it; --fresh starts over",
                 damage.message);
   char *stem = path_join(folder, "checkpoint.damaged"), *kept = unused_name(stem, ".h5");
@@ -131,16 +131,15 @@ static bool fall_back(const char *folder, const char *current, const char *previ
   return ok;
 }
 
-bool checkpoint_read(const char *folder, archive *contents, bool *found,
-                     const file_formats *formats, error *err) {
+bool checkpoint_read(const char *folder, archive *contents, bool *found, error *err) {
   char *current = path_join(folder, CHECKPOINT_FILE), *previous = path_join(folder, PREVIOUS_FILE);
   bool has_current = path_exists(current);
   *found = has_current || path_exists(previous);
-  bool ok = !*found || formats->read(has_current ? current : previous, contents, err);
+  bool ok = !*found || hdf5_read(has_current ? current : previous, contents, err);
   if (ok && *found && !has_current)
     console_note("%s is missing, so the run goes on from %s", current, previous);
   if (!ok && has_current && err->status == STATUS_FAILED)
-    ok = fall_back(folder, current, previous, contents, formats, err);
+    ok = fall_back(folder, current, previous, contents, err);
   free(current);
   free(previous);
   return ok;

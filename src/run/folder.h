@@ -2,7 +2,7 @@
 #ifndef RUN_FOLDER_H
 #define RUN_FOLDER_H
 
-#include "run/formats.h"
+#include "base/archive.h"
 
 #define CHECKPOINT_FILE "checkpoint.h5"
 #define PREVIOUS_FILE "checkpoint.previous.h5"
@@ -21,10 +21,8 @@ bool folder_move_aside(const char *folder, const char *keep, error *err);
 bool folder_take_stop_file(const char *folder);
 
 /* A failure at any point leaves the last checkpoint whole. */
-bool checkpoint_write(const char *folder, const archive *contents, const file_formats *formats,
-                      error *err);
+bool checkpoint_write(const char *folder, const archive *contents, error *err);
 /* Reads the checkpoint, or the one before if that is damaged. *found is false if there is none. */
-bool checkpoint_read(const char *folder, archive *contents, bool *found,
-                     const file_formats *formats, error *err);
+bool checkpoint_read(const char *folder, archive *contents, bool *found, error *err);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "format/toml.h"
 #include "run/console.h"
 
 #include <stdlib.h>
@@ -83,12 +84,11 @@ static bool same_job(const job *self, const setting_list *then, const setting_li
   return same;
 }
 
-bool identity_check(const job *self, const char *stored_job, const file_formats *formats,
-                    error *err) {
+bool identity_check(const job *self, const char *stored_job, error *err) {
   char *resolved = options_resolved(&self->options, NULL);
   setting_list then = {0}, now = {0};
-  bool same = formats->parse(stored_job, strlen(stored_job), "the stored job", &then, err) &&
-              formats->parse(resolved, strlen(resolved), "the resolved job", &now, err) &&
+  bool same = toml_parse(stored_job, strlen(stored_job), "the stored job", &then, err) &&
+              toml_parse(resolved, strlen(resolved), "the resolved job", &now, err) &&
               same_job(self, &then, &now, err);
   settings_destroy(&then);
   settings_destroy(&now);

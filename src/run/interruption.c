@@ -1,8 +1,8 @@
 #include "run/interruption.h"
 
 #include "base/clock.h"
+#include "model/guard.h"
 #include "run/folder.h"
-#include "run/guard.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,9 +2,9 @@
 
 #include "base/pcg.h"
 #include "base/text.h"
+#include "model/catalog.h"
+#include "model/workspace.h"
 #include "run/start.h"
-#include "system/catalog.h"
-#include "system/workbench.h"
 
 #include <stdlib.h>
 

@@ -3,15 +3,13 @@
 #define RUN_JOB_H
 
 #include "algo/algorithm.h"
-#include "run/formats.h"
 
 /* What the user asked for. A job borrows all of it. */
 typedef struct {
   const setting_list *given;
-  const char *source; /* the job file's name, for messages */
-  const char *folder; /* the job file's, absolute */
-  const char *output; /* absolute; a sweep's members share it */
-  const file_formats *formats;
+  const char *source;     /* the job file's name, for messages */
+  const char *folder;     /* the job file's, absolute */
+  const char *output;     /* absolute; a sweep's members share it */
   const char *run_folder; /* this one run's; NULL if it has none */
   bool fresh;             /* whether what that folder holds is about to be moved aside */
 } job_request;

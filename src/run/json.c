@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "system/parameters.h"
+#include "model/parameters.h"
 
 #include <stdlib.h>
 

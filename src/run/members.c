@@ -1,9 +1,9 @@
 #include "run/members.h"
 
 #include "base/text.h"
+#include "model/workspace.h"
 #include "run/folder.h"
 #include "run/json.h"
-#include "system/workbench.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -22,7 +22,7 @@ double duration_given(const job_request *request, const char *key) {
 
 /* A worker holds the system, a start and the candidates of a piece, these last twice over. */
 static double worker_bytes(const simulator *system) {
-  double bytes = workbench_bytes(system) + 3 * (double)system->state_bytes;
+  double bytes = workspace_bytes(system) + 3 * (double)system->state_bytes;
   for (size_t i = 0; i < system->block_count; i++)
     bytes += (double)malloc_usable_size(system->blocks[i]);
   return bytes;
@@ -127,7 +127,7 @@ member *member_open(session *self, size_t index) {
   error err;
   job *task = open_job(self, &item->source.request, &err);
   if (task && fits_on_node(self, task, &err) && (self->announced || make_way(self, &err)))
-    item->run = run_open(task, item->source.folder, self->with.formats, &err);
+    item->run = run_open(task, item->source.folder, &err);
   if (item->run)
     return item;
   fail_to_open(self, &err);

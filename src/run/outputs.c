@@ -150,8 +150,7 @@ void outputs_failed_piece(session *self, const piece_failure *failure) {
   if (self->is_sweep)
     error_prefix(&err, "%s", owner->folder);
   session_fail(self, owner, &err);
-  if (may_write(self, owner) &&
-      piece_save(&failure->piece, err.message, owner->folder, self->with.formats, &unsaved))
+  if (may_write(self, owner) && piece_save(&failure->piece, err.message, owner->folder, &unsaved))
     console_note("to run that piece alone: dsml replay %s", owner->folder);
 }
 

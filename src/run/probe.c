@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/pcg.h"
-#include "system/workbench.h"
+#include "model/workspace.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -78,7 +78,7 @@ bool probe_run(const probe *self, probe_order order, probe_result *result, error
     return trial_run(&all, system, err);
   for (size_t i = 0; i < self->rows; i++) {
     /* What an earlier call left in the scratch memory must not matter. */
-    memset(system->bench->call.scratch, order == BACKWARDS ? 0x3f : 0, system->scratch_bytes);
+    memset(system->workspace->call.scratch, order == BACKWARDS ? 0x3f : 0, system->scratch_bytes);
     trial one =
         trial_part(&all, system, (rectangle){order == BACKWARDS ? self->rows - 1 - i : i, 1, 0, 1});
     if (!trial_run(&one, system, err))
@@ -134,23 +134,23 @@ bool probe_clones_diverge(const probe *self, int64_t steps, bool *diverge, error
   return ok;
 }
 
-static void load_lanes(workbench *bench, const void *state, size_t lanes) {
-  lanes_fill(bench, &bench->candidates, lanes, state);
+static void load_lanes(workspace *space, const void *state, size_t lanes) {
+  lanes_fill(space, &space->candidates, lanes, state);
   for (size_t lane = 0; lane < lanes; lane++)
-    bench->noise.keys[lane] = key_child(0, lane);
-  workbench_begin(bench, &bench->candidates, lanes, 1);
+    space->noise.keys[lane] = key_child(0, lane);
+  workspace_begin(space, &space->candidates, lanes, 1);
 }
 
 bool probe_scoring_alters(const probe *self, const char **altered, error *err) {
-  workbench *bench = self->job->system->bench;
+  workspace *space = self->job->system->workspace;
   void *after = state_create(self->job->system);
   bool ok = true;
   *altered = NULL;
   for (size_t row = 0; ok && !*altered && row < PLAIN_ROWS; row++) {
     const char *before = self->starts + row * state_bytes(self);
-    load_lanes(bench, before, 1);
-    ok = workbench_score(bench, err);
-    lanes_extract(bench, &bench->candidates, 1, after);
+    load_lanes(space, before, 1);
+    ok = workspace_score(space, err);
+    lanes_extract(space, &space->candidates, 1, after);
     *altered = probe_changed_field(self, before, after);
   }
   free(after);
@@ -159,7 +159,7 @@ bool probe_scoring_alters(const probe *self, const char **altered, error *err) {
 
 bool probe_time(const probe *self, bool of_step, double *seconds, error *err) {
   const double long_enough = 0.03;
-  workbench *bench = self->job->system->bench;
+  workspace *space = self->job->system->workspace;
   /* One lane comes first, in case the model is slow. */
   size_t lanes = 1;
   int64_t each = of_step ? self->steps : 1;
@@ -167,16 +167,16 @@ bool probe_time(const probe *self, bool of_step, double *seconds, error *err) {
     double began = clock_now();
     for (int64_t i = 0; i < repeats; i++) {
       if (of_step || !i)
-        load_lanes(bench, self->starts, lanes);
-      if (!(of_step ? workbench_advance(bench, each, false, err) : workbench_score(bench, err)))
+        load_lanes(space, self->starts, lanes);
+      if (!(of_step ? workspace_advance(space, each, false, err) : workspace_score(space, err)))
         return false;
     }
     double spent = clock_now() - began;
     *seconds = spent / (double)repeats / (double)each / (double)lanes;
     if (spent >= long_enough)
       return true;
-    if (lanes < bench->capacity) {
-      lanes = smaller(4 * lanes, bench->capacity);
+    if (lanes < space->capacity) {
+      lanes = smaller(4 * lanes, space->capacity);
       repeats = 1;
     }
   }

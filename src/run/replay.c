@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "format/hdf5.h"
 #include "run/console.h"
 #include "run/folder.h"
 
@@ -39,15 +40,14 @@ static void bind_shape(archive *store, trial *work, int64_t *rows) {
   archive_integer(store, "rows", rows);
 }
 
-bool piece_save(const piece *self, const char *description, const char *folder,
-                const file_formats *formats, error *err) {
+bool piece_save(const piece *self, const char *description, const char *folder, error *err) {
   const simulator *system = self->order->job->system;
   trial part = piece_trial(self);
   int64_t rows = (int64_t)part.rows;
   archive contents = {0};
   archive_set_text(&contents, "description", description);
   bind_shape(&contents, &part, &rows);
-  bind_bytes(&contents, "recipe", self->order->recipe.bytes, self->order->recipe.size);
+  bind_bytes(&contents, "recipe", self->order->spec.bytes, self->order->spec.size);
   bind_bytes(&contents, "row_values", part.row_values, part.rows * trial_row_bytes(&part, system));
   archive_bind(&contents, "lengths", DSML_I64, 1, &part.columns, (void *)part.lengths);
   if (part.row_ids)
@@ -56,7 +56,7 @@ bool piece_save(const piece *self, const char *description, const char *folder,
     state_bind(system, &contents, "start", (void *)part.start);
   char *path = path_join(folder, FAILED_PIECE_FILE);
   folder_remove(folder, FAILED_PIECE_FILE);
-  bool ok = formats->write(path, &contents, err);
+  bool ok = hdf5_write(path, &contents, err);
   free(path);
   archive_destroy(&contents);
   return ok;
@@ -103,20 +103,20 @@ static bool run_stored(archive *store, const simulator *system, error *err) {
   return ok;
 }
 
-bool piece_replay(const char *path, const file_formats *formats, error *err) {
+bool piece_replay(const char *path, error *err) {
   archive store;
-  if (!formats->read(path, &store, err))
+  if (!hdf5_read(path, &store, err))
     return false;
   size_t size = stored_length(&store, "recipe");
-  recipe stored = {(char *)stored_list(&store, "recipe", DSML_U8, size), size};
+  model_spec stored = {(char *)stored_list(&store, "recipe", DSML_U8, size), size};
   const char *description = archive_text(&store, "description");
   bool ok = (stored.bytes && description) ||
             FAIL(err, STATUS_USAGE, "%s does not hold a piece of work", path);
   if (ok) {
     console_say("Replaying the piece that failed with: %s", description);
-    cooked_system *cooked = recipe_cook(&stored, formats, err);
-    ok = cooked && run_stored(&store, cooked->system, err);
-    cooked_system_close(cooked);
+    loaded_system *loaded = spec_load(&stored, err);
+    ok = loaded && run_stored(&store, loaded->system, err);
+    loaded_system_close(loaded);
   }
   archive_destroy(&store);
   return ok;

@@ -8,9 +8,8 @@
 
 /* "mutants 0-4, future 2". The caller frees it. */
 char *piece_describe(const piece *self);
-bool piece_save(const piece *self, const char *description, const char *folder,
-                const file_formats *formats, error *err);
+bool piece_save(const piece *self, const char *description, const char *folder, error *err);
 /* Runs the piece in the file `path`, with nothing between the model and a debugger. */
-bool piece_replay(const char *path, const file_formats *formats, error *err);
+bool piece_replay(const char *path, error *err);
 
 #endif

@@ -34,7 +34,7 @@ static void bind_run(run *self, archive *store, void *answer, double *seconds) {
 
 static bool resume(run *self, archive *stored, error *err) {
   const char *stored_job = archive_text(stored, "job"), *files = archive_text(stored, "files");
-  if (!identity_check(self->job, stored_job ? stored_job : "", self->formats, err)) {
+  if (!identity_check(self->job, stored_job ? stored_job : "", err)) {
     error difference = *err;
     return FAIL(err, STATUS_USAGE,
                 "%s in the run in %s. Change it back to resume, or start anew with --fresh or "
@@ -56,19 +56,19 @@ static bool resume(run *self, archive *stored, error *err) {
   return false;
 }
 
-run *run_open(job *source, const char *folder, const file_formats *formats, error *err) {
+run *run_open(job *source, const char *folder, error *err) {
   run *self = allocate(1, sizeof *self);
-  *self = (run){.job = source,
-                .folder = text_copy(folder),
-                .formats = formats,
-                .files = identity_of_files(source),
-                .progress = {.score = NAN, .proven = NAN, .check_cost = 2},
-                .order = {.job = source, .recipe = recipe_of(source), .owner = self}};
+  *self = (run){
+      .job = source,
+      .folder = text_copy(folder),
+      .files = identity_of_files(source),
+      .progress = {.score = NAN, .proven = NAN, .check_cost = 2},
+      .order = {.job = source, .spec = spec_of(&source->options, source->output), .owner = self}};
   history_create(&self->history, source);
   measurement_create(&self->measurement, source);
   archive stored = {0};
   bool ok = lock_take(&self->lock, folder, err) &&
-            checkpoint_read(folder, &stored, &self->resumed, formats, err) &&
+            checkpoint_read(folder, &stored, &self->resumed, err) &&
             (!self->resumed || resume(self, &stored, err));
   archive_destroy(&stored);
   self->unsaved |= !folder_has(folder, CHECKPOINT_FILE);
@@ -85,7 +85,7 @@ void run_close(run *self) {
   lock_release(&self->lock);
   history_destroy(&self->history);
   measurement_destroy(&self->measurement);
-  free(self->order.recipe.bytes);
+  free(self->order.spec.bytes);
   free(self->files);
   free(self->folder);
   free(self);
@@ -105,7 +105,7 @@ bool run_save(run *self, const executor *ranks, error *err) {
   size_t count = (size_t)ranks->ranks;
   archive_reals(&contents, "timing/rank_busy_seconds", ranks->usage.busy_seconds, count);
   archive_bind(&contents, "timing/rank_cost", DSML_I64, 1, &count, ranks->usage.cost);
-  bool ok = checkpoint_write(self->folder, &contents, self->formats, err);
+  bool ok = checkpoint_write(self->folder, &contents, err);
   archive_destroy(&contents);
   free(resolved);
   self->unsaved = !ok;

@@ -23,7 +23,6 @@ typedef struct {
   job *job;
   char *folder;
   folder_lock lock;
-  const file_formats *formats;
   char *files; /* their checksums at the start */
 
   run_progress progress;
@@ -39,7 +38,7 @@ typedef struct {
 } run;
 
 /* Borrows the job, locks the folder, and resumes from its checkpoint. NULL on failure. */
-run *run_open(job *source, const char *folder, const file_formats *formats, error *err);
+run *run_open(job *source, const char *folder, error *err);
 void run_close(run *self);
 
 /* Moves on to the phase that is due. False once the run is over and its answer measured. */

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "format/hdf5.h"
 #include "run/folder.h"
 #include "run/stored_run.h"
 
@@ -55,9 +56,9 @@ static bool is_listed(const char *name, const char *const *names, size_t count) 
 }
 
 static bool take_from_run(job *self, const char *path, const char *const *names, size_t count,
-                          const file_formats *formats, error *err) {
+                          error *err) {
   stored_run source;
-  bool ok = stored_run_open(&source, path, formats, err);
+  bool ok = stored_run_open(&source, path, err);
   for (size_t i = 0; ok && i < self->system->field_count; i++) {
     const field *part = &self->system->fields[i];
     if (!is_listed(part->name, names, count))
@@ -76,7 +77,7 @@ static bool take_own_copy(job *self, const job_request *request, const char *fil
   char *path = path_join(request->run_folder, file);
   archive stored = {0};
   error ignored; /* resuming meets it again, and reports it */
-  bool ok = request->formats->read(path, &stored, &ignored);
+  bool ok = hdf5_read(path, &stored, &ignored);
   if (ok)
     state_bind(self->system, &stored, "start", self->start);
   ok = ok && archive_check(&stored, &ignored);
@@ -104,7 +105,7 @@ bool start_read(job *self, const job_request *request, error *err) {
       take_own_copy(self, request, PREVIOUS_FILE))
     return true;
   char *path = path_join(in->folder, from);
-  if (!take_from_run(self, path, names, count, request->formats, err))
+  if (!take_from_run(self, path, names, count, err))
     options_reject(in, "start.from", "cannot be used: %s", err->message);
   free(path);
   return options_check(in, err);

@@ -2,39 +2,40 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "format/hdf5.h"
+#include "format/toml.h"
 #include "run/folder.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-static bool read_checkpoint(archive *contents, const char *path, const file_formats *formats,
-                            error *err) {
+static bool read_checkpoint(archive *contents, const char *path, error *err) {
   struct stat found;
   if (stat(path, &found) != 0)
     return FAIL(err, STATUS_USAGE, "%s: there is no such run", path);
   if (!S_ISDIR(found.st_mode))
-    return formats->read(path, contents, err);
+    return hdf5_read(path, contents, err);
   if (!folder_has(path, CHECKPOINT_FILE))
     return FAIL(err, STATUS_USAGE, "%s %s", path,
                 folder_has(path, SWEEP_FILE) ? "holds a sweep; name the folder of one member"
                                              : "holds no " CHECKPOINT_FILE);
   char *file = path_join(path, CHECKPOINT_FILE);
-  bool ok = formats->read(file, contents, err);
+  bool ok = hdf5_read(file, contents, err);
   free(file);
   return ok;
 }
 
-bool stored_run_open(stored_run *self, const char *path, const file_formats *formats, error *err) {
+bool stored_run_open(stored_run *self, const char *path, error *err) {
   *self = (stored_run){0};
-  if (!read_checkpoint(&self->contents, path, formats, err)) {
+  if (!read_checkpoint(&self->contents, path, err)) {
     err->status = STATUS_USAGE; /* here a damaged file is bad input */
     return false;
   }
   const char *text = archive_text(&self->contents, "job"), *source = "the stored job";
   if (!text)
     return FAIL(err, STATUS_USAGE, "%s: not a checkpoint of dsml", path);
-  if (!formats->parse(text, strlen(text), source, &self->given, err))
+  if (!toml_parse(text, strlen(text), source, &self->given, err))
     return false;
   options_create(&self->job, &self->given, source, ".");
   parameters_read(&self->parameters, &self->job);

@@ -2,8 +2,8 @@
 #ifndef RUN_STORED_RUN_H
 #define RUN_STORED_RUN_H
 
-#include "run/formats.h"
-#include "system/parameters.h"
+#include "base/archive.h"
+#include "model/parameters.h"
 
 typedef struct {
   archive contents;
@@ -13,7 +13,7 @@ typedef struct {
 } stored_run;
 
 /* `path` is a run's folder or a checkpoint. Close it after a failure too. */
-bool stored_run_open(stored_run *self, const char *path, const file_formats *formats, error *err);
+bool stored_run_open(stored_run *self, const char *path, error *err);
 void stored_run_close(stored_run *self);
 /* GROUP/NAME, or NULL. */
 const array *stored_run_field(const stored_run *self, const char *group, const char *name);

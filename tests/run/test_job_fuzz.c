@@ -3,6 +3,7 @@
 #include "base/pcg.h"
 #include "base/text.h"
 #include "cli/job_file.h"
+#include "format/toml.h"
 #include "run/sweep.h"
 #include "support/suite.h"
 
@@ -44,7 +45,7 @@ static char *resolve(const char *text, const char *assignment, error *err) {
   job_file file = {0};
   sweep runs = {0};
   char *resolved = NULL;
-  if (standard_formats.parse(text, strlen(text), "job.toml", &file.given, err) &&
+  if (toml_parse(text, strlen(text), "job.toml", &file.given, err) &&
       job_file_set(&file, "run.memory=0.2", err) &&
       (!assignment || job_file_set(&file, assignment, err)) &&
       sweep_create(&runs, &(job_request){&file.given, "job.toml", ".", "."}, "out", err)) {

@@ -1,7 +1,7 @@
 #include "support/jobs.h"
 
 #include "base/pcg.h"
-#include "toml/parse.h"
+#include "format/toml.h"
 
 #include <check.h>
 #include <stdlib.h>

@@ -10,11 +10,11 @@ static void *values_of(const answer *self) {
 }
 
 /* If the system fails here, it fails again in the next draw, which can say so. */
-static bool centre_is_feasible(const distribution *source, population *bench) {
+static bool centre_is_feasible(const distribution *source, population *scratch) {
   error ignored;
   bool feasible;
   return distribution_is_sound(source) &&
-         population_allows(bench, source->centre[NUMBERS], source->centre[CHOICES], &feasible,
+         population_allows(scratch, source->centre[NUMBERS], source->centre[CHOICES], &feasible,
                            &ignored) &&
          feasible;
 }
@@ -24,10 +24,10 @@ static void move_to_centre(answer *self, const distribution *source) {
                values_of(self));
 }
 
-void answer_create(answer *self, const distribution *first, population *bench) {
+void answer_create(answer *self, const distribution *first, population *scratch) {
   const cns_settings *settings = first->settings;
   *self = (answer){settings, state_create(settings->system), INFINITY, .noisy = settings->noisy,
-                   .feasible = centre_is_feasible(first, bench)};
+                   .feasible = centre_is_feasible(first, scratch)};
   memcpy(self->state, settings->start, settings->system->state_bytes);
   move_to_centre(self, first);
 }
@@ -46,8 +46,8 @@ void answer_bind(answer *self, archive *store, const void *stored) {
   archive_reals(store, "cns/answer/duel", self->duel, COUNT_OF(self->duel));
 }
 
-size_t answer_extra_rows(const answer *self, const distribution *source, population *bench) {
-  return self->held && centre_is_feasible(source, bench) ? EXTRA_ROWS : 0;
+size_t answer_extra_rows(const answer *self, const distribution *source, population *scratch) {
+  return self->held && centre_is_feasible(source, scratch) ? EXTRA_ROWS : 0;
 }
 
 void answer_fill_rows(const answer *self, const distribution *source, const population *planned) {
@@ -95,8 +95,8 @@ void answer_observe(answer *self, const population *scored) {
     observe_duel(self, scored);
 }
 
-void answer_follow(answer *self, const distribution *source, population *bench) {
-  if (!self->noisy || self->held || !centre_is_feasible(source, bench))
+void answer_follow(answer *self, const distribution *source, population *scratch) {
+  if (!self->noisy || self->held || !centre_is_feasible(source, scratch))
     return;
   move_to_centre(self, source);
   self->feasible = true;

@@ -15,17 +15,17 @@ typedef struct {
   double duel[3];
 } answer;
 
-void answer_create(answer *self, const distribution *first, population *bench);
+void answer_create(answer *self, const distribution *first, population *scratch);
 void answer_destroy(answer *self);
 void answer_bind(answer *self, archive *store, const void *stored);
 
 /* Adds the duel's rows, if there is one, to a trial that was planned with this many extra. */
-size_t answer_extra_rows(const answer *self, const distribution *source, population *bench);
+size_t answer_extra_rows(const answer *self, const distribution *source, population *scratch);
 void answer_fill_rows(const answer *self, const distribution *source, const population *planned);
 /* Takes in a trial's results. */
 void answer_observe(answer *self, const population *scored);
 /* Under noise, moves to the centre if it may. */
-void answer_follow(answer *self, const distribution *source, population *bench);
+void answer_follow(answer *self, const distribution *source, population *scratch);
 void answer_hold(answer *self);
 
 #endif

@@ -159,7 +159,7 @@ static void take_scores(cns *self) {
 }
 
 /* With no score to go by, the search tries deviations 2, 1/2, 4, 1/4 ... times what they were. */
-static void grope(cns *self) {
+static void vary_spread(cns *self) {
   const int period = 41;
   int turn = (int)((self->barren - 1) % period) + 1;
   distribution_widen(&self->distribution, ldexp(1, turn == period ? period / 2
@@ -194,7 +194,7 @@ static void advance(cns *self) {
   if (self->restarts.kind == SCAN)
     self->ending = restarts_scan_is_over(&self->restarts) ? CONVERGED : SEARCHING;
   else if (self->barren)
-    grope(self);
+    vary_spread(self);
   else
     self->ending = learn(self);
   if (!distribution_is_sound(&self->distribution))

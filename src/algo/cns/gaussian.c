@@ -160,7 +160,8 @@ static void learn(void *state, const batch *samples, const selection *chosen) {
   combine_rows(samples->noise, samples->count, dimension,
                by_rank ? chosen->weights : chosen->utilities, step);
   /* A few samples in many dimensions fall short of the best step, and overshooting speeds the way
-   * along a valley. */
+   * along a valley. The 0.4 is our own. The rates below have the form of CMA-ES's c_mu, c_c and
+   * c_1 (Hansen, "The CMA Evolution Strategy: A Tutorial"), with 4 and 3.5 for its 2. */
   move_mean(self, step, by_rank && !chosen->patient ? 1 + 0.4 * d / (d + n) : 1);
 
   double rate =

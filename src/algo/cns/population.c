@@ -1,7 +1,7 @@
 #include "algo/cns/population.h"
 
 #include "base/pcg.h"
-#include "system/workbench.h"
+#include "model/workspace.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "algo/cns/settings.h"
 
-#include "system/library.h"
+#include "model/library.h"
 
 #include <string.h>
 

@@ -18,11 +18,11 @@ static size_t mutants_held(const dsml_settings *settings) {
 
 double arm_bytes(const dsml_settings *settings, timescales times) {
   return (double)(1 + mutants_held(settings)) * (double)settings->system->state_bytes +
-         brood_bytes(settings, times);
+         offspring_bytes(settings, times);
 }
 
 int64_t arm_cost(const dsml_settings *settings, timescales times) {
-  return brood_cost(settings, times) + (remakes_winner(settings) ? times.mu : 0);
+  return offspring_cost(settings, times) + (remakes_winner(settings) ? times.mu : 0);
 }
 
 void arm_create(arm *self, const dsml_settings *settings, const void *start) {
@@ -33,13 +33,13 @@ void arm_create(arm *self, const dsml_settings *settings, const void *start) {
                 .remakes_winner = remakes_winner(settings),
                 .winner = -1,
                 .mutants = allocate_aligned(mutants_held(settings), system->state_bytes)};
-  brood_create(&self->brood, settings);
+  offspring_create(&self->offspring, settings);
 }
 
 void arm_destroy(arm *self) {
   free(self->parent);
   free(self->mutants);
-  brood_destroy(&self->brood);
+  offspring_destroy(&self->offspring);
 }
 
 static bool is_possible(const arm *self) {
@@ -84,7 +84,7 @@ void arm_set_parent(arm *self, const void *state) {
 }
 
 void arm_ask(arm *self, uint64_t key, trial *work) {
-  brood_ask(&self->brood, self->times, key, work);
+  offspring_ask(&self->offspring, self->times, key, work);
   work->start = self->parent;
   work->candidates = self->remakes_winner ? NULL : self->mutants;
   if (self->winner >= 0) {
@@ -104,7 +104,7 @@ bool arm_tell(arm *self, const trial *work) {
     self->winner = -1;
     return true;
   }
-  int64_t winner = brood_judge(&self->brood, &self->scores);
+  int64_t winner = offspring_judge(&self->offspring, &self->scores);
   if (self->remakes_winner) {
     self->winner = winner;
     self->winner_key = work->rule.key;

@@ -2,13 +2,13 @@
 #ifndef DSML_ARM_H
 #define DSML_ARM_H
 
-#include "algo/dsml/brood.h"
+#include "algo/dsml/offspring.h"
 
 typedef struct {
   const dsml_settings *settings;
   void *parent;
   timescales times;
-  brood brood;
+  offspring offspring;
   generation_scores scores; /* the latest generation's */
 
   /* Small mutants come back with their scores. A large winner is made again from its noise in a

@@ -13,7 +13,7 @@ enum { KEY_BROOD, KEY_RESAMPLING };
 
 typedef struct {
   const dsml_settings *settings;
-  brood brood;
+  offspring offspring;
   trial trial;
   char *members, *mutants;
   void *best;
@@ -24,7 +24,7 @@ typedef struct {
 
 static double bytes(const dsml_settings *settings) {
   double count = (double)settings->mutants;
-  return brood_bytes(settings, settings->start) +
+  return offspring_bytes(settings, settings->start) +
          (3 * count + 1) * (double)settings->system->state_bytes +
          count * (16 + 8 * (double)settings->lineage_rows);
 }
@@ -39,7 +39,7 @@ static void *create(const dsml_settings *settings, const void *start) {
                        .gaps = allocate(count, sizeof(double)),
                        .weights = allocate(count, sizeof(double)),
                        .lineage = allocate(count * settings->lineage_rows, sizeof(int32_t))};
-  brood_create(&self->brood, settings);
+  offspring_create(&self->offspring, settings);
   for (size_t i = 0; i < count; i++)
     memcpy(self->members + i * each, start, each);
   return self;
@@ -47,7 +47,7 @@ static void *create(const dsml_settings *settings, const void *start) {
 
 static void destroy(void *state) {
   population *self = state;
-  brood_destroy(&self->brood);
+  offspring_destroy(&self->offspring);
   free(self->members);
   free(self->mutants);
   free(self->best);
@@ -117,7 +117,7 @@ static void bind(void *state, archive *store, const void *answer) {
 
 static void ask(void *state, uint64_t key, trial_round *round) {
   population *self = state;
-  brood_ask(&self->brood, self->settings->start, key_child(key, KEY_BROOD), &self->trial);
+  offspring_ask(&self->offspring, self->settings->start, key_child(key, KEY_BROOD), &self->trial);
   self->trial.rule.row_field = ROW_WHOLE_STATE;
   self->trial.row_values = self->members;
   self->trial.candidates = self->mutants;
@@ -145,7 +145,7 @@ static double find_pressure(population *self, const generation_scores *scores) {
   double wanted = log((double)settings->mutants / settings->effective_size);
   bool varied = scores->spread > 0 && isfinite(scores->spread);
   for (size_t i = 0; i < settings->mutants; i++)
-    self->gaps[i] = fabs(self->brood.means[i] - scores->best) / (varied ? scores->spread : 1);
+    self->gaps[i] = fabs(self->offspring.means[i] - scores->best) / (varied ? scores->spread : 1);
   double low = 0, high = strongest, pressure = varied ? sqrt(wanted) : 0;
   for (int tries = 1;; tries++) {
     double lost = log(finite / weigh(self, pressure));
@@ -186,7 +186,7 @@ static void tell(void *state, uint64_t key, outcome *result) {
   size_t count = settings->mutants, each = settings->system->state_bytes;
   int32_t *parents = self->lineage + (size_t)self->generations++ % settings->lineage_rows * count;
   generation_scores scores;
-  int64_t winner = brood_judge(&self->brood, &scores);
+  int64_t winner = offspring_judge(&self->offspring, &scores);
   report_generation(&scores, (double)settings->start.mu, (double)settings->start.tau, result);
   if (winner < 0) {
     for (size_t i = 0; i < count; i++)

@@ -1,7 +1,7 @@
 /* What the trainer needs under SimGrid, whose ranks share one real thread. The linker's --wrap puts
  * these in place. */
 #include "base/clock.h"
-#include "run/guard.h"
+#include "model/guard.h"
 
 #include <math.h>
 #include <mpi.h>

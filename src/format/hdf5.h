@@ -1,0 +1,14 @@
+/* An archive as an HDF5 file: arrays are datasets, texts are attributes of the root. Every byte
+ * that matters is under a checksum. */
+#ifndef FORMAT_HDF5_H
+#define FORMAT_HDF5_H
+
+#include "base/archive.h"
+
+/* `path` must not exist. */
+bool hdf5_write(const char *path, const archive *contents, error *err);
+/* Fails with STATUS_FAILED if the file is damaged, and with STATUS_USAGE if it cannot be opened or
+ * is of a later format. */
+bool hdf5_read(const char *path, archive *contents, error *err);
+
+#endif

@@ -1,0 +1,24 @@
+/* Systems whose model runs in another process. They need more of the engine than a plug-in has. */
+#ifndef MODEL_BRIDGE_H
+#define MODEL_BRIDGE_H
+
+#include "base/options.h"
+
+#include <dsml/system.h>
+
+typedef struct {
+  dsml_system table;
+  /* In place of the table's setup, since it reads more of the job than [system]. */
+  int (*setup)(dsml_setup *, options *job);
+
+  /* The rest are optional. */
+  /* After setup, fits a copy of the table to the callbacks that this model has. */
+  void (*trim)(dsml_system *table, const void *model);
+  /* While it is held, scored calls of advance on ever fewer lanes may be put off, to travel
+   * together. Releasing it brings every lane's score up to date. */
+  int (*hold)(dsml_call *, bool holding);
+} bridge;
+
+extern const bridge python_bridge, command_bridge;
+
+#endif

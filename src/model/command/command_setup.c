@@ -1,0 +1,244 @@
+#include "base/files.h"
+#include "base/text.h"
+#include "model/command/command.h"
+#include "model/point.h"
+#include "model/process/environment.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define COMMAND_KEY "system.command"
+#define TEMPLATE_KEY "system.template"
+#define FILES_KEY "system.files"
+
+enum { LARGEST_TEMPLATE = 16000000 };
+
+static size_t placeholder_count(const command_model *self) {
+  return self->parameter_count + OWN_PLACEHOLDERS;
+}
+
+static void list_placeholders(command_model *self) {
+  self->placeholders = allocate(placeholder_count(self), sizeof(placeholder));
+  for (size_t i = 0; i < self->parameter_count; i++)
+    self->placeholders[i] =
+        (placeholder){self->parameters[i]->name, self->parameters[i]->kind != DSML_CATEGORICAL, 0};
+  placeholder *own = self->placeholders + self->parameter_count;
+  own[PLACEHOLDER_POINT] = (placeholder){"x", true, self->dimension};
+  own[PLACEHOLDER_SEED] = (placeholder){"seed", true, 0};
+  own[PLACEHOLDER_JOB_FOLDER] = (placeholder){"job_folder", false, 0};
+}
+
+static bool is_in_scratch(const command_model *self, const char *name) {
+  bool found =
+      !strcmp(name, OUTPUT_FILE) || !strcmp(name, ERRORS_FILE) || !strcmp(name, FAILURE_FILE);
+  for (size_t i = 0; i < self->input_count; i++)
+    found |= strcmp(name, self->inputs[i].name) == 0;
+  for (size_t i = 0; i < self->shared_count; i++)
+    found |= self->shared[i].linked && strcmp(name, basename(self->shared[i].path)) == 0;
+  return found;
+}
+
+static void check_name_is_free(const command_model *self, options *job, const char *key,
+                               const char *name) {
+  if (!*name || !strcmp(name, ".") || !strcmp(name, ".."))
+    options_reject(job, key, "must list files by their names");
+  else if (is_in_scratch(self, name))
+    options_reject(job, key, "would put a second %s in the scratch folder", name);
+}
+
+static char *filled_name(const char *path) {
+  static const char *const endings[] = {".template", ".tmpl", ".tpl"};
+  char *name = text_copy(basename(path)), *dot = strrchr(name, '.');
+  for (size_t i = 0; dot && dot > name && i < COUNT_OF(endings); i++)
+    if (strcasecmp(dot, endings[i]) == 0)
+      *dot = '\0';
+  return name;
+}
+
+/* The program gets the same file however the template was saved. Works in place. */
+static const char *as_unix_text(char *text) {
+  char *end = text;
+  for (const char *c = text + (strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0); *c; c++)
+    if (*c != '\r')
+      *end++ = *c;
+    else if (c[1] != '\n')
+      *end++ = '\n';
+  *end = '\0';
+  return text;
+}
+
+static void add_input(command_model *self, options *job, const char *written) {
+  char *path = path_join(job->folder, written), *name = filled_name(path);
+  check_name_is_free(self, job, TEMPLATE_KEY, name);
+  input_file *input = APPEND(self->inputs, self->input_count);
+  *input = (input_file){.name = name};
+  error err;
+  size_t size, line;
+  char *text = file_read(path, LARGEST_TEMPLATE, &size, &err);
+  if (!text)
+    options_reject(job, TEMPLATE_KEY, "cannot be read: %s", err.message);
+  else if (strlen(text) < size)
+    options_reject(job, TEMPLATE_KEY, "is not plain text: if %s is UTF-16, save it as UTF-8", path);
+  else if (!template_parse(&input->contents, as_unix_text(text), self->placeholders,
+                           placeholder_count(self), &line, &err))
+    options_reject(job, TEMPLATE_KEY, "has a fault: %s:%zu: %s", written, line, err.message);
+  free(text);
+  free(path);
+}
+
+static void read_templates(command_model *self, options *job) {
+  const char *help = "input files with placeholders";
+  const setting *given = settings_find(job->given, TEMPLATE_KEY);
+  size_t count;
+  const char *const *written = options_texts(job, TEMPLATE_KEY, &count, help);
+  /* Declared as a path, a change to it is noted on resuming. */
+  if (given && given->value.type == VALUE_TEXT)
+    options_path(job, TEMPLATE_KEY, NULL, help);
+  for (size_t i = 0; i < count && !job->failed; i++)
+    add_input(self, job, written[i]);
+}
+
+static void read_files(command_model *self, options *job) {
+  size_t count;
+  const char *const *written =
+      options_texts(job, FILES_KEY, &count, "files and folders to link into each scratch folder");
+  for (size_t i = 0; i < count && !job->failed; i++) {
+    char *path = path_join(job->folder, written[i]);
+    for (char *last = strchr(path, '\0') - 1; last > path && *last == '/'; last--)
+      *last = '\0';
+    struct stat found = {0};
+    if (stat(path, &found) != 0)
+      options_reject(job, FILES_KEY, "cannot be read: %s: %s", path, strerror(errno));
+    check_name_is_free(self, job, FILES_KEY, basename(path));
+    if (strcmp(basename(path), self->score_file) == 0)
+      options_reject(job, FILES_KEY,
+                     "lists the score file, which all evaluations would then share");
+    *APPEND(self->shared, self->shared_count) = (shared_file){path, true, found.st_mtim};
+  }
+}
+
+/* As in ["python3", "simulate.py"]: paths in a job are relative to the job file. */
+static char *file_beside_job(command_model *self, const char *word) {
+  const char *name = strncmp(word, "./", 2) == 0 ? word + 2 : word;
+  if (*word == '/' || !strpbrk(word, "./") || is_in_scratch(self, name) ||
+      strcmp(name, self->score_file) == 0)
+    return NULL;
+  char *path = path_join(self->job_folder, name);
+  struct stat found;
+  if (stat(path, &found) == 0 && S_ISREG(found.st_mode)) {
+    *APPEND(self->shared, self->shared_count) =
+        (shared_file){text_copy(path), false, found.st_mtim};
+    return path;
+  }
+  free(path);
+  return NULL;
+}
+
+static void add_word(command_model *self, options *job, const char *written) {
+  command_word *word = APPEND(self->words, self->word_count);
+  *word = (command_word){0};
+  size_t line;
+  error err;
+  if (self->word_count == 1) {
+    word->fixed = program_find(written, job->folder);
+    if (!word->fixed)
+      options_reject(job, COMMAND_KEY, "cannot be run: %s: %s%s", written, strerror(errno),
+                     strchr(written, ' ') ? "; no shell splits it, so list each word by itself, "
+                                            "as in [\"./simulate\", \"{rate}\"]"
+                                          : "");
+  } else if (!(word->fixed = file_beside_job(self, written)) &&
+             !template_parse(&word->pattern, written, self->placeholders, placeholder_count(self),
+                             &line, &err)) {
+    options_reject(job, COMMAND_KEY, "has a fault: %s", err.message);
+  }
+}
+
+static bool is_used(const command_model *self, size_t index) {
+  bool used = false;
+  for (size_t i = 0; i < self->word_count; i++)
+    used |= template_uses(&self->words[i].pattern, index);
+  for (size_t i = 0; i < self->input_count; i++)
+    used |= template_uses(&self->inputs[i].contents, index);
+  return used;
+}
+
+/* A parameter that the program never sees is a slip, which would be searched in vain. */
+static void check_all_used(const command_model *self, options *job) {
+  if (is_used(self, self->parameter_count + PLACEHOLDER_POINT))
+    return;
+  if (!self->parameter_count)
+    options_reject(job, COMMAND_KEY, "never passes the point on; write {x} in it or in a template");
+  for (size_t i = 0; i < self->parameter_count; i++) {
+    const char *name = self->parameters[i]->name;
+    if (!is_used(self, i))
+      options_reject(job, options_key(job, "parameters.%s", name),
+                     "never reaches the program; write {%s} in the command or in a template", name);
+  }
+}
+
+static void read_rules(command_model *self, dsml_setup *host, options *job) {
+  host->sense = options_choice(job, "system.sense", "reward|loss", DSML_LOSS, "what the score is");
+  self->score_file =
+      options_text(job, "system.score_file", OUTPUT_FILE, "where the program writes its score");
+  self->score_label = options_text(job, "system.score_label", "", "the text before the score");
+  self->stdin_name = options_text(job, "system.stdin", NULL, "the input file to read as stdin");
+  self->time_limit = options_duration(job, "system.time_limit", "1h", "for one try");
+  self->retries =
+      options_integer(job, "system.retries", 1, 0, 100, "further tries after a failure");
+  if (self->time_limit <= 0)
+    options_reject(job, "system.time_limit", "must be above 0");
+  if (!*self->score_file || *self->score_file == '/' || strstr(self->score_file, "../"))
+    options_reject(job, "system.score_file", "must lie within the scratch folder, as out.txt does");
+}
+
+int command_setup(dsml_setup *host, options *job) {
+  command_model *self = host->model = allocate(1, sizeof *self);
+  *self = (command_model){.parameter_count = host->parameter_count,
+                          .parameters = host->parameters,
+                          .job_folder = host->job_folder,
+                          .failed_folder = path_join(host->output_folder, "failed")};
+  size_t count;
+  const char *const *words = options_texts(job, COMMAND_KEY, &count, "a program and its arguments");
+  if (!count)
+    options_reject(job, COMMAND_KEY, "must name a program");
+  self->dimension = point_dimension(host, job, 0);
+  list_placeholders(self);
+  read_rules(self, host, job);
+  read_templates(self, job);
+  read_files(self, job);
+  /* What follows would otherwise be blamed for a misspelt key. */
+  error unknown;
+  if (!options_finish(job, "system", &unknown))
+    return DSML_OK;
+  if (self->stdin_name && !is_in_scratch(self, self->stdin_name))
+    options_reject(job, "system.stdin",
+                   "must be the name that a template or one of system.files "
+                   "has in the scratch folder");
+  for (size_t i = 0; i < count && !job->failed; i++)
+    add_word(self, job, words[i]);
+  check_all_used(self, job);
+  self->uses_seed = is_used(self, self->parameter_count + PLACEHOLDER_SEED);
+  host->field(host, "x", DSML_F64, 1, &self->dimension, "the point");
+  return DSML_OK;
+}
+
+void command_teardown(void *model) {
+  command_model *self = model;
+  for (size_t i = 0; i < self->word_count; i++) {
+    free(self->words[i].fixed);
+    template_destroy(&self->words[i].pattern);
+  }
+  for (size_t i = 0; i < self->input_count; i++) {
+    free(self->inputs[i].name);
+    template_destroy(&self->inputs[i].contents);
+  }
+  for (size_t i = 0; i < self->shared_count; i++)
+    free(self->shared[i].path);
+  free(self->words);
+  free(self->inputs);
+  free(self->shared);
+  free(self->placeholders);
+  free(self->failed_folder);
+  free(self);
+}

@@ -1,0 +1,219 @@
+#include "model/command/template.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+
+enum { LONGEST_PLACEHOLDER = 200 };
+
+/* What stands between two braces, taken apart. */
+typedef struct {
+  char name[LONGEST_PLACEHOLDER + 1];
+  size_t length; /* with the braces */
+  template_piece piece;
+  const char *bad_format; /* within name */
+} reference;
+
+static int take_two_digits(const char **text) {
+  int number = -1;
+  for (int i = 0; i < 2 && isdigit((unsigned char)**text); i++)
+    number = (number < 0 ? 0 : 10 * number) + *(*text)++ - '0';
+  return number;
+}
+
+static void cut_format(reference *found) {
+  char *colon = strrchr(found->name, ':');
+  if (!colon)
+    return;
+  const char *rest = colon + 1;
+  int width = take_two_digits(&rest), precision = -1;
+  if (*rest == '.') {
+    rest++;
+    precision = take_two_digits(&rest);
+  }
+  if (!*rest || rest[1] || !strchr("defgE", *rest))
+    found->bad_format = colon + 1;
+  found->piece.conversion = *rest;
+  found->piece.width = width < 0 ? 0 : width;
+  found->piece.precision = precision;
+  *colon = '\0';
+}
+
+static void cut_element(reference *found) {
+  char *bracket = strrchr(found->name, '[');
+  size_t digits = bracket ? strspn(bracket + 1, DIGITS) : 0;
+  if (!digits || strcmp(bracket + 1 + digits, "]") != 0)
+    return;
+  found->piece.element = smaller(strtoull(bracket + 1, NULL, 10), SIZE_MAX - 1);
+  *bracket = '\0';
+}
+
+static bool looks_like_name(const char *text) {
+  for (const char *c = text; *c; c++)
+    if (!isalpha((unsigned char)*c) && *c != '_' && (c == text || !strchr(DIGITS "-", *c)))
+      return false;
+  return *text;
+}
+
+/* False if the brace at `text` is only text. An unknown name is found, to be refused. */
+static bool read_reference(const char *text, const placeholder *known, size_t count,
+                           reference *found) {
+  size_t length = 0;
+  while (length < LONGEST_PLACEHOLDER && !strchr("{}\n", text[1 + length]))
+    length++;
+  if (text[1 + length] != '}')
+    return false;
+  *found =
+      (reference){.length = length + 2, .piece = {.placeholder = SIZE_MAX, .element = SIZE_MAX}};
+  memcpy(found->name, text + 1, length);
+  cut_format(found);
+  cut_element(found);
+  for (size_t i = count; i-- > 0;)
+    if (strcmp(known[i].name, found->name) == 0)
+      found->piece.placeholder = i;
+  /* {rate: 1} is YAML, and {rate:.3} a slip. */
+  if (found->bad_format)
+    return found->piece.placeholder < count && !strchr(found->bad_format, ' ');
+  return found->piece.placeholder < count || looks_like_name(found->name);
+}
+
+static bool refuse_unknown(const reference *found, const placeholder *known, size_t count,
+                           error *err) {
+  const char *nearest = "";
+  for (size_t i = 0; i < count; i++)
+    if (!i || text_distance(found->name, known[i].name) < text_distance(found->name, nearest))
+      nearest = known[i].name;
+  return FAIL(err, STATUS_USAGE,
+              "{%s} is no parameter; did you mean {%s}? For the text itself, double the braces",
+              found->name, nearest);
+}
+
+static bool check_reference(const reference *found, const placeholder *known, size_t count,
+                            error *err) {
+  const template_piece *piece = &found->piece;
+  if (piece->placeholder == SIZE_MAX)
+    return refuse_unknown(found, known, count, err);
+  const placeholder *meant = &known[piece->placeholder];
+  if (found->bad_format)
+    return FAIL(err, STATUS_USAGE,
+                "{%s:%s} has no such format; write one like 5d, 10.4f, .6e or .8g. For the text "
+                "itself, double the braces",
+                meant->name, found->bad_format);
+  if (piece->conversion && !meant->is_number)
+    return FAIL(err, STATUS_USAGE, "{%s} is text, and takes no format", meant->name);
+  if (piece->element == SIZE_MAX || piece->element < meant->length)
+    return true;
+  if (!meant->length)
+    return FAIL(err, STATUS_USAGE, "{%s} is one value, and takes no index", meant->name);
+  return FAIL(err, STATUS_USAGE, "{%s} has the parts {%s[0]} to {%s[%zu]}", meant->name,
+              meant->name, meant->name, meant->length - 1);
+}
+
+/* With the text from `start` to `end` before it. */
+static void add_piece(text_template *self, const char *start, const char *end,
+                      template_piece piece) {
+  piece.start = (size_t)(start - self->text);
+  piece.length = (size_t)(end - start);
+  *APPEND(self->pieces, self->piece_count) = piece;
+}
+
+static size_t line_of(const char *text, const char *place) {
+  size_t line = 1;
+  for (; text < place; text++)
+    line += *text == '\n';
+  return line;
+}
+
+bool template_parse(text_template *self, const char *text, const placeholder *known, size_t count,
+                    size_t *line, error *err) {
+  const template_piece only_text = {.placeholder = SIZE_MAX};
+  *self = (text_template){.text = text_copy(text)};
+  const char *pending = self->text;
+  for (const char *brace = pending; (brace = strchr(brace, '{'));) {
+    reference found;
+    const char *before = brace > pending ? brace - 1 : "";
+    if (*before == '$' || !read_reference(brace, known, count, &found)) {
+      brace++;
+    } else if (*before == '{' && brace[found.length] == '}') {
+      add_piece(self, pending, before, only_text);
+      add_piece(self, brace, brace + found.length, only_text);
+      pending = brace += found.length + 1;
+    } else if (check_reference(&found, known, count, err)) {
+      add_piece(self, pending, brace, found.piece);
+      pending = brace += found.length;
+    } else {
+      *line = line_of(self->text, brace);
+      return false;
+    }
+  }
+  if (*pending)
+    add_piece(self, pending, strchr(pending, '\0'), only_text);
+  return true;
+}
+
+void template_destroy(text_template *self) {
+  free(self->text);
+  free(self->pieces);
+}
+
+bool template_uses(const text_template *self, size_t placeholder_index) {
+  for (size_t i = 0; i < self->piece_count; i++)
+    if (self->pieces[i].placeholder == placeholder_index)
+      return true;
+  return false;
+}
+
+bool template_is_vector(const text_template *self, const placeholder *known) {
+  const template_piece *only = self->pieces;
+  return self->piece_count == 1 && !only->length && only->element == SIZE_MAX &&
+         known[only->placeholder].length;
+}
+
+static void write_real(FILE *out, double number) {
+  /* A Fortran format takes a number without a point to have its last digits behind one. */
+  short_text digits = real_text(number);
+  int mantissa = (int)strcspn(digits.text, "e");
+  bool has_point = strpbrk(digits.text, ".n");
+  fprintf(out, "%.*s%s%s", mantissa, digits.text, has_point ? "" : ".0", digits.text + mantissa);
+}
+
+static void write_number(FILE *out, const template_piece *piece, double number, bool whole) {
+  char format[] = {'%', '*', '.', '*', piece->conversion, '\0'};
+  if (piece->conversion == 'd' || (whole && !piece->conversion))
+    fprintf(out, "%*.0f", piece->width, number + 0.0);
+  else if (piece->conversion)
+    fprintf(out, format, piece->width, piece->precision, number);
+  else
+    write_real(out, number);
+}
+
+char *template_fill(const text_template *self, const filling *values) {
+  char *result = NULL;
+  size_t size;
+  FILE *out = open_memstream(&result, &size);
+  for (size_t i = 0; i < self->piece_count; i++) {
+    const template_piece *piece = &self->pieces[i];
+    fwrite(self->text + piece->start, 1, piece->length, out);
+    if (piece->placeholder == SIZE_MAX)
+      continue;
+    const filling *value = &values[piece->placeholder];
+    if (value->text)
+      fputs(value->text, out);
+    else if (piece->element != SIZE_MAX)
+      write_number(out, piece, value->numbers[piece->element], value->whole);
+    else
+      for (size_t k = 0; k < value->count; k++) {
+        fputs(k ? " " : "", out);
+        write_number(out, piece, value->numbers[k], value->whole);
+      }
+  }
+  fclose(out);
+  return result;
+}

@@ -1,0 +1,72 @@
+#include "model/load.h"
+
+#include "model/setup.h"
+#include "model/workspace.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Lanes are given up before their states would fill this much memory. */
+static const double lane_memory = 16e6;
+
+static void limit_lanes(simulator *self, options *job) {
+  int64_t limit = options_integer(job, "run.lanes", 0, 1, 1 << 20,
+                                  "the most trajectories per call of the system");
+  if (!self->lanes)
+    return;
+  size_t fitting = (size_t)(lane_memory / (double)larger(self->state_bytes, 1));
+  self->lanes = smaller(self->lanes, larger(fitting, DSML_LANE_BLOCK));
+  if (limit)
+    self->lanes = smaller(self->lanes, (size_t)limit);
+}
+
+static bool check_table(const simulator *self, const char *source, error *err) {
+  const dsml_system *table = &self->table;
+  const char *lacking = !table->setup                    ? "setup"
+                        : !table->score                  ? "score"
+                        : table->advance && !table->step ? "step to go with its advance"
+                                                         : NULL;
+  return !lacking ||
+         FAIL(err, STATUS_USAGE, "%s: the system's table has no %s; set its size and its callbacks",
+              source, lacking);
+}
+
+simulator *simulator_open(const dsml_system *table, const bridge *way,
+                          const simulator_request *request, error *err) {
+  simulator *self = allocate(1, sizeof *self);
+  self->bridge = way;
+  memcpy(&self->table, table, smaller(table->size, sizeof self->table));
+  if (!self->table.name)
+    self->table.name = "the system";
+  parameters_read(&self->parameters, request->job);
+  bool ok = (way || check_table(self, request->job->source, err)) && setup_run(self, request, err);
+  if (ok && !request->describe_only) {
+    limit_lanes(self, request->job);
+    ok = memory_claim(request->memory, workspace_bytes(self), "make the system's state smaller",
+                      err);
+    if (ok)
+      self->workspace = workspace_create(self);
+  }
+  if (ok)
+    return self;
+  simulator_close(self);
+  return NULL;
+}
+
+void simulator_close(simulator *self) {
+  if (!self)
+    return;
+  if (self->model && self->table.teardown)
+    self->table.teardown(self->model);
+  workspace_destroy(self->workspace);
+  for (size_t i = 0; i < self->field_count; i++) {
+    free(self->fields[i].name);
+    free(self->fields[i].help);
+  }
+  for (size_t i = 0; i < self->block_count; i++)
+    free(self->blocks[i]);
+  free(self->fields);
+  free(self->blocks);
+  parameters_destroy(&self->parameters);
+  free(self);
+}

@@ -1,0 +1,28 @@
+/* All that another process needs to set up a job's system, as one block of bytes. */
+#ifndef MODEL_SPEC_H
+#define MODEL_SPEC_H
+
+#include "model/simulator.h"
+
+/* The job's folder, the output folder, and the system's resolved options, each ending in a NUL. */
+typedef struct {
+  char *bytes;
+  size_t size;
+} model_spec;
+
+model_spec spec_of(const options *job, const char *output_folder);
+bool spec_equals(const model_spec *a, const model_spec *b);
+
+typedef struct {
+  model_spec spec;
+  setting_list given;
+  options options;
+  memory_budget memory;
+  simulator *system;
+} loaded_system;
+
+/* NULL on failure. */
+loaded_system *spec_load(const model_spec *self, error *err);
+void loaded_system_close(loaded_system *self);
+
+#endif

@@ -1,0 +1,189 @@
+#include "model/trial.h"
+
+#include "base/pcg.h"
+#include "model/workspace.h"
+
+#include <string.h>
+
+enum { PURPOSE_LEAD, PURPOSE_FUTURE };
+
+int64_t trial_cost(const trial *self) {
+  int64_t row_cost = self->rule.lead_steps;
+  for (size_t column = 0; column < self->columns; column++)
+    row_cost += trial_cell_cost(self, column);
+  return row_cost * (int64_t)self->rows;
+}
+
+int64_t round_cost(const trial_round *round) {
+  int64_t cost = 0;
+  for (size_t i = 0; i < round->count; i++)
+    cost += trial_cost(&round->trials[i]);
+  return cost;
+}
+
+size_t trial_row_bytes(const trial *self, const simulator *system) {
+  if (self->rule.row_field == ROW_NO_VALUES)
+    return 0;
+  return self->rule.row_field == ROW_WHOLE_STATE ? system->state_bytes
+                                                 : system->fields[self->rule.row_field].bytes;
+}
+
+trial trial_part(const trial *self, const simulator *system, rectangle part) {
+  trial view = *self;
+  view.rows = part.rows;
+  view.columns = part.columns;
+  view.rule.first_row += (int64_t)part.row;
+  view.rule.first_column += (int64_t)part.column;
+  if (self->row_values)
+    view.row_values = (const char *)self->row_values + part.row * trial_row_bytes(self, system);
+  if (self->row_ids)
+    view.row_ids += part.row;
+  if (self->columns) {
+    view.lengths += part.column;
+    view.sums += part.column * self->sums_stride + part.row;
+  }
+  view.candidates = self->candidates && !part.column
+                        ? (char *)self->candidates + part.row * system->state_bytes
+                        : NULL;
+  return view;
+}
+
+/* One key per row: the children of `parent`. Writes on to the end of a block. */
+DSML_SIMD static void row_keys(const trial *self, uint64_t parent, uint64_t *restrict keys) {
+  uint64_t first = (uint64_t)self->rule.first_row;
+  size_t rows = self->rows;
+  if (self->row_ids || rows == 1) {
+    for (size_t row = 0; row < rows; row++)
+      keys[row] = key_child(parent, self->row_ids ? (uint64_t)self->row_ids[row] : first);
+    return;
+  }
+  for (size_t block = 0; block < rows; block += DSML_LANE_BLOCK)
+    for (size_t row = 0; row < DSML_LANE_BLOCK; row++)
+      keys[block + row] = key_child(parent, first + block + row);
+}
+
+static bool make_candidates(const trial *self, workspace *space, error *err) {
+  const simulator *system = space->system;
+  lane_states *states = &space->candidates;
+  int64_t own = self->rule.row_field;
+  if (own == ROW_WHOLE_STATE)
+    for (size_t f = 0; f < system->field_count; f++)
+      lanes_set_field(space, states, self->rows, f,
+                      (const char *)self->row_values + system->fields[f].offset,
+                      system->state_bytes);
+  else if (own == ROW_NO_VALUES || system->field_count > 1)
+    lanes_fill(space, states, self->rows, self->start);
+  if (own >= 0)
+    lanes_set_field(space, states, self->rows, (size_t)own, self->row_values,
+                    system->fields[own].bytes);
+
+  if (self->rule.lead_steps) {
+    row_keys(self, key_child(self->rule.key, PURPOSE_LEAD), space->noise.keys);
+    workspace_begin(space, states, self->rows, 1);
+    if (!workspace_advance(space, self->rule.lead_steps, false, err))
+      return false;
+  }
+  if (self->candidates)
+    lanes_extract(space, states, self->rows, self->candidates);
+  return true;
+}
+
+static void keep_sums(const trial *self, const workspace *space, size_t first, size_t offset) {
+  memcpy(self->sums + (first + offset) * self->sums_stride, space->sums + offset * self->rows,
+         self->rows * sizeof(double));
+}
+
+/* Futures lie longest first, so those still running are always the first lanes. */
+static bool run_scoring_each_step(const trial *self, workspace *space, size_t first, size_t live,
+                                  error *err) {
+  size_t streams_per_column = self->rule.shared_noise ? 1 : self->rows;
+  for (int64_t time = 0; live; live--) {
+    int64_t end = self->lengths[first + live - 1];
+    if (end > time) {
+      workspace_shrink(space, live * streams_per_column);
+      if (!workspace_advance(space, end - time, true, err))
+        return false;
+      time = end;
+    }
+    keep_sums(self, space, first, live - 1);
+  }
+  return true;
+}
+
+static bool run_held(const trial *self, workspace *space, size_t first, size_t count, error *err) {
+  if (!workspace_hold(space, true, err) || !run_scoring_each_step(self, space, first, count, err) ||
+      !workspace_hold(space, false, err))
+    return false;
+  for (size_t offset = 0; offset < count; offset++)
+    keep_sums(self, space, first, offset);
+  return true;
+}
+
+static bool run_scoring_evenly(const trial *self, workspace *space, size_t first, size_t count,
+                               error *err) {
+  int64_t length = self->lengths[first], scores = self->rule.scores, owed = 0;
+  for (int64_t i = 0; i < scores; i++) {
+    owed += length;
+    if (length && !workspace_advance(space, owed / scores, false, err))
+      return false;
+    owed %= scores;
+    if (!workspace_score(space, err))
+      return false;
+  }
+  for (size_t offset = 0; offset < count; offset++)
+    keep_sums(self, space, first, offset);
+  return true;
+}
+
+static bool run_futures(const trial *self, workspace *space, size_t first, size_t count,
+                        error *err) {
+  /* A lone future needs no clone if it takes no step, or if it is the last. */
+  const lane_states *states = &space->candidates;
+  if (count > 1 || (self->lengths[first] && first + 1 < self->columns)) {
+    lanes_repeat(space, states, self->rows, count, &space->futures);
+    states = &space->futures;
+  }
+  bool shared = self->rule.shared_noise;
+  uint64_t futures = key_child(self->rule.key, PURPOSE_FUTURE), *keys = space->noise.keys;
+  for (size_t offset = 0; offset < count; offset++) {
+    uint64_t key = key_child(futures, (uint64_t)self->rule.first_column + first + offset);
+    if (shared)
+      keys[offset] = key;
+    else
+      row_keys(self, key, keys + offset * self->rows);
+  }
+  workspace_begin(space, states, shared ? count : count * self->rows, shared ? self->rows : 1);
+  memset(space->sums, 0, count * self->rows * sizeof(double));
+  const bridge *way = space->system->bridge;
+  if (way && way->hold && !self->rule.scores)
+    return run_held(self, space, first, count, err);
+  return self->rule.scores ? run_scoring_evenly(self, space, first, count, err)
+                           : run_scoring_each_step(self, space, first, count, err);
+}
+
+/* For a trial whose rows fit in the lanes. */
+static bool run_rows(const trial *self, workspace *space, bool *drew, error *err) {
+  if (!make_candidates(self, space, err))
+    return false;
+  space->call.drew = 0;
+  size_t at_once = self->columns > 1 ? space->capacity / self->rows : 1;
+  for (size_t first = 0; first < self->columns; first += at_once)
+    if (!run_futures(self, space, first, smaller(at_once, self->columns - first), err))
+      return false;
+  *drew |= space->call.drew != 0;
+  return true;
+}
+
+bool trial_run(trial *self, const simulator *system, error *err) {
+  workspace *space = system->workspace;
+  self->drew = false;
+  if (self->rows && self->rows <= space->capacity)
+    return run_rows(self, space, &self->drew, err);
+  for (size_t row = 0; row < self->rows; row += space->capacity) {
+    rectangle rows = {row, smaller(space->capacity, self->rows - row), 0, self->columns};
+    trial part = trial_part(self, system, rows);
+    if (!run_rows(&part, space, &self->drew, err))
+      return false;
+  }
+  return true;
+}

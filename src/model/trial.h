@@ -1,0 +1,70 @@
+/* The one kind of work there is: a table of rollouts.
+ *
+ * Each row is a candidate: the start state, perhaps with values of its own, advanced `lead_steps`
+ * on noise of its own. Each column is a future run from every candidate, and a cell is the sum of
+ * that future's scores. A cell depends on its row and column alone, so any rectangle of the table
+ * can run anywhere and give the same bits. */
+#ifndef MODEL_TRIAL_H
+#define MODEL_TRIAL_H
+
+#include "model/simulator.h"
+
+enum { ROW_NO_VALUES = -1, ROW_WHOLE_STATE = -2 };
+
+/* All 64-bit integers, so that it travels and is stored as it is. */
+typedef struct {
+  uint64_t key;
+  int64_t lead_steps;
+  /* 0: a future is scored after each step. Otherwise all futures have one length, which may be 0,
+   * and are scored this many times, evenly spaced up to their end. */
+  int64_t scores;
+  int64_t shared_noise; /* whether a column's noise is the same in every row */
+  int64_t row_field;    /* the field that row_values fill, or one of the above */
+  /* The numbers of the first row and column, which name their noise. */
+  int64_t first_row, first_column;
+} trial_rule;
+
+typedef struct {
+  trial_rule rule;
+  size_t rows, columns;
+  const void *start;      /* a state; unused with ROW_WHOLE_STATE */
+  const void *row_values; /* per row, a field or a state */
+  const int64_t *row_ids; /* if not NULL, each row's number in place of first_row */
+  const int64_t *lengths; /* per column, in steps, never rising */
+
+  /* Results. */
+  double *sums; /* [column * sums_stride + row] */
+  size_t sums_stride;
+  void *candidates; /* if not NULL, each row's state after the lead */
+  bool drew;        /* whether any future drew random numbers */
+
+  const char *row_noun, *column_noun; /* for messages: "mutant" and "future", say */
+} trial;
+
+/* Trials that run side by side. The algorithm owns them and all that they point to. */
+typedef struct {
+  trial *trials;
+  size_t count;
+} trial_round;
+
+typedef struct {
+  size_t row, rows, column, columns;
+} rectangle;
+
+static inline int64_t trial_scores_in(const trial *self, size_t column) {
+  return self->rule.scores ? self->rule.scores : self->lengths[column];
+}
+
+/* Cost is steps plus scores. This is one cell's, without the lead. */
+static inline int64_t trial_cell_cost(const trial *self, size_t column) {
+  return self->lengths[column] + trial_scores_in(self, column);
+}
+
+int64_t trial_cost(const trial *self);
+int64_t round_cost(const trial_round *round);
+size_t trial_row_bytes(const trial *self, const simulator *system);
+/* A view of part of a trial. Only parts that begin at column 0 write candidates. */
+trial trial_part(const trial *self, const simulator *system, rectangle part);
+bool trial_run(trial *self, const simulator *system, error *err);
+
+#endif

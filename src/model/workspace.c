@@ -1,0 +1,198 @@
+#include "model/workspace.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+atomic_uint_fast64_t workspace_calls;
+
+static const double *call_normals(dsml_call *call, size_t count) {
+  workspace *self = (workspace *)call;
+  call->drew = 1;
+  return noise_normals(&self->noise, self->streams, count);
+}
+
+static const double *call_uniforms(dsml_call *call, size_t count) {
+  workspace *self = (workspace *)call;
+  call->drew = 1;
+  return noise_uniforms(&self->noise, self->streams, count);
+}
+
+static const uint64_t *call_seeds(dsml_call *call) {
+  workspace *self = (workspace *)call;
+  call->drew = 1;
+  return noise_seeds(&self->noise, self->streams);
+}
+
+static int call_fail(dsml_call *call, const char *format, ...) {
+  workspace *self = (workspace *)call;
+  va_list arguments;
+  va_start(arguments, format);
+  error_vset(self->failure, STATUS_FAILED, format, arguments);
+  va_end(arguments);
+  self->has_message = true;
+  return DSML_FAILED;
+}
+
+static void call_metric(dsml_call *call, const char *name, double value) {
+  workspace *self = (workspace *)call;
+  if (self->metric)
+    self->metric(self->metric_context, name, value);
+}
+
+/* The spare block takes the noise's overrun, and keeps rows out of each other's cache sets. */
+static size_t stride_of(const simulator *system) {
+  return system->lanes ? round_up(system->lanes, DSML_LANE_BLOCK) + DSML_LANE_BLOCK : 1;
+}
+
+double workspace_bytes(const simulator *system) {
+  return 2.0 * (double)stride_of(system) * (double)system->state_bytes +
+         (double)system->scratch_bytes;
+}
+
+static lane_states lanes_create(const simulator *system, size_t stride) {
+  lane_states states = {allocate_aligned(stride, system->state_bytes),
+                        allocate(system->field_count, sizeof(void *))};
+  for (size_t i = 0; i < system->field_count; i++)
+    states.fields[i] = states.bytes + system->fields[i].offset * stride;
+  return states;
+}
+
+workspace *workspace_create(const simulator *system) {
+  workspace *self = allocate(1, sizeof *self);
+  self->system = system;
+  self->capacity = larger(system->lanes, 1);
+  self->stride = stride_of(system);
+  self->candidates = lanes_create(system, self->stride);
+  self->futures = lanes_create(system, self->stride);
+  noise_create(&self->noise, self->stride);
+  self->scores = allocate_aligned(round_up(self->stride, DSML_LANE_BLOCK), sizeof(double));
+  self->sums = allocate_aligned(round_up(self->stride, DSML_LANE_BLOCK), sizeof(double));
+  self->call = (dsml_call){.size = sizeof(dsml_call),
+                           .model = system->model,
+                           .stride = self->stride,
+                           .scratch = allocate_aligned(system->scratch_bytes, 1),
+                           .normals = call_normals,
+                           .uniforms = call_uniforms,
+                           .seeds = call_seeds,
+                           .fail = call_fail,
+                           .metric = call_metric};
+  return self;
+}
+
+void workspace_destroy(workspace *self) {
+  if (!self)
+    return;
+  free(self->candidates.bytes);
+  free(self->candidates.fields);
+  free(self->futures.bytes);
+  free(self->futures.fields);
+  noise_destroy(&self->noise);
+  free(self->scores);
+  free(self->sums);
+  free(self->call.scratch);
+  free(self);
+}
+
+void workspace_begin(workspace *self, const lane_states *states, size_t streams, size_t group) {
+  noise_restart(&self->noise, group);
+  self->call.fields = states->fields;
+  workspace_shrink(self, streams);
+}
+
+void workspace_shrink(workspace *self, size_t streams) {
+  self->streams = streams;
+  self->call.lanes = streams * self->noise.group;
+}
+
+static dsml_call *next_call(workspace *self, double *score, error *err) {
+  uint_fast64_t calls = atomic_load_explicit(&workspace_calls, memory_order_relaxed);
+  atomic_store_explicit(&workspace_calls, calls + 1, memory_order_relaxed);
+  self->call.score = score;
+  self->failure = err;
+  self->has_message = false;
+  return &self->call;
+}
+
+static bool succeeded(const workspace *self, int result, const char *callback, error *err) {
+  if (result == DSML_OK && !self->has_message)
+    return true;
+  if (!self->has_message)
+    error_set(err, STATUS_FAILED, "it returned %d and gave no reason", result);
+  error_prefix(err, "%s failed in %s", self->system->table.name, callback);
+  return false;
+}
+
+DSML_SIMD static void add_scores(double *restrict sums, const double *restrict scores,
+                                 size_t lanes) {
+  for (size_t block = 0; block < lanes; block += DSML_LANE_BLOCK)
+    for (size_t l = 0; l < DSML_LANE_BLOCK; l++)
+      sums[block + l] += scores[block + l];
+}
+
+bool workspace_score(workspace *self, error *err) {
+  if (!succeeded(self, self->system->table.score(next_call(self, self->scores, err)), "score", err))
+    return false;
+  if (self->call.lanes == 1)
+    self->sums[0] += self->scores[0];
+  else
+    add_scores(self->sums, self->scores, self->call.lanes);
+  return true;
+}
+
+bool workspace_advance(workspace *self, int64_t steps, bool scored, error *err) {
+  const dsml_system *table = &self->system->table;
+  if (table->advance) {
+    for (int64_t most = self->system->max_steps; steps > 0; steps -= most) {
+      dsml_call *call = next_call(self, scored ? self->sums : NULL, err);
+      if (!succeeded(self, table->advance(call, steps < most ? steps : most), "advance", err))
+        return false;
+    }
+    return true;
+  }
+  for (; steps > 0; steps--)
+    if (!succeeded(self, table->step(next_call(self, self->scores, err)), "step", err) ||
+        (scored && !workspace_score(self, err)))
+      return false;
+  return true;
+}
+
+bool workspace_hold(workspace *self, bool holding, error *err) {
+  int result = self->system->bridge->hold(next_call(self, self->sums, err), holding);
+  return succeeded(self, result, "advance", err);
+}
+
+static bool call_on_state(const simulator *system, int (*callback)(dsml_call *), const char *name,
+                          uint64_t key, const void *state, error *err) {
+  workspace *self = system->workspace;
+  lanes_fill(self, &self->candidates, 1, state);
+  self->noise.keys[0] = key;
+  workspace_begin(self, &self->candidates, 1, 1);
+  return succeeded(self, callback(next_call(self, self->scores, err)), name, err);
+}
+
+bool simulator_init(const simulator *self, uint64_t key, void *state, error *err) {
+  if (!self->table.init)
+    return true;
+  if (!call_on_state(self, self->table.init, "init", key, state, err))
+    return false;
+  lanes_extract(self->workspace, &self->workspace->candidates, 1, state);
+  return true;
+}
+
+bool simulator_feasible(const simulator *self, const void *state, bool *feasible, error *err) {
+  if (self->table.feasible && !call_on_state(self, self->table.feasible, "feasible", 0, state, err))
+    return false;
+  *feasible = !self->table.feasible || self->workspace->scores[0] > 0;
+  return true;
+}
+
+bool simulator_report(const simulator *self, uint64_t key, const void *state, metric_sink *sink,
+                      void *context, error *err) {
+  if (!self->table.report)
+    return true;
+  self->workspace->metric = sink;
+  self->workspace->metric_context = context;
+  bool ok = call_on_state(self, self->table.report, "report", key, state, err);
+  self->workspace->metric = NULL;
+  return ok;
+}

@@ -1,0 +1,67 @@
+/* Where a system is called: states laid out in lanes, their noise, and the dsml_call over them. */
+#ifndef MODEL_WORKSPACE_H
+#define MODEL_WORKSPACE_H
+
+#include "base/noise.h"
+#include "model/simulator.h"
+
+#include <stdatomic.h>
+
+/* The states of up to `capacity` trajectories. With a stride of 1 it is a plain state. */
+typedef struct {
+  char *bytes;
+  void **fields;
+} lane_states;
+
+typedef void metric_sink(void *context, const char *name, double value);
+
+typedef struct workspace {
+  dsml_call call; /* first, so that a callback can find the rest */
+  const simulator *system;
+  size_t capacity, stride;
+  lane_states candidates, futures;
+  noise noise;
+  size_t streams; /* live ones */
+  double *scores, *sums;
+  error *failure; /* where the running call's message goes */
+  bool has_message;
+  metric_sink *metric;
+  void *metric_context;
+} workspace;
+
+/* Rises with every call into a system, so that another thread can tell a hang from work. */
+extern atomic_uint_fast64_t workspace_calls;
+
+double workspace_bytes(const simulator *system);
+workspace *workspace_create(const simulator *system);
+void workspace_destroy(workspace *self);
+
+/* Puts the same plain state in the first `lanes` lanes. */
+void lanes_fill(const workspace *self, lane_states *to, size_t lanes, const void *state);
+/* Sets one field of the first `lanes` lanes, from plain arrays `spacing` bytes apart. */
+void lanes_set_field(const workspace *self, lane_states *to, size_t lanes, size_t index,
+                     const void *values, size_t spacing);
+/* Copies the first `lanes` lanes out as plain states. */
+void lanes_extract(const workspace *self, const lane_states *from, size_t lanes, void *states);
+/* Lays `copies` copies of the first `lanes` lanes side by side. */
+void lanes_repeat(const workspace *self, const lane_states *from, size_t lanes, size_t copies,
+                  lane_states *to);
+
+/* Aims calls at `streams` groups of `group` lanes, whose keys are in noise.keys. */
+void workspace_begin(workspace *self, const lane_states *states, size_t streams, size_t group);
+/* Leaves out the streams from `streams` on. */
+void workspace_shrink(workspace *self, size_t streams);
+/* If `scored`, adds the score after each step to sums. */
+bool workspace_advance(workspace *self, int64_t steps, bool scored, error *err);
+/* For a bridge that has `hold`. */
+bool workspace_hold(workspace *self, bool holding, error *err);
+/* Adds the score to sums. */
+bool workspace_score(workspace *self, error *err);
+
+/* Calls on one plain state; each does nothing where the system lacks the callback. */
+bool simulator_init(const simulator *self, uint64_t key, void *state, error *err);
+bool simulator_feasible(const simulator *self, const void *state, bool *feasible, error *err);
+bool simulator_report(const simulator *self, uint64_t key, const void *state, metric_sink *sink,
+                      void *context, error *err);
+
+#endif

@@ -1,1 +1,0 @@
-dsml_layer(systems dsml::plugin)
