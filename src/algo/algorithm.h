@@ -1,8 +1,9 @@
-/* What the driver knows of an algorithm. It repeats: ask for a round of trials, have them run on
+/* What the engine knows of an algorithm. It repeats: ask for a round of trials, have them run on
  * any ranks, tell the results. All of these entries run on rank 0. */
 #ifndef ALGO_ALGORITHM_H
 #define ALGO_ALGORITHM_H
 
+#include "base/stop_reason.h"
 #include "model/trial.h"
 
 enum { MAX_HISTORY_COLUMNS = 16 };
@@ -30,6 +31,7 @@ typedef struct {
   bool exact;         /* whether `score` is the answer's own, with no noise */
   int64_t non_finite; /* candidates whose score was not finite */
   double columns[MAX_HISTORY_COLUMNS];
+  const error *failure; /* of a call of the system; the algorithm's state is then of no use */
 } outcome;
 
 /* How the answer is measured afresh. As given to the algorithm, it is one score of the state. */
@@ -45,7 +47,7 @@ typedef struct {
   /* Reads the options. On failure, a bad option included, returns NULL with a whole message. */
   void *(*create)(algorithm_setup *setup, error *err);
   void (*destroy)(void *self);
-  /* Lists everything that must survive a restart, apart from the answer, which the driver stores
+  /* Lists everything that must survive a restart, apart from the answer, which the engine stores
    * as /state. When loading, `answer` is that state; otherwise it is NULL. */
   void (*bind)(void *self, archive *store, const void *answer);
 
@@ -57,8 +59,8 @@ typedef struct {
   const void *(*answer)(void *self);
 
   /* The rest are optional. */
-  /* A stop reason such as "converged" if there is nothing more to ask, else NULL. */
-  const char *(*finished)(void *self);
+  /* Why there is nothing more to ask, or STOP_NONE. */
+  stop_reason (*finished)(void *self);
   void (*scoring)(void *self, answer_scoring *scoring);
   /* Writes files of its own into the run's folder, whenever the run ends or stops. */
   bool (*write)(void *self, const char *folder, error *err);

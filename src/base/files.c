@@ -42,6 +42,15 @@ bool path_exists(const char *path) {
   return access(path, F_OK) == 0;
 }
 
+char *path_unused(const char *before, const char *after) {
+  for (int number = 1;; number++) {
+    char *path = text_format("%s-%d%s", before, number, after);
+    if (!path_exists(path))
+      return path;
+    free(path);
+  }
+}
+
 bool folder_make(const char *path, error *err) {
   char *partial = text_format("%s/", path);
   int cause = 0;

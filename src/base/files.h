@@ -15,6 +15,8 @@ char *path_folder(const char *path);
  * an installation have the same layout. */
 char *path_installed(const char *relative);
 bool path_exists(const char *path);
+/* BEFORE-N followed by AFTER, with the first N that is free. */
+char *path_unused(const char *before, const char *after);
 /* With any missing parents. */
 bool folder_make(const char *path, error *err);
 

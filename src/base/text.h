@@ -16,7 +16,7 @@ void text_append_quoted(char **text, const char *value);
 
 /* Returned by value, for use as an argument of printf. */
 typedef struct {
-  char text[40];
+  char text[72]; /* a host's name fits */
 } short_text;
 
 short_text bytes_text(double bytes);

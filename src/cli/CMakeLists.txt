@@ -1,7 +1,7 @@
-dsml_layer(cli dsml_run)
+dsml_layer(cli dsml_store)
 
 add_executable(dsml-train train_main.c)
-target_link_libraries(dsml-train dsml_cli dsml_mpi)
+target_link_libraries(dsml-train dsml_cli dsml_trainer)
 
 add_executable(dsml dsml_main.c)
 target_link_libraries(dsml dsml_cli)

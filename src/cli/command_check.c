@@ -1,8 +1,8 @@
 #include "cli/arguments.h"
+#include "cli/check.h"
 #include "cli/commands.h"
 #include "cli/job_file.h"
-#include "run/check.h"
-#include "run/sweep.h"
+#include "engine/sweep.h"
 
 #include <errno.h>
 #include <getopt.h>

@@ -1,7 +1,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/job_file.h"
-#include "run/export.h"
+#include "store/export.h"
 
 #include <errno.h>
 #include <getopt.h>

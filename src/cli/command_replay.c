@@ -1,10 +1,10 @@
-#include "base/files.h"
+#include "base/console.h"
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/job_file.h"
-#include "run/console.h"
-#include "run/replay.h"
+#include "format/folder.h"
+#include "store/failed_piece.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,10 +1,9 @@
 #include "base/clock.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
-#include "run/folder.h"
-#include "run/json.h"
-#include "run/lock.h"
-#include "run/reasons.h"
+#include "format/folder.h"
+#include "store/json.h"
+#include "store/lock.h"
 
 #include <getopt.h>
 #include <string.h>

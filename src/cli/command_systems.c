@@ -55,7 +55,7 @@ static const dsml_system *find(const char *wanted, error *err) {
               "%s is not a compiled plug-in; dsml-train JOB --dry-run shows any model's options",
               wanted);
   else if (path_exists(path))
-    table = library_symbol(path, SYSTEM_SYMBOL, err);
+    table = library_symbol(path, SYSTEM_SYMBOL, INFINITY, err);
   else
     error_set(err, STATUS_USAGE, "%s is neither a system nor a file; see dsml systems", wanted);
   free(names);

@@ -1,6 +1,6 @@
 /* dsml: the tools around a run. */
+#include "base/console.h"
 #include "cli/commands.h"
-#include "run/console.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef CLI_JOB_FILE_H
 #define CLI_JOB_FILE_H
 
-#include "run/job.h"
+#include "engine/job.h"
 
 typedef struct {
   setting_list given;

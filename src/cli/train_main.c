@@ -1,17 +1,17 @@
 /* dsml-train. Rank 0 alone reads the command line and the job, and alone speaks. */
+#include "base/console.h"
 #include "cli/arguments.h"
+#include "cli/dry_run.h"
 #include "cli/job_file.h"
-#include "mpi/coordinator.h"
-#include "mpi/worker.h"
-#include "mpi/world.h"
-#include "run/console.h"
-#include "run/driver.h"
-#include "run/dry_run.h"
+#include "dispatch/worker.h"
+#include "model/guard.h"
+#include "trainer/trainer.h"
+#include "transport/messages.h"
+#include "transport/world.h"
 
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static const char help[] =
     "Usage: [mpirun -n N] dsml-train JOB.toml [OPTION]...\n"
@@ -94,14 +94,8 @@ static bool read_command_line(command_line *self, int argc, char **argv, error *
          FAIL(err, STATUS_USAGE, "give one job file, as in dsml-train job.toml; see --help");
 }
 
-/* Skips the handlers that exit would run: the main thread may be stuck in one. */
-static void leave_at_once(exit_status code) {
-  world_leave(code);
-  _exit((int)code);
-}
-
 /* False for an error that is still to be reported. */
-static bool run_job(const command_line *asked, executor *ranks, exit_status *code, error *err) {
+static bool run_job(const command_line *asked, dispatcher *ranks, exit_status *code, error *err) {
   if (asked->dry_run)
     guard_release_stop_signals();
   job_file file;
@@ -110,17 +104,17 @@ static bool run_job(const command_line *asked, executor *ranks, exit_status *cod
   file.request.fresh = asked->fresh;
   ok = ok && sweep_create(&runs, &file.request, file.output, err);
   if (ok && asked->dry_run)
-    ok = dry_run(&runs, asked->ranks ? (int)asked->ranks : ranks->ranks, err);
+    ok = dry_run(&runs, asked->ranks ? (int)asked->ranks : ranks->workers.ranks, err);
   else if (ok)
-    *code = driver_train(
-        &(driver_request){&runs, ranks, world_ranks_on_node(), asked->fresh, leave_at_once});
+    *code = trainer_run(&runs, ranks);
   sweep_destroy(&runs);
   job_file_destroy(&file);
   return ok;
 }
 
 static exit_status coordinate(int size, int argc, char **argv) {
-  executor *ranks = coordinator_create(size);
+  dispatcher ranks;
+  dispatcher_create(&ranks, size);
   command_line asked = {0};
   exit_status code = STATUS_OK;
   error err;
@@ -128,13 +122,13 @@ static exit_status coordinate(int size, int argc, char **argv) {
   console_open("dsml-train", asked.quiet);
   if (ok && asked.text_to_print)
     fputs(asked.text_to_print, stdout);
-  else if (!ok || !run_job(&asked, ranks, &code, &err)) {
+  else if (!ok || !run_job(&asked, &ranks, &code, &err)) {
     console_note("%s", err.message);
     code = err.status;
   }
   fflush(stdout);
-  ranks->dismiss(ranks, code);
-  coordinator_destroy(ranks);
+  dispatcher_dismiss(&ranks, code);
+  dispatcher_destroy(&ranks);
   free(asked.overrides.items);
   return code;
 }
@@ -145,7 +139,9 @@ int main(int argc, char **argv) {
   error err;
   exit_status code;
   if (world_join(&here, &argc, &argv, &err)) {
-    code = here.rank ? worker_serve(leave_at_once) : coordinate(here.size, argc, argv);
+    messages_open(here.size);
+    code = here.rank ? worker_serve() : coordinate(here.size, argc, argv);
+    messages_close();
   } else {
     if (!here.rank)
       fprintf(stderr, "dsml-train: %s\n", err.message);

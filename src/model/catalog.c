@@ -34,7 +34,7 @@ const dsml_system *catalog_named(const char *name, error *err) {
       return *table;
   char *path = path_installed(INSTALLED_SYSTEMS);
   text_append(&path, "/%s.so", name);
-  const dsml_system *table = library_symbol(path, SYSTEM_SYMBOL, err);
+  const dsml_system *table = library_symbol(path, SYSTEM_SYMBOL, INFINITY, err);
   free(path);
   return table;
 }
@@ -53,7 +53,7 @@ static const dsml_system *find_by_name(options *job, error *err) {
 static const dsml_system *find_in_library(options *job, error *err) {
   const char *path = options_path(job, "system.library", NULL, "a compiled plug-in");
   const dsml_system *table =
-      options_check(job, err) ? library_symbol(path, SYSTEM_SYMBOL, err) : NULL;
+      options_check(job, err) ? library_symbol(path, SYSTEM_SYMBOL, hang_limit_of(job), err) : NULL;
   if (!table) {
     options_reject(job, "system.library", "cannot be loaded: %s", err->message);
     options_check(job, err);

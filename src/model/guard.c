@@ -2,37 +2,48 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "model/workspace.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { TICK_NANOSECONDS = 50000000, RESCUE_SECONDS = 30, CALLED_EXIT = -1 };
-static const double tick = 1e-9 * TICK_NANOSECONDS;
+enum { RESCUE_SECONDS = 30, CALLED_EXIT = -1 };
+static const double tick = 0.05;
+
+/* Calls that may load data get a multiple of the hang limit. After a stop a call is let finish
+ * within its grace, so that the model shuts its files and programs down in order. */
+static const struct {
+  const char *name;
+  double patience, grace;
+} kinds[] = {[CALL_TRIAL] = {"a trial", 1, 0.3},  [CALL_SETUP] = {"setup", 10, 2},
+             [CALL_INIT] = {"init", 10, 2},       [CALL_FEASIBLE] = {"feasible", 1, 0.3},
+             [CALL_REPORT] = {"report", 10, 0.3}, [CALL_TEARDOWN] = {"teardown", 10, 2},
+             [CALL_FAMILY] = {"the family", 1, 2}};
+
+atomic_uint_fast64_t guard_callbacks;
 
 static struct {
   pthread_t thread;
   pid_t process;
   bool running;
-  guard_attendant *attend;
+  guard_handler *handler;
   void *context;
-  pthread_mutex_t gate; /* the main thread holds it, except while it is in a model */
-  pthread_cond_t wake;
-  pthread_mutex_t wake_lock;
-  bool ending;
+  int depth;            /* of calls within calls */
+  int wake;             /* an eventfd */
+  pthread_mutex_t gate; /* the main thread holds it, except while it is in user code */
   uint64_t entries;
+  call_kind kind;
   double hang_limit;
-  atomic_bool in_model;
+  bool cancelled;
+  atomic_bool in_call, ending;
   atomic_int crash, stop_signal;
   atomic_uint_fast64_t ticks;
-} guard = {.gate = PTHREAD_MUTEX_INITIALIZER,
-           .wake = PTHREAD_COND_INITIALIZER,
-           .wake_lock = PTHREAD_MUTEX_INITIALIZER};
+} guard = {.gate = PTHREAD_MUTEX_INITIALIZER};
 
 static void handle(int number, void (*handler)(int), int flags) {
   struct sigaction action = {.sa_handler = handler, .sa_flags = flags};
@@ -75,7 +86,7 @@ uint64_t guard_ticks(void) {
 /* Parks the thread at fault. It returns only if the guard is stuck too, on a lock that this thread
  * holds, say. */
 static void await_rescue(int cause) {
-  if (!guard.in_model || getpid() != guard.process)
+  if (!guard.in_call || getpid() != guard.process)
     return;
   guard.crash = cause;
   for (unsigned left = RESCUE_SECONDS; left;)
@@ -99,14 +110,14 @@ typedef struct {
 
 /* With the gate held. Time is counted in ticks, so that a suspended job is not taken to hang. */
 static void inspect(watch *seen) {
-  uint64_t calls = atomic_load(&workspace_calls);
+  uint64_t calls = atomic_load(&guard_callbacks);
   bool same_entry = seen->entries == guard.entries;
   seen->inside = same_entry ? seen->inside + tick : 0;
   seen->in_call = same_entry && seen->calls == calls ? seen->in_call + tick : 0;
   seen->entries = guard.entries;
   seen->calls = calls;
 
-  char fault[128] = "";
+  char fault[192] = "";
   int crash = guard.crash;
   if (crash == CALLED_EXIT)
     snprintf(fault, sizeof fault, "called exit");
@@ -115,27 +126,15 @@ static void inspect(watch *seen) {
   else if (seen->in_call > guard.hang_limit)
     snprintf(fault, sizeof fault, "hung: a call passed the limit of %s that run.hang_limit sets",
              duration_text(guard.hang_limit).text);
-  if (same_entry || *fault)
-    guard.attend(guard.context, &(guard_alarm){seen->inside, *fault ? fault : NULL, crash > 0});
-}
-
-static bool await_tick(void) {
-  struct timespec until;
-  clock_gettime(CLOCK_MONOTONIC, &until);
-  until.tv_sec += (until.tv_nsec + TICK_NANOSECONDS) / 1000000000;
-  until.tv_nsec = (until.tv_nsec + TICK_NANOSECONDS) % 1000000000;
-  pthread_mutex_lock(&guard.wake_lock);
-  while (!guard.ending &&
-         pthread_cond_clockwait(&guard.wake, &guard.wake_lock, CLOCK_MONOTONIC, &until) == 0) {
-  }
-  bool goes_on = !guard.ending;
-  pthread_mutex_unlock(&guard.wake_lock);
-  return goes_on;
+  bool lost = *fault || (guard.cancelled && seen->inside >= kinds[guard.kind].grace);
+  if (same_entry || lost)
+    guard.handler(guard.context, &(call_state){guard.kind, kinds[guard.kind].name,
+                                               *fault ? fault : NULL, crash > 0, lost});
 }
 
 static void *keep_watch(void *unused) {
   watch seen = {0};
-  while (await_tick()) {
+  while (poll(&(struct pollfd){guard.wake, POLLIN, 0}, 1, (int)(1e3 * tick)), !guard.ending) {
     guard.ticks++;
     if (pthread_mutex_trylock(&guard.gate) == 0) {
       inspect(&seen);
@@ -155,11 +154,11 @@ static void catch_crashes(void) {
   atexit(on_exit_call);
 }
 
-void guard_start(guard_attendant *attend, void *context) {
-  guard.attend = attend;
+void guard_start(guard_handler *handler, void *context) {
+  guard.handler = handler;
   guard.context = context;
   guard.process = getpid();
-  guard.ending = false;
+  guard.wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   pthread_mutex_lock(&guard.gate);
   catch_crashes();
   int cause = pthread_create(&guard.thread, NULL, keep_watch, NULL);
@@ -171,30 +170,34 @@ void guard_start(guard_attendant *attend, void *context) {
 }
 
 void guard_stop(void) {
-  pthread_mutex_lock(&guard.wake_lock);
   guard.ending = true;
-  pthread_cond_signal(&guard.wake);
-  pthread_mutex_unlock(&guard.wake_lock);
+  eventfd_write(guard.wake, 1);
   pthread_join(guard.thread, NULL);
+  close(guard.wake);
   guard.running = false;
   pthread_mutex_unlock(&guard.gate);
 }
 
-void guard_enter(double hang_limit) {
-  if (!guard.running)
+void guard_cancel(void) {
+  guard.cancelled = true;
+}
+
+void guard_enter(call_kind kind, double hang_limit) {
+  if (!guard.running || guard.depth++)
     return;
   guard.entries++;
-  guard.hang_limit = hang_limit;
-  atomic_store_explicit(&guard.in_model, true, memory_order_relaxed);
+  guard.kind = kind;
+  guard.hang_limit = kinds[kind].patience * hang_limit;
+  atomic_store_explicit(&guard.in_call, true, memory_order_relaxed);
   pthread_mutex_unlock(&guard.gate);
 }
 
 void guard_leave(void) {
-  if (!guard.running)
+  if (!guard.running || --guard.depth)
     return;
   /* One of the model's own threads crashed, and this one carried on. */
   while (atomic_load_explicit(&guard.crash, memory_order_relaxed))
     pause();
   pthread_mutex_lock(&guard.gate);
-  atomic_store_explicit(&guard.in_model, false, memory_order_relaxed);
+  atomic_store_explicit(&guard.in_call, false, memory_order_relaxed);
 }

@@ -1,21 +1,47 @@
-/* A second thread that acts for a process while its main thread is inside a model, which may take
- * minutes, hang or crash. A gate lets only one of the two touch anything else, MPI included. There
- * is one guard per process, since signals belong to the process. */
+/* The one way into user code, which may take hours, hang or crash. Meanwhile a second thread
+ * watches the call, and lets the process serve its other duties. A lock allows only one of the two
+ * threads outside user code. There is one guard per process, since signals belong to the process.
+ */
 #ifndef MODEL_GUARD_H
 #define MODEL_GUARD_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef struct {
-  double seconds;    /* since the main thread entered the model */
-  const char *fault; /* NULL, or what the model did: "crashed (Segmentation fault)" */
-  bool crashed;      /* if so, this process's memory cannot be trusted */
-} guard_alarm;
+typedef enum {
+  CALL_TRIAL,
+  CALL_SETUP,
+  CALL_INIT,
+  CALL_FEASIBLE,
+  CALL_REPORT,
+  CALL_TEARDOWN,
+  CALL_FAMILY
+} call_kind;
 
-/* Called on the guard's thread, at every tick while the main thread stays in the model. After a
- * fault the main thread never comes back, so the attendant has to end the process. */
-typedef void guard_attendant(void *context, const guard_alarm *alarm);
+/* Runs a statement that calls user code. Within another such statement, the outer one counts. */
+#define GUARDED(kind, hang_limit, statement)                                                       \
+  do {                                                                                             \
+    guard_enter(kind, hang_limit);                                                                 \
+    statement;                                                                                     \
+    guard_leave();                                                                                 \
+  } while (0)
+void guard_enter(call_kind kind, double hang_limit);
+void guard_leave(void);
+
+/* Rises with every callback, since the hang limit is for one of them. */
+extern atomic_uint_fast64_t guard_callbacks;
+
+typedef struct {
+  call_kind kind;
+  const char *name;  /* of the kind */
+  const char *fault; /* NULL, or what the code did: "crashed (Segmentation fault)" */
+  bool crashed;      /* if so, this process's memory cannot be trusted */
+  bool lost;         /* the call is at fault, or has outlasted guard_cancel */
+} call_state;
+
+/* Called on the guard's thread during a long call. If that is lost, it has to end the process. */
+typedef void guard_handler(void *context, const call_state *call);
 
 /* Makes USR1, TERM and INT requests to stop. Call it before anything else. */
 void guard_catch_stop_signals(void);
@@ -24,16 +50,12 @@ void guard_release_stop_signals(void);
 /* The first that came, or 0. */
 int guard_stop_signal(void);
 
-void guard_start(guard_attendant *attend, void *context);
+/* Until then calls run unwatched, as a debugger wants them. */
+void guard_start(guard_handler *handler, void *context);
 void guard_stop(void);
+/* From now on a call is lost unless it is short. */
+void guard_cancel(void);
 /* Rises every 50 ms: a clock that costs nothing to read. */
 uint64_t guard_ticks(void);
-
-/* Setup, report and teardown may load data, and get this many times the hang limit. */
-enum { SETUP_PATIENCE = 10 };
-
-/* Around work in a model. One call into it may take `hang_limit` seconds. */
-void guard_enter(double hang_limit);
-void guard_leave(void);
 
 #endif

@@ -5,6 +5,6 @@
 #include "base/error.h"
 
 /* NULL on failure. The library stays loaded: simulators' runtimes seldom survive unloading. */
-const void *library_symbol(const char *path, const char *symbol, error *err);
+const void *library_symbol(const char *path, const char *symbol, double hang_limit, error *err);
 
 #endif

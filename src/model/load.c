@@ -1,5 +1,6 @@
 #include "model/load.h"
 
+#include "model/guard.h"
 #include "model/setup.h"
 #include "model/workspace.h"
 
@@ -39,7 +40,9 @@ simulator *simulator_open(const dsml_system *table, const bridge *way,
   if (!self->table.name)
     self->table.name = "the system";
   parameters_read(&self->parameters, request->job);
-  bool ok = (way || check_table(self, request->job->source, err)) && setup_run(self, request, err);
+  self->hang_limit = request->describe_only ? INFINITY : hang_limit_of(request->job);
+  bool ok = way || check_table(self, request->job->source, err);
+  GUARDED(CALL_SETUP, self->hang_limit, ok = ok && setup_run(self, request, err));
   if (ok && !request->describe_only) {
     limit_lanes(self, request->job);
     ok = memory_claim(request->memory, workspace_bytes(self), "make the system's state smaller",
@@ -57,7 +60,7 @@ void simulator_close(simulator *self) {
   if (!self)
     return;
   if (self->model && self->table.teardown)
-    self->table.teardown(self->model);
+    GUARDED(CALL_TEARDOWN, self->hang_limit, self->table.teardown(self->model));
   workspace_destroy(self->workspace);
   for (size_t i = 0; i < self->field_count; i++) {
     free(self->fields[i].name);

@@ -28,6 +28,7 @@ typedef struct simulator {
   size_t lanes; /* 0 for a system that takes plain arrays */
   size_t scratch_bytes;
   int64_t max_steps;
+  double hang_limit;
   field *fields;
   size_t field_count, state_bytes;
   parameter_list parameters;
@@ -42,6 +43,11 @@ typedef struct {
   memory_budget *memory;
   bool describe_only; /* declare options and fields, and run nothing */
 } simulator_request;
+
+static inline double hang_limit_of(options *job) {
+  return options_duration(job, "run.hang_limit", NULL,
+                          "the time that one call of the system may take");
+}
 
 /* The field's index, or -1. */
 int simulator_field(const simulator *self, const char *name);

@@ -10,7 +10,7 @@ enum { PART_JOB_FOLDER, PART_OUTPUT, PART_OPTIONS, PARTS };
 
 static bool concerns_system(const char *key) {
   return key_within(key, "system") || key_within(key, "parameters") ||
-         strcmp(key, "run.lanes") == 0;
+         strcmp(key, "run.lanes") == 0 || strcmp(key, "run.hang_limit") == 0;
 }
 
 model_spec spec_of(const options *job, const char *output_folder) {

@@ -1,6 +1,7 @@
 #include "model/trial.h"
 
 #include "base/pcg.h"
+#include "model/guard.h"
 #include "model/workspace.h"
 
 #include <string.h>
@@ -174,7 +175,7 @@ static bool run_rows(const trial *self, workspace *space, bool *drew, error *err
   return true;
 }
 
-bool trial_run(trial *self, const simulator *system, error *err) {
+static bool run_all(trial *self, const simulator *system, error *err) {
   workspace *space = system->workspace;
   self->drew = false;
   if (self->rows && self->rows <= space->capacity)
@@ -186,4 +187,10 @@ bool trial_run(trial *self, const simulator *system, error *err) {
       return false;
   }
   return true;
+}
+
+bool trial_run(trial *self, const simulator *system, error *err) {
+  bool ok;
+  GUARDED(CALL_TRIAL, system->hang_limit, ok = run_all(self, system, err));
+  return ok;
 }

@@ -1,9 +1,9 @@
 #include "model/workspace.h"
 
+#include "model/guard.h"
+
 #include <stdlib.h>
 #include <string.h>
-
-atomic_uint_fast64_t workspace_calls;
 
 static const double *call_normals(dsml_call *call, size_t count) {
   workspace *self = (workspace *)call;
@@ -105,8 +105,8 @@ void workspace_shrink(workspace *self, size_t streams) {
 }
 
 static dsml_call *next_call(workspace *self, double *score, error *err) {
-  uint_fast64_t calls = atomic_load_explicit(&workspace_calls, memory_order_relaxed);
-  atomic_store_explicit(&workspace_calls, calls + 1, memory_order_relaxed);
+  uint_fast64_t calls = atomic_load_explicit(&guard_callbacks, memory_order_relaxed);
+  atomic_store_explicit(&guard_callbacks, calls + 1, memory_order_relaxed);
   self->call.score = score;
   self->failure = err;
   self->has_message = false;
@@ -161,26 +161,29 @@ bool workspace_hold(workspace *self, bool holding, error *err) {
   return succeeded(self, result, "advance", err);
 }
 
-static bool call_on_state(const simulator *system, int (*callback)(dsml_call *), const char *name,
-                          uint64_t key, const void *state, error *err) {
+static bool call_on_state(const simulator *system, int (*callback)(dsml_call *), call_kind kind,
+                          const char *name, uint64_t key, const void *state, error *err) {
   workspace *self = system->workspace;
   lanes_fill(self, &self->candidates, 1, state);
   self->noise.keys[0] = key;
   workspace_begin(self, &self->candidates, 1, 1);
-  return succeeded(self, callback(next_call(self, self->scores, err)), name, err);
+  int result;
+  GUARDED(kind, system->hang_limit, result = callback(next_call(self, self->scores, err)));
+  return succeeded(self, result, name, err);
 }
 
 bool simulator_init(const simulator *self, uint64_t key, void *state, error *err) {
   if (!self->table.init)
     return true;
-  if (!call_on_state(self, self->table.init, "init", key, state, err))
+  if (!call_on_state(self, self->table.init, CALL_INIT, "init", key, state, err))
     return false;
   lanes_extract(self->workspace, &self->workspace->candidates, 1, state);
   return true;
 }
 
 bool simulator_feasible(const simulator *self, const void *state, bool *feasible, error *err) {
-  if (self->table.feasible && !call_on_state(self, self->table.feasible, "feasible", 0, state, err))
+  if (self->table.feasible &&
+      !call_on_state(self, self->table.feasible, CALL_FEASIBLE, "feasible", 0, state, err))
     return false;
   *feasible = !self->table.feasible || self->workspace->scores[0] > 0;
   return true;
@@ -192,7 +195,7 @@ bool simulator_report(const simulator *self, uint64_t key, const void *state, me
     return true;
   self->workspace->metric = sink;
   self->workspace->metric_context = context;
-  bool ok = call_on_state(self, self->table.report, "report", key, state, err);
+  bool ok = call_on_state(self, self->table.report, CALL_REPORT, "report", key, state, err);
   self->workspace->metric = NULL;
   return ok;
 }

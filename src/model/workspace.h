@@ -5,8 +5,6 @@
 #include "base/noise.h"
 #include "model/simulator.h"
 
-#include <stdatomic.h>
-
 /* The states of up to `capacity` trajectories. With a stride of 1 it is a plain state. */
 typedef struct {
   char *bytes;
@@ -28,9 +26,6 @@ typedef struct workspace {
   metric_sink *metric;
   void *metric_context;
 } workspace;
-
-/* Rises with every call into a system, so that another thread can tell a hang from work. */
-extern atomic_uint_fast64_t workspace_calls;
 
 double workspace_bytes(const simulator *system);
 workspace *workspace_create(const simulator *system);

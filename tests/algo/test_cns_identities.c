@@ -199,8 +199,10 @@ START_TEST(least_squares_gives_the_closed_form) {
     losses[i] = square(&points[i]);
   }
   specimen one;
-  specimen_open(&one, &scored_family, (family_request){1, NULL, &mixture_table, 1, UPDATE_RAW}, &m,
-                &s);
+  specimen_open(&one, &scored_family,
+                (family_request){1, NULL, &mixture_table, 1, UPDATE_RAW, INFINITY,
+                                 mixture_table.parameter_count(1, 1)},
+                &m, &s);
   learn_losses(&one, &(batch){6, points, NULL}, losses, UPDATE_RAW, rate);
   read_array(&one, "cns/parameters", found);
   ck_assert_double_eq(found[0], 0);

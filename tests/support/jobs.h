@@ -2,7 +2,7 @@
 #ifndef SUPPORT_JOBS_H
 #define SUPPORT_JOBS_H
 
-#include "run/job.h"
+#include "engine/job.h"
 
 typedef struct {
   setting_list given;

@@ -4,6 +4,7 @@ Steps sleep in simulated time. Rank 0's own computing is measured on this machin
 """
 
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -11,7 +12,7 @@ from pathlib import Path
 from common import BUILD, HERE, ROOT, cases, compile_model, row, sized, steps, table, train, untuned
 
 WRAPPED = ["guard_catch_stop_signals", "guard_start", "guard_stop", "guard_ticks"]
-WRAPPED += ["MPI_Init_thread", "MPI_Isend", "post_pause"]
+WRAPPED += ["MPI_Init_thread", "MPI_Isend", "messages_pause"]
 CORES_PER_NODE = 64
 PLATFORM = f"""<?xml version="1.0"?>
 <!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
@@ -24,13 +25,17 @@ PLATFORM = f"""<?xml version="1.0"?>
 
 def build_trainer(folder: Path) -> Path:
     """What calls MPI or the clock is compiled anew; the rest comes from the usual build."""
-    sources = [*ROOT.glob("src/mpi/*.c"), ROOT / "src/base/clock.c", ROOT / "src/cli/train_main.c"]
+    sources = [
+        *ROOT.glob("src/transport/*.c"),
+        ROOT / "src/base/clock.c",
+        ROOT / "src/cli/train_main.c",
+    ]
     sources.append(HERE / "simulated" / "one_thread.c")
     commands = ["ninja", "-C", str(BUILD), "-t", "commands", "dsml-train"]
     link = subprocess.run(commands, check=True, capture_output=True, text=True).stdout
     words = link.splitlines()[-1].split()
     libraries = [w for w in words if w.endswith((".a", ".so")) or w.startswith("-l")]
-    libraries = [w for w in libraries if "mpi" not in Path(w).name]
+    libraries = [w for w in libraries if not re.search("mpi|transport", Path(w).name)]
     flags = ["-O2", "-D_GNU_SOURCE", '-DDSML_VERSION="0"', f"-I{ROOT}/src", f"-I{ROOT}/include"]
     for name in WRAPPED:
         flags.append(f"-Wl,--wrap={name}")

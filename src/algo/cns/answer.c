@@ -9,14 +9,9 @@ static void *values_of(const answer *self) {
   return (char *)self->state + self->settings->space.field->offset;
 }
 
-/* If the system fails here, it fails again in the next draw, which can say so. */
 static bool centre_is_feasible(const distribution *source, population *scratch) {
-  error ignored;
-  bool feasible;
   return distribution_is_sound(source) &&
-         population_allows(scratch, source->centre[NUMBERS], source->centre[CHOICES], &feasible,
-                           &ignored) &&
-         feasible;
+         population_allows(scratch, source->centre[NUMBERS], source->centre[CHOICES]);
 }
 
 static void move_to_centre(answer *self, const distribution *source) {

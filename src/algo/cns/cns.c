@@ -16,7 +16,7 @@
 enum { KEY_SAMPLES, KEY_ROLLOUTS, KEY_RESET };
 enum { SEARCHING, CONVERGED, DIVERGED };
 
-/* Generations without a finite score. Both are below the driver's own patience, which ends the run
+/* Generations without a finite score. Both are below the engine's own patience, which ends the run
  * and speaks of scores and not of constraints. */
 enum { MOST_ASTRAY = 20, MOST_WITHOUT_FEASIBLE = 40 };
 
@@ -52,6 +52,18 @@ static bool claim(const cns_settings *settings, const algorithm_setup *setup, er
   return memory_claim(setup->memory, bytes, remedy, err);
 }
 
+static void destroy(void *state) {
+  cns *self = state;
+  answer_destroy(&self->answer);
+  restarts_destroy(&self->restarts);
+  surrogate_destroy(&self->surrogate);
+  distribution_destroy(&self->distribution);
+  population_destroy(&self->population);
+  selection_destroy(&self->selection);
+  cns_settings_destroy(&self->settings);
+  free(self);
+}
+
 static void *create(algorithm_setup *setup, error *err) {
   cns *self = allocate(1, sizeof *self);
   cns_settings *settings = &self->settings;
@@ -72,19 +84,11 @@ static void *create(algorithm_setup *setup, error *err) {
   if (settings->surrogate)
     surrogate_create(&self->surrogate, settings);
   columns_declare(settings, setup);
-  return self;
-}
-
-static void destroy(void *state) {
-  cns *self = state;
-  answer_destroy(&self->answer);
-  restarts_destroy(&self->restarts);
-  surrogate_destroy(&self->surrogate);
-  distribution_destroy(&self->distribution);
-  population_destroy(&self->population);
-  selection_destroy(&self->selection);
-  cns_settings_destroy(&self->settings);
-  free(self);
+  if (!self->population.failed)
+    return self;
+  *err = self->population.failure;
+  destroy(self);
+  return NULL;
 }
 
 static generation_size next_size(const cns *self) {
@@ -120,9 +124,8 @@ static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
   population *samples = &self->population;
   generation_size size = next_size(self);
   uint64_t samples_key = surrogate_key(&self->surrogate, key_child(key, KEY_SAMPLES));
-  if (!population_draw(samples, &self->distribution, samples_key, size.samples, err))
-    return false;
-  if (!samples->listed_count && self->barren >= MOST_WITHOUT_FEASIBLE)
+  population_draw(samples, &self->distribution, samples_key, size.samples);
+  if (!samples->failed && !samples->listed_count && self->barren >= MOST_WITHOUT_FEASIBLE)
     return FAIL(err, STATUS_FAILED,
                 "no sample met the constraints of %s in %" PRId64 " generations; start the search "
                 "where they hold, or raise cns.rejections",
@@ -131,15 +134,17 @@ static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
   if (self->has_twins)
     population_repeat_last(samples);
   self->is_modelled = self->settings.surrogate && (!self->answer.noisy || self->surrogate.count);
-  if (self->is_modelled && !surrogate_choose(&self->surrogate, &self->distribution, samples, err))
-    return false;
+  if (self->is_modelled)
+    surrogate_choose(&self->surrogate, &self->distribution, samples);
   self->is_probe = self->answer.noisy && size.rollouts == 1 &&
                    effort_wants_probe(&self->settings, self->generations);
   population_plan(samples, key_child(key, KEY_ROLLOUTS), size.rollouts + self->is_probe,
                   answer_extra_rows(&self->answer, &self->distribution, samples));
   answer_fill_rows(&self->answer, &self->distribution, samples);
   *round = (trial_round){&samples->trial, samples->trial.rows > 0};
-  return true;
+  if (samples->failed)
+    *err = samples->failure;
+  return !samples->failed;
 }
 
 static void take_scores(cns *self) {
@@ -230,6 +235,7 @@ static void tell(void *state, uint64_t key, const trial_round *round, outcome *r
   answer_follow(&self->answer, &self->distribution, &self->population);
   restart_if_due(self, key_child(key, KEY_RESET));
 
+  result->failure = self->population.failed ? &self->population.failure : NULL;
   result->exact = !self->answer.noisy && isfinite(self->answer.loss);
   if (result->exact)
     result->score = -simulator_sign(self->settings.system) * self->answer.loss;
@@ -239,9 +245,9 @@ static const void *recommend(void *state) {
   return ((cns *)state)->answer.state;
 }
 
-static const char *finished(void *state) {
+static stop_reason finished(void *state) {
   int64_t ending = ((cns *)state)->ending;
-  return ending == SEARCHING ? NULL : ending == CONVERGED ? "converged" : "diverged";
+  return ending == SEARCHING ? STOP_NONE : ending == CONVERGED ? STOP_CONVERGED : STOP_DIVERGED;
 }
 
 static void scoring(void *state, answer_scoring *result) {

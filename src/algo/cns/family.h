@@ -15,6 +15,8 @@ typedef struct {
   const dsml_family *table;
   size_t components;
   update_rule rule;
+  double hang_limit; /* these two are a scored family's */
+  size_t parameter_count;
 } family_request;
 
 /* Each array has a row of `dimension` values per sample. */

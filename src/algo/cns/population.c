@@ -55,40 +55,37 @@ static batch one_sample(const population *self, int factor, size_t sample) {
   return (batch){1, self->samples[factor].points + offset, self->samples[factor].noise + offset};
 }
 
-bool population_allows(population *self, const double *numbers, const double *choices,
-                       bool *feasible, error *err) {
+bool population_allows(population *self, const double *numbers, const double *choices) {
   const search_space *space = &self->settings->space;
+  bool feasible = false;
   space_decode(space, numbers, choices, (char *)self->state + space->field->offset);
-  return simulator_feasible(self->settings->system, self->state, feasible, err);
+  self->failed = self->failed || !simulator_feasible(self->settings->system, self->state, &feasible,
+                                                     &self->failure);
+  return feasible;
 }
 
-static bool make_feasible(population *self, const distribution *source, uint64_t key, size_t sample,
-                          bool *feasible, error *err) {
+static bool make_feasible(population *self, const distribution *source, uint64_t key,
+                          size_t sample) {
   batch one[FACTORS] = {one_sample(self, NUMBERS, sample), one_sample(self, CHOICES, sample)};
-  for (int64_t attempt = 0;; attempt++) {
-    if (!population_allows(self, one[NUMBERS].points, one[CHOICES].points, feasible, err))
+  for (int64_t attempt = 0; !population_allows(self, one[NUMBERS].points, one[CHOICES].points);
+       attempt++) {
+    if (self->failed || attempt == self->settings->rejections)
       return false;
-    if (*feasible || attempt == self->settings->rejections)
-      return true;
     distribution_draw(source, key_child(key, (uint64_t)attempt), one);
   }
+  return true;
 }
 
-bool population_draw(population *self, const distribution *source, uint64_t key, size_t count,
-                     error *err) {
+void population_draw(population *self, const distribution *source, uint64_t key, size_t count) {
   resize(self, count);
   distribution_draw(source, key_child(key, 0), self->samples);
   self->listed_count = 0;
   for (size_t i = 0; i < count; i++) {
-    bool feasible = true;
-    if (self->settings->system->table.feasible &&
-        !make_feasible(self, source, key_child(key, i + 1), i, &feasible, err))
-      return false;
     self->losses[i] = INFINITY;
-    if (feasible)
+    if (!self->settings->system->table.feasible ||
+        make_feasible(self, source, key_child(key, i + 1), i))
       self->listed[self->listed_count++] = i;
   }
-  return true;
 }
 
 void population_repeat_last(population *self) {

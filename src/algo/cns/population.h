@@ -23,6 +23,8 @@ typedef struct {
   int64_t *lengths;
   size_t cell_capacity, column_capacity;
   void *state; /* for asking about constraints */
+  bool failed; /* whether the system has, when asked; nothing is feasible from then on */
+  error failure;
 } population;
 
 double population_bytes(const cns_settings *settings, double samples, double rollouts);
@@ -30,13 +32,10 @@ void population_create(population *self, const cns_settings *settings);
 void population_destroy(population *self);
 
 /* Draws again, a bounded number of times, in place of samples that break the constraints. */
-bool population_draw(population *self, const distribution *source, uint64_t key, size_t count,
-                     error *err);
+void population_draw(population *self, const distribution *source, uint64_t key, size_t count);
 /* Makes the last listed sample a copy of the one before it. */
 void population_repeat_last(population *self);
-/* Leaves the point in self->state. */
-bool population_allows(population *self, const double *numbers, const double *choices,
-                       bool *feasible, error *err);
+bool population_allows(population *self, const double *numbers, const double *choices);
 
 /* Sets up the trial. The caller fills in the extra rows. */
 void population_plan(population *self, uint64_t key, size_t rollouts, size_t extra_rows);

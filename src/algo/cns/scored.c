@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/normal.h"
 #include "base/pcg.h"
+#include "model/guard.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,11 @@ typedef struct {
   const dsml_family *table;
   size_t count; /* of parameters */
   pcg32 stream;
+  double hang_limit;
+  double *spread; /* as last located, so that a save calls no user code */
 } scored;
+
+#define CALL(self, statement) GUARDED(CALL_FAMILY, (self)->hang_limit, statement)
 
 static double draw_normal(dsml_distribution *public) {
   pcg32 *stream = &((scored *)public)->stream;
@@ -27,7 +32,7 @@ static double draw_uniform(dsml_distribution *public) {
 }
 
 static double bytes(const family_request *request, double samples) {
-  double count = (double)request->table->parameter_count(request->dimension, request->components);
+  double count = (double)request->parameter_count;
   /* LAPACKE transposes the scores into a copy. */
   return sizeof(double) * count * (8 + (request->table->natural_score ? 0 : 2 * samples));
 }
@@ -35,7 +40,9 @@ static double bytes(const family_request *request, double samples) {
 static void *create(const family_request *request) {
   scored *self = allocate(1, sizeof *self);
   self->table = request->table;
-  self->count = self->table->parameter_count(request->dimension, request->components);
+  self->count = request->parameter_count;
+  self->hang_limit = request->hang_limit;
+  self->spread = allocate(request->dimension, sizeof(double));
   self->public = (dsml_distribution){.size = sizeof self->public,
                                      .dimension = request->dimension,
                                      .components = request->components,
@@ -48,12 +55,14 @@ static void *create(const family_request *request) {
 static void destroy(void *state) {
   scored *self = state;
   free(self->public.parameters);
+  free(self->spread);
   free(self);
 }
 
 static void locate(void *state, double *centre, double *spread) {
   scored *self = state;
-  self->table->locate(&self->public, centre, spread);
+  CALL(self, self->table->locate(&self->public, centre, spread));
+  memcpy(self->spread, spread, self->public.dimension * sizeof *spread);
 }
 
 static void bind(void *state, archive *store) {
@@ -63,33 +72,30 @@ static void bind(void *state, archive *store) {
     return;
   size_t d = self->public.dimension;
   double *variance = archive_add(store, "cns/variance", DSML_F64, 1, &d);
-  double *centre = allocate(d, sizeof(double));
-  locate(self, centre, variance);
   for (size_t i = 0; i < d; i++)
-    variance[i] *= variance[i];
-  free(centre);
+    variance[i] = self->spread[i] * self->spread[i];
 }
 
 static void reset(void *state, uint64_t key, const double *mean, const double *spread) {
   scored *self = state;
   self->stream = pcg_from_key(key);
   memset(self->public.parameters, 0, self->count * sizeof(double));
-  self->table->start(&self->public, mean, spread);
+  CALL(self, self->table->start(&self->public, mean, spread));
 }
 
 static void draw(void *state, uint64_t key, const batch *samples) {
   scored *self = state;
   self->stream = pcg_from_key(key);
   for (size_t i = 0; i < samples->count; i++)
-    self->table->sample(&self->public, samples->points + i * self->public.dimension);
+    CALL(self, self->table->sample(&self->public, samples->points + i * self->public.dimension));
 }
 
 static void step_in_closed_form(scored *self, const batch *samples, const selection *chosen,
                                 double *step) {
   double *direction = allocate(self->count, sizeof(double));
   for (size_t i = 0; i < samples->count; i++) {
-    self->table->natural_score(&self->public, samples->points + i * self->public.dimension,
-                               direction);
+    CALL(self, self->table->natural_score(&self->public,
+                                          samples->points + i * self->public.dimension, direction));
     add_multiple(step, chosen->utilities[i], direction, self->count);
   }
   free(direction);
@@ -103,7 +109,8 @@ static void step_by_least_squares(scored *self, const batch *samples, const sele
   double *scores = allocate((rows + 1) * columns, sizeof(double)), *units = scores + rows * columns;
   for (size_t i = 0; i < rows; i++) {
     double *score = scores + i * columns;
-    self->table->score(&self->public, samples->points + i * self->public.dimension, score);
+    CALL(self,
+         self->table->score(&self->public, samples->points + i * self->public.dimension, score));
     step[i] = (double)rows * chosen->utilities[i];
     for (size_t j = 0; j < columns; j++)
       units[j] += score[j] * score[j];
@@ -127,7 +134,7 @@ static void learn(void *state, const batch *samples, const selection *chosen) {
   if (chosen->rule == UPDATE_RANK)
     scale(step, chosen->rate, self->count);
   if (self->table->move)
-    self->table->move(&self->public, step);
+    CALL(self, self->table->move(&self->public, step));
   else
     add_multiple(self->public.parameters, 1, step, self->count);
   free(step);
@@ -136,7 +143,7 @@ static void learn(void *state, const batch *samples, const selection *chosen) {
 static void stretch(void *state, const double *factors) {
   scored *self = state;
   if (self->table->stretch)
-    self->table->stretch(&self->public, factors);
+    CALL(self, self->table->stretch(&self->public, factors));
 }
 
 const family scored_family = {bytes, create, destroy, bind, reset, draw, learn, locate, stretch};

@@ -1,5 +1,6 @@
 #include "algo/cns/settings.h"
 
+#include "model/guard.h"
 #include "model/library.h"
 
 #include <string.h>
@@ -14,7 +15,7 @@ enum { MOST_SAMPLES = 10000000 };
 
 static void load_family(cns_settings *self, options *job, const char *path) {
   error err;
-  const dsml_family *found = library_symbol(path, "dsml_family_v1", &err);
+  const dsml_family *found = library_symbol(path, "dsml_family_v1", self->system->hang_limit, &err);
   if (!found) {
     options_reject(job, "cns.library", "cannot be used: %s", err.message);
     return;
@@ -61,17 +62,21 @@ static void read_family(cns_settings *self, options *job) {
                                        "the number of Gaussians in a mixture");
   if (components && !scored)
     options_reject(job, "cns.components", "needs family = \"mixture\" or a library");
-  self->requests[NUMBERS] = (family_request){d, NULL, &self->table, (size_t)components, self->rule};
+  self->requests[NUMBERS] = (family_request){
+      d, NULL, &self->table, (size_t)components, self->rule, self->system->hang_limit};
   self->requests[CHOICES] =
       (family_request){space->counts[CHOICES], space->choice_counts, NULL, 0, self->rule};
 }
 
 /* The number of a scored family's parameters; otherwise 0. */
-static size_t scored_parameters(const cns_settings *self, options *job) {
-  const family_request *request = &self->requests[NUMBERS];
+static size_t scored_parameters(cns_settings *self, options *job) {
+  family_request *request = &self->requests[NUMBERS];
   if (job->failed || self->families[NUMBERS] != &scored_family)
     return 0;
-  size_t count = self->table.parameter_count(request->dimension, request->components);
+  size_t count;
+  GUARDED(CALL_FAMILY, request->hang_limit,
+          count = self->table.parameter_count(request->dimension, request->components));
+  request->parameter_count = count;
   if (!count)
     options_reject(job, "cns.library", "has no distribution of dimension %zu with %zu components",
                    request->dimension, request->components);

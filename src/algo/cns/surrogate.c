@@ -29,23 +29,18 @@ static double *point_of(const population *drawn, size_t sample) {
 }
 
 /* A minimum far outside the distribution is a guess that no score supports. */
-static bool propose_minimum(const surrogate *self, const distribution *source, population *drawn,
-                            error *err) {
+static void propose_minimum(const surrogate *self, const distribution *source, population *drawn) {
   const double most_deviations = 1e3;
   double *point = point_of(drawn, drawn->count);
   bool usable = !self->count && !self->rest && quadratic_minimum(&self->model, point);
   for (size_t i = 0; usable && i < self->model.dimension; i++)
     usable =
         fabs(point[i] - source->centre[NUMBERS][i]) < most_deviations * source->spread[NUMBERS][i];
-  if (usable && !population_allows(drawn, point, NULL, &usable, err))
-    return false;
-  if (usable)
+  if (usable && population_allows(drawn, point, NULL))
     drawn->listed[drawn->listed_count++] = drawn->count;
-  return true;
 }
 
-bool surrogate_choose(const surrogate *self, const distribution *source, population *drawn,
-                      error *err) {
+void surrogate_choose(const surrogate *self, const distribution *source, population *drawn) {
   size_t open = 0, feasible = drawn->listed_count;
   double *predicted = allocate(drawn->count, sizeof(double));
   for (size_t i = 0; i < drawn->count; i++)
@@ -71,7 +66,7 @@ bool surrogate_choose(const surrogate *self, const distribution *source, populat
     free(order);
   }
   free(predicted);
-  return propose_minimum(self, source, drawn, err);
+  propose_minimum(self, source, drawn);
 }
 
 static void add_scores(surrogate *self, const population *scored) {

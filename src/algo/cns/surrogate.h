@@ -25,8 +25,7 @@ static inline uint64_t surrogate_key(const surrogate *self, uint64_t round_key) 
 }
 
 /* Narrows the listed samples to those that this round scores. */
-bool surrogate_choose(const surrogate *self, const distribution *source, population *drawn,
-                      error *err);
+void surrogate_choose(const surrogate *self, const distribution *source, population *drawn);
 /* Takes a round's losses. If that ends the generation, lists all that it scored and returns true.
  */
 bool surrogate_take(surrogate *self, uint64_t key, population *scored);

@@ -147,9 +147,9 @@ static const void *answer(void *state) {
   return ((inference *)state)->answer;
 }
 
-static const char *finished(void *state) {
+static stop_reason finished(void *state) {
   const filter *source = &((inference *)state)->filter;
-  return filter_has_ended(source) && any_explained(&source->record) ? "end_of_data" : NULL;
+  return filter_has_ended(source) && any_explained(&source->record) ? STOP_END_OF_DATA : STOP_NONE;
 }
 
 /* Each observation was predicted before it was seen, so these scores are fresh already. */

@@ -12,7 +12,7 @@
 /* The guard is never started, and its ticks follow the simulated clock. */
 void __wrap_guard_catch_stop_signals(void) {}
 
-void __wrap_guard_start(guard_attendant *attend, void *context) {}
+void __wrap_guard_start(guard_handler *handler, void *context) {}
 
 void __wrap_guard_stop(void) {}
 
@@ -48,13 +48,13 @@ int __wrap_MPI_Isend(const void *bytes, int count, MPI_Datatype type, int rank, 
   return result;
 }
 
-void __real_post_pause(double since);
+void __real_messages_pause(double since);
 
 /* A thousand polling workers take hours to simulate. So a worker sleeps until it is sent something,
  * and then for the mean delay that its polling would have added. Senders really poll. */
-void __wrap_post_pause(double since) {
+void __wrap_messages_pause(double since) {
   if (!own_rank || is_passing_on) {
-    __real_post_pause(since);
+    __real_messages_pause(since);
     clock_sleep(2e-6); /* stands for the probes, which SimGrid is told take no time */
     return;
   }

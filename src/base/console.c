@@ -1,0 +1,82 @@
+#include "base/console.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static struct {
+  const char *program;
+  bool quiet, bar_shown;
+  double opened, shown;
+} console = {.program = "dsml"};
+
+void console_open(const char *program, bool quiet) {
+  console.program = program;
+  console.quiet = quiet;
+  console.opened = console.shown = clock_now();
+}
+
+/* 0 for a log. Under mpirun the output is always a terminal, but then one without a width. */
+static int terminal_columns(void) {
+  struct winsize window;
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
+}
+
+static void print_line(FILE *stream, const char *format, va_list arguments) {
+  if (console.bar_shown) {
+    fputs("\r\033[K", stdout);
+    fflush(stdout);
+    console.bar_shown = false;
+  }
+  if (stream == stderr)
+    fprintf(stderr, "%s: ", console.program);
+  vfprintf(stream, format, arguments);
+  fputc('\n', stream);
+  fflush(stream);
+}
+
+void console_say(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  if (!console.quiet)
+    print_line(stdout, format, arguments);
+  va_end(arguments);
+}
+
+void console_note(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  print_line(stderr, format, arguments);
+  va_end(arguments);
+}
+
+bool console_wants_progress(double now) {
+  /* A log gets a line after a second, then ever fewer, down to one a minute. */
+  double in_log = fmin(fmax(console.shown - console.opened, 1), 60);
+  return !console.quiet && now - console.shown >= (terminal_columns() ? 0.1 : in_log);
+}
+
+void console_progress(const char *line, double fraction, double seconds_left) {
+  enum { BAR = 16 };
+  console.shown = clock_now();
+  int columns = terminal_columns();
+  char *text = text_copy("");
+  if (columns && !isnan(fraction))
+    text_append(&text, "[%-*.*s] ", BAR, (int)(fraction * BAR), "################");
+  if (!isnan(fraction))
+    text_append(&text, "%3.0f%%  ", floor(100 * fraction));
+  if (isfinite(seconds_left))
+    text_append(&text, "%s left  ", duration_text(ceil(seconds_left)).text);
+  text_append(&text, "%s", line);
+  if (columns)
+    printf("\r%.*s\033[K", columns - 1, text);
+  else
+    puts(text);
+  console.bar_shown = columns > 0;
+  fflush(stdout);
+  free(text);
+}

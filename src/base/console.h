@@ -1,0 +1,20 @@
+/* What the user reads: a bar on a terminal, plain lines in a log, and notes that disturb neither.
+ */
+#ifndef BASE_CONSOLE_H
+#define BASE_CONSOLE_H
+
+#include "base/error.h"
+
+/* `quiet` drops progress and plain lines, but not notes. */
+void console_open(const char *program, bool quiet);
+/* A line on standard output. */
+void console_say(const char *format, ...) PRINTF_LIKE(1);
+/* A line on standard error, after the program's name. */
+void console_note(const char *format, ...) PRINTF_LIKE(1);
+
+/* Whether it is time to show progress again. */
+bool console_wants_progress(double now);
+/* `fraction` and `seconds_left` are NAN where unknown. */
+void console_progress(const char *line, double fraction, double seconds_left);
+
+#endif

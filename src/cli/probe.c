@@ -1,0 +1,188 @@
+#include "cli/probe.h"
+
+#include "base/clock.h"
+#include "base/pcg.h"
+#include "model/guard.h"
+#include "model/workspace.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+/* With lanes, enough to cross the edge of a block. */
+enum { PLAIN_ROWS = 6, LANE_ROWS = DSML_LANE_BLOCK + 3, CLONES = 4 };
+
+static size_t state_bytes(const probe *self) {
+  return self->job->system->state_bytes;
+}
+
+static void count_work(probe *self, const trial *whole) {
+  double scores = 0;
+  for (size_t column = 0; column < whole->columns; column++)
+    scores += (double)whole->rows * (double)trial_scores_in(whole, column);
+  self->round_scores += scores;
+  self->round_steps += (double)trial_cost(whole) - scores;
+}
+
+static bool take_candidates(probe *self, const trial_round *round, error *err) {
+  const simulator *system = self->job->system;
+  size_t bytes = state_bytes(self), taken = 0;
+  for (size_t i = 0; i < round->count; i++) {
+    count_work(self, &round->trials[i]);
+    rectangle rows = {0, smaller(round->trials[i].rows, self->rows - taken), 0, 0};
+    trial part = trial_part(&round->trials[i], system, rows);
+    part.candidates = self->starts + taken * bytes;
+    part.rule.lead_steps = part.rule.lead_steps < self->steps ? part.rule.lead_steps : self->steps;
+    if (!trial_run(&part, system, err))
+      return false;
+    taken += part.rows;
+  }
+  for (size_t row = taken; row < self->rows; row++)
+    memcpy(self->starts + row * bytes,
+           taken ? self->starts + row % taken * bytes : self->job->start, bytes);
+  return true;
+}
+
+bool probe_create(probe *self, job *source, int64_t steps, error *err) {
+  const simulator *system = source->system;
+  *self = (probe){.job = source,
+                  .rows = system->lanes ? LANE_ROWS : PLAIN_ROWS,
+                  .steps = system->table.step ? steps : 0};
+  if (!memory_claim(&source->memory, 3.0 * (double)self->rows * (double)state_bytes(self),
+                    "check a smaller version of the system", err))
+    return false;
+  self->starts = allocate_aligned(self->rows, state_bytes(self));
+  trial_round round;
+  return job_first_round(source, &round, err) && take_candidates(self, &round, err);
+}
+
+void probe_destroy(probe *self) {
+  free(self->starts);
+}
+
+bool probe_run(const probe *self, probe_order order, probe_result *result, error *err) {
+  const simulator *system = self->job->system;
+  *result = (probe_result){allocate_aligned(self->rows, state_bytes(self)),
+                           allocate(self->rows, sizeof(double))};
+  trial all = {.rule = {.key = key_child(self->job->key, KEY_CHECKS),
+                        .lead_steps = self->steps,
+                        .scores = !self->steps,
+                        .row_field = ROW_WHOLE_STATE},
+               .rows = self->rows,
+               .columns = 1,
+               .row_values = self->starts,
+               .lengths = &self->steps,
+               .sums = result->sums,
+               .sums_stride = self->rows,
+               .candidates = result->states};
+  if (order == TOGETHER)
+    return trial_run(&all, system, err);
+  for (size_t i = 0; i < self->rows; i++) {
+    /* What an earlier call left in the scratch memory must not matter. */
+    memset(system->workspace->call.scratch, order == BACKWARDS ? 0x3f : 0, system->scratch_bytes);
+    trial one =
+        trial_part(&all, system, (rectangle){order == BACKWARDS ? self->rows - 1 - i : i, 1, 0, 1});
+    if (!trial_run(&one, system, err))
+      return false;
+  }
+  return true;
+}
+
+void probe_result_destroy(probe_result *self) {
+  free(self->states);
+  free(self->sums);
+}
+
+const char *probe_changed_field(const probe *self, const void *a, const void *b) {
+  const simulator *system = self->job->system;
+  for (const field *part = system->fields; part < system->fields + system->field_count; part++)
+    if (memcmp((const char *)a + part->offset, (const char *)b + part->offset, part->bytes) != 0)
+      return part->name;
+  return NULL;
+}
+
+const char *probe_difference(const probe *self, const probe_result *a, const probe_result *b) {
+  options *owner = &self->job->options;
+  for (size_t row = 0; row < self->rows; row++) {
+    size_t at = row * state_bytes(self);
+    const char *name = probe_changed_field(self, a->states + at, b->states + at);
+    if (name)
+      return options_key(owner, "the field %s", name);
+    if (a->sums[row] != b->sums[row] && !(isnan(a->sums[row]) && isnan(b->sums[row])))
+      return options_key(owner, "the %s (%.17g and %.17g)", simulator_score_name(self->job->system),
+                         a->sums[row], b->sums[row]);
+  }
+  return NULL;
+}
+
+uint64_t probe_digest(const probe *self, const probe_result *result) {
+  uLong sum = crc32_z(0, (const Bytef *)self->starts, self->rows * state_bytes(self));
+  sum = crc32_z(sum, (const Bytef *)result->states, self->rows * state_bytes(self));
+  return crc32_z(sum, (const Bytef *)result->sums, self->rows * sizeof(double));
+}
+
+bool probe_clones_diverge(const probe *self, int64_t steps, bool *diverge, error *err) {
+  char *clones = allocate_aligned(CLONES, state_bytes(self));
+  trial lead = {.rule = {.key = self->job->key, .lead_steps = steps, .row_field = ROW_NO_VALUES},
+                .rows = CLONES,
+                .start = self->starts,
+                .candidates = clones};
+  bool ok = trial_run(&lead, self->job->system, err);
+  *diverge = false;
+  for (size_t i = 1; i < CLONES; i++)
+    *diverge |= probe_changed_field(self, clones, clones + i * state_bytes(self)) != NULL;
+  free(clones);
+  return ok;
+}
+
+static void load_lanes(workspace *space, const void *state, size_t lanes) {
+  lanes_fill(space, &space->candidates, lanes, state);
+  for (size_t lane = 0; lane < lanes; lane++)
+    space->noise.keys[lane] = key_child(0, lane);
+  workspace_begin(space, &space->candidates, lanes, 1);
+}
+
+bool probe_scoring_alters(const probe *self, const char **altered, error *err) {
+  workspace *space = self->job->system->workspace;
+  void *after = state_create(self->job->system);
+  bool ok = true;
+  *altered = NULL;
+  for (size_t row = 0; ok && !*altered && row < PLAIN_ROWS; row++) {
+    const char *before = self->starts + row * state_bytes(self);
+    load_lanes(space, before, 1);
+    GUARDED(CALL_TRIAL, INFINITY, ok = workspace_score(space, err));
+    lanes_extract(space, &space->candidates, 1, after);
+    *altered = probe_changed_field(self, before, after);
+  }
+  free(after);
+  return ok;
+}
+
+bool probe_time(const probe *self, bool of_step, double *seconds, error *err) {
+  const double long_enough = 0.03;
+  workspace *space = self->job->system->workspace;
+  /* One lane comes first, in case the model is slow. */
+  size_t lanes = 1;
+  int64_t each = of_step ? self->steps : 1;
+  for (int64_t repeats = 1;; repeats *= 2) {
+    double began = clock_now();
+    for (int64_t i = 0; i < repeats; i++) {
+      if (of_step || !i)
+        load_lanes(space, self->starts, lanes);
+      bool ok;
+      GUARDED(CALL_TRIAL, INFINITY,
+              ok = of_step ? workspace_advance(space, each, false, err)
+                           : workspace_score(space, err));
+      if (!ok)
+        return false;
+    }
+    double spent = clock_now() - began;
+    *seconds = spent / (double)repeats / (double)each / (double)lanes;
+    if (spent >= long_enough)
+      return true;
+    if (lanes < space->capacity) {
+      lanes = smaller(4 * lanes, space->capacity);
+      repeats = 1;
+    }
+  }
+}

@@ -1,0 +1,1 @@
+dsml_layer(dispatch dsml_schedule dsml_transport)

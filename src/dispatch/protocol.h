@@ -1,0 +1,55 @@
+/* What rank 0 and a worker say to each other. All ranks run one build on one kind of machine, so
+ * structs travel as bytes. A worker answers its requests in order. */
+#ifndef DISPATCH_PROTOCOL_H
+#define DISPATCH_PROTOCOL_H
+
+#include "base/text.h"
+#include "model/trial.h"
+
+enum {
+  TAG_REQUEST, /* a request_header, then the parts that it gives sizes for */
+  TAG_PART,    /* a part too large to be worth copying into its request */
+  TAG_REPLY,   /* a reply_header, then the sums and the candidates, or a message */
+  TAG_QUIT,    /* a quit_notice */
+  TAG_GONE     /* a worker's last word */
+};
+
+/* A model_spec or start of size 0 is the same as in the request before. */
+enum {
+  PART_SPEC,
+  PART_START,
+  PART_LENGTHS,
+  PART_ROW_IDS,
+  PART_ROW_VALUES,
+  PART_FOLLOWERS, /* the ranks on the worker's node to which it passes the start on */
+  PART_COUNT
+};
+enum { LARGEST_INLINE_PART = 1 << 14 };
+
+typedef struct {
+  trial_rule rule;
+  size_t rows, columns; /* no rows: only set the system up */
+  size_t sizes[PART_COUNT];
+  size_t state_bytes; /* on rank 0 */
+  int32_t wants_candidates;
+  int32_t start_from; /* the rank that sends the start, if that is a part of its own */
+} request_header;
+
+typedef enum {
+  REPLY_DONE,
+  REPLY_FAILED,
+  REPLY_LACKS_START /* the worker that was to pass it on has died */
+} reply_kind;
+
+typedef struct {
+  reply_kind kind;
+  int32_t drew;
+  double seconds;
+  short_text host;
+} reply_header;
+
+typedef struct {
+  int32_t status, world_is_broken;
+} quit_notice;
+
+#endif

@@ -1,0 +1,15 @@
+/* Whether a job is the one that made a checkpoint. */
+#ifndef ENGINE_IDENTITY_H
+#define ENGINE_IDENTITY_H
+
+#include "engine/job.h"
+
+/* A line "CHECKSUM KEY" for each file that the job names. The caller frees it. */
+char *identity_of_files(const job *self);
+/* Refuses, naming the first difference that alters the computation. */
+bool identity_check(const job *self, const archive *stored, const char *folder, error *err);
+/* A line with the key of each file whose contents have changed, for the caller to free. The run
+ * goes on: a mended model or new data is a good reason to resume. */
+char *identity_changed_files(const char *files, const archive *stored);
+
+#endif

@@ -1,0 +1,168 @@
+#include "engine/job.h"
+
+#include "base/pcg.h"
+#include "base/text.h"
+#include "engine/start.h"
+#include "model/catalog.h"
+#include "model/workspace.h"
+
+#include <stdlib.h>
+
+static void read_stop_rules(stop_rules *stop, options *in) {
+  stop->generations = options_integer(in, "stop.generations", 0, 1, INT64_MAX, "a budget");
+  stop->cost = options_integer(in, "stop.cost", 0, 1, INT64_MAX, "a budget of steps plus scores");
+  stop->target = options_real(in, "stop.target", NAN, -INFINITY, INFINITY,
+                              "a reward to reach or a loss to get under");
+  stop->wall_time =
+      options_duration(in, "stop.wall_time", NULL, "the time that one start may take");
+  stop->non_finite = options_integer(in, "stop.non_finite", 50, 1, INT64_MAX,
+                                     "generations in a row that may lack a finite score");
+}
+
+static void read_run_options(job *self, options *in) {
+  read_stop_rules(&self->stop, in);
+  self->checkpoint_every = options_duration(in, "checkpoint.every", "60s", "time between saves");
+  self->summary_samples = options_integer(in, "summary.samples", 64, 2, 1000000,
+                                          "fresh scores that measure a noisy answer");
+  self->always_share = options_choice(in, "run.share", "auto|always", 0,
+                                      "whether to share out rounds too short to gain by it");
+  self->members_at_once =
+      options_integer(in, "run.members", 0, 1, 10000, "members of a sweep that run at once");
+}
+
+static void read_history_options(job *self, options *in) {
+  const simulator *system = self->system;
+  self->history_rows = (size_t)options_integer(in, "history.rows", 100000, 4, 1000000000,
+                                               "the most rows; past it the history thins evenly");
+  size_t count;
+  const char *const *names = options_texts(in, "history.fields", &count, "state fields to record");
+  self->history_fields = allocate(count, sizeof(int));
+  for (size_t i = 0; i < count && !in->failed; i++) {
+    int index = self->history_fields[self->history_field_count++] =
+        simulator_field(system, names[i]);
+    for (size_t earlier = 0; earlier < i; earlier++)
+      if (self->history_fields[earlier] == index)
+        options_reject(in, "history.fields", "lists \"%s\" twice", names[i]);
+    if (index >= 0)
+      continue;
+    char *known = NULL;
+    for (size_t f = 0; f < system->field_count; f++)
+      text_append(&known, "%s\"%s\"", f ? ", " : "", system->fields[f].name);
+    options_reject(in, "history.fields", "names \"%s\", and the fields of %s are %s", names[i],
+                   system->table.name, known);
+    free(known);
+  }
+}
+
+static bool claim_history(job *self, error *err) {
+  double row = 8.0 * (double)(3 + self->setup.column_count), rows = (double)self->history_rows;
+  for (size_t i = 0; i < self->history_field_count; i++)
+    row += (double)self->system->fields[self->history_fields[i]].bytes;
+  if (self->stop.generations)
+    rows = fmin(rows, (double)self->stop.generations);
+  /* Twice, since resuming holds the stored copy as well. */
+  return memory_claim(&self->memory, 2 * row * rows, "lower history.rows or drop history.fields",
+                      err);
+}
+
+static bool choose_algorithm(job *self, error *err) {
+  options *in = &self->options;
+  char *tables = NULL;
+  for (const algorithm *const *entry = algorithms; *entry; entry++) {
+    text_append(&tables, "%s[%s]", tables ? " or " : "", (*entry)->table);
+    if (!options_has(in, (*entry)->table))
+      continue;
+    if (self->algorithm)
+      options_reject(in, (*entry)->table, "cannot stand beside [%s]: a job has one algorithm",
+                     self->algorithm->table);
+    self->algorithm = *entry;
+  }
+  /* A misspelt heading is the likeliest reason to have none. */
+  for (size_t i = 0; !self->algorithm && i < in->given->count; i++)
+    for (const algorithm *const *entry = algorithms; *entry; entry++)
+      if (text_distance(in->given->items[i].key, (*entry)->table) <= 2)
+        options_reject(in, in->given->items[i].key, "is an unknown table; did you mean [%s]?",
+                       (*entry)->table);
+  bool ok = options_check(in, err) &&
+            (self->algorithm ||
+             FAIL(err, STATUS_USAGE, "%s: add a table %s; it may be empty", in->source, tables));
+  free(tables);
+  return ok;
+}
+
+static bool prepare(job *self, const job_request *asked, error *err) {
+  options *in = &self->options;
+  int64_t seed = options_integer(in, "seed", 1, 0, INT64_MAX, "where all randomness comes from");
+  self->key = key_child(0, (uint64_t)seed);
+  double gigabytes = options_real(in, "run.memory", NAN, 1e-3, INFINITY, "GB that rank 0 may use");
+  self->memory = (memory_budget){.limit = isnan(gigabytes) ? memory_available() : 1e9 * gigabytes,
+                                 .source = in->source};
+
+  simulator_request request = {in, self->output, &self->memory, false};
+  self->system = catalog_open(&request, err);
+  if (!self->system || !choose_algorithm(self, err))
+    return false;
+  if (!memory_claim(&self->memory, 3.0 * (double)self->system->state_bytes,
+                    "make the system's state smaller", err))
+    return false;
+  self->start = state_create(self->system);
+  if (!simulator_init(self->system, key_child(self->key, KEY_START), self->start, err) ||
+      !start_read(in, self->system, asked->fresh ? NULL : asked->run_folder, self->start, err))
+    return false;
+
+  read_run_options(self, in);
+  self->setup = (algorithm_setup){.system = self->system,
+                                  .job = in,
+                                  .memory = &self->memory,
+                                  .start = self->start,
+                                  .seed = (uint64_t)seed,
+                                  .parameter_field = -1};
+  self->search = self->algorithm->create(&self->setup, err);
+  if (!self->search)
+    return false;
+  read_history_options(self, in);
+  return options_finish(in, NULL, err) && claim_history(self, err);
+}
+
+job *job_open(const job_request *request, error *err) {
+  job *self = allocate(1, sizeof *self);
+  options_create(&self->options, request->given, request->source, request->folder);
+  self->output = request->output;
+  if (prepare(self, request, err))
+    return self;
+  job_close(self);
+  return NULL;
+}
+
+void job_close(job *self) {
+  if (!self)
+    return;
+  if (self->search)
+    self->algorithm->destroy(self->search);
+  free(self->start);
+  free(self->history_fields);
+  simulator_close(self->system);
+  options_destroy(&self->options);
+  free(self);
+}
+
+void job_save(const job *self, archive *store) {
+  if (options_has(&self->options, "start.from"))
+    state_bind(self->system, store, "start", self->start);
+  if (self->setup.parameter_field >= 0)
+    archive_set_text(store, "parameter_field",
+                     self->system->fields[self->setup.parameter_field].name);
+}
+
+bool job_first_round(job *self, trial_round *round, error *err) {
+  const algorithm *table = self->algorithm;
+  *round = (trial_round){0};
+  return (table->finished && table->finished(self->search)) ||
+         table->ask(self->search, key_child(self->key, KEY_ROUNDS), round, err);
+}
+
+bool job_has_stop_rule(const job *self) {
+  const stop_rules *stop = &self->stop;
+  return stop->generations || stop->cost || !isnan(stop->target) || isfinite(stop->wall_time) ||
+         self->setup.ends_by_itself;
+}

@@ -1,0 +1,56 @@
+/* A job, checked and ready to run: its system, its algorithm and the options of every job. */
+#ifndef ENGINE_JOB_H
+#define ENGINE_JOB_H
+
+#include "algo/algorithm.h"
+
+/* What the user asked for. A job borrows all of it. */
+typedef struct {
+  const setting_list *given;
+  const char *source;     /* the job file's name, for messages */
+  const char *folder;     /* the job file's, absolute */
+  const char *output;     /* absolute; a sweep's members share it */
+  const char *run_folder; /* this one run's; NULL if it has none */
+  bool fresh;             /* whether what that folder holds is about to be moved aside */
+} job_request;
+
+typedef struct {
+  int64_t generations, cost; /* 0: no limit */
+  double target;             /* NAN: none */
+  double wall_time;          /* INFINITY: none */
+  int64_t non_finite;        /* generations in a row without a finite score */
+} stop_rules;
+
+/* The children of a job's key. */
+enum { KEY_START, KEY_ROUNDS, KEY_CHECKS, KEY_SUMMARY };
+
+typedef struct {
+  options options;
+  const char *output;
+  uint64_t key;
+  stop_rules stop;
+  double checkpoint_every;
+  size_t history_rows, history_field_count;
+  int *history_fields;
+  int64_t summary_samples;
+  bool always_share;
+  int64_t members_at_once; /* of a sweep; 0: as many as there are ranks */
+
+  memory_budget memory;
+  simulator *system;
+  void *start;
+  const algorithm *algorithm;
+  algorithm_setup setup;
+  void *search; /* the algorithm's state */
+} job;
+
+/* NULL on failure. */
+job *job_open(const job_request *request, error *err);
+void job_close(job *self);
+/* Adds what a checkpoint holds of the job itself. */
+void job_save(const job *self, archive *store);
+/* The round that a new run would begin with; empty if there is none. */
+bool job_first_round(job *self, trial_round *round, error *err);
+bool job_has_stop_rule(const job *self);
+
+#endif

@@ -1,0 +1,30 @@
+/* Scoring the answer afresh, on noise that selection has never seen. Two scores tell whether there
+ * is any noise; if so, a second trial takes the samples. */
+#ifndef ENGINE_MEASUREMENT_H
+#define ENGINE_MEASUREMENT_H
+
+#include "engine/job.h"
+
+typedef struct {
+  double mean, standard_error; /* of the finite samples; NAN if there are none */
+  int64_t samples, non_finite;
+} estimate;
+
+typedef struct {
+  const job *job;
+  uint64_t key;
+  trial trial;
+  int64_t *lengths;
+  double *sums;
+  int64_t cost;
+  bool done;
+  estimate result;
+} measurement;
+
+void measurement_create(measurement *self, const job *source);
+void measurement_destroy(measurement *self);
+/* Until `done`, run `trial` and then call measurement_take. */
+void measurement_begin(measurement *self, uint64_t key);
+void measurement_take(measurement *self);
+
+#endif

@@ -1,0 +1,53 @@
+/* One run of one job, as a passive object: it hands out rounds, takes their results, and describes
+ * its state. The caller owns the loop, the clock and the files. */
+#ifndef ENGINE_RUN_H
+#define ENGINE_RUN_H
+
+#include "engine/history.h"
+#include "engine/measurement.h"
+
+typedef struct {
+  int64_t rounds, generations, mid_generation, cost;
+  int64_t non_finite, barren_generations; /* the latter in a row, without a finite score */
+  double score;                           /* the latest generation's */
+  double proven;                          /* what the answer is known to reach, or NAN */
+  int64_t check_due, checked_at, check_cost;
+} run_progress;
+
+typedef enum { PHASE_TRAINING, PHASE_CHECKING, PHASE_SUMMARY } run_phase;
+
+typedef struct {
+  job *job;
+  char *files; /* the checksums of those that the job names */
+  run_progress progress;
+  history history;
+  measurement measurement;
+  trial_round round; /* the one that was asked for */
+  int64_t round_cost;
+  run_phase phase;
+  stop_reason stop;
+  bool unsaved; /* whether the state has changed; the caller clears it */
+  bool unsound; /* during an update and after one that failed, the state must not be saved */
+} run;
+
+/* Borrows the job. */
+void run_create(run *self, job *source);
+void run_destroy(run *self);
+/* Adds views of all that a checkpoint holds of the run. */
+void run_save(run *self, archive *store);
+/* From a checkpoint that identity_check has passed. */
+bool run_load(run *self, archive *stored, error *err);
+
+/* Moves on to the phase that is due. False once the run is over and its answer measured. */
+bool run_goes_on(run *self);
+/* Fills self->round. It changes nothing that is saved. */
+bool run_ask(run *self, error *err);
+/* Takes the results of self->round. `seconds` is the training time, for the history. */
+bool run_tell(run *self, double seconds, error *err);
+/* Ends a run from outside. */
+void run_interrupt(run *self, stop_reason reason);
+
+/* How much of its budget is spent, from 0 to 1; NAN if it has none. */
+double run_fraction(const run *self);
+
+#endif

@@ -1,0 +1,108 @@
+#include "engine/start.h"
+
+#include "base/text.h"
+#include "engine/stored_run.h"
+#include "format/folder.h"
+#include "format/hdf5.h"
+
+#include <string.h>
+
+static bool copy_field(void *state, const field *part, const array *stored, error *err) {
+  if (!stored)
+    return FAIL(err, STATUS_USAGE, "it has no field \"%s\"; list those to take in start.fields",
+                part->name);
+  char *theirs = layout_text(stored->type, stored->rank, stored->shape);
+  char *ours = layout_text(part->type, part->rank, part->shape);
+  bool same = strcmp(theirs, ours) == 0;
+  if (same)
+    memcpy((char *)state + part->offset, stored->data, part->bytes);
+  else
+    error_set(err, STATUS_USAGE, "its field \"%s\" is %s, and this job's is %s", part->name, theirs,
+              ours);
+  free(theirs);
+  free(ours);
+  return same;
+}
+
+static char *parameters_text(const parameter_list *list) {
+  char *text = text_copy("");
+  for (size_t i = 0; i < list->count; i++) {
+    const dsml_parameter *item = list->views[i];
+    text_append(&text, "%s%s", i ? ", " : "", item->name);
+    for (size_t c = 0; c < item->choice_count; c++)
+      text_append(&text, "%s%s", c ? "|" : " of ", item->choices[c]);
+  }
+  return text;
+}
+
+/* A value's place in the field is all that ties it to a name. */
+static bool same_parameters(const simulator *system, const stored_run *source, error *err) {
+  char *theirs = parameters_text(&source->parameters);
+  char *ours = parameters_text(&system->parameters);
+  bool same = !*theirs || !*ours || strcmp(theirs, ours) == 0 ||
+              FAIL(err, STATUS_USAGE, "its parameters are %s, and this job's are %s", theirs, ours);
+  free(theirs);
+  free(ours);
+  return same;
+}
+
+static bool is_listed(const char *name, const char *const *names, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (strcmp(name, names[i]) == 0)
+      return true;
+  return !count;
+}
+
+static bool take_from_run(const simulator *system, void *state, const char *path,
+                          const char *const *names, size_t count, error *err) {
+  stored_run source;
+  bool ok = stored_run_open(&source, path, err);
+  for (size_t i = 0; ok && i < system->field_count; i++) {
+    const field *part = &system->fields[i];
+    if (!is_listed(part->name, names, count))
+      continue;
+    const array *stored = stored_run_field(&source, "state", part->name);
+    bool named = stored && stored == stored_run_parameter_field(&source);
+    ok = (!named || same_parameters(system, &source, err)) && copy_field(state, part, stored, err);
+  }
+  stored_run_close(&source);
+  return ok;
+}
+
+static bool take_own_copy(const simulator *system, void *state, const char *own, const char *file) {
+  if (!own)
+    return false;
+  char *path = path_join(own, file);
+  archive stored = {0};
+  error ignored; /* resuming meets it again, and reports it */
+  bool ok = hdf5_read(path, &stored, &ignored);
+  if (ok)
+    state_bind(system, &stored, "start", state);
+  ok = ok && archive_check(&stored, &ignored);
+  archive_destroy(&stored);
+  free(path);
+  return ok;
+}
+
+bool start_read(options *in, const simulator *system, const char *own, void *state, error *err) {
+  /* Not a path option, which would have to exist on resume as well. */
+  const char *from = options_text(in, "start.from", NULL, "a run whose state this one starts in");
+  size_t count;
+  const char *const *names = options_texts(in, "start.fields", &count, "the fields to take; all");
+  if (options_has(in, "start"))
+    options_require(in, "start.from");
+  for (size_t i = 0; i < count; i++)
+    if (simulator_field(system, names[i]) < 0)
+      options_reject(in, "start.fields", "names \"%s\", which is no field of %s", names[i],
+                     system->table.name);
+  if (!options_finish(in, "start", err))
+    return false;
+  if (!from || take_own_copy(system, state, own, CHECKPOINT_FILE) ||
+      take_own_copy(system, state, own, PREVIOUS_FILE))
+    return true;
+  char *path = path_join(in->folder, from);
+  if (!take_from_run(system, state, path, names, count, err))
+    options_reject(in, "start.from", "cannot be used: %s", err->message);
+  free(path);
+  return options_check(in, err);
+}

@@ -1,0 +1,12 @@
+/* [start]: a job that begins from another run's state. The checkpoint keeps a copy as /start, so
+ * the other run is read only until there is a checkpoint. */
+#ifndef ENGINE_START_H
+#define ENGINE_START_H
+
+#include "model/simulator.h"
+
+/* Overwrites fields of `state`, if the job asks for that. `own` is the folder to resume, or NULL.
+ */
+bool start_read(options *in, const simulator *system, const char *own, void *state, error *err);
+
+#endif

@@ -1,0 +1,1 @@
+dsml_layer(schedule dsml_model)

@@ -1,0 +1,43 @@
+/* A round on its way through the ranks, and the pieces into which it is cut. */
+#ifndef SCHEDULE_PIECE_H
+#define SCHEDULE_PIECE_H
+
+#include "model/spec.h"
+#include "model/trial.h"
+
+/* A run has one, and fills in each of its rounds in turn. */
+typedef struct scheduled_round {
+  trial_round round;
+  int64_t cost;
+  const simulator *system;
+  model_spec spec;
+  bool always_share;
+  void *owner;
+
+  /* The rest is the policy's. */
+  double seconds_per_cost; /* measured; 0 until then */
+  double timed_cost, timed_seconds;
+  uint64_t serial;
+  size_t cells_left, next_trial;
+  struct scheduled_round *next;
+} scheduled_round;
+
+typedef struct {
+  scheduled_round *source;
+  size_t trial;   /* within the round */
+  rectangle part; /* without rows, the piece only has the system set up */
+  double cost;    /* with the leads that the piece repeats */
+  double longest; /* the cost of its longest cell, with the lead */
+} piece;
+
+static inline trial *piece_whole(const piece *self) {
+  return &self->source->round.trials[self->trial];
+}
+
+static inline trial piece_trial(const piece *self) {
+  if (!self->part.rows)
+    return (trial){.rule.row_field = ROW_NO_VALUES, .row_noun = "row"};
+  return trial_part(piece_whole(self), self->source->system, self->part);
+}
+
+#endif

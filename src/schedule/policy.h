@@ -1,0 +1,65 @@
+/* Which rank gets which piece. The policy is told the time and sends through a callback, so tests
+ * drive it as the trainer does. Timing decides where work runs, and nothing else. */
+#ifndef SCHEDULE_POLICY_H
+#define SCHEDULE_POLICY_H
+
+#include "schedule/queue.h"
+
+enum { MOST_HELD = 3 };
+
+typedef struct {
+  piece held[MOST_HELD]; /* oldest first */
+  size_t held_count;
+  double busy_since; /* when it began its oldest piece */
+  double slowness;   /* its time against the expected, smoothed */
+  bool lost;
+} rank_state;
+
+/* Since the start of this process. */
+typedef struct {
+  int ranks, lost_ranks;
+  double *busy_seconds;    /* per rank */
+  int64_t *cost;           /* per rank */
+  double unshared_seconds; /* in rounds too short to share */
+  double idle_seconds;     /* of rank 0, which the caller adds up */
+  /* Over the shared rounds: their cost, and that of the longest cell of each. */
+  double shared_cost, critical_cost;
+} rank_usage;
+
+/* `in_bulk` is for one of many pieces that go to idle workers while rank 0 only serves. */
+typedef void piece_sender(void *context, int rank, const piece *work, bool in_bulk);
+
+typedef struct {
+  piece_sender *send;
+  void *context;
+  rank_usage usage;
+  rank_state *ranks;
+  size_t sent; /* pieces that workers hold */
+  piece_queue queue;
+  scheduled_round *unshared, *last_unshared;
+  size_t shared_rounds;
+  uint64_t serial;
+  double running; /* an estimate of the cost that ranks hold and have yet to do */
+  int takes_since_estimate;
+  bool may_feed; /* whether a worker or a piece has become free since the last feeding */
+  bool rank_0_works, may_take_spare;
+} policy;
+
+void policy_create(policy *self, int ranks, piece_sender *send, void *context);
+void policy_destroy(policy *self);
+
+/* Has every worker set up the round's system. */
+void policy_prepare(policy *self, scheduled_round *source);
+void policy_submit(policy *self, scheduled_round *source);
+/* Sends pieces to idle workers; of use only while `may_feed`. */
+void policy_feed(policy *self, double now);
+/* Whether rank 0 is to run a piece itself, which it then holds. */
+bool policy_take_own(policy *self, double now);
+
+/* Each of these is about the oldest piece that the rank holds. True if that ended its round. */
+bool policy_finish(policy *self, int rank, double seconds);
+void policy_put_back(policy *self, int rank);
+/* Gives a worker up, and its pieces to the others. */
+void policy_lose(policy *self, int rank);
+
+#endif

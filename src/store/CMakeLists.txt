@@ -1,0 +1,1 @@
+dsml_layer(store dsml_engine dsml_schedule)

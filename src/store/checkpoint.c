@@ -1,0 +1,76 @@
+#include "store/checkpoint.h"
+
+#include "base/console.h"
+#include "format/folder.h"
+#include "format/hdf5.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#define DRAFT_FILE "checkpoint.h5.new"
+
+static bool move_file(const char *from, const char *to, error *err) {
+  return rename(from, to) == 0 ||
+         FAIL(err, STATUS_FAILED, "%s: cannot rename it: %s", from, strerror(errno));
+}
+
+/* A second link keeps the checkpoint under its name throughout. Without links it moves, and for a
+ * moment the previous one is all there is. */
+static bool keep_as_previous(const char *current, const char *previous, error *err) {
+  if (!path_exists(current))
+    return true;
+  unlink(previous);
+  if (link(current, previous) == 0)
+    return true;
+  if (errno == EPERM || errno == EOPNOTSUPP || errno == ENOSYS)
+    return move_file(current, previous, err);
+  return FAIL(err, STATUS_FAILED, "%s: cannot write: %s", previous, strerror(errno));
+}
+
+bool checkpoint_write(const char *folder, const archive *contents, error *err) {
+  char *draft = path_join(folder, DRAFT_FILE), *current = path_join(folder, CHECKPOINT_FILE);
+  char *previous = path_join(folder, PREVIOUS_FILE);
+  unlink(draft);
+  bool ok = hdf5_write(draft, contents, err) && file_sync(draft, err) &&
+            keep_as_previous(current, previous, err) && move_file(draft, current, err) &&
+            file_sync(folder, err);
+  if (!ok)
+    unlink(draft);
+  free(draft);
+  free(current);
+  free(previous);
+  return ok;
+}
+
+static bool fall_back(const char *folder, const char *current, const char *previous,
+                      archive *contents, error *err) {
+  error damage = *err;
+  if (!hdf5_read(previous, contents, err))
+    return FAIL(err, STATUS_FAILED, "%s, and there is no whole one before it; --fresh starts over",
+                damage.message);
+  char *stem = path_join(folder, "checkpoint.damaged"), *kept = path_unused(stem, ".h5");
+  bool ok = move_file(current, kept, err);
+  if (ok)
+    console_note("%s. It is kept as %s, and the run goes on from %s", damage.message, kept,
+                 previous);
+  else
+    archive_destroy(contents);
+  free(stem);
+  free(kept);
+  return ok;
+}
+
+bool checkpoint_read(const char *folder, archive *contents, bool *found, error *err) {
+  char *current = path_join(folder, CHECKPOINT_FILE), *previous = path_join(folder, PREVIOUS_FILE);
+  bool has_current = path_exists(current);
+  *found = has_current || path_exists(previous);
+  bool ok = !*found || hdf5_read(has_current ? current : previous, contents, err);
+  if (ok && *found && !has_current)
+    console_note("%s is missing, so the run goes on from %s", current, previous);
+  if (!ok && has_current && err->status == STATUS_FAILED)
+    ok = fall_back(folder, current, previous, contents, err);
+  free(current);
+  free(previous);
+  return ok;
+}

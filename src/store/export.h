@@ -1,0 +1,16 @@
+/* A run's answer as text for other programs. */
+#ifndef STORE_EXPORT_H
+#define STORE_EXPORT_H
+
+#include "engine/stored_run.h"
+
+#include <stdio.h>
+
+/* `only` names one field, or is NULL for all. Named parameters stand in for their field.
+ *
+ * CSV has a row NAME,VALUE for each number; one field alone is instead a grid without a header.
+ * JSON is an object of nested lists, with null for what is not finite. */
+bool export_csv(const stored_run *source, const char *only, FILE *out, error *err);
+bool export_json(const stored_run *source, const char *only, FILE *out, error *err);
+
+#endif

@@ -1,0 +1,21 @@
+/* Values and files in JSON. */
+#ifndef STORE_JSON_H
+#define STORE_JSON_H
+
+#include "base/archive.h"
+#include "store/lock.h"
+
+#include <jansson.h>
+
+/* JSON has no NaN; this gives null. */
+json_t *json_finite(double value);
+json_t *json_element(const array *values, size_t index);
+/* The same for a named parameter: its choice as text, or an integer as one. */
+json_t *json_parameter(const dsml_parameter *named, const array *values, size_t index);
+
+/* Into a folder that is still ours. Takes over `contents`. */
+bool json_write(const folder_lock *lock, const char *file, json_t *contents, error *err);
+/* NULL unless the file holds a JSON object. */
+json_t *json_read(const char *folder, const char *file);
+
+#endif

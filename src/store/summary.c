@@ -1,0 +1,77 @@
+#include "store/summary.h"
+
+#include "base/clock.h"
+#include "base/console.h"
+#include "store/status.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+void metric_add(void *metrics, const char *name, double value) {
+  json_object_set_new(metrics, name, json_finite(value));
+}
+
+/* The answer under the user's names. */
+static json_t *named_parameters(const job *source, const void *answer) {
+  const simulator *system = source->system;
+  const parameter_list *list = &system->parameters;
+  if (!list->count || source->setup.parameter_field < 0)
+    return NULL;
+  const field *part = &system->fields[source->setup.parameter_field];
+  array values = {.type = part->type, .data = (char *)answer + part->offset};
+  json_t *named = json_object();
+  for (size_t i = 0; i < list->count; i++)
+    json_object_set_new(named, list->views[i]->name, json_parameter(list->views[i], &values, i));
+  return named;
+}
+
+json_t *summary_create(const run *source, double seconds, json_t *metrics) {
+  const job *task = source->job;
+  const estimate *score = &source->measurement.result;
+  const void *answer = task->algorithm->answer(task->search);
+  json_t *summary = json_pack("{s:s}", "stop_reason", stop_name(source->stop));
+  status_add_progress(summary, source, seconds, score->mean);
+  json_object_set_new(summary, "standard_error", json_finite(score->standard_error));
+  json_object_set_new(summary, "samples", json_integer(score->samples));
+  json_object_set_new(summary, "non_finite_samples", json_integer(score->non_finite));
+  json_object_set_new(summary, "non_finite", json_integer(source->progress.non_finite));
+  json_object_set_new(summary, "parameters", named_parameters(task, answer));
+  if (metrics)
+    json_object_set(summary, "metrics", metrics);
+  return summary;
+}
+
+static void say_each(json_t *object) {
+  const char *name;
+  json_t *item;
+  json_object_foreach(object, name, item) {
+    char *text = json_dumps(item, JSON_ENCODE_ANY | JSON_REAL_PRECISION(7));
+    console_say("  %s = %s", name, text);
+    free(text);
+  }
+}
+
+void summary_say(const json_t *summary, const run *source) {
+  const estimate *score = &source->measurement.result;
+  const char *name = simulator_score_name(source->job->system);
+  console_say("Run %s (%s) after %" PRId64 " generations, cost %.4g, %s", stop_state(source->stop),
+              stop_name(source->stop), source->progress.generations, (double)source->progress.cost,
+              duration_text(json_real_value(json_object_get(summary, "seconds"))).text);
+  if (!source->measurement.done)
+    console_say("  %s not measured", name);
+  else if (isnan(score->mean))
+    console_say("  %s is not finite", name);
+  else if (score->samples == 2 && score->standard_error == 0)
+    console_say("  %s %.7g", name, score->mean);
+  else if (!score->samples)
+    console_say("  %s %.7g +- %.2g (standard error)", name, score->mean, score->standard_error);
+  else
+    console_say("  %s %.7g +- %.2g (standard error of %" PRId64 " fresh scores)", name, score->mean,
+                score->standard_error, score->samples);
+  if (source->progress.non_finite || score->non_finite)
+    console_say("  non-finite: %" PRId64 " candidates in training, %" PRId64 " of the fresh scores",
+                source->progress.non_finite, score->non_finite);
+  if (json_object_size(json_object_get(summary, "parameters")) <= 50)
+    say_each(json_object_get(summary, "parameters"));
+  say_each(json_object_get(summary, "metrics"));
+}

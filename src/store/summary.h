@@ -1,0 +1,19 @@
+/* What summary.json holds, and the closing lines that say the same. */
+#ifndef STORE_SUMMARY_H
+#define STORE_SUMMARY_H
+
+#include "engine/run.h"
+#include "engine/sweep.h"
+#include "store/json.h"
+
+/* A metric_sink for a JSON object. */
+void metric_add(void *metrics, const char *name, double value);
+/* `metrics` may be NULL. */
+json_t *summary_create(const run *source, double seconds, json_t *metrics);
+void summary_say(const json_t *summary, const run *source);
+
+/* Writes sweep.csv and says the same, from an array of summaries; null stands for a member that
+ * has not run. */
+bool sweep_report(const sweep *self, const json_t *summaries, error *err);
+
+#endif

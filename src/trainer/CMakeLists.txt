@@ -1,0 +1,1 @@
+dsml_layer(trainer dsml_dispatch dsml_store)

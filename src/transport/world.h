@@ -1,0 +1,26 @@
+/* Joining and leaving the MPI job. */
+#ifndef TRANSPORT_WORLD_H
+#define TRANSPORT_WORLD_H
+
+#include "base/text.h"
+
+typedef struct {
+  int rank, size;
+} world;
+
+/* Without a launcher there is one rank and MPI is never started. On failure, `rank` still tells
+ * which one process should speak. */
+bool world_join(world *self, int *argc, char ***argv, error *err);
+short_text world_host(void);
+/* How many ranks share this one's node; 1 if the launcher does not say. */
+int world_ranks_on_node(void);
+/* If MPI cannot be left in order, ends the process with `code`. */
+void world_leave(exit_status code);
+/* The same, and ends the process without exit's handlers: the main thread may be stuck in one. */
+_Noreturn void world_exit(exit_status code);
+/* Ends every rank by force. */
+void world_abort(exit_status code);
+/* For when ranks have died or do not answer: makes world_leave skip what would wait for them. */
+void world_mark_broken(void);
+
+#endif
