@@ -1,7 +1,7 @@
 #include "base/csv_number.h"
 
-#include "base/memory.h"
-
+#include <arpa/inet.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,69 +9,45 @@ enum { LONGEST = 400, GROUP = 3 };
 
 static const char DIGITS[] = "0123456789";
 
-/* The end of digits in groups, such as 12,345,678, that start at `text`; NULL if none do. */
-static const char *end_of_groups(const char *text, char *between) {
-  size_t lead = strspn(text, DIGITS);
-  const char *end = text + lead;
-  *between = *end;
-  if (!lead || lead > GROUP || *text == '0' || !*end || !strchr(",.' ", *end))
-    return NULL;
-  while (*end == *between && strspn(end + 1, DIGITS) == GROUP)
-    end += GROUP + 1;
-  return end > text + lead && *end != *between ? end : NULL;
-}
-
-/* The typeset minus sign, and the two spaces that do not break. */
-static void copy_as_ascii(char *to, const char *text) {
-  static const char *const typeset[][2] = {{"\u2212", "-"}, {"\u00a0", " "}, {"\u202f", " "}};
-  while ((*to = *text)) {
-    size_t length = 1;
-    for (size_t i = 0; *text & 0x80 && i < COUNT_OF(typeset); i++)
-      if (strncmp(text, typeset[i][0], strlen(typeset[i][0])) == 0) {
-        *to = *typeset[i][1];
-        length = strlen(typeset[i][0]);
-      }
-    to++;
-    text += length;
-  }
-}
-
-written_number written_number_read(const char *text) {
-  written_number number = {0};
-  char ascii[LONGEST] = "", plain[LONGEST], *out = plain;
-  if (strnlen(text, LONGEST) == LONGEST)
-    return number;
-  copy_as_ascii(ascii, text);
-  text = ascii;
-  if (*text == '-' || *text == '+')
-    *out++ = *text++;
-
-  char between;
-  const char *end = end_of_groups(text, &between);
-  if (end && (!*end || *end == '.' || *end == ',')) {
-    bool one_mark = !*end && strchr(text, between) == strrchr(text, between);
-    number.ambiguous = one_mark && (between == '.' || between == ',');
-    if (!number.ambiguous)
-      number.thousands = between;
-    for (; !number.ambiguous && text < end; text++)
-      if (*text != between)
-        *out++ = *text;
-  }
-
-  for (; *text; text++) {
-    if (*text == '.' || *text == ',') {
-      number.mark = *text;
-      *out++ = '.';
-    } else if (strchr("eEdD", *text)) { /* Fortran writes 1.0D+00 */
-      *out++ = 'e';
-    } else if (strchr("0123456789+-", *text)) {
-      *out++ = *text;
-    } else {
-      return (written_number){0};
+/* With a typeset minus sign, the spaces that do not break and Fortran's 1.0D+00 made plain. */
+static char next_character(const char **text, csv_mark mark) {
+  static const char *const typeset[] = {"-\u2212", " \u00a0", " \u202f", NULL};
+  for (const char *const *pair = typeset; **text & 0x80 && *pair; pair++)
+    if (strncmp(*text, *pair + 1, strlen(*pair + 1)) == 0) {
+      *text += strlen(*pair + 1);
+      return **pair;
     }
+  char next = *(*text)++;
+  if (mark == CSV_COMMA && (next == '.' || next == ','))
+    return next == '.' ? ',' : '.';
+  return (char)(next == 'd' || next == 'D' ? 'e' : next);
+}
+
+double csv_parse_number(const char *text, csv_mark mark) {
+  char plain[LONGEST] = "", *end = plain;
+  while (*text && end < plain + LONGEST - 1)
+    *end++ = next_character(&text, mark);
+  char *digits = plain + strspn(plain, "+-"), *whole = digits + strspn(digits, DIGITS);
+  char between = *whole;
+  if (whole > digits && whole <= digits + GROUP && *digits != '0' && between &&
+      strchr(",' ", between)) {
+    for (; *whole == between && strspn(whole + 1, DIGITS) == GROUP; whole += GROUP)
+      memmove(whole, whole + 1, strlen(whole));
+    if (*whole && *whole != '.')
+      return NAN;
   }
-  *out = '\0';
-  number.value = strtod(plain, &out);
-  number.valid = out != plain && !*out;
-  return number.valid ? number : (written_number){0};
+  /* strtod would also take "inf" and hexadecimals. */
+  if (*text || !*plain || plain[strspn(plain, "0123456789.eE+-")])
+    return NAN;
+  double value = strtod(plain, &end);
+  return *end ? NAN : value;
+}
+
+csv_mark csv_possible_marks(const char *text) {
+  if (!isnan(csv_parse_number(text, CSV_POINT)))
+    return isnan(csv_parse_number(text, CSV_COMMA)) ? CSV_POINT : CSV_EITHER_MARK;
+  struct in_addr address; /* 192.168.100.101 */
+  return isnan(csv_parse_number(text, CSV_COMMA)) || inet_pton(AF_INET, text, &address) == 1
+             ? CSV_NO_MARK
+             : CSV_COMMA;
 }

@@ -2,16 +2,13 @@
 #ifndef BASE_CSV_NUMBER_H
 #define BASE_CSV_NUMBER_H
 
-#include <stdbool.h>
+/* Flags; a job states one by its place in CSV_MARK_CHOICES. */
+typedef enum { CSV_NO_MARK, CSV_POINT, CSV_COMMA, CSV_EITHER_MARK } csv_mark;
+#define CSV_MARK_CHOICES "auto|point|comma"
 
-typedef struct {
-  bool valid;
-  double value;
-  char mark;      /* the decimal mark that it was read with; 0 if it has none */
-  char thousands; /* what sets off its thousands, or 0 */
-  bool ambiguous; /* as in 1,234 or 1.234, where the mark may also set off thousands */
-} written_number;
-
-written_number written_number_read(const char *text);
+/* Reads `text` with this decimal mark; the other may set off thousands. NAN if it is no number. */
+double csv_parse_number(const char *text, csv_mark mark);
+/* The decimal marks with which `text` is a number: either for 12 and 1.234, a point for 0.5. */
+csv_mark csv_possible_marks(const char *text);
 
 #endif

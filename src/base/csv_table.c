@@ -1,7 +1,5 @@
 #include "base/csv_table.h"
 
-#include "base/csv_number.h"
-#include "base/csv_split.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -21,9 +19,26 @@ bool csv_is_missing(const char *text) {
   return false;
 }
 
+static const char *cell_of(const csv_table *self, csv_row row, size_t column) {
+  return column < row.cell_count ? self->sheet.text + self->sheet.cells[row.first_cell + column]
+                                 : "";
+}
+
 /* NumPy writes a header as a comment. */
-static const char *as_name(const char *cell, size_t column) {
+static const char *name_in(const csv_table *self, csv_row row, size_t column) {
+  const char *cell = cell_of(self, row, column);
   return column == 0 && strncmp(cell, "# ", 2) == 0 ? cell + 2 : cell;
+}
+
+static size_t count_named(const csv_table *self, csv_row row, const char *name,
+                          int (*compare)(const char *, const char *), size_t *last) {
+  size_t count = 0;
+  for (size_t column = 0; column < row.cell_count; column++)
+    if (compare(name_in(self, row, column), name) == 0) {
+      *last = column;
+      count++;
+    }
+  return count;
 }
 
 typedef struct {
@@ -35,157 +50,118 @@ typedef struct {
 static row_survey survey(const csv_table *self, csv_row row) {
   row_survey found = {0};
   for (size_t column = 0; column < row.cell_count; column++) {
-    const char *cell = csv_cell(self, row, column);
-    written_number number = written_number_read(cell);
-    if (*cell) {
-      found.filled++;
-      found.end = column + 1;
-    }
-    found.numbers += number.valid;
-    found.counted +=
-        number.valid && !number.mark && found.counted == column && number.value == (double)column;
+    const char *cell = cell_of(self, row, column);
+    found.filled += *cell != '\0';
+    found.end = *cell ? column + 1 : found.end;
+    found.numbers += csv_possible_marks(cell) != CSV_NO_MARK;
+    found.counted += found.counted == column && !strpbrk(cell, ".,") &&
+                     csv_parse_number(cell, CSV_POINT) == (double)column;
   }
   return found;
 }
 
-static bool holds_name(const csv_table *self, csv_row row, const char *name) {
-  for (size_t column = 0; column < row.cell_count; column++)
-    if (strcasecmp(as_name(csv_cell(self, row, column), column), name) == 0)
-      return true;
-  return false;
-}
-
-/* A title starts with words and leaves most of the table's width empty. */
-static bool is_title(const csv_table *self, csv_row row) {
+/* A title starts with words and leaves most of the table's `width` empty. */
+static bool is_title(const csv_table *self, csv_row row, size_t width) {
   row_survey found = survey(self, row);
-  const char *first = csv_cell(self, row, 0);
-  if (written_number_read(first).valid || (found.numbers && csv_is_missing(first)))
+  const char *first = cell_of(self, row, 0);
+  if (csv_possible_marks(first) || (found.numbers && csv_is_missing(first)))
     return false;
   if (row.cell_count + 1 == self->columns && found.filled > 1 && !found.numbers)
     return false; /* perhaps a header that lacks a name, which is reported */
-  return row.cell_count < self->columns || (found.end == 1 && self->columns > 1) ||
-         (!found.numbers && 2 * found.filled < self->columns);
+  return row.cell_count < self->columns || (found.end == 1 && width > 1) ||
+         (!found.numbers && 2 * found.filled < width);
 }
 
 /* The first row of the table, header or not. */
 static size_t find_top(csv_table *self, const char *known_column) {
-  size_t searched = smaller(self->rows - 1, MOST_TITLE_ROWS), top = 0;
-  while (top < searched && is_title(self, self->body[top]))
+  const csv_row *rows = self->sheet.rows;
+  size_t searched = smaller(self->sheet.count - 1, MOST_TITLE_ROWS), top = 0, width = 0, column;
+  self->columns = self->sheet.width;
+  for (size_t row = 0; row <= searched; row++)
+    width = larger(width, smaller(survey(self, rows[row]).end, self->columns));
+  while (top < searched && is_title(self, rows[top], width))
     top++;
   for (size_t row = top; known_column && row <= searched; row++) {
-    if (holds_name(self, self->body[row], known_column)) {
-      self->has_header = true;
+    if ((self->has_header = count_named(self, rows[row], known_column, strcasecmp, &column)))
       return row;
-    }
-    if (survey(self, self->body[row]).numbers == self->columns)
+    if (survey(self, rows[row]).numbers == self->columns)
       break;
   }
-  row_survey found = survey(self, self->body[top]);
+  row_survey found = survey(self, rows[top]);
   self->has_header = !found.numbers || (found.counted >= 3 && found.counted == found.numbers);
   return top;
 }
 
+/* Where files were joined. */
 static bool repeats_header(const csv_table *self, csv_row row) {
-  for (size_t column = 0; column < self->columns; column++)
-    if (strcmp(csv_cell(self, row, column), csv_cell(self, self->header, column)) != 0)
+  for (size_t column = 0; self->has_header && column < self->columns; column++)
+    if (strcmp(cell_of(self, row, column), cell_of(self, self->header, column)) != 0)
       return false;
-  return true;
-}
-
-static void note_decimal_marks(csv_table *self, csv_row row) {
-  for (size_t column = 0; column < self->columns; column++) {
-    const char *cell = csv_cell(self, row, column);
-    if (!strpbrk(cell, self->shows_decimal_point ? "," : ".,"))
-      continue;
-    written_number number = written_number_read(cell);
-    if (number.thousands == '.' || number.thousands == ',')
-      self->thousands = number.thousands;
-    self->shows_decimal_point |= number.mark == '.' && !number.ambiguous;
-    self->shows_decimal_comma |= number.mark == ',' && !number.ambiguous;
-  }
+  return self->has_header;
 }
 
 static bool check_width(const csv_table *self, csv_row row, error *err) {
-  if (row.cell_count == self->columns ||
-      (row.cell_count > self->columns && survey(self, row).end <= self->columns))
-    return true;
-  bool split_number = self->separator == ',' && row.cell_count > self->columns;
-  return FAIL(err, STATUS_USAGE, "%s:%u: %u cell%s where the %s %zu%s", self->path, row.line,
+  bool is_long = row.cell_count > self->columns;
+  return row.cell_count == self->columns || (is_long && survey(self, row).end <= self->columns) ||
+         FAIL(err, STATUS_USAGE, "%s:%u: %u cell%s where the %s %zu%s", self->path, row.line,
               row.cell_count, row.cell_count == 1 ? "" : "s",
               self->has_header ? "header has" : "other rows have", self->columns,
-              split_number ? "; a number with a comma in it needs quotes" : "");
+              is_long && self->sheet.separator == ',' ? "; a number with a comma in it needs quotes"
+                                                      : "");
 }
 
-/* One column with decimal commas looks like a title over two columns of whole numbers. */
-static bool check_not_one_column(const csv_table *self, size_t top, error *err) {
-  if (self->has_header || !top || self->columns != 2 || self->separator != ',')
-    return true;
-  for (size_t row = top; row < self->rows; row++) {
-    const char *second = csv_cell(self, self->body[row], 1);
-    if (second[strspn(second, "0123456789")] || strchr(csv_cell(self, self->body[row], 0), '.'))
-      return true;
+bool csv_table_read(csv_table *self, const char *path, const char *known_column, csv_format format,
+                    error *err) {
+  *self = (csv_table){.path = text_copy(path), .format = format};
+  if (!csv_split(&self->sheet, path, err))
+    return false;
+  size_t top = find_top(self, known_column);
+  /* One column with decimal commas looks like a title over two columns. */
+  bool is_torn = known_column && !self->has_header && top && self->columns == 2 &&
+                 self->sheet.separator == ',';
+  if (is_torn && !format.decimal_mark && format.key)
+    return FAIL(err, STATUS_USAGE,
+                "%s:%u: no header names two columns; if they are one, set %s to \"comma\"", path,
+                self->sheet.rows[top].line, format.key);
+  if (format.decimal_mark == CSV_COMMA && (is_torn || self->columns == 1)) {
+    self->sheet.separator = ';';
+    if (!csv_split(&self->sheet, path, err))
+      return false;
+    top = find_top(self, known_column);
   }
-  return FAIL(err, STATUS_USAGE,
-              "%s:%u: this may be two columns or one with decimal commas; name both columns, or "
-              "make the first line sep=;",
-              self->path, self->body[top].line);
-}
-
-bool csv_table_read(csv_table *self, const char *path, const char *known_column, error *err) {
-  *self = (csv_table){.path = text_copy(path)};
-  if (!csv_split(self, err))
-    return false;
-  if (!self->rows)
-    return FAIL(err, STATUS_USAGE, "%s: the file is empty", path);
-  size_t top = find_top(self, known_column), kept = 0;
-  if (!check_not_one_column(self, top, err))
-    return false;
+  self->likely_mark = self->sheet.separator == ';' ? CSV_COMMA : CSV_POINT;
+  self->body = self->sheet.rows;
   if (self->has_header) {
     self->header = self->body[top++];
     self->columns = survey(self, self->header).end;
   }
-  for (size_t i = top; i < self->rows; i++) {
-    csv_row row = self->body[i];
-    if (self->has_header && repeats_header(self, row))
-      continue; /* files were joined */
-    if (!check_width(self, row, err))
+  for (size_t row = top; row < self->sheet.count; row++) {
+    if (!check_width(self, self->body[row], err))
       return false;
-    note_decimal_marks(self, row);
-    self->body[kept++] = row;
+    if (!repeats_header(self, self->body[row]))
+      self->body[self->rows++] = self->body[row];
   }
-  self->rows = kept;
   return true;
 }
 
 void csv_table_destroy(csv_table *self) {
   free(self->path);
-  free(self->body);
-  free(self->cells);
-  free(self->text);
+  free(self->sheet.rows);
+  free(self->sheet.cells);
+  free(self->sheet.text);
   *self = (csv_table){0};
 }
 
 const char *csv_name(const csv_table *self, size_t column) {
-  return as_name(csv_cell(self, self->header, column), column);
-}
-
-static size_t count_named(const csv_table *self, const char *name,
-                          int (*compare)(const char *, const char *), size_t *last) {
-  size_t count = 0;
-  for (size_t column = 0; column < self->columns; column++)
-    if (compare(csv_name(self, column), name) == 0) {
-      *last = column;
-      count++;
-    }
-  return count;
+  return name_in(self, self->header, column);
 }
 
 bool csv_find_column(const csv_table *self, const char *name, size_t *column, error *err) {
   if (!self->has_header)
     return FAIL(err, STATUS_USAGE, "%s:%u: no header names the columns, and \"%s\" is needed",
                 self->path, self->body[0].line, name);
-  size_t count = count_named(self, name, strcasecmp, column);
-  if (count == 1 || count_named(self, name, strcmp, column) == 1)
+  size_t count = count_named(self, self->header, name, strcasecmp, column);
+  if (count == 1 || count_named(self, self->header, name, strcmp, column) == 1)
     return true;
   char *names = NULL;
   for (size_t i = 0; i < smaller(self->columns, MOST_NAMES_LISTED); i++)
@@ -198,7 +174,7 @@ bool csv_find_column(const csv_table *self, const char *name, size_t *column, er
 }
 
 const char *csv_text(const csv_table *self, size_t row, size_t column) {
-  return csv_cell(self, self->body[row], column);
+  return cell_of(self, self->body[row], column);
 }
 
 bool csv_reject(const csv_table *self, size_t row, size_t column, error *err, const char *format,
@@ -215,30 +191,52 @@ bool csv_reject(const csv_table *self, size_t row, size_t column, error *err, co
   return false;
 }
 
-/* Whether the rest of the file shows that the mark in 1,234 or 1.234 is a decimal one. */
-static bool is_decimal_mark(const csv_table *self, char mark) {
-  if (mark == '.')
-    return !self->shows_decimal_comma && (self->shows_decimal_point || self->separator != ';');
-  return !self->shows_decimal_point && (self->shows_decimal_comma || self->separator == ';');
+static bool has_mark(const char *text, csv_mark mark) {
+  return strchr(text, mark == CSV_POINT ? '.' : ',');
+}
+
+void csv_use_columns(csv_table *self, const size_t *columns, size_t count) {
+  unsigned shown = 0;
+  for (size_t row = 0; !self->format.decimal_mark && row < self->rows; row++)
+    for (size_t i = 0; i < count; i++) {
+      const char *text = csv_text(self, row, columns[i]);
+      /* Only the other mark can add to what is shown. */
+      csv_mark mark =
+          strpbrk(text, shown == CSV_POINT ? "," : ".,") ? csv_possible_marks(text) : CSV_NO_MARK;
+      if (mark == CSV_POINT || mark == CSV_COMMA) {
+        shown |= mark;
+        self->has_thousands |= has_mark(text, CSV_EITHER_MARK ^ mark);
+      }
+    }
+  /* Any other column may cast doubt on the separator's evidence, but never changes a value. */
+  csv_mark rival = CSV_EITHER_MARK ^ self->likely_mark;
+  for (size_t i = 0; !shown && i < self->rows * self->columns; i++) {
+    const char *text = csv_text(self, i / self->columns, i % self->columns);
+    if (has_mark(text, rival) && csv_possible_marks(text) == rival)
+      shown = CSV_EITHER_MARK;
+  }
+  if (shown)
+    self->likely_mark = shown;
 }
 
 bool csv_number(const csv_table *self, size_t row, size_t column, double *value, error *err) {
   const char *text = csv_text(self, row, column);
-  written_number number = written_number_read(text);
-  *value = number.valid ? number.value : NAN;
-  if (!number.valid)
-    return csv_is_missing(text) ||
-           csv_reject(self, row, column, err, "\"%.60s\" is not a number", text);
-  if (!isfinite(number.value))
+  csv_mark mark = self->format.decimal_mark;
+  if (!mark)
+    mark = strpbrk(text, ".,") ? csv_possible_marks(text) : CSV_POINT;
+  if (mark == CSV_EITHER_MARK) {
+    mark = self->likely_mark;
+    if (mark == CSV_EITHER_MARK || !(has_mark(text, mark) || self->has_thousands))
+      return csv_reject(
+          self, row, column, err,
+          "the \"%c\" in %s may mark decimals or thousands; set %s to \"point\" or \"comma\"",
+          *strpbrk(text, ".,"), text, self->format.key ? self->format.key : "the decimal mark");
+  }
+  *value = mark ? csv_parse_number(text, mark) : NAN;
+  if (isinf(*value))
     return csv_reject(self, row, column, err, "%.60s is too large", text);
-  bool marks_decimals_too =
-      number.mark == '.' ? self->shows_decimal_point : self->shows_decimal_comma;
-  if (number.ambiguous && number.mark == self->thousands && !marks_decimals_too)
-    *value = round(1000 * number.value);
-  else if (number.ambiguous && !is_decimal_mark(self, number.mark))
-    return csv_reject(self, row, column, err,
-                      "the \"%c\" in %s may mark decimals or thousands; save the file with commas "
-                      "between cells, decimal points and no thousands separators",
-                      number.mark, text);
-  return true;
+  static const char *const stated[] = {"", " with a decimal point", " with a decimal comma"};
+  return !isnan(*value) || csv_is_missing(text) ||
+         csv_reject(self, row, column, err, "\"%.60s\" is not a number%s", text,
+                    stated[self->format.decimal_mark]);
 }

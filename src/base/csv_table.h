@@ -4,34 +4,31 @@
 #ifndef BASE_CSV_TABLE_H
 #define BASE_CSV_TABLE_H
 
-#include "base/error.h"
-
-#include <stddef.h>
-#include <stdint.h>
-
-enum { CSV_MAX_BYTES = 256 * 1000 * 1000, CSV_MAX_ROWS = 10 * 1000 * 1000 };
+#include "base/csv_number.h"
+#include "base/csv_split.h"
 
 typedef struct {
-  uint32_t line;
-  uint32_t first_cell, cell_count;
-} csv_row;
+  csv_mark decimal_mark; /* CSV_NO_MARK if it is not known */
+  const char *key;       /* the job's key for it, which messages name; or NULL */
+} csv_format;
 
 typedef struct {
   char *path;
   size_t rows, columns; /* rows of data; there may be none under a header */
   bool has_header;
+  csv_row header, *body;
 
   /* The rest is private. */
-  char separator, thousands;
-  bool shows_decimal_point, shows_decimal_comma;
-  csv_row header, *body;
-  uint32_t *cells; /* offsets into text */
-  char *text;
+  csv_sheet sheet;
+  csv_format format;
+  csv_mark likely_mark; /* for 1.234 and 1,234 */
+  bool has_thousands;
 } csv_table;
 
 /* `known_column`, if not NULL, is a name that the header should hold, which tells the header from
  * whatever stands above it. Destroy the table after a failure too. */
-bool csv_table_read(csv_table *self, const char *path, const char *known_column, error *err);
+bool csv_table_read(csv_table *self, const char *path, const char *known_column, csv_format format,
+                    error *err);
 void csv_table_destroy(csv_table *self);
 
 /* "" without a header. */
@@ -40,6 +37,9 @@ const char *csv_name(const csv_table *self, size_t column);
 bool csv_find_column(const csv_table *self, const char *name, size_t *column, error *err);
 /* Without quotes or surrounding spaces. */
 const char *csv_text(const csv_table *self, size_t row, size_t column);
+/* Names the columns that will be read as numbers, so that their other cells can show what 1.234 and
+ * 1,234 mean. Without this call the separator alone does. */
+void csv_use_columns(csv_table *self, const size_t *columns, size_t count);
 /* A finite number, or NAN for a missing value. */
 bool csv_number(const csv_table *self, size_t row, size_t column, double *value, error *err);
 /* Sets "FILE:LINE: column NAME: MESSAGE" and returns false. */

@@ -1,4 +1,3 @@
-#include "base/csv_number.h"
 #include "base/csv_table.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -9,18 +8,20 @@
 #include <string.h>
 #include <unistd.h>
 
+static csv_format format = {.key = "KEY"};
+
 static bool read_bytes(csv_table *table, const char *bytes, size_t size, const char *known,
                        error *err) {
   char path[] = "/tmp/dsml-csv-XXXXXX";
   int file = mkstemp(path);
   ck_assert_int_eq(write(file, bytes, size), (ssize_t)size);
   close(file);
-  bool ok = csv_table_read(table, path, known, err);
+  bool ok = csv_table_read(table, path, known, format, err);
   unlink(path);
   return ok;
 }
 
-/* Column x as text, or the message without the file's name. */
+/* Column x as text, or the message without the file's name. A column u is used too. */
 static char *column_x(const char *bytes, size_t size, const char *known) {
   csv_table table;
   error err;
@@ -28,6 +29,11 @@ static char *column_x(const char *bytes, size_t size, const char *known) {
   char *text = text_copy("");
   bool ok =
       read_bytes(&table, bytes, size, known, &err) && csv_find_column(&table, "x", &column, &err);
+  size_t used[] = {column, column};
+  if (ok) {
+    csv_find_column(&table, "u", &used[1], &err);
+    csv_use_columns(&table, used, 2);
+  }
   for (size_t row = 0; ok && row < table.rows; row++) {
     double value;
     ok = csv_number(&table, row, column, &value, &err);
@@ -56,7 +62,8 @@ START_TEST(every_way_of_saving_gives_the_same_numbers) {
       "t\tx\n1\t0,5\n2\t\n3\t\u22121250\n",
       "t|x\n1|+0.5\n2|null\n3|-1,250.0\n",
       "t;x\n1;0,5\n2;\n3;-1\u00a0250\n",
-      "t;x\n1.000,5;0,5\n2;\n3;-1.250\n",
+      "t,x,,,\n1,0.5,,,\n2,,,,\n3,-1250,,,\n",
+      "u;x\n1.000,5;0,5\n2;\n3;-1.250\n",
       "sep=;\nx\n0,5\nNA\n-1250\n",
       "Run 3, March\n\nt;x\n\n1;0,5\n;\n2;\n3;-1250\n\n",
       "Results,,\n,,\n,t,x\n0,1,0.5\n1,2,\n2,3,-1250\n",
@@ -91,7 +98,7 @@ START_TEST(faults_name_the_line_and_the_cause) {
       {"t,x\n1,\"1,234\"\n", ":2: column \"x\": the \",\" in 1,234 may mark"},
       {"t;x\n0,5;1.234\n", ":2: column \"x\": the \".\" in 1.234 may mark"},
       {"t;x\n1;987\n2;1.234\n", ":3: column \"x\": the \".\" in 1.234 may mark"},
-      {"x\n0,5\n1,25\n", ":2: this may be two columns or one"},
+      {"x\n0,5\n1,25\n", ":2: no header names two columns; if they are one, set KEY"},
       {"t,y\n1,2\n", ":1: no column is named \"x\"; the header has \"t\", \"y\""},
       {"x,x\n1,2\n", ":1: more than one column"},
       {"1,2\n3,4\n", ":1: no header"},
@@ -101,6 +108,46 @@ START_TEST(faults_name_the_line_and_the_cause) {
   char *found = column_x("PK\3\4\0\0", 6, NULL);
   ck_assert_ptr_nonnull(strstr(found, "not a text file"));
   free(found);
+}
+END_TEST
+
+START_TEST(an_unused_column_changes_no_value) {
+  static const char *const cells[] = {"192.168.100.101", "1.234.567", "1.2",
+                                      "\"1,234,567\"",   "v1.2",      "\"1,234.5\""};
+  for (size_t i = 0; i < COUNT_OF(cells); i++)
+    for (const char *separator = ",\t|"; *separator; separator++) {
+      char *file = text_format("x%cn\n21.375%c%s\n", *separator, *separator, cells[i]);
+      expect(file, "x", "21.375 ");
+      free(file);
+    }
+  expect("x;n\n21,375;1,234,567\n", "x", "21.375 ");
+  expect("x;n\n1.234;1.2\n", "x", ":2: column \"x\": the \".\" in 1.234 may mark");
+  expect("x\tn\n1,234\t1,2\n", "x", ":2: column \"x\": the \",\" in 1,234 may mark");
+  expect("x\tn\n1.234\t1.234,5\n", "x", ":2: column \"x\": the \".\" in 1.234 may mark");
+}
+END_TEST
+
+START_TEST(the_used_columns_show_what_a_mark_means) {
+  expect("x;u\n1.234;1.2\n", "x", "1.234 ");
+  expect("x\tu\n1,234\t1,2\n", "x", "1.234 ");
+  expect("x\tu\n1.234\t1.234,5\n", "x", "1234 ");
+  expect("x\tu\n0.5\t1\n1,234\t1,234,567\n", "x", "0.5 1234 ");
+  expect("x,u\n21.375,192.168.100.101\n", "x", "21.375 ");
+  expect("x;u\n0,5;1\n1.250;1\n", "x",
+         ":3: column \"x\": the \".\" in 1.250 may mark decimals or thousands; set KEY to");
+}
+END_TEST
+
+START_TEST(a_stated_mark_settles_every_number) {
+  format.decimal_mark = CSV_COMMA;
+  expect("t,x\n1,1.234\n2,\"1,234\"\n", "x", "1234 1.234 ");
+  expect("x\n0,5\n1,25\n", "x", "0.5 1.25 ");
+  expect("x\n1\n2\n0,5\n", "x", "1 2 0.5 ");
+  expect("t;x\n1;0.5\n", "x", ":2: column \"x\": \"0.5\" is not a number with a decimal comma");
+  format.decimal_mark = CSV_POINT;
+  expect("t;x\n1;1.234\n2;1,234\n", "x", "1.234 1234 ");
+  expect("t;x\n1;0,5\n", "x", ":2: column \"x\": \"0,5\" is not a number with a decimal point");
+  format.decimal_mark = CSV_NO_MARK;
 }
 END_TEST
 
@@ -122,7 +169,7 @@ START_TEST(a_file_past_the_limit_is_refused_unread) {
   close(file);
   csv_table table;
   error err;
-  ck_assert(!csv_table_read(&table, path, NULL, &err));
+  ck_assert(!csv_table_read(&table, path, NULL, format, &err));
   ck_assert_ptr_nonnull(strstr(err.message, "limit of 256 MB"));
   csv_table_destroy(&table);
   unlink(path);
@@ -133,15 +180,16 @@ START_TEST(printed_numbers_read_back_exactly_with_either_mark) {
   for (int i = -2000; i < 2000; i++) {
     double value = sin(i) * pow(10, i % 25);
     short_text written = real_text(value);
-    ck_assert(written_number_read(written.text).value == value);
+    ck_assert(csv_parse_number(written.text, CSV_POINT) == value);
     char *point = strchr(written.text, '.');
     if (point)
       *point = ',';
-    ck_assert(written_number_read(written.text).value == value);
+    ck_assert(csv_parse_number(written.text, CSV_COMMA) == value);
   }
-  static const char *const others[] = {"", "-", "0x10", "1,2,3", "1.2.3", "12,34.5", "1e", "5%"};
+  static const char *const others[] = {"",        "-",  "0x10", "1,2,3",   "1.2.3",
+                                       "12,34.5", "1e", "5%",   "1 234e5", "1,234 567"};
   for (size_t i = 0; i < COUNT_OF(others); i++)
-    ck_assert_msg(!written_number_read(others[i]).valid, "%s", others[i]);
+    ck_assert_msg(!csv_possible_marks(others[i]), "%s", others[i]);
 }
 END_TEST
 
@@ -158,5 +206,7 @@ START_TEST(any_text_gives_a_table_or_a_message) {
 END_TEST
 
 RUN_TESTS(every_way_of_saving_gives_the_same_numbers, faults_name_the_line_and_the_cause,
-          a_table_without_a_header_keeps_its_first_row, a_file_past_the_limit_is_refused_unread,
+          an_unused_column_changes_no_value, the_used_columns_show_what_a_mark_means,
+          a_stated_mark_settles_every_number, a_table_without_a_header_keeps_its_first_row,
+          a_file_past_the_limit_is_refused_unread,
           printed_numbers_read_back_exactly_with_either_mark, any_text_gives_a_table_or_a_message)

@@ -144,6 +144,48 @@ def test_a_missing_value_is_a_longer_interval_and_dates_are_times(new_inference)
     )
 
 
+@pytest.mark.parametrize(
+    ("form", "first", "second", "days"),
+    [
+        (None, "28 Feb 2024", "1 MARCH 2024", 2),
+        (None, "Feb 28, 2024", "Mar 1 2024 6:00 PM", 2.75),
+        (None, "28-Feb-2024 12:00 AM", "01.03.2024 12:00:00 UTC", 2.5),
+        (None, "2024/02/28", "2024-02-28T02:00:00.5+02:00", 0.5 / 86400),
+        ("%d/%m/%Y", "01/03/2024", "01/04/2024 12:00", 31.5),
+        ("%m/%d/%y", "01/03/24", "01/04/24", 1),
+        ("%H:%M:%S", "00:00:00", "06:00:00.25", 21600.25 / 86400),
+        ("%Y%m%d", "20240229", "20240301", 1),
+        ("", "20240229", "20240301", 72),
+    ],
+)
+def test_dates_are_read_in_plain_forms_or_a_stated_one(new_inference, form, first, second, days):
+    job = WIENER + ("" if form is None else f'time_format = "{form}"')
+    run = new_inference(job, ["t;w", f"{first};0", f"{second};1"])
+    run.train()
+    assert np.diff(run["inference/time"]) == [days]
+
+
+@pytest.mark.parametrize(
+    ("extra", "value"),
+    [("", 21.375), ('columns = ["w"]', 21.375), ('decimal_mark = "comma"', 21375)],
+)
+def test_only_the_job_makes_thousands_of_a_point(new_inference, extra, value):
+    rows = ["t,w,sensor", "0,21.375,192.168.100.101", "1,21.412,192.168.100.101"]
+    run = new_inference(WIENER + extra, rows)
+    run.train()
+    assert run["inference/observations"][0] == [value]
+
+
+def test_no_two_columns_of_the_posterior_share_a_name(new_inference):
+    names = "[parameters.k]\n[parameters.k_sd]\n"
+    run = new_inference(REGRESSION + names, ["u,y", "1,1", "2,3"])
+    run.train()
+    last = posterior(run)[-1]
+    assert len(last) == 12
+    assert float(last["k_sd"]) == run["cns/mean"][1]
+    assert float(last["k_sd_"]) == np.sqrt(run["cns/covariance"][0, 0])
+
+
 @pytest.mark.parametrize("volatility", [1e-4, 1e4])
 def test_a_volatility_far_from_the_prior_is_found(new_inference, volatility):
     values = volatility * np.random.default_rng(0).standard_normal(300)
@@ -178,7 +220,16 @@ def test_an_observation_that_nothing_explains_is_counted_and_passed_over(new_inf
         ("", ["t,w", "2,0", "1,1"], 'data.csv:3: column "t": 1 is before the time on line 2'),
         ("", ["t,w", "1,0", "1,1"], "needs time to pass"),
         ("", ["t,w", "1,0", ",1"], 'data.csv:3: column "t": the time is missing'),
-        ("", ["t,w", "01/02/2024,0"], "or all dates such as"),
+        ("", ["t,w", "01/02/2024,0"], "set inference.time_format"),
+        ("", ["t,w", "01.03.24,0"], "set inference.time_format"),
+        ("", ["t,w", "2024-02-30,0"], "is not a date"),
+        ("", ["t,w", "2024-02-03 12:30.5,0"], "is not a date"),
+        ("", ["t,w", "20240229,0"], "may be a date or a number; set inference.time_format"),
+        ('time_format = "%m/%d/%Y"', ["t,w", "1/2/2024,0", "13/2/2024,1"], "data.csv:3:"),
+        ('time_format = "%m/%d/%Y"', ["t,w", "1/2/24,0"], "no date in inference.time_format"),
+        ('time_format = "%Y-%m"', ["t,w", "2024-03-01,0"], "no date in inference.time_format"),
+        ("", ["t;w", "0;1.234"], "set inference.decimal_mark"),
+        ("", ["t,price,id", "0,$5,1", "1,$6,2"], "inference.columns names"),
         ("", ["t,w", "1,0", "2,"], "at least two rows"),
         ("", ["t,w"], "at least two rows"),
         ("", ["seconds,value", "1,0", "2,1"], "Name the column of times"),

@@ -134,8 +134,12 @@ def test_held_out_rows_are_not_trained_on(with_files):
 def test_the_form_of_the_data_and_the_test_set_change_no_bit(with_files):
     untidy = csv("a b c tree", *POINTS.T, [*np.char.upper(WORDS[:9]), *WORDS[9:]], separator=";")
     untidy = "\ufeffTrees of the wood\n\n" + untidy.replace(".", ",") + ";;;\n"
+    thousandths = TREES.replace(".0", ".000")
+    with_serials = thousandths.replace("\n", ",1.234.567\n").replace("1.234.567", "serial", 1)
     forms = [
         ({"data": TREES}, []),
+        ({"data": thousandths.replace(",", ";")}, ['system.decimal_mark="point"']),
+        ({"data": with_serials}, ['system.ignore="serial"', 'system.target="tree"']),
         ({"data": untidy.replace("\n", "\r\n")}, []),
         ({"data": csv("", *POINTS.T, 10 * CLASSES - 5)}, []),
         ({"data": csv("", *POINTS.T, WORDS)}, []),
@@ -168,6 +172,7 @@ def test_the_form_of_the_data_and_the_test_set_change_no_bit(with_files):
         ({"data": TREES}, ['system.test_data="data"'], "the same file"),
         ({"data": TREES}, ["system.hidden=100000", "system.layers=3"], "lower system.hidden"),
         ({"data": "a,b\n1,0.5\n2,1\n"}, [], '"regression"'),
+        ({"data": "a;b\n1.234;0\n2;1\n"}, [], "set system.decimal_mark"),
         ({"data": "a,b\n"}, [], "no examples"),
         ({"data": TREES, "test": "a,b,c,tree\n1,2,3,yew"}, ['system.test_data="test"'], "test:2"),
         ({"data": gzip.compress(PIXELS)}, [], "system.labels"),

@@ -10,8 +10,8 @@ typedef struct {
   double fraction;
 } instant;
 
-/* 2024-03-31, 2024/03/31 or 31.03.2024, then perhaps 12:00, :00, .25 and Z or +01:00. No zone is
- * UTC. */
-bool date_read(const char *text, instant *moment);
+/* A day in `format`, as for strptime, or if that is NULL in a form that leaves no doubt. A time of
+ * day may follow, with a fraction and a zone. No zone is UTC. */
+bool date_read(const char *text, const char *format, instant *moment);
 
 #endif

@@ -1,11 +1,11 @@
 #include "algo/inference/observations.h"
 
 #include "algo/inference/date.h"
-#include "base/csv_number.h"
-#include "base/csv_table.h"
 #include "base/text.h"
 
+#include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #define NO_COLUMN SIZE_MAX
@@ -28,6 +28,11 @@ void observations_declare(observations *self, const likelihood *model, options *
                    count, self->width);
   self->time_unit = units[options_choice(job, "inference.time_unit", "days|hours|minutes|seconds",
                                          0, "what times count, where they are dates")];
+  self->time_format = options_text(job, "inference.time_format", NULL,
+                                   "how dates are written, as for strptime; \"\" for numbers");
+  self->format.key = "inference.decimal_mark";
+  self->format.decimal_mark =
+      options_choice(job, self->format.key, CSV_MARK_CHOICES, 0, "of the data's numbers");
 }
 
 static bool advise(error *err, const char *remedy) {
@@ -62,10 +67,20 @@ static bool find_time(const observations *self, const csv_table *table, size_t *
          advise(err, "Name the column of times in inference.time, or set it to \"\" to count rows");
 }
 
+/* $5 and 21.3 C count too, lest some other column be observed in their place. */
 static bool holds_numbers(const csv_table *table, size_t column) {
-  for (size_t row = 0; row < table->rows; row++)
-    if (written_number_read(csv_text(table, row, column)).valid)
+  for (size_t row = 0; row < table->rows; row++) {
+    const char *text = csv_text(table, row, column), *end = strchr(text, '\0');
+    while (*text && !isalnum((unsigned char)*text))
+      text++;
+    while (end > text && !isdigit((unsigned char)end[-1]))
+      end--;
+    char *digits = text_format("%.*s", (int)(end - text), text);
+    bool is_number = csv_possible_marks(digits);
+    free(digits);
+    if (is_number)
       return true;
+  }
   return false;
 }
 
@@ -93,21 +108,42 @@ static bool find_values(const observations *self, const likelihood *model, const
   return true;
 }
 
+/* The first row says whether the times are dates. */
+static bool choose_times(observations *self, const csv_table *table, size_t column, instant *first,
+                         error *err) {
+  const char *text = csv_text(table, 0, column), *format = self->time_format;
+  if (!format && strlen(text) == 8 && strcmp(text, "19") > 0 && strcmp(text, "21") < 0 &&
+      date_read(text, "%Y%m%d", first))
+    return csv_reject(
+        table, 0, column, err,
+        "%s may be a date or a number; set inference.time_format to \"%%Y%%m%%d\" or \"\"", text);
+  if (format ? *format != '\0' : !csv_possible_marks(text)) {
+    self->dates = allocate(self->rows, sizeof *self->dates);
+    date_read(text, format, first);
+  }
+  return true;
+}
+
 /* Dates count from the first, which keeps the digits of short intervals. */
 static bool read_time(observations *self, const csv_table *table, size_t row, size_t column,
                       instant *first, error *err) {
   const char *text = csv_text(table, row, column);
   instant now;
-  if (!row && date_read(text, first))
-    self->dates = allocate(self->rows, sizeof *self->dates);
   if (csv_is_missing(text))
     return csv_reject(table, row, column, err, "the time is missing");
+  if (!row && !choose_times(self, table, column, first, err))
+    return false;
   if (!self->dates)
-    return csv_number(table, row, column, &self->times[row], err) ||
-           advise(err, "Times are all numbers, or all dates such as 2024-03-31 12:00:00");
-  if (!date_read(text, &now))
-    return csv_reject(table, row, column, err,
-                      "\"%.60s\" is not a date such as 2024-03-31 12:00:00", text);
+    return csv_number(table, row, column, &self->times[row], err);
+  if (!date_read(text, self->time_format, &now))
+    return self->time_format
+               ? csv_reject(table, row, column, err,
+                            "\"%.60s\" is no date in inference.time_format, \"%s\"", text,
+                            self->time_format)
+               : csv_reject(table, row, column, err,
+                            "\"%.60s\" is not a date such as 2024-03-31 12:00; for another form "
+                            "set inference.time_format, as \"%%d/%%m/%%Y\" or \"%%m/%%d/%%Y\"",
+                            text);
   self->dates[row] = text_copy(text);
   self->times[row] =
       ((double)(now.seconds - first->seconds) + (now.fraction - first->fraction)) / self->time_unit;
@@ -165,10 +201,13 @@ bool observations_load(observations *self, const likelihood *model, error *err) 
                       : self->time_column && *self->time_column ? self->time_column
                                                                 : model->observed[0].name;
   csv_table table;
-  size_t time, *columns = allocate(self->width, sizeof *columns);
-  bool ok = csv_table_read(&table, self->path, known, err) && find_time(self, &table, &time, err) &&
+  size_t time, *columns = allocate(self->width + 1, sizeof *columns);
+  bool ok = csv_table_read(&table, self->path, known, self->format, err) &&
+            find_time(self, &table, &time, err) &&
             find_values(self, model, &table, time, columns, err);
   if (ok) {
+    columns[self->width] = time;
+    csv_use_columns(&table, columns, self->width + (time != NO_COLUMN));
     self->rows = table.rows;
     self->times = allocate(self->rows, sizeof *self->times);
     self->values = allocate(self->rows * self->width, sizeof *self->values);

@@ -3,11 +3,14 @@
 #define INFERENCE_OBSERVATIONS_H
 
 #include "algo/inference/likelihood.h"
+#include "base/csv_table.h"
 
 typedef struct {
   const char *path, *time_column; /* the latter NULL to look for one, "" to count rows */
   const char *const *columns;     /* NULL to go by the fields' names */
-  double time_unit;               /* of dates, in seconds */
+  const char *time_format;        /* NULL for the usual dates or numbers, "" for numbers */
+  csv_format format;
+  double time_unit; /* of dates, in seconds */
 
   size_t rows, width;
   double *times, *values; /* the latter at [row][column], NAN where missing */

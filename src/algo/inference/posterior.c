@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define ANEW "Put it back to resume, or start anew with --fresh or another --output"
 
@@ -81,16 +82,33 @@ void posterior_bind(posterior *self, archive *store, size_t begun) {
   archive_reals(store, "inference/log_predictive", self->log_predictives, rows);
 }
 
-static void print_header(const likelihood *model, FILE *out) {
-  char *line = text_copy("time,");
+static bool names_a_value(const likelihood *model, const char *name) {
   for (size_t i = 0; i < model->dimension; i++)
-    for (size_t part = 0; part < COUNT_OF(suffixes); part++) {
-      char *name = text_format("%s%s", model->latent[i].name, suffixes[part]);
-      csv_append_cell(&line, name);
-      text_append(&line, ",");
-      free(name);
-    }
-  fprintf(out, "%slog_predictive\n", line);
+    if (strcmp(model->latent[i].name, name) == 0)
+      return true;
+  return false;
+}
+
+/* A value keeps its own name: beside a parameter k_sd, the deviation of k is k_sd_. */
+static void append_heading(char **line, const likelihood *model, const char *stem,
+                           const char *suffix) {
+  char *name = text_format("%s%s", stem, suffix);
+  while (*suffix && names_a_value(model, name))
+    text_append(&name, "_");
+  if (*line)
+    text_append(line, ",");
+  csv_append_cell(line, name);
+  free(name);
+}
+
+static void print_header(const likelihood *model, FILE *out) {
+  char *line = NULL;
+  append_heading(&line, model, "", "time");
+  for (size_t i = 0; i < model->dimension; i++)
+    for (size_t part = 0; part < COUNT_OF(suffixes); part++)
+      append_heading(&line, model, model->latent[i].name, suffixes[part]);
+  append_heading(&line, model, "", "log_predictive");
+  fprintf(out, "%s\n", line);
   free(line);
 }
 

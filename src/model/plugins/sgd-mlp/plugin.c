@@ -28,6 +28,8 @@ static dataset_request read_data_options(dsml_setup *host) {
   request.labels = host->path(host, "labels", "", "for IDX, the file of labels");
   request.target = host->text(host, "target", "", "for CSV, the column to predict; else the last");
   request.ignored = host->texts(host, "ignore", &request.ignored_count, "for CSV, columns to skip");
+  request.decimal_mark =
+      host->choice(host, "decimal_mark", CSV_MARK_CHOICES, "for CSV, of its numbers");
   request.is_regression =
       host->choice(host, "task", "classification|regression", "predict a class or a number");
   request.holdout = host->real(host, "holdout", 0.1, 1e-6, 0.9,

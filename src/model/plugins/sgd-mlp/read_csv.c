@@ -19,8 +19,10 @@ typedef struct {
   size_t word_count;
 } reader;
 
-static bool open_table(csv_table *table, const char *path, const char *target, error *err) {
-  return csv_table_read(table, path, *target ? target : NULL, err) &&
+static bool open_table(csv_table *table, const char *path, const dataset_request *request,
+                       error *err) {
+  csv_format format = {request->decimal_mark, "system.decimal_mark"};
+  return csv_table_read(table, path, *request->target ? request->target : NULL, format, err) &&
          (table->rows || FAIL(err, STATUS_USAGE, "%s has no examples", path));
 }
 
@@ -69,10 +71,7 @@ static int compare_words(const void *a, const void *b) {
 /* The first label says which kind they are, so that a slip among numbers is not a new class. */
 static void collect_words(reader *self, size_t rows) {
   size_t target = self->columns[self->width];
-  double number;
-  error not_a_number;
-  if (self->request->is_regression ||
-      (csv_number(&self->known, 0, target, &number, &not_a_number) && !isnan(number)))
+  if (self->request->is_regression || csv_possible_marks(csv_text(&self->known, 0, target)))
     return;
   self->words = allocate(rows, sizeof *self->words);
   for (size_t row = 0; row < rows; row++)
@@ -121,8 +120,9 @@ static bool advise_on_column(error *err) {
               "%s (if it is no feature, name it in system.target or system.ignore)", cause.message);
 }
 
-static bool read_rows(const reader *self, const csv_table *table, size_t rows, examples *set,
+static bool read_rows(const reader *self, csv_table *table, size_t rows, examples *set,
                       dsml_setup *host, error *err) {
+  csv_use_columns(table, self->columns, self->width + !self->words);
   *set = (examples){.rows = rows, .width = self->width};
   if (!(set->values = take_memory(host, rows * set->width, sizeof(float), err)) ||
       !(set->targets = take_memory(host, rows, sizeof(double), err)))
@@ -131,7 +131,9 @@ static bool read_rows(const reader *self, const csv_table *table, size_t rows, e
     for (size_t i = 0; i < set->width; i++) {
       double value;
       if (!read_number(table, row, self->columns[i], &value, err))
-        return row ? false : advise_on_column(err);
+        return row || csv_possible_marks(csv_text(table, 0, self->columns[i]))
+                   ? false
+                   : advise_on_column(err);
       set->values[row * set->width + i] = (float)value;
     }
     if (!read_target(self, table, row, &set->targets[row], err))
@@ -142,14 +144,14 @@ static bool read_rows(const reader *self, const csv_table *table, size_t rows, e
 
 static bool read_tables(reader *self, dataset *data, dsml_setup *host, error *err) {
   const dataset_request *request = self->request;
-  if (!open_table(&self->known, request->data, request->target, err) || !choose_columns(self, err))
+  if (!open_table(&self->known, request->data, request, err) || !choose_columns(self, err))
     return false;
   size_t rows = smaller(self->known.rows, request->max_rows);
   collect_words(self, rows);
   if (!read_rows(self, &self->known, rows, &data->known, host, err))
     return false;
   return !*request->test_data ||
-         (open_table(&self->test, request->test_data, request->target, err) &&
+         (open_table(&self->test, request->test_data, request, err) &&
           match_test_columns(self, err) &&
           read_rows(self, &self->test, self->test.rows, &data->test, host, err));
 }

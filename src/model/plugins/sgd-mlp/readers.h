@@ -2,6 +2,7 @@
 #ifndef SGD_MLP_READERS_H
 #define SGD_MLP_READERS_H
 
+#include "base/csv_number.h"
 #include "base/error.h"
 
 #include <dsml/system.h>
@@ -22,6 +23,7 @@ typedef struct {
   const char *data, *labels, *test_data, *test_labels, *target;
   const char *const *ignored;
   size_t ignored_count, max_rows;
+  csv_mark decimal_mark;
   bool is_regression;
   double holdout;
 } dataset_request;
