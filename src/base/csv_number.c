@@ -1,5 +1,7 @@
 #include "base/csv_number.h"
 
+#include "base/memory.h"
+
 #include <arpa/inet.h>
 #include <math.h>
 #include <stdlib.h>
@@ -11,11 +13,11 @@ static const char DIGITS[] = "0123456789";
 
 /* With a typeset minus sign, the spaces that do not break and Fortran's 1.0D+00 made plain. */
 static char next_character(const char **text, csv_mark mark) {
-  static const char *const typeset[] = {"-\u2212", " \u00a0", " \u202f", NULL};
-  for (const char *const *pair = typeset; **text & 0x80 && *pair; pair++)
-    if (strncmp(*text, *pair + 1, strlen(*pair + 1)) == 0) {
-      *text += strlen(*pair + 1);
-      return **pair;
+  static const char *const typeset[] = {"\u2212", "\u00a0", "\u202f"};
+  for (size_t i = 0; **text & 0x80 && i < COUNT_OF(typeset); i++)
+    if (strncmp(*text, typeset[i], strlen(typeset[i])) == 0) {
+      *text += strlen(typeset[i]);
+      return i ? ' ' : '-';
     }
   char next = *(*text)++;
   if (mark == CSV_COMMA && (next == '.' || next == ','))

@@ -235,8 +235,8 @@ bool csv_number(const csv_table *self, size_t row, size_t column, double *value,
   *value = mark ? csv_parse_number(text, mark) : NAN;
   if (isinf(*value))
     return csv_reject(self, row, column, err, "%.60s is too large", text);
-  static const char *const stated[] = {"", " with a decimal point", " with a decimal comma"};
+  const char *stated = mark == CSV_POINT ? " with a decimal point" : " with a decimal comma";
   return !isnan(*value) || csv_is_missing(text) ||
          csv_reject(self, row, column, err, "\"%.60s\" is not a number%s", text,
-                    stated[self->format.decimal_mark]);
+                    self->format.decimal_mark ? stated : "");
 }
