@@ -130,7 +130,9 @@ struct dsml_call {
   const uint64_t *(*seeds)(dsml_call *);
   /* Records a message, formatted as by printf, and returns DSML_FAILED. */
   int (*fail)(dsml_call *, const char *format, ...);
-  /* In report alone: adds a figure to the run's summary. */
+  /* In report, adds a figure to the run's summary. In score, and in an advance that scores, it adds
+   * a further output of that score: with lanes, call it once per lane, in their order. An output
+   * named "cost" is what the score really cost, in place of 1. */
   void (*metric)(dsml_call *, const char *name, double value);
   /* Every draw sets this, which tells the host that scores may be noisy. A system that drew only
    * in case of need may put back the earlier value. */

@@ -14,13 +14,16 @@ typedef struct {
   options *job;
   memory_budget *memory;
   const void *start; /* the starting state */
+  bool resumes;      /* whether bind is about to load a checkpoint */
   uint64_t seed;     /* the job's, for randomness that belongs to no round */
 
   /* Create sets these. The columns join generation, cost and the score in /history. */
   const char *columns[MAX_HISTORY_COLUMNS];
   size_t column_count;
   bool ends_by_itself; /* whether it is sure to finish without a stop rule */
-  int parameter_field; /* the field that holds the named parameters; -1 unless set */
+  /* The field that holds the named parameters, and the one that an evaluation's point fills; -1
+   * unless set. */
+  int parameter_field, point_field;
 } algorithm_setup;
 
 /* What a round came to; zeroed before tell. Scores keep the system's own sign. */
@@ -39,10 +42,13 @@ typedef struct {
   int64_t length, scores; /* of each rollout, as in a trial */
   bool known;             /* set with the next two where running the answer would say nothing */
   double mean, standard_error;
+  /* Set with `mean` if the answer's own score is on record, with no sign of noise. */
+  bool recorded;
 } answer_scoring;
 
 typedef struct {
-  const char *table; /* the job's table that selects it and holds its options */
+  const char *table;      /* the job's table that selects it and holds its options */
+  bool takes_evaluations; /* whether it reads start.evaluations */
 
   /* Reads the options. On failure, a bad option included, returns NULL with a whole message. */
   void *(*create)(algorithm_setup *setup, error *err);
@@ -62,6 +68,8 @@ typedef struct {
   /* Why there is nothing more to ask, or STOP_NONE. */
   stop_reason (*finished)(void *self);
   void (*scoring)(void *self, answer_scoring *scoring);
+  /* Whatever made scores non-finite may have been mended. */
+  void (*forget_failures)(void *self);
   /* Writes files of its own into the run's folder, whenever the run ends or stops. */
   bool (*write)(void *self, const char *folder, error *err);
   /* Extends *text with lines of advice for a dry run in which this many ranks take pieces. */

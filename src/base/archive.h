@@ -17,6 +17,7 @@ typedef struct {
   size_t shape[ARRAY_MAX_RANK];
   void *data;
   bool owned;
+  bool is_text; /* bytes of rank 2, of which each row is a text that ends in a NUL */
 } array;
 
 typedef struct {

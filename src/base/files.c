@@ -3,8 +3,11 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -49,6 +52,47 @@ char *path_unused(const char *before, const char *after) {
       return path;
     free(path);
   }
+}
+
+bool path_find(const char *path, bool *exists, error *err) {
+  *exists = path_exists(path);
+  return *exists || errno == ENOENT || FAIL(err, STATUS_FAILED, "%s: %s", path, strerror(errno));
+}
+
+char *path_numbered(const char *folder, int64_t number, const char *ending) {
+  return text_format("%s/%08" PRId64 "%s", folder, number, ending);
+}
+
+static int by_value(const void *a, const void *b) {
+  return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+bool folder_numbers(const char *folder, const char *ending, int64_t **numbers, size_t *count,
+                    error *err) {
+  *numbers = NULL;
+  *count = 0;
+  DIR *listing = opendir(folder);
+  if (!listing)
+    return errno == ENOENT || FAIL(err, STATUS_FAILED, "%s: %s", folder, strerror(errno));
+  for (const struct dirent *entry; errno = 0, (entry = readdir(listing));) {
+    size_t digits = strspn(entry->d_name, "0123456789");
+    if (digits >= 8 && digits < 18 && strcmp(entry->d_name + digits, ending) == 0)
+      *APPEND(*numbers, *count) = strtoll(entry->d_name, NULL, 10);
+  }
+  bool ok = !errno || FAIL(err, STATUS_FAILED, "%s: %s", folder, strerror(errno));
+  closedir(listing);
+  if (*count)
+    qsort(*numbers, *count, sizeof **numbers, by_value);
+  return ok;
+}
+
+static int remove_entry(const char *path, const struct stat *found, int type, struct FTW *place) {
+  remove(path);
+  return 0;
+}
+
+void tree_remove(const char *path) {
+  nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 bool folder_make(const char *path, error *err) {
@@ -116,6 +160,11 @@ bool file_replace(const char *path, const char *text, error *err) {
   }
   free(draft);
   return ok;
+}
+
+bool file_move(const char *from, const char *to, error *err) {
+  return rename(from, to) == 0 ||
+         FAIL(err, STATUS_FAILED, "%s: cannot rename it: %s", from, strerror(errno));
 }
 
 bool file_sync(const char *path, error *err) {

@@ -1,6 +1,8 @@
+#include "base/files.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/job_file.h"
+#include "store/evaluations.h"
 #include "store/export.h"
 
 #include <errno.h>
@@ -8,10 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 typedef struct {
   const char *run, *output, *format, *field;
-  bool is_json;
+  bool is_json, evaluations;
 } command_line;
 
 static bool has_extension(const char *path, const char *extension) {
@@ -23,15 +26,22 @@ static bool read_command_line(command_line *self, int argc, char **argv, error *
   static const struct option known[] = {{"output", required_argument, NULL, 'o'},
                                         {"format", required_argument, NULL, 'f'},
                                         {"field", required_argument, NULL, 'n'},
+                                        {"evaluations", no_argument, NULL, 'e'},
                                         {0}};
   for (int option; (option = getopt_long(argc, argv, ":o:f:", known, NULL)) != -1;) {
-    if (!strchr("ofn", option))
+    if (option == 'e')
+      self->evaluations = true;
+    else if (!strchr("ofn", option))
       return arguments_reject(option, argv, err);
-    *(option == 'o' ? &self->output : option == 'f' ? &self->format : &self->field) = optarg;
+    else
+      *(option == 'o' ? &self->output : option == 'f' ? &self->format : &self->field) = optarg;
   }
   if (argc - optind != 1)
     return FAIL(err, STATUS_USAGE, "give one run's folder; see dsml export --help");
   self->run = argv[optind];
+  if (self->evaluations && self->field)
+    return FAIL(err, STATUS_USAGE,
+                "--field is a part of the answer, and cannot go with --evaluations");
   if (has_extension(self->output, "h5") || has_extension(self->output, "toml"))
     return FAIL(err, STATUS_USAGE, "--output %s could replace a checkpoint or a job", self->output);
   self->is_json =
@@ -40,12 +50,34 @@ static bool read_command_line(command_line *self, int argc, char **argv, error *
          FAIL(err, STATUS_USAGE, "--format must be csv or json");
 }
 
-static bool deliver(const char *text, const char *path, error *err) {
+/* Writes the table, or else the text. */
+static bool deliver(const command_line *asked, const archive *table, const char *text, error *err) {
+  const char *path = asked->output;
   FILE *out = path ? fopen(path, "we") : stdout;
-  bool ok = out && fputs(text, out) >= 0;
+  if (out && table)
+    (asked->is_json ? export_table_json : export_table_csv)(table, out);
+  else if (out)
+    fputs(text, out);
+  bool ok = out && !ferror(out);
   ok = out && (path ? fclose(out) : fflush(out)) == 0 && ok;
   return ok || FAIL(err, out ? STATUS_FAILED : STATUS_USAGE, "%s: cannot write: %s",
                     path ? path : "standard output", strerror(errno));
+}
+
+static bool export_evaluations(const command_line *asked, const stored_run *source, error *err) {
+  struct stat found;
+  bool is_folder = stat(asked->run, &found) == 0 && S_ISDIR(found.st_mode);
+  char *folder = is_folder ? path_absolute(asked->run) : path_folder(asked->run);
+  const setting *keeps = settings_find(&source->given, "run.evaluations");
+  archive table;
+  bool ok = evaluations_read(folder, source, &table, err) &&
+            (table_rows(&table) || (keeps && keeps->value.integer) ||
+             FAIL(err, STATUS_USAGE,
+                  "%s has kept no evaluations; run.evaluations = true keeps them", asked->run)) &&
+            deliver(asked, &table, NULL, err);
+  archive_destroy(&table);
+  free(folder);
+  return ok;
 }
 
 /* The text is made first, so that a refusal leaves an earlier file as it was. */
@@ -57,7 +89,7 @@ static bool export_run(const command_line *asked, const stored_run *source, erro
     return FAIL(err, STATUS_FAILED, "out of memory");
   bool ok = (asked->is_json ? export_json : export_csv)(source, asked->field, draft, err);
   ok = (fclose(draft) == 0 || FAIL(err, STATUS_FAILED, "out of memory")) && ok &&
-       deliver(text, asked->output, err);
+       deliver(asked, NULL, text, err);
   free(text);
   return ok;
 }
@@ -67,13 +99,14 @@ static bool execute(int argc, char **argv, error *err) {
   if (!read_command_line(&asked, argc, argv, err))
     return false;
   stored_run source;
-  bool ok = stored_run_open(&source, asked.run, err) && export_run(&asked, &source, err);
+  bool ok = stored_run_open(&source, asked.run, err) &&
+            (asked.evaluations ? export_evaluations : export_run)(&asked, &source, err);
   stored_run_close(&source);
   return ok;
 }
 
 const command export_command = {
-    "export", "write a run's answer as CSV or JSON",
+    "export", "write a run's answer or evaluations as CSV or JSON",
     "Usage: dsml export RUN [OPTION]...\n"
     "Write the answer so far: each named parameter, and each field of the state.\n"
     "RUN is a run's folder or a checkpoint. The run may still be going.\n"
@@ -81,5 +114,6 @@ const command export_command = {
     "Options:\n"
     "  -o, --output FILE    where to write (default: standard output)\n"
     "  -f, --format FORMAT  csv or json (default: csv, or json for FILE.json)\n"
-    "      --field NAME     that field alone, as a bare grid or list\n",
+    "      --field NAME     that field alone, as a bare grid or list\n"
+    "      --evaluations    in place of the answer, a row for each evaluation that was run\n",
     execute};

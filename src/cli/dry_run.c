@@ -41,7 +41,7 @@ static void print_estimates(const job *task, const round_size *size, int ranks) 
     printf("# At that size, stop.generations comes to a cost of %.3g.\n",
            size->cost * (double)stop->generations);
   if (stop->cost && size->cost > 0)
-    printf("# At that size, stop.cost buys %.3g rounds.\n", (double)stop->cost / size->cost);
+    printf("# At that size, stop.cost buys %.3g rounds.\n", stop->cost / size->cost);
   if (!job_has_stop_rule(task))
     puts("# The job has no stop rule, so it runs until stopped.");
   printf("# Memory on rank 0: up to %s, of %s.\n", bytes_text(task->memory.claimed).text,

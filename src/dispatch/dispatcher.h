@@ -3,19 +3,28 @@
 #define DISPATCH_DISPATCHER_H
 
 #include "dispatch/workers.h"
+#include "model/results.h"
 #include "schedule/policy.h"
 
 typedef struct {
   policy policy;
   workers workers;
+  recorder own;
+  short_text host;
+  void *reply; /* the latest */
+  results replied;
   uint64_t checked_tick;
   bool dismissed;
 } dispatcher;
 
-/* What became of a piece. Its results are in its trial. */
+/* What became of a piece. Its sums are in its trial, and the rest is valid until the next report.
+ */
 typedef struct {
   piece piece;
   int rank;
+  const char *host;
+  double seconds;
+  const cell_details *details;
   bool failed, ends_round;
   error error;
 } piece_report;
@@ -29,6 +38,11 @@ bool dispatcher_collect(dispatcher *self, piece_report *report);
 void dispatcher_feed(dispatcher *self);
 /* False if rank 0 has no piece to run. *now is the time, which it brings up to date. */
 bool dispatcher_run_own(dispatcher *self, double *now, piece_report *report);
+/* Runs a piece that the policy knows nothing of. */
+void dispatcher_run_here(dispatcher *self, const piece *work, piece_report *report);
+/* Has workers give up what they cannot end at once. Each then holds no piece after its next reply.
+ */
+void dispatcher_halt(dispatcher *self);
 /* Abandons all work, and has the other ranks end. A second call does nothing. */
 void dispatcher_dismiss(dispatcher *self, exit_status code);
 

@@ -9,7 +9,8 @@
 enum {
   TAG_REQUEST, /* a request_header, then the parts that it gives sizes for */
   TAG_PART,    /* a part too large to be worth copying into its request */
-  TAG_REPLY,   /* a reply_header, then the sums and the candidates, or a message */
+  TAG_REPLY,   /* a reply_header, then results or a message */
+  TAG_HALT,    /* what has ended is still wanted, and nothing else */
   TAG_QUIT,    /* a quit_notice */
   TAG_GONE     /* a worker's last word */
 };
@@ -30,6 +31,7 @@ typedef struct {
   trial_rule rule;
   size_t rows, columns; /* no rows: only set the system up */
   size_t sizes[PART_COUNT];
+  recorder_request wanted;
   size_t state_bytes; /* on rank 0 */
   int32_t wants_candidates;
   int32_t start_from; /* the rank that sends the start, if that is a part of its own */
@@ -37,14 +39,14 @@ typedef struct {
 
 typedef enum {
   REPLY_DONE,
+  REPLY_LACKS_START, /* the worker that was to pass it on has died */
+  /* After these two the worker answers no more requests. */
   REPLY_FAILED,
-  REPLY_LACKS_START /* the worker that was to pass it on has died */
+  REPLY_HALTED
 } reply_kind;
 
 typedef struct {
-  reply_kind kind;
-  int32_t drew;
-  double seconds;
+  int64_t kind;
   short_text host;
 } reply_header;
 

@@ -4,6 +4,7 @@
 #include "base/console.h"
 #include "dispatch/protocol.h"
 #include "model/guard.h"
+#include "model/results.h"
 #include "model/spec.h"
 #include "transport/messages.h"
 #include "transport/world.h"
@@ -23,7 +24,8 @@ typedef struct {
   const bool *dead;
   uint64_t checked_tick;
   short_text host;
-  bool lacks_start, paused, dismissed;
+  recorder record;
+  bool lacks_start, paused, halted, dismissed;
   exit_status code; /* once dismissed */
 } worker;
 
@@ -67,46 +69,54 @@ static exit_status quit(worker *self) {
   return notice.status == STATUS_STOPPED ? STATUS_OK : (exit_status)notice.status;
 }
 
-/* A stop signal also reaches the programs that a model starts, and spoils their results. Rank 0
- * discards what comes after its own signal, so that is given time to arrive. */
-static void let_signal_spread(worker *self) {
-  if (!guard_stop_signal() || self->paused)
-    return;
-  self->paused = true;
+static bool is_halted(worker *self) {
   envelope waiting;
-  for (double since = clock_now();
-       clock_now() - since < 2 && !messages_peek(0, TAG_QUIT, &waiting);)
-    messages_pause(since);
+  return self->halted = self->halted || messages_peek(0, TAG_HALT, &waiting) ||
+                        messages_peek(0, TAG_QUIT, &waiting) || coordinator_died(self);
 }
 
-static void reply_failure(worker *self, const char *message) {
-  size_t size = sizeof(reply_header) + strlen(message) + 1;
-  reply_header *reply = allocate(size, 1);
-  *reply = (reply_header){REPLY_FAILED, .host = self->host};
-  memcpy(reply + 1, message, size - sizeof *reply);
-  messages_send(0, TAG_REPLY, reply, size, reply);
+/* A signal was no stop if rank 0 does not say so in time. */
+static bool may_be_spoilt(worker *self, const simulator *system, double seconds) {
+  if (!guard_doubts_result(system && system->bridge, seconds))
+    return false;
+  for (double since = clock_now(); !self->paused && !is_halted(self) && clock_now() - since < 2;)
+    messages_pause(since);
+  self->paused = true;
+  return is_halted(self);
+}
+
+static byte_writer begin_reply(const worker *self, reply_kind kind) {
+  byte_writer reply = {0};
+  bytes_append(&reply, &(reply_header){kind, self->host}, sizeof(reply_header));
+  return reply;
+}
+
+static void send_reply(byte_writer reply) {
+  messages_send(0, TAG_REPLY, reply.data, reply.size, reply.data);
+  messages_flush();
+}
+
+/* `message` is NULL unless the piece has failed. */
+static void reply_last(worker *self, const char *message) {
+  byte_writer reply = begin_reply(self, message && !self->halted ? REPLY_FAILED : REPLY_HALTED);
+  bytes_append(&reply, message, message ? strlen(message) + 1 : 0);
+  send_reply(reply);
 }
 
 static void during_call(void *context, const call_state *call) {
   worker *self = context;
-  envelope waiting;
+  if (self->dismissed ? guard_stop_signal() : is_halted(self))
+    guard_cancel();
+  messages_flush();
+  if (!call->lost)
+    return;
   if (self->dismissed) {
     if (call->fault)
       console_note("a worker, in teardown: the system %s", call->fault);
-    if (guard_stop_signal())
-      guard_cancel();
-    if (call->lost)
-      world_exit(call->fault ? STATUS_FAILED : self->code);
-    return;
+    world_exit(call->fault ? STATUS_FAILED : self->code);
   }
-  if (call->fault) {
-    char *message = text_format("the system %s", call->fault);
-    reply_failure(self, message);
-    free(message);
-  }
-  messages_flush();
-  if (call->fault || messages_peek(0, TAG_QUIT, &waiting) || coordinator_died(self))
-    world_exit(quit(self));
+  reply_last(self, call->fault ? text_format("the system %s", call->fault) : NULL);
+  world_exit(quit(self));
 }
 
 /* False if a part did not come. */
@@ -185,60 +195,70 @@ static const simulator *system_for_request(worker *self, error *err) {
   return found ? found->system : NULL;
 }
 
-static void answer_request(worker *self) {
+static trial requested_trial(const worker *self, const simulator *system) {
   const request_header *request = &self->request;
+  return (trial){
+      .rule = request->rule,
+      .rows = request->rows,
+      .columns = request->columns,
+      .start = self->parts[PART_START],
+      .row_values = request->sizes[PART_ROW_VALUES] ? self->parts[PART_ROW_VALUES] : NULL,
+      .row_ids = request->sizes[PART_ROW_IDS] ? self->parts[PART_ROW_IDS] : NULL,
+      .lengths = self->parts[PART_LENGTHS],
+      .sums = allocate(request->rows * request->columns, sizeof(double)),
+      .sums_stride = request->rows,
+      .candidates =
+          request->wants_candidates ? allocate(request->rows, system->state_bytes) : NULL};
+}
+
+/* False if that was the last answer. */
+static bool answer_request(worker *self) {
   error err;
   const simulator *system = system_for_request(self, &err);
-  if (!system) {
-    let_signal_spread(self);
-    reply_failure(self, err.message);
-    return;
-  }
-  size_t sums = request->rows * request->columns;
-  size_t size = sizeof(reply_header) + sums * sizeof(double) +
-                (request->wants_candidates ? request->rows * system->state_bytes : 0);
-  reply_header *reply = allocate(size, 1);
-  trial work = {.rule = request->rule,
-                .rows = request->rows,
-                .columns = request->columns,
-                .start = self->parts[PART_START],
-                .row_values = request->sizes[PART_ROW_VALUES] ? self->parts[PART_ROW_VALUES] : NULL,
-                .row_ids = request->sizes[PART_ROW_IDS] ? self->parts[PART_ROW_IDS] : NULL,
-                .lengths = self->parts[PART_LENGTHS],
-                .sums = (double *)(reply + 1),
-                .sums_stride = request->rows};
-  work.candidates = request->wants_candidates ? work.sums + sums : NULL;
+  trial work = system ? requested_trial(self, system) : (trial){0};
+  self->record.wanted = self->request.wanted;
   double began = clock_now();
-  bool ok = trial_run(&work, system, &err);
-  *reply = (reply_header){.seconds = clock_now() - began, .drew = work.drew, .host = self->host};
-  let_signal_spread(self);
-  if (ok) {
-    messages_send(0, TAG_REPLY, reply, size, reply);
+  bool ok = system && trial_record(&work, system, &self->record, &err);
+  double seconds = clock_now() - began;
+  bool spoilt = may_be_spoilt(self, ok ? system : NULL, seconds);
+  if (ok && !spoilt) {
+    byte_writer reply = begin_reply(self, REPLY_DONE);
+    results_write(&reply, &work, system->state_bytes, &self->record.found, seconds);
+    send_reply(reply);
   } else {
-    reply_failure(self, err.message);
-    free(reply);
+    reply_last(self, ok ? NULL : err.message);
   }
-  messages_flush();
+  free(work.sums);
+  free(work.candidates);
+  return ok && !spoilt;
+}
+
+/* False if that was the last answer. */
+static bool serve_request(worker *self, const envelope *waiting) {
+  if (!receive_request(self, waiting)) {
+    send_reply(begin_reply(self, REPLY_LACKS_START));
+    return true;
+  }
+  pass_start_on(self);
+  if (!self->halted)
+    return answer_request(self);
+  reply_last(self, NULL);
+  return false;
 }
 
 exit_status worker_serve(void) {
   worker self = {.dead = messages_find_dead(), .host = world_host()};
   guard_start(during_call, &self);
   envelope waiting;
-  while (await(&self, 0, ANY, &waiting) && waiting.tag == TAG_REQUEST) {
-    static const reply_header lacking = {REPLY_LACKS_START};
-    if (receive_request(&self, &waiting)) {
-      pass_start_on(&self);
-      answer_request(&self);
-    } else {
-      messages_send(0, TAG_REPLY, &lacking, sizeof lacking, NULL);
-    }
+  while (await(&self, 0, ANY, &waiting) && waiting.tag == TAG_REQUEST &&
+         serve_request(&self, &waiting)) {
   }
   self.code = quit(&self);
   self.dismissed = true;
   for (size_t i = 0; i < KEPT_SYSTEMS; i++)
     loaded_system_close(self.systems[i]);
   guard_stop();
+  recorder_destroy(&self.record);
   for (size_t part = 0; part < PART_COUNT; part++)
     free(self.parts[part]);
   return self.code;

@@ -4,6 +4,7 @@
 #include "base/console.h"
 #include "dispatch/protocol.h"
 #include "model/guard.h"
+#include "schedule/grain.h"
 #include "transport/messages.h"
 #include "transport/world.h"
 
@@ -51,6 +52,7 @@ static void send_request(workers *self, int rank, const piece *work, int start_f
       .sizes = {spec_news(to, &source->spec), start_news(to, source, &part),
                 part.columns * sizeof(int64_t), part.row_ids ? part.rows * sizeof(int64_t) : 0,
                 part.rows * trial_row_bytes(&part, source->system), count * sizeof *followers},
+      .wanted = piece_request(work, (size_t)self->ranks),
       .state_bytes = source->system->state_bytes,
       .wants_candidates = part.candidates != NULL,
       .start_from = start_from};
@@ -107,6 +109,12 @@ void workers_flush(workers *self) {
     for (size_t i = 0; i < count; i++)
       send_request(self, followers[i], &self->each[followers[i]].deferred, leader, NULL, 0);
   }
+}
+
+void workers_halt(const workers *self) {
+  for (int rank = 1; rank < self->ranks; rank++)
+    messages_send(rank, TAG_HALT, NULL, 0, NULL);
+  messages_flush();
 }
 
 /* Discards replies, so that no message is left in flight. Returns a rank that is still there, or 0.

@@ -27,6 +27,7 @@ void workers_destroy(workers *self);
  * start once to each node, where one worker passes it on. */
 void workers_send(void *self, int rank, const piece *work, bool in_bulk);
 void workers_flush(workers *self);
+void workers_halt(const workers *self);
 /* Tells the workers to end, and waits for them; ends the job by force if they do not answer. */
 void workers_dismiss(const workers *self, exit_status code);
 

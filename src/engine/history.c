@@ -60,7 +60,7 @@ static void thin(history *self) {
   }
 }
 
-void history_record(history *self, int64_t generation, int64_t cost, double seconds,
+void history_record(history *self, int64_t generation, double cost, double seconds,
                     const outcome *result, const void *answer) {
   /* A last row that is off the spacing stood in only until this one came. */
   if (self->rows && ((generation - 1) & (self->spacing - 1)))
@@ -71,7 +71,10 @@ void history_record(history *self, int64_t generation, int64_t cost, double seco
   reserve(self, row + 1);
   history_column *columns = self->columns;
   ((int64_t *)columns[COLUMN_GENERATION].rows)[row] = generation;
-  ((int64_t *)columns[COLUMN_COST].rows)[row] = cost;
+  if (columns[COLUMN_COST].layout.type == DSML_F64)
+    ((double *)columns[COLUMN_COST].rows)[row] = cost;
+  else
+    ((int64_t *)columns[COLUMN_COST].rows)[row] = (int64_t)cost;
   ((double *)columns[COLUMN_SCORE].rows)[row] = result->score;
   ((double *)columns[COLUMN_SECONDS].rows)[row] = seconds;
   for (size_t i = OWN_COLUMNS; i < self->scalar_count; i++)
@@ -79,6 +82,14 @@ void history_record(history *self, int64_t generation, int64_t cost, double seco
   for (size_t i = self->scalar_count; i < self->count; i++)
     memcpy(columns[i].rows + row * columns[i].layout.bytes,
            (const char *)answer + columns[i].layout.offset, columns[i].layout.bytes);
+}
+
+void history_use_real_costs(history *self) {
+  history_column *costs = &self->columns[COLUMN_COST];
+  for (size_t row = 0; costs->layout.type != DSML_F64 && row < (size_t)self->rows; row++)
+    memcpy(costs->rows + row * sizeof(double), &(double){type_read(DSML_I64, costs->rows, row)},
+           sizeof(double));
+  costs->layout.type = DSML_F64;
 }
 
 void history_bind(history *self, archive *store) {

@@ -21,8 +21,10 @@ typedef struct {
 
 void history_create(history *self, const job *source);
 void history_destroy(history *self);
-void history_record(history *self, int64_t generation, int64_t cost, double seconds,
+void history_record(history *self, int64_t generation, double cost, double seconds,
                     const outcome *result, const void *answer);
+/* From now on, since scores have reported costs of their own. */
+void history_use_real_costs(history *self);
 void history_bind(history *self, archive *store);
 
 #endif

@@ -3,14 +3,20 @@
 #include "base/pcg.h"
 #include "base/text.h"
 #include "engine/start.h"
+#include "engine/stored_run.h"
+#include "format/toml.h"
 #include "model/catalog.h"
 #include "model/workspace.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void read_stop_rules(stop_rules *stop, options *in) {
   stop->generations = options_integer(in, "stop.generations", 0, 1, INT64_MAX, "a budget");
-  stop->cost = options_integer(in, "stop.cost", 0, 1, INT64_MAX, "a budget of steps plus scores");
+  stop->cost = options_real(in, "stop.cost", NAN, 0, INFINITY, "a budget of steps plus scores");
+  if (stop->cost == 0)
+    options_reject(in, "stop.cost", "must be above 0");
+  stop->cost = fmax(stop->cost, 0);
   stop->target = options_real(in, "stop.target", NAN, -INFINITY, INFINITY,
                               "a reward to reach or a loss to get under");
   stop->wall_time =
@@ -54,6 +60,17 @@ static void read_history_options(job *self, options *in) {
   }
 }
 
+/* A wider point makes a table that nothing opens, and soon fills a disk. */
+static void read_record_options(job *self, options *in) {
+  const size_t widest_by_default = 1000, dimension = job_dimension(self);
+  self->keeps_evaluations = options_flag(
+      in, "run.evaluations", self->system->bridge && dimension && dimension <= widest_by_default,
+      "whether to keep a row for each evaluation");
+  if (options_has(in, "start.evaluations") && !self->algorithm->takes_evaluations)
+    options_reject(in, "start.evaluations", "needs [cns], and this job has [%s]",
+                   self->algorithm->table);
+}
+
 static bool claim_history(job *self, error *err) {
   double row = 8.0 * (double)(3 + self->setup.column_count), rows = (double)self->history_rows;
   for (size_t i = 0; i < self->history_field_count; i++)
@@ -90,7 +107,7 @@ static bool choose_algorithm(job *self, error *err) {
   return ok;
 }
 
-static bool prepare(job *self, const job_request *asked, error *err) {
+static bool prepare(job *self, archive *stored, error *err) {
   options *in = &self->options;
   int64_t seed = options_integer(in, "seed", 1, 0, INT64_MAX, "where all randomness comes from");
   self->key = key_child(0, (uint64_t)seed);
@@ -107,7 +124,7 @@ static bool prepare(job *self, const job_request *asked, error *err) {
     return false;
   self->start = state_create(self->system);
   if (!simulator_init(self->system, key_child(self->key, KEY_START), self->start, err) ||
-      !start_read(in, self->system, asked->fresh ? NULL : asked->run_folder, self->start, err))
+      !start_read(in, self->system, stored, self->start, err))
     return false;
 
   read_run_options(self, in);
@@ -116,11 +133,14 @@ static bool prepare(job *self, const job_request *asked, error *err) {
                                   .memory = &self->memory,
                                   .start = self->start,
                                   .seed = (uint64_t)seed,
-                                  .parameter_field = -1};
+                                  .resumes = stored,
+                                  .parameter_field = -1,
+                                  .point_field = -1};
   self->search = self->algorithm->create(&self->setup, err);
   if (!self->search)
     return false;
   read_history_options(self, in);
+  read_record_options(self, in);
   return options_finish(in, NULL, err) && claim_history(self, err);
 }
 
@@ -128,7 +148,14 @@ job *job_open(const job_request *request, error *err) {
   job *self = allocate(1, sizeof *self);
   options_create(&self->options, request->given, request->source, request->folder);
   self->output = request->output;
-  if (prepare(self, request, err))
+  archive stored = {0};
+  const char *text =
+      !request->fresh && request->run_folder ? stored_run_peek(request->run_folder, &stored) : NULL;
+  if (text && toml_parse(text, strlen(text), "the stored job", &self->began_with, err))
+    self->options.began_with = &self->began_with;
+  bool ok = prepare(self, text ? &stored : NULL, err);
+  archive_destroy(&stored);
+  if (ok)
     return self;
   job_close(self);
   return NULL;
@@ -143,12 +170,15 @@ void job_close(job *self) {
   free(self->history_fields);
   simulator_close(self->system);
   options_destroy(&self->options);
+  settings_destroy(&self->began_with);
   free(self);
 }
 
 void job_save(const job *self, archive *store) {
   if (options_has(&self->options, "start.from"))
     state_bind(self->system, store, "start", self->start);
+  if (self->setup.point_field >= 0)
+    archive_set_text(store, "point_field", self->system->fields[self->setup.point_field].name);
   if (self->setup.parameter_field >= 0)
     archive_set_text(store, "parameter_field",
                      self->system->fields[self->setup.parameter_field].name);
@@ -165,4 +195,8 @@ bool job_has_stop_rule(const job *self) {
   const stop_rules *stop = &self->stop;
   return stop->generations || stop->cost || !isnan(stop->target) || isfinite(stop->wall_time) ||
          self->setup.ends_by_itself;
+}
+
+size_t job_dimension(const job *self) {
+  return self->setup.point_field < 0 ? 0 : self->system->fields[self->setup.point_field].count;
 }

@@ -15,10 +15,11 @@ typedef struct {
 } job_request;
 
 typedef struct {
-  int64_t generations, cost; /* 0: no limit */
-  double target;             /* NAN: none */
-  double wall_time;          /* INFINITY: none */
-  int64_t non_finite;        /* generations in a row without a finite score */
+  int64_t generations; /* 0: no limit */
+  double cost;         /* 0: no limit */
+  double target;       /* NAN: none */
+  double wall_time;    /* INFINITY: none */
+  int64_t non_finite;  /* generations in a row without a finite score */
 } stop_rules;
 
 /* The children of a job's key. */
@@ -26,6 +27,7 @@ enum { KEY_START, KEY_ROUNDS, KEY_CHECKS, KEY_SUMMARY };
 
 typedef struct {
   options options;
+  setting_list began_with;
   const char *output;
   uint64_t key;
   stop_rules stop;
@@ -33,7 +35,7 @@ typedef struct {
   size_t history_rows, history_field_count;
   int *history_fields;
   int64_t summary_samples;
-  bool always_share;
+  bool always_share, keeps_evaluations;
   int64_t members_at_once; /* of a sweep; 0: as many as there are ranks */
 
   memory_budget memory;
@@ -52,5 +54,7 @@ void job_save(const job *self, archive *store);
 /* The round that a new run would begin with; empty if there is none. */
 bool job_first_round(job *self, trial_round *round, error *err);
 bool job_has_stop_rule(const job *self);
+/* Of an evaluation's point; 0 if the algorithm has none. */
+size_t job_dimension(const job *self);
 
 #endif

@@ -26,14 +26,15 @@ void measurement_begin(measurement *self, uint64_t key) {
   self->cost = 0;
   self->done = scoring.known;
   self->result = (estimate){NAN, NAN, 0, 0};
-  if (scoring.known)
-    self->result = (estimate){scoring.mean, scoring.standard_error, 0, 0};
+  self->confirms = scoring.recorded && !scoring.known;
+  if (scoring.known || scoring.recorded)
+    self->result = (estimate){scoring.mean, scoring.standard_error, scoring.recorded, 0};
   for (int64_t i = 0; i < source->summary_samples; i++)
     self->lengths[i] = scoring.length;
   self->trial = (trial){
       .rule = {.key = key_child(key, 0), .scores = scoring.scores, .row_field = ROW_NO_VALUES},
       .rows = 1,
-      .columns = 2,
+      .columns = self->confirms ? 1 : 2,
       .start = source->algorithm->answer(source->search),
       .lengths = self->lengths,
       .sums = self->sums,
@@ -54,6 +55,14 @@ void measurement_take(measurement *self) {
   trial *taken = &self->trial;
   self->cost += trial_cost(taken);
   estimate result = summarise(taken);
+  if (self->confirms) {
+    self->confirms = false;
+    self->done = !taken->drew && result.mean == self->result.mean;
+    self->result = self->done ? (estimate){result.mean, 0, 2, 0} : (estimate){NAN, NAN, 0, 0};
+    taken->columns = 2;
+    taken->rule.first_column = 1;
+    return;
+  }
   bool noisy = taken->drew || result.standard_error > 0 || result.samples == 1;
   self->done = !noisy || taken->rule.key == key_child(self->key, 1);
   if (self->done) {
@@ -61,5 +70,6 @@ void measurement_take(measurement *self) {
     return;
   }
   taken->rule.key = key_child(self->key, 1);
+  taken->rule.first_column = 0;
   taken->columns = (size_t)self->job->summary_samples;
 }

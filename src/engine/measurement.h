@@ -1,5 +1,6 @@
 /* Scoring the answer afresh, on noise that selection has never seen. Two scores tell whether there
- * is any noise; if so, a second trial takes the samples. */
+ * is any noise; if so, a second trial takes the samples. Where the answer's score is on record, one
+ * more that equals it will do. */
 #ifndef ENGINE_MEASUREMENT_H
 #define ENGINE_MEASUREMENT_H
 
@@ -17,7 +18,7 @@ typedef struct {
   int64_t *lengths;
   double *sums;
   int64_t cost;
-  bool done;
+  bool done, confirms; /* the latter while `result` is the score on record */
   estimate result;
 } measurement;
 

@@ -18,11 +18,18 @@ static void bind_progress(run_progress *progress, archive *store) {
   archive_integer(store, "progress/target/check_due", &progress->check_due);
   archive_integer(store, "progress/target/checked_at", &progress->checked_at);
   archive_integer(store, "progress/target/check_cost", &progress->check_cost);
+  if (store->loading ? !archive_find(store, "progress/reported/scores")
+                     : !progress->reported.scores)
+    return;
+  archive_integer(store, "progress/reported/scores", &progress->reported.scores);
+  archive_real(store, "progress/reported/cost", &progress->reported.cost);
 }
 
 static void bind_run(run *self, archive *store, void *answer) {
   const job *source = self->job;
   bind_progress(&self->progress, store);
+  if (self->progress.reported.scores)
+    history_use_real_costs(&self->history);
   history_bind(&self->history, store);
   state_bind(source->system, store, "state", answer);
   source->algorithm->bind(source->search, store, store->loading ? answer : NULL);
@@ -35,6 +42,7 @@ void run_create(run *self, job *source) {
 }
 
 void run_destroy(run *self) {
+  pending_clear(&self->pending);
   history_destroy(&self->history);
   measurement_destroy(&self->measurement);
   free(self->files);
@@ -50,19 +58,6 @@ void run_save(run *self, archive *store) {
   job_save(source, store);
   bind_run(self, store, (void *)source->algorithm->answer(source->search));
   free(resolved);
-}
-
-bool run_load(run *self, archive *stored, error *err) {
-  const char *files = archive_text(stored, "files");
-  /* A changed data file may change the state without a round. */
-  self->unsaved = strcmp(self->files, files ? files : "") != 0;
-  void *answer = state_create(self->job->system);
-  bind_run(self, stored, answer);
-  free(answer);
-  /* Whatever made scores non-finite may have been mended. */
-  if (self->progress.barren_generations >= self->job->stop.non_finite)
-    self->progress.barren_generations = 0;
-  return archive_check(stored, err);
 }
 
 static bool meets_target(const job *source, double score) {
@@ -81,10 +76,32 @@ static stop_reason own_ending(const run *self) {
     return STOP_NON_FINITE;
   if (source->stop.generations && done->generations >= source->stop.generations)
     return never_finite ? STOP_NON_FINITE : STOP_GENERATIONS;
-  if (source->stop.cost && done->cost >= source->stop.cost && !done->mid_generation)
+  if (source->stop.cost && run_cost(self) >= source->stop.cost && !done->mid_generation)
     return never_finite ? STOP_NON_FINITE : STOP_COST;
   const algorithm *table = source->algorithm;
-  return table->finished ? table->finished(source->search) : STOP_NONE;
+  stop_reason own = table->finished ? table->finished(source->search) : STOP_NONE;
+  return own == STOP_EXHAUSTED && never_finite ? STOP_NON_FINITE : own;
+}
+
+bool run_load(run *self, archive *stored, error *err) {
+  const char *files = archive_text(stored, "files");
+  /* A changed data file may change the state without a round. */
+  self->unsaved = strcmp(self->files, files ? files : "") != 0;
+  void *answer = state_create(self->job->system);
+  bind_run(self, stored, answer);
+  free(answer);
+  if (!archive_check(stored, err))
+    return false;
+  /* Whatever made scores non-finite may have been mended. */
+  const algorithm *table = self->job->algorithm;
+  if (table->forget_failures && (self->unsaved || own_ending(self) == STOP_NON_FINITE))
+    table->forget_failures(self->job->search);
+  if (self->progress.barren_generations >= self->job->stop.non_finite)
+    self->progress.barren_generations = 0;
+  /* Readers of the evaluations go by the checkpoint. */
+  const setting *kept = settings_find(&self->job->began_with, "run.evaluations");
+  self->unsaved |= self->job->keeps_evaluations && !(kept && kept->value.integer);
+  return true;
 }
 
 static uint64_t key_for(const run *self, uint64_t purpose) {
@@ -102,6 +119,9 @@ static void end_check(run *self) {
   const measurement *check = &self->measurement;
   run_progress *done = &self->progress;
   done->cost += check->cost;
+  done->reported.scores += self->reported_in_check.scores;
+  done->reported.cost += self->reported_in_check.cost;
+  self->reported_in_check = (reported_cost){0};
   done->check_cost = check->cost;
   done->checked_at = done->cost;
   done->check_due = false;
@@ -128,12 +148,21 @@ bool run_goes_on(run *self) {
 
 bool run_ask(run *self, error *err) {
   const job *source = self->job;
-  trial_round *round = &self->round;
+  pending_round *pending = &self->pending;
+  trial_round *round = &pending->round;
+  if (pending->trials)
+    pending_clear(pending);
+  pending->job = source;
+  pending->number = self->progress.rounds;
+  pending->generation = self->progress.generations + (self->phase == PHASE_TRAINING);
+  pending->salt = self->phase == PHASE_SUMMARY ? run_files_digest(self) : 0;
   if (self->phase != PHASE_TRAINING)
     *round = (trial_round){&self->measurement.trial, 1};
   else if (!source->algorithm->ask(source->search, key_for(self, KEY_ROUNDS), round, err))
     return false;
-  self->round_cost = round_cost(round);
+  pending->cost = round_cost(round);
+  for (size_t i = 0; i < round->count; i++)
+    round->trials[i].drew = false;
   return true;
 }
 
@@ -150,6 +179,7 @@ static void plan_check(run *self, const outcome *result) {
 
 bool run_tell(run *self, double seconds, error *err) {
   if (self->phase != PHASE_TRAINING) {
+    pending_add_costs(&self->pending, &self->reported_in_check);
     measurement_take(&self->measurement);
     return true;
   }
@@ -157,14 +187,17 @@ bool run_tell(run *self, double seconds, error *err) {
   run_progress *done = &self->progress;
   outcome result = {0};
   self->unsound = true;
-  source->algorithm->tell(source->search, key_for(self, KEY_ROUNDS), &self->round, &result);
+  self->has_drawn |= self->pending.round.count && self->pending.round.trials->drew;
+  if (self->pending.trials)
+    pending_add_costs(&self->pending, &done->reported);
+  source->algorithm->tell(source->search, key_for(self, KEY_ROUNDS), &self->pending.round, &result);
   if (result.failure) {
     *err = *result.failure;
     return false;
   }
   self->unsound = false;
   done->rounds++;
-  done->cost += self->round_cost;
+  done->cost += self->pending.cost;
   done->mid_generation = !result.generation;
   self->unsaved = true;
   if (!result.generation)
@@ -173,7 +206,9 @@ bool run_tell(run *self, double seconds, error *err) {
   done->score = result.score;
   done->non_finite += result.non_finite;
   done->barren_generations = isfinite(result.best) ? 0 : done->barren_generations + 1;
-  history_record(&self->history, done->generations, done->cost, seconds, &result,
+  if (done->reported.scores)
+    history_use_real_costs(&self->history);
+  history_record(&self->history, done->generations, run_cost(self), seconds, &result,
                  source->algorithm->answer(source->search));
   plan_check(self, &result);
   return true;
@@ -183,6 +218,16 @@ void run_interrupt(run *self, stop_reason reason) {
   if (self->phase != PHASE_SUMMARY)
     begin_summary(self, reason);
   self->stop = reason;
+  self->measurement.done |= self->measurement.confirms;
+}
+
+double run_cost(const run *self) {
+  return (double)(self->progress.cost - self->progress.reported.scores) +
+         self->progress.reported.cost;
+}
+
+uint64_t run_files_digest(const run *self) {
+  return bytes_digest(1, self->files, strlen(self->files));
 }
 
 double run_fraction(const run *self) {
@@ -191,6 +236,6 @@ double run_fraction(const run *self) {
   if (stop->generations)
     fraction = (double)self->progress.generations / (double)stop->generations;
   if (stop->cost)
-    fraction = fmax(fraction, (double)self->progress.cost / (double)stop->cost);
+    fraction = fmax(fraction, run_cost(self) / stop->cost);
   return fraction > 1 ? 1 : fraction;
 }

@@ -5,9 +5,12 @@
 
 #include "engine/history.h"
 #include "engine/measurement.h"
+#include "engine/pending.h"
 
 typedef struct {
-  int64_t rounds, generations, mid_generation, cost;
+  int64_t rounds, generations, mid_generation;
+  int64_t cost; /* steps plus scores; run_cost has what scores reported in place of theirs */
+  reported_cost reported;
   int64_t non_finite, barren_generations; /* the latter in a row, without a finite score */
   double score;                           /* the latest generation's */
   double proven;                          /* what the answer is known to reach, or NAN */
@@ -22,12 +25,13 @@ typedef struct {
   run_progress progress;
   history history;
   measurement measurement;
-  trial_round round; /* the one that was asked for */
-  int64_t round_cost;
+  reported_cost reported_in_check;
+  pending_round pending; /* the one that was asked for */
   run_phase phase;
   stop_reason stop;
-  bool unsaved; /* whether the state has changed; the caller clears it */
-  bool unsound; /* during an update and after one that failed, the state must not be saved */
+  bool has_drawn; /* whether any score of this start has drawn random numbers */
+  bool unsaved;   /* whether the state has changed; the caller clears it */
+  bool unsound;   /* during an update and after one that failed, the state must not be saved */
 } run;
 
 /* Borrows the job. */
@@ -40,13 +44,16 @@ bool run_load(run *self, archive *stored, error *err);
 
 /* Moves on to the phase that is due. False once the run is over and its answer measured. */
 bool run_goes_on(run *self);
-/* Fills self->round. It changes nothing that is saved. */
+/* Fills self->pending. It changes nothing that is saved. */
 bool run_ask(run *self, error *err);
-/* Takes the results of self->round. `seconds` is the training time, for the history. */
+/* Takes the results of self->pending. `seconds` is the training time, for the history. */
 bool run_tell(run *self, double seconds, error *err);
 /* Ends a run from outside. */
 void run_interrupt(run *self, stop_reason reason);
 
+double run_cost(const run *self);
+/* What is measured of the answer is measured again once this has changed. */
+uint64_t run_files_digest(const run *self);
 /* How much of its budget is spent, from 0 to 1; NAN if it has none. */
 double run_fraction(const run *self);
 

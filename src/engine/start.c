@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "engine/stored_run.h"
 #include "format/folder.h"
-#include "format/hdf5.h"
 
 #include <string.h>
 
@@ -69,36 +68,25 @@ static bool take_from_run(const simulator *system, void *state, const char *path
   return ok;
 }
 
-static bool take_own_copy(const simulator *system, void *state, const char *own, const char *file) {
-  if (!own)
-    return false;
-  char *path = path_join(own, file);
-  archive stored = {0};
-  error ignored; /* resuming meets it again, and reports it */
-  bool ok = hdf5_read(path, &stored, &ignored);
-  if (ok)
-    state_bind(system, &stored, "start", state);
-  ok = ok && archive_check(&stored, &ignored);
-  archive_destroy(&stored);
-  free(path);
-  return ok;
-}
-
-bool start_read(options *in, const simulator *system, const char *own, void *state, error *err) {
+bool start_read(options *in, const simulator *system, archive *own, void *state, error *err) {
   /* Not a path option, which would have to exist on resume as well. */
   const char *from = options_text(in, "start.from", NULL, "a run whose state this one starts in");
   size_t count;
   const char *const *names = options_texts(in, "start.fields", &count, "the fields to take; all");
-  if (options_has(in, "start"))
+  options_text(in, "start.evaluations", NULL, ""); /* to suggest for a misspelt key */
+  if (options_has(in, "start") && (count || !options_has(in, "start.evaluations")))
     options_require(in, "start.from");
   for (size_t i = 0; i < count; i++)
     if (simulator_field(system, names[i]) < 0)
       options_reject(in, "start.fields", "names \"%s\", which is no field of %s", names[i],
                      system->table.name);
-  if (!options_finish(in, "start", err))
+  /* With evaluations, the algorithm has keys to declare. */
+  if (!(options_has(in, "start.evaluations") ? options_check(in, err)
+                                             : options_finish(in, "start", err)))
     return false;
-  if (!from || take_own_copy(system, state, own, CHECKPOINT_FILE) ||
-      take_own_copy(system, state, own, PREVIOUS_FILE))
+  if (from && own)
+    state_bind(system, own, "start", state);
+  if (!from || (own && !own->mismatch))
     return true;
   char *path = path_join(in->folder, from);
   if (!take_from_run(system, state, path, names, count, err))

@@ -5,8 +5,9 @@
 
 #include "model/simulator.h"
 
-/* Overwrites fields of `state`, if the job asks for that. `own` is the folder to resume, or NULL.
+/* Overwrites fields of `state`, if the job asks for that. `own` is the checkpoint to resume, or
+ * NULL.
  */
-bool start_read(options *in, const simulator *system, const char *own, void *state, error *err);
+bool start_read(options *in, const simulator *system, archive *own, void *state, error *err);
 
 #endif

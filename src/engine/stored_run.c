@@ -1,5 +1,6 @@
 #include "engine/stored_run.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "format/folder.h"
 #include "format/hdf5.h"
@@ -45,6 +46,18 @@ void stored_run_close(stored_run *self) {
   options_destroy(&self->job);
   settings_destroy(&self->given);
   archive_destroy(&self->contents);
+}
+
+const char *stored_run_peek(const char *folder, archive *contents) {
+  static const char *const files[] = {CHECKPOINT_FILE, PREVIOUS_FILE};
+  bool found = false;
+  for (size_t i = 0; !found && i < COUNT_OF(files); i++) {
+    char *path = path_join(folder, files[i]);
+    error ignored;
+    found = hdf5_read_part(path, "start/", contents, &ignored);
+    free(path);
+  }
+  return archive_text(contents, "job");
 }
 
 const array *stored_run_field(const stored_run *self, const char *group, const char *name) {

@@ -12,6 +12,10 @@
 #define STATUS_FILE "status.json"
 #define SUMMARY_FILE "summary.json"
 #define FAILED_PIECE_FILE "failed-piece.h5"
+#define JOURNAL_FOLDER "journal"
+#define JOURNAL_ENDING ".bin"
+#define EVALUATIONS_FOLDER "evaluations"
+#define BEST_FOLDER "best"
 #define SWEEP_FILE "sweep.csv"
 /* Two files, since reading the locked one would drop the lock. */
 #define LOCK_FILE ".lock"

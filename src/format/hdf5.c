@@ -36,7 +36,7 @@ static hid_t access_properties(void) {
 }
 
 /* A small array sits in its header, which has a checksum; a large one is in chunks with theirs. */
-static hid_t layout_of(const array *item) {
+static hid_t layout_of(const array *item, int rank, size_t element_bytes) {
   hid_t layout = H5Pcreate(H5P_DATASET_CREATE);
   H5Pset_obj_track_times(layout, false);
   size_t bytes = shape_count(item->rank, item->shape) * type_size(item->type);
@@ -44,13 +44,13 @@ static hid_t layout_of(const array *item) {
     H5Pset_layout(layout, H5D_COMPACT);
   } else if (bytes) {
     hsize_t chunk[ARRAY_MAX_RANK];
-    size_t room = CHUNK_BYTES / type_size(item->type);
-    for (int axis = item->rank - 1; axis >= 0; axis--) {
+    size_t room = larger(CHUNK_BYTES / element_bytes, 1);
+    for (int axis = rank - 1; axis >= 0; axis--) {
       size_t length = item->shape[axis], parts = (length + room - 1) / room;
       chunk[axis] = (length + parts - 1) / parts;
       room = larger(room / chunk[axis], 1);
     }
-    H5Pset_chunk(layout, item->rank, chunk);
+    H5Pset_chunk(layout, rank, chunk);
     H5Pset_fletcher32(layout);
   }
   return layout;
@@ -70,12 +70,22 @@ static uint32_t checksum_of(const void *data, size_t bytes) {
   return (uint32_t)crc32_z(0, data, bytes);
 }
 
+/* Of fixed length, because strings of variable length lie in a heap that has no checksum. */
+static hid_t text_type(size_t size) {
+  hid_t type = H5Tcopy(H5T_C_S1);
+  H5Tset_size(type, size);
+  H5Tset_cset(type, H5T_CSET_UTF8);
+  return type;
+}
+
 static bool write_array(hid_t file, hid_t links, const array *item) {
   hsize_t shape[ARRAY_MAX_RANK];
   for (int axis = 0; axis < item->rank; axis++)
     shape[axis] = item->shape[axis];
-  hid_t space = H5Screate_simple(item->rank, shape, NULL), layout = layout_of(item);
-  hid_t type = native_type(item->type);
+  int rank = item->rank - item->is_text;
+  hid_t type = item->is_text ? text_type(item->shape[1]) : H5Tcopy(native_type(item->type));
+  hid_t space = H5Screate_simple(rank, shape, NULL),
+        layout = layout_of(item, rank, H5Tget_size(type));
   hid_t dataset = H5Dcreate2(file, item->name, type, space, links, layout, H5P_DEFAULT);
   bool ok = dataset >= 0;
   size_t bytes = shape_count(item->rank, item->shape) * type_size(item->type);
@@ -86,15 +96,13 @@ static bool write_array(hid_t file, hid_t links, const array *item) {
                          &(uint32_t){checksum_of(item->data, bytes)});
   ok = dataset >= 0 && H5Dclose(dataset) >= 0 && ok;
   H5Pclose(layout);
+  H5Tclose(type);
   H5Sclose(space);
   return ok;
 }
 
-/* Of fixed length, because strings of variable length lie in a heap that has no checksum. */
 static bool write_text(hid_t file, const attribute *item) {
-  hid_t type = H5Tcopy(H5T_C_S1);
-  H5Tset_size(type, strlen(item->text) + 1);
-  H5Tset_cset(type, H5T_CSET_UTF8);
+  hid_t type = text_type(strlen(item->text) + 1);
   bool ok = write_attribute(file, item->name, type, item->text);
   H5Tclose(type);
   return ok;
@@ -125,6 +133,7 @@ bool hdf5_write(const char *path, const archive *contents, error *err) {
 typedef struct {
   archive *contents;
   double room; /* nothing is compressed, so the arrays cannot outweigh the file */
+  const char *prefix;
   int version;
 } reading;
 
@@ -144,7 +153,8 @@ static bool read_array(hid_t dataset, const char *name, reading *into) {
   hid_t space = H5Dget_space(dataset), stored = H5Dget_type(dataset);
   hid_t native = H5Tget_native_type(stored, H5T_DIR_ASCEND);
   int type = DSML_U8, rank = H5Sget_simple_extent_ndims(space);
-  while (type >= 0 && H5Tequal(native, native_type((dsml_type)type)) <= 0)
+  bool is_text = rank == 1 && H5Tget_class(stored) == H5T_STRING && !H5Tis_variable_str(stored);
+  while (!is_text && type >= 0 && H5Tequal(native, native_type((dsml_type)type)) <= 0)
     type--;
   bool ok = rank >= 0;
   /* What a user added with other types or shapes is none of ours. */
@@ -153,11 +163,15 @@ static bool read_array(hid_t dataset, const char *name, reading *into) {
     size_t shape[ARRAY_MAX_RANK];
     double bytes = (double)type_size((dsml_type)type);
     H5Sget_simple_extent_dims(space, extent, NULL);
+    if (is_text)
+      extent[rank++] = H5Tget_size(native);
     for (int axis = 0; axis < rank; axis++)
       bytes *= (double)(shape[axis] = extent[axis]);
     into->room -= bytes;
     ok = into->room >= 0;
     void *data = ok ? archive_add(into->contents, name, (dsml_type)type, rank, shape) : NULL;
+    if (ok)
+      into->contents->arrays[into->contents->count - 1].is_text = is_text;
     if (ok && bytes > 0)
       ok = H5Dread(dataset, native, H5S_ALL, H5S_ALL, H5P_DEFAULT, data) >= 0 &&
            passes_checksum(dataset, data, (size_t)bytes);
@@ -169,7 +183,8 @@ static bool read_array(hid_t dataset, const char *name, reading *into) {
 }
 
 static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, void *into) {
-  if (link->type != H5L_TYPE_HARD)
+  const char *prefix = ((reading *)into)->prefix;
+  if (link->type != H5L_TYPE_HARD || strncmp(name, prefix, strlen(prefix)) != 0)
     return 0;
   hid_t object = H5Oopen(root, name, H5P_DEFAULT);
   bool ok = object >= 0 && (H5Iget_type(object) != H5I_DATASET || read_array(object, name, into));
@@ -196,12 +211,12 @@ static herr_t visit_attribute(hid_t root, const char *name, const H5A_info_t *in
   return ok ? 0 : -1;
 }
 
-bool hdf5_read(const char *path, archive *contents, error *err) {
+bool hdf5_read_part(const char *path, const char *prefix, archive *contents, error *err) {
   *contents = (archive){.loading = true};
   struct stat found;
   if (access(path, R_OK) != 0 || stat(path, &found) != 0)
     return FAIL(err, STATUS_USAGE, "%s: %s", path, strerror(errno));
-  reading into = {contents, (double)found.st_size, 0};
+  reading into = {contents, (double)found.st_size, prefix};
   hid_t properties = access_properties(), file = H5Fopen(path, H5F_ACC_RDONLY, properties);
   bool ok = file >= 0 &&
             H5Aiterate2(file, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_attribute, &into) >= 0 &&

@@ -7,8 +7,12 @@
 
 /* `path` must not exist. */
 bool hdf5_write(const char *path, const archive *contents, error *err);
-/* Fails with STATUS_FAILED if the file is damaged, and with STATUS_USAGE if it cannot be opened or
- * is of a later format. */
-bool hdf5_read(const char *path, archive *contents, error *err);
+/* The texts, and the arrays whose names begin with `prefix`. Fails with STATUS_FAILED if the file
+ * is damaged, and with STATUS_USAGE if it cannot be opened or is of a later format. */
+bool hdf5_read_part(const char *path, const char *prefix, archive *contents, error *err);
+
+static inline bool hdf5_read(const char *path, archive *contents, error *err) {
+  return hdf5_read_part(path, "", contents, err);
+}
 
 #endif

@@ -11,9 +11,13 @@ typedef struct {
   /* In place of the table's setup, since it reads more of the job than [system]. */
   int (*setup)(dsml_setup *, options *job);
 
+  bool keeps_folders; /* whether an evaluation has a folder that can be kept */
+
   /* The rest are optional. */
   /* After setup, fits a copy of the table to the callbacks that this model has. */
   void (*trim)(dsml_system *table, const void *model);
+  /* Whether its lanes run one after another, and only save round trips. */
+  bool (*is_serial)(const void *model);
   /* While it is held, scored calls of advance on ever fewer lanes may be put off, to travel
    * together. Releasing it brings every lane's score up to date. */
   int (*hold)(dsml_call *, bool holding);

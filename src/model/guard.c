@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "model/process/child.h"
 
+#include <math.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -13,7 +15,8 @@
 #include <unistd.h>
 
 enum { RESCUE_SECONDS = 30, CALLED_EXIT = -1 };
-static const double tick = 0.05;
+/* For a call to come back once its programs have been killed. */
+static const double return_seconds = 0.5;
 
 /* Calls that may load data get a multiple of the hang limit. After a stop a call is let finish
  * within its grace, so that the model shuts its files and programs down in order. */
@@ -40,9 +43,9 @@ static struct {
   call_kind kind;
   double hang_limit;
   bool cancelled;
-  atomic_bool in_call, ending;
+  atomic_bool in_call, ending, hurried;
   atomic_int crash, stop_signal;
-  atomic_uint_fast64_t ticks;
+  atomic_uint_fast64_t ticks, signal_tick;
 } guard = {.gate = PTHREAD_MUTEX_INITIALIZER};
 
 static void handle(int number, void (*handler)(int), int flags) {
@@ -52,7 +55,8 @@ static void handle(int number, void (*handler)(int), int flags) {
 
 static void on_stop_signal(int number) {
   int none = 0;
-  atomic_compare_exchange_strong(&guard.stop_signal, &none, number);
+  if (atomic_compare_exchange_strong(&guard.stop_signal, &none, number))
+    guard.signal_tick = guard.ticks;
 }
 
 /* Unlike ignoring a signal, this is not handed down to the programs that a model starts. */
@@ -77,6 +81,15 @@ void guard_catch_stop_signals(void) {
 
 int guard_stop_signal(void) {
   return atomic_load_explicit(&guard.stop_signal, memory_order_relaxed);
+}
+
+bool guard_doubts_result(bool is_bridged, double seconds) {
+  const double held_back_seconds = 1;
+  if (!is_bridged && seconds > 0.05)
+    clock_sleep(fmin(seconds / 200, 0.02));
+  return guard_stop_signal() &&
+         (!is_bridged ||
+          GUARD_TICK * (double)(guard.ticks - guard.signal_tick) > held_back_seconds);
 }
 
 uint64_t guard_ticks(void) {
@@ -105,11 +118,11 @@ static void on_exit_call(void) {
 
 typedef struct {
   uint64_t entries, calls;
-  double inside, in_call;
+  double inside, in_call, overdue;
 } watch;
 
 /* With the gate held. Time is counted in ticks, so that a suspended job is not taken to hang. */
-static void inspect(watch *seen) {
+static void inspect(watch *seen, double tick) {
   uint64_t calls = atomic_load(&guard_callbacks);
   bool same_entry = seen->entries == guard.entries;
   seen->inside = same_entry ? seen->inside + tick : 0;
@@ -126,18 +139,32 @@ static void inspect(watch *seen) {
   else if (seen->in_call > guard.hang_limit)
     snprintf(fault, sizeof fault, "hung: a call passed the limit of %s that run.hang_limit sets",
              duration_text(guard.hang_limit).text);
-  bool lost = *fault || (guard.cancelled && seen->inside >= kinds[guard.kind].grace);
-  if (same_entry || lost)
+  bool is_overdue = guard.cancelled && seen->inside >= kinds[guard.kind].grace;
+  seen->overdue = is_overdue ? seen->overdue + tick : 0;
+  /* A program may have ended just now, and its result is still wanted. */
+  bool lost = *fault || (is_overdue && (!child_interrupt_all() || seen->overdue > return_seconds));
+  if (same_entry || lost || guard.hurried)
     guard.handler(guard.context, &(call_state){guard.kind, kinds[guard.kind].name,
                                                *fault ? fault : NULL, crash > 0, lost});
 }
 
 static void *keep_watch(void *unused) {
   watch seen = {0};
-  while (poll(&(struct pollfd){guard.wake, POLLIN, 0}, 1, (int)(1e3 * tick)), !guard.ending) {
-    guard.ticks++;
+  for (double next_tick = clock_now() + GUARD_TICK; !guard.ending;) {
+    double pause =
+        guard.hurried ? (seen.inside < 1 ? 1e-3 : 4e-3) : fmax(next_tick - clock_now(), 0);
+    if (poll(&(struct pollfd){guard.wake, POLLIN, 0}, 1, (int)ceil(1e3 * pause)) > 0) {
+      eventfd_read(guard.wake, &(eventfd_t){0});
+      if (clock_now() < next_tick)
+        continue;
+    }
+    bool ticked = clock_now() >= next_tick;
+    if (ticked) {
+      guard.ticks++;
+      next_tick = clock_now() + GUARD_TICK;
+    }
     if (pthread_mutex_trylock(&guard.gate) == 0) {
-      inspect(&seen);
+      inspect(&seen, ticked ? GUARD_TICK : 0);
       pthread_mutex_unlock(&guard.gate);
     }
   }
@@ -182,6 +209,11 @@ void guard_cancel(void) {
   guard.cancelled = true;
 }
 
+void guard_hurry(void) {
+  if (guard.running && !atomic_exchange(&guard.hurried, true))
+    eventfd_write(guard.wake, 1);
+}
+
 void guard_enter(call_kind kind, double hang_limit) {
   if (!guard.running || guard.depth++)
     return;
@@ -200,4 +232,5 @@ void guard_leave(void) {
     pause();
   pthread_mutex_lock(&guard.gate);
   atomic_store_explicit(&guard.in_call, false, memory_order_relaxed);
+  atomic_store_explicit(&guard.hurried, false, memory_order_relaxed);
 }

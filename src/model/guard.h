@@ -53,9 +53,17 @@ int guard_stop_signal(void);
 /* Until then calls run unwatched, as a debugger wants them. */
 void guard_start(guard_handler *handler, void *context);
 void guard_stop(void);
-/* From now on a call is lost unless it is short. */
+/* From now on a call is lost unless it is short, and the programs that it waits for are killed. */
 void guard_cancel(void);
-/* Rises every 50 ms: a clock that costs nothing to read. */
+/* Has the handler called every few milliseconds during the next call, and not only at each tick. */
+void guard_hurry(void);
+/* Whether a result that has just come may have been spoilt by a stop signal, which also reaches the
+ * programs that a model starts, perhaps a moment sooner. A bridge sees to that itself, and holds
+ * such results back for a while. `seconds` is what the result took. */
+bool guard_doubts_result(bool is_bridged, double seconds);
+
+#define GUARD_TICK 0.05
+/* Rises at every tick: a clock that costs nothing to read. */
 uint64_t guard_ticks(void);
 
 #endif

@@ -45,6 +45,7 @@ simulator *simulator_open(const dsml_system *table, const bridge *way,
   GUARDED(CALL_SETUP, self->hang_limit, ok = ok && setup_run(self, request, err));
   if (ok && !request->describe_only) {
     limit_lanes(self, request->job);
+    self->batch = way && way->is_serial && way->is_serial(self->model) ? 1 : larger(self->lanes, 1);
     ok = memory_claim(request->memory, workspace_bytes(self), "make the system's state smaller",
                       err);
     if (ok)

@@ -26,6 +26,7 @@ typedef struct simulator {
   void *model;
   dsml_sense sense;
   size_t lanes; /* 0 for a system that takes plain arrays */
+  size_t batch; /* the trajectories that end together, because one call computes them at once */
   size_t scratch_bytes;
   int64_t max_steps;
   double hang_limit;
@@ -56,6 +57,10 @@ const char *simulator_score_name(const simulator *self);
 /* Multiplies a score into one that is better when higher. */
 static inline double simulator_sign(const simulator *self) {
   return self->sense == DSML_LOSS ? -1 : 1;
+}
+
+static inline bool simulator_keeps_folders(const simulator *self) {
+  return self->bridge && self->bridge->keeps_folders;
 }
 
 /* A zeroed state, for the caller to free. */

@@ -1,5 +1,6 @@
 #include "model/trial.h"
 
+#include "base/clock.h"
 #include "base/pcg.h"
 #include "model/guard.h"
 #include "model/workspace.h"
@@ -27,6 +28,16 @@ size_t trial_row_bytes(const trial *self, const simulator *system) {
     return 0;
   return self->rule.row_field == ROW_WHOLE_STATE ? system->state_bytes
                                                  : system->fields[self->rule.row_field].bytes;
+}
+
+const void *trial_row_field(const trial *self, const simulator *system, size_t row, int index) {
+  const char *own = self->row_values
+                        ? (const char *)self->row_values + row * trial_row_bytes(self, system)
+                        : NULL;
+  if (self->rule.row_field == index)
+    return own;
+  return (self->rule.row_field == ROW_WHOLE_STATE ? own : (const char *)self->start) +
+         system->fields[index].offset;
 }
 
 trial trial_part(const trial *self, const simulator *system, rectangle part) {
@@ -162,35 +173,97 @@ static bool run_futures(const trial *self, workspace *space, size_t first, size_
                            : run_scoring_each_step(self, space, first, count, err);
 }
 
-/* For a trial whose rows fit in the lanes. */
-static bool run_rows(const trial *self, workspace *space, bool *drew, error *err) {
-  if (!make_candidates(self, space, err))
+/* The lanes of one call share its time, unless the system has timed each. */
+static bool run_timed(const trial *self, workspace *space, size_t first, size_t count, error *err) {
+  double began = clock_now();
+  space->timed_lanes = 0;
+  if (!run_futures(self, space, first, count, err))
     return false;
-  space->call.drew = 0;
-  size_t at_once = self->columns > 1 ? space->capacity / self->rows : 1;
-  for (size_t first = 0; first < self->columns; first += at_once)
-    if (!run_futures(self, space, first, smaller(at_once, self->columns - first), err))
-      return false;
-  *drew |= space->call.drew != 0;
+  size_t lanes = count * self->rows;
+  double each = space->timed_lanes ? 0 : (clock_now() - began) / (double)lanes;
+  for (size_t lane = 0; !space->timed_lanes && lane < lanes; lane++)
+    space->record->seconds[workspace_cell(space, lane)] = each;
   return true;
 }
 
-static bool run_all(trial *self, const simulator *system, error *err) {
-  workspace *space = system->workspace;
-  self->drew = false;
-  if (self->rows && self->rows <= space->capacity)
-    return run_rows(self, space, &self->drew, err);
-  for (size_t row = 0; row < self->rows; row += space->capacity) {
-    rectangle rows = {row, smaller(space->capacity, self->rows - row), 0, self->columns};
-    trial part = trial_part(self, system, rows);
-    if (!run_rows(&part, space, &self->drew, err))
+/* For rows that fit in the lanes, and begin at `row` of the recorder's. */
+static bool run_rows(const trial *self, workspace *space, size_t row, error *err) {
+  if (!make_candidates(self, space, err))
+    return false;
+  recorder *record = space->record;
+  space->call.drew = 0;
+  space->rows = self->rows;
+  size_t at_once = self->columns > 1 ? space->capacity / self->rows : 1;
+  for (size_t first = 0; first < self->columns; first += at_once) {
+    space->first_cell = first * record->found.stride + row;
+    if (!(record->wanted.timed ? run_timed : run_futures)(
+            self, space, first, smaller(at_once, self->columns - first), err))
       return false;
+  }
+  record->found.drew |= space->call.drew != 0;
+  return true;
+}
+
+/* An untimed trial goes by the guard's ticks, which cost nothing. */
+static double rough_time(const recorder *record) {
+  return record->wanted.timed ? clock_now() : GUARD_TICK * (double)guard_ticks();
+}
+
+static bool run_slice(const trial *self, workspace *space, error *err) {
+  recorder *record = space->record;
+  double slice = record->wanted.slice, began = slice ? rough_time(record) : 0;
+  bool one_score_each = self->columns == 1 && self->rule.scores == 1 && !self->lengths[0];
+  space->slice = one_score_each && slice ? slice : INFINITY;
+  space->timed_lanes = 0;
+  if (self->rows <= space->capacity) {
+    bool ok = !self->rows || run_rows(self, space, 0, err);
+    record->found.rows = one_score_each && space->timed_lanes ? space->timed_lanes : self->rows;
+    return ok;
+  }
+  for (size_t row = 0; row < record->found.rows;) {
+    rectangle rows = {row, smaller(space->capacity, self->rows - row), 0, self->columns};
+    trial part = trial_part(self, space->system, rows);
+    if (!run_rows(&part, space, row, err))
+      return false;
+    row += one_score_each && space->timed_lanes ? space->timed_lanes : rows.rows;
+    if (slice && rough_time(record) - began > slice + (record->wanted.timed ? 0 : GUARD_TICK))
+      record->found.rows = row;
   }
   return true;
 }
 
-bool trial_run(trial *self, const simulator *system, error *err) {
+/* A score that reported no cost has one of 1. */
+static void average_outputs(const trial *self, recorder *record) {
+  const double *costs = details_output(&record->found, COST_OUTPUT);
+  size_t cells = recorder_cells(record);
+  for (size_t output = 0; output < record->found.output_count; output++) {
+    double *values = record->outputs + output * cells;
+    const double *reports = record->reports + output * cells;
+    for (size_t cell = 0; cell < cells; cell++)
+      if (!reports[cell])
+        values[cell] = NAN;
+      else if (values == costs)
+        values[cell] += fmax((double)trial_scores_in(self, cell / self->rows) - reports[cell], 0);
+      else
+        values[cell] /= reports[cell];
+  }
+}
+
+bool trial_record(trial *self, const simulator *system, recorder *record, error *err) {
+  workspace *space = system->workspace;
+  recorder_begin(space->record = record, self->rows, self->columns);
   bool ok;
-  GUARDED(CALL_TRIAL, system->hang_limit, ok = run_all(self, system, err));
+  GUARDED(CALL_TRIAL, system->hang_limit, ok = run_slice(self, space, err));
+  space->record = NULL;
+  if (record->found.output_count)
+    average_outputs(self, record);
+  return ok;
+}
+
+bool trial_run(trial *self, const simulator *system, error *err) {
+  recorder unused = {0};
+  bool ok = trial_record(self, system, &unused, err);
+  self->drew = unused.found.drew;
+  recorder_destroy(&unused);
   return ok;
 }

@@ -7,6 +7,7 @@
 #ifndef MODEL_TRIAL_H
 #define MODEL_TRIAL_H
 
+#include "model/recorder.h"
 #include "model/simulator.h"
 
 enum { ROW_NO_VALUES = -1, ROW_WHOLE_STATE = -2 };
@@ -51,6 +52,11 @@ typedef struct {
   size_t row, rows, column, columns;
 } rectangle;
 
+typedef struct {
+  size_t trial;
+  rectangle part;
+} round_part;
+
 static inline int64_t trial_scores_in(const trial *self, size_t column) {
   return self->rule.scores ? self->rule.scores : self->lengths[column];
 }
@@ -60,11 +66,25 @@ static inline int64_t trial_cell_cost(const trial *self, size_t column) {
   return self->lengths[column] + trial_scores_in(self, column);
 }
 
+/* The cost of a column's cell with its lead, which no number of ranks makes shorter. */
+static inline double trial_longest_cell(const trial *self, size_t column) {
+  return (double)(self->rule.lead_steps + (self->columns ? trial_cell_cost(self, column) : 0));
+}
+
+/* Without a lead each cell stands alone, and is one evaluation of its row. */
+static inline bool trial_is_evaluations(const trial *self) {
+  return !self->rule.lead_steps && self->columns;
+}
+
 int64_t trial_cost(const trial *self);
 int64_t round_cost(const trial_round *round);
 size_t trial_row_bytes(const trial *self, const simulator *system);
+/* A field of a row, before its lead. */
+const void *trial_row_field(const trial *self, const simulator *system, size_t row, int index);
 /* A view of part of a trial. Only parts that begin at column 0 write candidates. */
 trial trial_part(const trial *self, const simulator *system, rectangle part);
 bool trial_run(trial *self, const simulator *system, error *err);
+/* The same, doing what `record` wants and leaving there what it finds. */
+bool trial_record(trial *self, const simulator *system, recorder *record, error *err);
 
 #endif

@@ -33,10 +33,53 @@ static int call_fail(dsml_call *call, const char *format, ...) {
   return DSML_FAILED;
 }
 
+static void add_output(workspace *self, size_t index, size_t lane, const char *name, double value) {
+  size_t at = index * recorder_cells(self->record) + workspace_cell(self, lane);
+  self->record->outputs[at] += value;
+  self->record->reports[at]++;
+  if (!(value >= 0 && value < INFINITY) && strcmp(name, COST_OUTPUT) == 0)
+    call_fail(&self->call, "its output %s is %g, and must be finite and at least 0", name, value);
+}
+
+/* MOST_OUTPUTS if the output is not to be kept. */
+static size_t find_output(workspace *self, const char *name) {
+  if (self->outputs != OUTPUTS_OF_SCORES || !self->record || self->has_message)
+    return MOST_OUTPUTS;
+  size_t index = recorder_output(self->record, name);
+  if (index == MOST_OUTPUTS)
+    call_fail(&self->call, "it has more than the limit of %d outputs", MOST_OUTPUTS);
+  return index;
+}
+
+void workspace_output(workspace *self, size_t lane, const char *name, double value) {
+  size_t index = find_output(self, name);
+  if (index < MOST_OUTPUTS)
+    add_output(self, index, lane, name, value);
+}
+
 static void call_metric(dsml_call *call, const char *name, double value) {
-  workspace *self = (workspace *)call;
-  if (self->metric)
-    self->metric(self->metric_context, name, value);
+  workspace *self = workspace_of(call);
+  if (name && self->outputs == OUTPUTS_OF_REPORT) {
+    size_t figure = recorder_output(self->record, name);
+    self->record->outputs[figure] = value;
+  }
+  size_t index = name ? find_output(self, name) : MOST_OUTPUTS;
+  if (index == MOST_OUTPUTS)
+    return;
+  while (self->reported_count <= index)
+    *APPEND(self->reported, self->reported_count) = 0;
+  add_output(self, index, self->reported[index]++ % call->lanes, name, value);
+}
+
+/* A cost for only some of the lanes would depend on which trajectories share a call. */
+static void check_reports(workspace *self) {
+  const cell_details *found = &self->record->found;
+  const double *costs = details_output(found, COST_OUTPUT);
+  size_t index = costs ? (size_t)(costs - found->outputs) / recorder_cells(self->record) : SIZE_MAX;
+  if (index < self->reported_count && self->reported[index] % self->call.lanes &&
+      !self->has_message)
+    call_fail(&self->call, "it must report its %s once for each lane, in their order", COST_OUTPUT);
+  self->reported_count = 0;
 }
 
 /* The spare block takes the noise's overrun, and keeps rows out of each other's cache sets. */
@@ -89,6 +132,7 @@ void workspace_destroy(workspace *self) {
   noise_destroy(&self->noise);
   free(self->scores);
   free(self->sums);
+  free(self->reported);
   free(self->call.scratch);
   free(self);
 }
@@ -104,16 +148,19 @@ void workspace_shrink(workspace *self, size_t streams) {
   self->call.lanes = streams * self->noise.group;
 }
 
-static dsml_call *next_call(workspace *self, double *score, error *err) {
+static dsml_call *next_call(workspace *self, double *score, output_use outputs, error *err) {
   uint_fast64_t calls = atomic_load_explicit(&guard_callbacks, memory_order_relaxed);
   atomic_store_explicit(&guard_callbacks, calls + 1, memory_order_relaxed);
   self->call.score = score;
+  self->outputs = outputs;
   self->failure = err;
   self->has_message = false;
   return &self->call;
 }
 
-static bool succeeded(const workspace *self, int result, const char *callback, error *err) {
+static bool succeeded(workspace *self, int result, const char *callback, error *err) {
+  if (self->reported_count)
+    check_reports(self);
   if (result == DSML_OK && !self->has_message)
     return true;
   if (!self->has_message)
@@ -130,7 +177,9 @@ DSML_SIMD static void add_scores(double *restrict sums, const double *restrict s
 }
 
 bool workspace_score(workspace *self, error *err) {
-  if (!succeeded(self, self->system->table.score(next_call(self, self->scores, err)), "score", err))
+  if (!succeeded(self,
+                 self->system->table.score(next_call(self, self->scores, OUTPUTS_OF_SCORES, err)),
+                 "score", err))
     return false;
   if (self->call.lanes == 1)
     self->sums[0] += self->scores[0];
@@ -143,21 +192,24 @@ bool workspace_advance(workspace *self, int64_t steps, bool scored, error *err) 
   const dsml_system *table = &self->system->table;
   if (table->advance) {
     for (int64_t most = self->system->max_steps; steps > 0; steps -= most) {
-      dsml_call *call = next_call(self, scored ? self->sums : NULL, err);
+      dsml_call *call = next_call(self, scored ? self->sums : NULL,
+                                  scored ? OUTPUTS_OF_SCORES : OUTPUTS_IGNORED, err);
       if (!succeeded(self, table->advance(call, steps < most ? steps : most), "advance", err))
         return false;
     }
     return true;
   }
   for (; steps > 0; steps--)
-    if (!succeeded(self, table->step(next_call(self, self->scores, err)), "step", err) ||
+    if (!succeeded(self, table->step(next_call(self, self->scores, OUTPUTS_IGNORED, err)), "step",
+                   err) ||
         (scored && !workspace_score(self, err)))
       return false;
   return true;
 }
 
 bool workspace_hold(workspace *self, bool holding, error *err) {
-  int result = self->system->bridge->hold(next_call(self, self->sums, err), holding);
+  int result =
+      self->system->bridge->hold(next_call(self, self->sums, OUTPUTS_OF_SCORES, err), holding);
   return succeeded(self, result, "advance", err);
 }
 
@@ -168,7 +220,9 @@ static bool call_on_state(const simulator *system, int (*callback)(dsml_call *),
   self->noise.keys[0] = key;
   workspace_begin(self, &self->candidates, 1, 1);
   int result;
-  GUARDED(kind, system->hang_limit, result = callback(next_call(self, self->scores, err)));
+  GUARDED(kind, system->hang_limit,
+          result = callback(next_call(
+              self, self->scores, kind == CALL_REPORT ? OUTPUTS_OF_REPORT : OUTPUTS_IGNORED, err)));
   return succeeded(self, result, name, err);
 }
 
@@ -189,13 +243,11 @@ bool simulator_feasible(const simulator *self, const void *state, bool *feasible
   return true;
 }
 
-bool simulator_report(const simulator *self, uint64_t key, const void *state, metric_sink *sink,
-                      void *context, error *err) {
-  if (!self->table.report)
-    return true;
-  self->workspace->metric = sink;
-  self->workspace->metric_context = context;
-  bool ok = call_on_state(self, self->table.report, CALL_REPORT, "report", key, state, err);
-  self->workspace->metric = NULL;
+bool simulator_report(const simulator *self, uint64_t key, const void *state, recorder *figures,
+                      error *err) {
+  recorder_begin(self->workspace->record = figures, 1, 1);
+  bool ok = !self->table.report ||
+            call_on_state(self, self->table.report, CALL_REPORT, "report", key, state, err);
+  self->workspace->record = NULL;
   return ok;
 }

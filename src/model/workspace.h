@@ -3,6 +3,7 @@
 #define MODEL_WORKSPACE_H
 
 #include "base/noise.h"
+#include "model/recorder.h"
 #include "model/simulator.h"
 
 /* The states of up to `capacity` trajectories. With a stride of 1 it is a plain state. */
@@ -11,7 +12,7 @@ typedef struct {
   void **fields;
 } lane_states;
 
-typedef void metric_sink(void *context, const char *name, double value);
+typedef enum { OUTPUTS_IGNORED, OUTPUTS_OF_SCORES, OUTPUTS_OF_REPORT } output_use;
 
 typedef struct workspace {
   dsml_call call; /* first, so that a callback can find the rest */
@@ -23,9 +24,30 @@ typedef struct workspace {
   double *scores, *sums;
   error *failure; /* where the running call's message goes */
   bool has_message;
-  metric_sink *metric;
-  void *metric_context;
+
+  /* While a trial or a report runs. The lanes are so many rows of one column after another. */
+  recorder *record;
+  size_t first_cell, rows;
+  output_use outputs; /* of the running call */
+  /* Per output, how often the running call has reported it, which tells the lane. */
+  size_t *reported, reported_count;
+  /* A system whose lanes run one by one may time each, and leave the rest out after `slice`
+   * seconds. */
+  double slice;
+  size_t timed_lanes;
 } workspace;
+
+/* For bridges, which tell more of a call than a plug-in can. */
+static inline workspace *workspace_of(dsml_call *call) {
+  return (workspace *)call;
+}
+
+static inline size_t workspace_cell(const workspace *self, size_t lane) {
+  return self->first_cell + lane / self->rows * self->record->found.stride + lane % self->rows;
+}
+
+/* A further output of one lane's score. */
+void workspace_output(workspace *self, size_t lane, const char *name, double value);
 
 double workspace_bytes(const simulator *system);
 workspace *workspace_create(const simulator *system);
@@ -56,7 +78,8 @@ bool workspace_score(workspace *self, error *err);
 /* Calls on one plain state; each does nothing where the system lacks the callback. */
 bool simulator_init(const simulator *self, uint64_t key, void *state, error *err);
 bool simulator_feasible(const simulator *self, const void *state, bool *feasible, error *err);
-bool simulator_report(const simulator *self, uint64_t key, const void *state, metric_sink *sink,
-                      void *context, error *err);
+/* The figures are the outputs of one cell. */
+bool simulator_report(const simulator *self, uint64_t key, const void *state, recorder *figures,
+                      error *err);
 
 #endif

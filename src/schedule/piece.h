@@ -12,22 +12,27 @@ typedef struct scheduled_round {
   const simulator *system;
   model_spec spec;
   bool always_share;
+  bool timed;       /* whether each cell is */
+  double keep_from; /* as in a recorder_request */
   void *owner;
 
   /* The rest is the policy's. */
   double seconds_per_cost; /* measured; 0 until then */
   double timed_cost, timed_seconds;
   uint64_t serial;
+  double log_rate, rated_pieces; /* the mean log of the pieces' seconds per cost */
+  bool is_shared;
   size_t cells_left, next_trial;
   struct scheduled_round *next;
 } scheduled_round;
 
 typedef struct {
   scheduled_round *source;
-  size_t trial;   /* within the round */
-  rectangle part; /* without rows, the piece only has the system set up */
-  double cost;    /* with the leads that the piece repeats */
-  double longest; /* the cost of its longest cell, with the lead */
+  size_t trial;    /* within the round */
+  rectangle part;  /* without rows, the piece only has the system set up */
+  double cost;     /* with the leads that the piece repeats */
+  double longest;  /* the cost of its longest cell, with the lead */
+  uint64_t number; /* once it is given to a rank */
 } piece;
 
 static inline trial *piece_whole(const piece *self) {

@@ -1,5 +1,7 @@
 #include "schedule/policy.h"
 
+#include "schedule/grain.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,8 +20,6 @@ void policy_create(policy *self, int ranks, piece_sender *send, void *context) {
                    context,
                    {ranks, 0, allocate(count, sizeof(double)), allocate(count, sizeof(int64_t))},
                    allocate(count, sizeof(rank_state))};
-  for (int rank = 0; rank < ranks; rank++)
-    self->ranks[rank].slowness = 1;
   count_working_ranks(self);
 }
 
@@ -34,11 +34,13 @@ static void assign(policy *self, int rank, const piece *work, double now) {
   rank_state *to = &self->ranks[rank];
   if (!to->held_count)
     to->busy_since = now;
-  to->held[to->held_count++] = *work;
+  piece *held = &to->held[to->held_count++];
+  *held = *work;
+  held->number = ++self->pieces;
   self->running += work->cost;
   self->sent += rank > 0;
   if (rank)
-    self->send(self->context, rank, work, !self->rank_0_works);
+    self->send(self->context, rank, held, !self->rank_0_works);
 }
 
 static piece release(policy *self, int rank) {
@@ -56,37 +58,60 @@ void policy_prepare(policy *self, scheduled_round *source) {
     assign(self, rank, &(piece){source}, 0);
 }
 
-void policy_submit(policy *self, scheduled_round *source) {
+/* Whether rank 0 is to run each trial whole. */
+static bool stays_whole(const policy *self, const scheduled_round *source) {
+  double seconds = source->seconds_per_cost * (double)source->cost;
+  if (seconds <= 0 || simulator_keeps_folders(source->system))
+    return false;
+  if (seconds < least_shared_seconds)
+    return self->usage.ranks == 1 || !source->always_share;
+  return self->usage.ranks == 1 &&
+         (double)source->cost <= grain_cost(source, source->round.trials, 1);
+}
+
+static size_t cells_of(rectangle part) {
+  return part.rows * larger(part.columns, 1);
+}
+
+static round_part all_of(const scheduled_round *source, size_t index) {
+  const trial *whole = &source->round.trials[index];
+  return (round_part){index, {0, whole->rows, 0, whole->columns}};
+}
+
+void policy_submit(policy *self, scheduled_round *source, const round_part *parts, size_t count) {
   source->serial = ++self->serial;
   source->cells_left = source->next_trial = 0;
-  for (trial *each = source->round.trials; each < source->round.trials + source->round.count;
-       each++) {
-    source->cells_left += each->rows * larger(each->columns, 1);
-    each->drew = false;
+  source->is_shared = parts || !stays_whole(self, source);
+  for (int rank = 0; source->is_shared && rank < self->usage.ranks && !self->queue.count; rank++)
+    speed_fade(&self->ranks[rank].speed);
+  for (size_t i = 0; i < count; i++) {
+    round_part next = parts ? parts[i] : all_of(source, i);
+    source->cells_left += cells_of(next.part);
+    if (source->is_shared)
+      queue_add(&self->queue, source, next);
   }
-  double seconds = source->seconds_per_cost * (double)source->cost;
-  bool too_short = seconds > 0 && seconds < least_shared_seconds && !source->always_share;
-  if (self->usage.ranks == 1 || too_short) {
+  if (!source->is_shared) {
     source->next = NULL;
     *(self->unshared ? &self->last_unshared->next : &self->unshared) = source;
     self->last_unshared = source;
     return;
   }
-  /* Records fade, so that a rank that was slow for a while is tried again. */
-  for (int rank = 0; rank < self->usage.ranks && !self->queue.count; rank++)
-    self->ranks[rank].slowness += 0.02 * (1 - self->ranks[rank].slowness);
+  self->queue.share = self->queue.cost / (double)self->queue.ranks;
   self->usage.shared_cost += (double)source->cost;
   self->usage.critical_cost += round_critical_cost(&source->round);
   self->may_take_spare = !self->shared_rounds++;
   self->may_feed = true;
-  queue_add(&self->queue, source);
+}
+
+static double slowness(const policy *self, const rank_state *rank) {
+  return speed_slowness(&rank->speed, &self->scatter);
 }
 
 /* What is left of the pieces that a rank holds, going by the clock. */
-static double cost_left(const rank_state *rank, double now) {
+static double cost_left(const policy *self, const rank_state *rank, double now) {
   if (!rank->held_count)
     return 0;
-  double rate = rank->held->source->seconds_per_cost * rank->slowness, held = 0;
+  double rate = rank->held->source->seconds_per_cost * slowness(self, rank), held = 0;
   for (size_t i = 0; i < rank->held_count; i++)
     held += rank->held[i].cost;
   return fmax(held - (rate > 0 ? (now - rank->busy_since) / rate : 0), 0);
@@ -95,7 +120,7 @@ static double cost_left(const rank_state *rank, double now) {
 static double running_cost(const policy *self, double now) {
   double left = 0;
   for (int rank = 0; rank < self->usage.ranks; rank++)
-    left += cost_left(&self->ranks[rank], now);
+    left += cost_left(self, &self->ranks[rank], now);
   return left;
 }
 
@@ -107,8 +132,8 @@ static bool take_for(policy *self, int rank, double now, piece *work) {
     self->running = running_cost(self, now);
     self->takes_since_estimate = 0;
   }
-  return queue_take(&self->queue, others_work ? self->ranks[rank].slowness : 1, self->running,
-                    work);
+  return queue_take(&self->queue, others_work ? slowness(self, &self->ranks[rank]) : 1,
+                    self->running, work);
 }
 
 static bool hand_out(policy *self, int rank, double now) {
@@ -125,7 +150,7 @@ void policy_feed(policy *self, double now) {
   for (int slow = 0; slow < 2; slow++)
     for (int rank = 1; rank < self->usage.ranks && self->queue.count; rank++) {
       const rank_state *worker = &self->ranks[rank];
-      if (!worker->held_count && !worker->lost && (slow || worker->slowness <= SLOW_RANK))
+      if (!worker->held_count && !worker->lost && (slow || slowness(self, worker) <= SLOW_RANK))
         hand_out(self, rank, now);
     }
 }
@@ -136,7 +161,7 @@ static void stock_up(policy *self, double now) {
   for (int rank = 1; rank < self->usage.ranks; rank++) {
     const rank_state *worker = &self->ranks[rank];
     while (!worker->lost && worker->held_count < MOST_HELD && self->queue.count) {
-      double left = cost_left(worker, now);
+      double left = cost_left(self, worker, now);
       double fair = (self->queue.cost + running_cost(self, now)) / (double)self->queue.ranks;
       if (left >= 1.5 * own || left + own / 4 > fair || !hand_out(self, rank, now))
         break;
@@ -144,15 +169,24 @@ static void stock_up(policy *self, double now) {
   }
 }
 
-/* Among many ranks, rank 0 takes only a piece that ends before any worker will need it. That saves
- * a whole wave when there are as many equal pieces as ranks. */
+/* Among many ranks, rank 0 takes a costly evaluation, during which it goes on serving, or else only
+ * a piece that ends before any worker will need it. That saves a whole wave when there are as many
+ * equal pieces as ranks. */
 static bool take_spare(policy *self, double now) {
-  if (!self->may_take_spare || self->queue.heap->source->seconds_per_cost <= 0)
+  const double costly_seconds = 0.01;
+  const piece *next = self->queue.heap;
+  double rate = round_rate(next->source);
+  if (!self->may_take_spare || self->shared_rounds > 1)
+    return false;
+  if (trial_is_evaluations(piece_whole(next)) &&
+      (rate <= 0 || rate * next->longest >= costly_seconds))
+    return self->serves_meanwhile = hand_out(self, 0, now);
+  if (next->source->seconds_per_cost <= 0)
     return false;
   double spare = INFINITY, longest = self->queue.heap->longest;
   for (int rank = 1; rank < self->usage.ranks && spare >= longest; rank++)
     if (!self->ranks[rank].lost)
-      spare = fmin(spare, 1.15 * cost_left(&self->ranks[rank], now));
+      spare = fmin(spare, 1.15 * cost_left(self, &self->ranks[rank], now));
   if (spare < longest || !hand_out(self, 0, now))
     return false;
   self->may_take_spare = self->ranks[0].held->cost <= spare;
@@ -173,49 +207,69 @@ static void take_unshared(policy *self) {
 }
 
 bool policy_take_own(policy *self, double now) {
-  if (self->unshared)
+  self->serves_meanwhile = false;
+  if (policy_next_unshared(self)) {
     take_unshared(self);
-  else if (self->rank_0_works && hand_out(self, 0, now))
-    stock_up(self, now);
-  else if (!self->rank_0_works && self->queue.count)
+  } else if (self->rank_0_works && hand_out(self, 0, now)) {
+    self->serves_meanwhile = self->sent && piece_is_long(self->ranks->held);
+    if (!self->serves_meanwhile)
+      stock_up(self, now);
+  } else if (!self->rank_0_works && self->queue.count) {
     take_spare(self, now);
+  }
   return self->ranks[0].held_count;
 }
 
-/* A moving average over the last few rounds, which one delayed round does not upset. */
+/* A moving average over the last few rounds, which a short delay does not upset. */
 static void update_rate(scheduled_round *source) {
   const double memory = 0.75;
   double rate = source->timed_seconds / fmax(source->timed_cost, 1), old = source->seconds_per_cost;
-  source->seconds_per_cost = old > 0 ? memory * old + (1 - memory) * fmin(rate, 4 * old) : rate;
+  double believed = source->timed_seconds > 0.25 ? rate : fmin(rate, 4 * old);
+  source->seconds_per_cost = old > 0 ? memory * old + (1 - memory) * believed : rate;
   source->timed_cost = source->timed_seconds = 0;
 }
 
-static void update_slowness(rank_state *rank, const piece *done, double seconds) {
-  const scheduled_round *source = done->source;
-  double so_far = source->timed_seconds / fmax(source->timed_cost, 1); /* for a first round */
-  double expected = (source->seconds_per_cost > 0 ? source->seconds_per_cost : so_far) * done->cost;
-  if (expected > 1e-3)
-    rank->slowness += 0.5 * (fmin(seconds / expected, 10) - rank->slowness);
+static void update_speed(policy *self, rank_state *rank, const piece *done, double seconds) {
+  scheduled_round *source = done->source;
+  if (seconds < 1e-3)
+    return;
+  double log_rate = log(seconds / done->cost);
+  if (source->rated_pieces)
+    speed_observe(&rank->speed, &self->scatter, log_rate - source->log_rate,
+                  trial_is_evaluations(piece_whole(done)));
+  /* The usual time is that of the ranks which are not known to be slow. */
+  if (slowness(self, rank) > SLOW_RANK)
+    return;
+  source->rated_pieces = fmin(source->rated_pieces + 1, 8.0 * self->usage.ranks);
+  source->log_rate += (log_rate - source->log_rate) / source->rated_pieces;
 }
 
-bool policy_finish(policy *self, int rank, double seconds) {
-  piece done = release(self, rank);
-  scheduled_round *source = done.source;
-  bool shared = !source->next_trial;
-  if (!done.part.rows)
+bool policy_finish(policy *self, int rank, size_t rows, double seconds, piece *done) {
+  *done = release(self, rank);
+  scheduled_round *source = done->source;
+  if (!done->part.rows)
     return false;
-  if (shared)
-    update_slowness(&self->ranks[rank], &done, seconds);
-  self->usage.unshared_seconds += shared ? 0 : seconds;
+  if (rows < done->part.rows) {
+    rectangle rest = {done->part.row + rows, done->part.rows - rows, done->part.column,
+                      done->part.columns};
+    queue_add(&self->queue, source, (round_part){done->trial, rest});
+    self->may_feed = true;
+    done->cost *= (double)rows / (double)done->part.rows;
+    done->part.rows = rows;
+  }
+  if (source->is_shared)
+    update_speed(self, &self->ranks[rank], done, seconds);
+  else
+    self->usage.unshared_seconds += seconds;
   self->ranks[rank].busy_since += seconds;
   self->usage.busy_seconds[rank] += seconds;
-  self->usage.cost[rank] += (int64_t)done.cost;
-  source->timed_cost += done.cost;
+  self->usage.cost[rank] += (int64_t)done->cost;
+  source->timed_cost += done->cost;
   source->timed_seconds += seconds;
-  source->cells_left -= done.part.rows * larger(done.part.columns, 1);
+  source->cells_left -= cells_of(done->part);
   if (source->cells_left)
     return false;
-  self->shared_rounds -= shared;
+  self->shared_rounds -= source->is_shared;
   update_rate(source);
   return true;
 }

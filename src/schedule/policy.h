@@ -4,6 +4,7 @@
 #define SCHEDULE_POLICY_H
 
 #include "schedule/queue.h"
+#include "schedule/speeds.h"
 
 enum { MOST_HELD = 3 };
 
@@ -11,7 +12,7 @@ typedef struct {
   piece held[MOST_HELD]; /* oldest first */
   size_t held_count;
   double busy_since; /* when it began its oldest piece */
-  double slowness;   /* its time against the expected, smoothed */
+  rank_speed speed;
   bool lost;
 } rank_state;
 
@@ -36,13 +37,15 @@ typedef struct {
   rank_state *ranks;
   size_t sent; /* pieces that workers hold */
   piece_queue queue;
+  lag_scatter scatter;
   scheduled_round *unshared, *last_unshared;
   size_t shared_rounds;
-  uint64_t serial;
+  uint64_t serial, pieces;
   double running; /* an estimate of the cost that ranks hold and have yet to do */
   int takes_since_estimate;
   bool may_feed; /* whether a worker or a piece has become free since the last feeding */
   bool rank_0_works, may_take_spare;
+  bool serves_meanwhile; /* whether workers count on being fed during rank 0's own piece */
 } policy;
 
 void policy_create(policy *self, int ranks, piece_sender *send, void *context);
@@ -50,14 +53,23 @@ void policy_destroy(policy *self);
 
 /* Has every worker set up the round's system. */
 void policy_prepare(policy *self, scheduled_round *source);
-void policy_submit(policy *self, scheduled_round *source);
+/* `parts` is what is left to do of the round, or NULL for all of it. */
+void policy_submit(policy *self, scheduled_round *source, const round_part *parts, size_t count);
 /* Sends pieces to idle workers; of use only while `may_feed`. */
 void policy_feed(policy *self, double now);
+/* The round of which rank 0 is to run a whole trial next, if any. Older work goes first. */
+static inline const scheduled_round *policy_next_unshared(const policy *self) {
+  bool waits = self->unshared && self->queue.count && self->queue.ranks == 1 &&
+               self->queue.heap->source->serial < self->unshared->serial;
+  return waits ? NULL : self->unshared;
+}
+
 /* Whether rank 0 is to run a piece itself, which it then holds. */
 bool policy_take_own(policy *self, double now);
 
-/* Each of these is about the oldest piece that the rank holds. True if that ended its round. */
-bool policy_finish(policy *self, int rank, double seconds);
+/* These two are about the oldest piece that the rank holds. Its first `rows` rows were run, and are
+ * left in *done. True if that ended its round. */
+bool policy_finish(policy *self, int rank, size_t rows, double seconds, piece *done);
 void policy_put_back(policy *self, int rank);
 /* Gives a worker up, and its pieces to the others. */
 void policy_lose(policy *self, int rank);

@@ -1,20 +1,16 @@
 #include "schedule/queue.h"
 
+#include "schedule/grain.h"
+
 #include <stdlib.h>
 
-/* A piece must outlast its own messages, and rank 0's serving every other rank once. */
-static const double message_seconds = 100e-6, serving_seconds = 8e-6;
 /* Bounds a message, and with it a worker's memory. */
-static const double most_bytes = 16e6;
-
-static double longest_cell(const trial *work, size_t column) {
-  return (double)(work->rule.lead_steps + (work->columns ? trial_cell_cost(work, column) : 0));
-}
+static const double most_bytes = 16e6, most_cells = 1e6;
 
 double round_critical_cost(const trial_round *round) {
   double longest = 0;
   for (size_t i = 0; i < round->count; i++)
-    longest = fmax(longest, longest_cell(&round->trials[i], 0));
+    longest = fmax(longest, trial_longest_cell(&round->trials[i], 0));
   return longest;
 }
 
@@ -50,18 +46,13 @@ void queue_push(piece_queue *self, const piece *unfinished) {
   self->cost += unfinished->cost;
 }
 
-void queue_add(piece_queue *self, scheduled_round *work) {
-  for (size_t i = 0; i < work->round.count; i++) {
-    const trial *whole = &work->round.trials[i];
-    piece all = {work,
-                 i,
-                 {0, whole->rows, 0, whole->columns},
-                 (double)trial_cost(whole),
-                 longest_cell(whole, 0)};
-    if (whole->rows)
-      queue_push(self, &all);
-  }
-  self->share = self->cost / (double)self->ranks;
+void queue_add(piece_queue *self, scheduled_round *source, round_part work) {
+  piece added = {source, work.trial, work.part};
+  trial part = piece_trial(&added);
+  added.cost = (double)trial_cost(&part);
+  added.longest = trial_longest_cell(&part, 0);
+  if (part.rows)
+    queue_push(self, &added);
 }
 
 static size_t least_urgent(const piece_queue *self) {
@@ -91,17 +82,18 @@ static void cut_columns(piece_queue *self, piece *taken, double target, double l
   size_t columns = 0;
   for (; columns < part->columns; columns++) {
     double more = rows * (double)trial_cell_cost(work, part->column + columns);
-    if (columns && kept + more > target)
+    if (columns && (kept + more > target || rows * (double)(columns + 1) > most_cells))
       break;
     kept += more;
   }
-  if (columns == part->columns || taken->cost - kept < least_rest)
+  if (columns == part->columns ||
+      (taken->cost - kept < least_rest && rows * (double)part->columns <= most_cells))
     return;
   piece rest = *taken;
   rest.cost = taken->cost - kept + leads;
   rest.part.column += columns;
   rest.part.columns -= columns;
-  rest.longest = longest_cell(work, rest.part.column);
+  rest.longest = trial_longest_cell(work, rest.part.column);
   queue_push(self, &rest);
   taken->cost = kept;
   part->columns = columns;
@@ -111,7 +103,7 @@ static size_t rows_that_fit(const piece *item) {
   const trial *work = piece_whole(item);
   const simulator *system = item->source->system;
   size_t bytes = trial_row_bytes(work, system) + (work->candidates ? system->state_bytes : 0);
-  return larger((size_t)(most_bytes / (double)larger(bytes, 1)), 1);
+  return larger((size_t)fmin(most_bytes / (double)larger(bytes, 1), most_cells), 1);
 }
 
 /* Towards `target`, and at any price down to `limit`, past which it would hold the round up. */
@@ -127,7 +119,8 @@ static void trim(piece_queue *self, piece *taken, double target, double limit) {
   size_t kept = smaller(larger((size_t)rows, 1), rows_that_fit(taken));
   if (kept < part->rows)
     cut_rows(self, taken, kept);
-  if (part->columns < 2 || taken->cost <= target)
+  if (part->columns < 2 ||
+      (taken->cost <= target && (double)part->rows * (double)part->columns <= most_cells))
     return;
   double leads = (double)part->rows * lead;
   cut_columns(self, taken, fmin(fmax(target, 30 * leads), limit),
@@ -151,8 +144,11 @@ bool queue_take(piece_queue *self, double slowness, double running, piece *taken
   const scheduled_round *work = taken->source;
   double least = self->share / 100, pace = fmax(slowness, 1);
   if (work->seconds_per_cost > 0 && !work->always_share)
-    least = fmax(least, (message_seconds + serving_seconds * (double)self->ranks) /
-                            work->seconds_per_cost);
-  trim(self, taken, fmax(target / pace, least), fmax(1.05 * horizon / pace, least));
+    least = fmax(least, least_piece_seconds(self->ranks) / work->seconds_per_cost);
+  double grain = grain_cost(work, piece_whole(taken), self->ranks);
+  /* One rank has nobody to finish together with. */
+  least = self->ranks > 1 ? least : grain;
+  trim(self, taken, fmin(fmax(target / pace, least), grain),
+       fmin(fmax(1.05 * horizon / pace, least), grain));
   return true;
 }

@@ -25,7 +25,7 @@ typedef struct {
 double round_critical_cost(const trial_round *round);
 
 void queue_destroy(piece_queue *self);
-void queue_add(piece_queue *self, scheduled_round *work);
+void queue_add(piece_queue *self, scheduled_round *source, round_part work);
 void queue_push(piece_queue *self, const piece *unfinished);
 /* `slowness` is the rank's time per cost against the others'. False if the queue is empty, or if
  * the rank is slow and the others would finish sooner without it. `running` is the cost that ranks

@@ -10,11 +10,6 @@
 
 #define DRAFT_FILE "checkpoint.h5.new"
 
-static bool move_file(const char *from, const char *to, error *err) {
-  return rename(from, to) == 0 ||
-         FAIL(err, STATUS_FAILED, "%s: cannot rename it: %s", from, strerror(errno));
-}
-
 /* A second link keeps the checkpoint under its name throughout. Without links it moves, and for a
  * moment the previous one is all there is. */
 static bool keep_as_previous(const char *current, const char *previous, error *err) {
@@ -24,7 +19,7 @@ static bool keep_as_previous(const char *current, const char *previous, error *e
   if (link(current, previous) == 0)
     return true;
   if (errno == EPERM || errno == EOPNOTSUPP || errno == ENOSYS)
-    return move_file(current, previous, err);
+    return file_move(current, previous, err);
   return FAIL(err, STATUS_FAILED, "%s: cannot write: %s", previous, strerror(errno));
 }
 
@@ -33,7 +28,7 @@ bool checkpoint_write(const char *folder, const archive *contents, error *err) {
   char *previous = path_join(folder, PREVIOUS_FILE);
   unlink(draft);
   bool ok = hdf5_write(draft, contents, err) && file_sync(draft, err) &&
-            keep_as_previous(current, previous, err) && move_file(draft, current, err) &&
+            keep_as_previous(current, previous, err) && file_move(draft, current, err) &&
             file_sync(folder, err);
   if (!ok)
     unlink(draft);
@@ -50,7 +45,7 @@ static bool fall_back(const char *folder, const char *current, const char *previ
     return FAIL(err, STATUS_FAILED, "%s, and there is no whole one before it; --fresh starts over",
                 damage.message);
   char *stem = path_join(folder, "checkpoint.damaged"), *kept = path_unused(stem, ".h5");
-  bool ok = move_file(current, kept, err);
+  bool ok = file_move(current, kept, err);
   if (ok)
     console_note("%s. It is kept as %s, and the run goes on from %s", damage.message, kept,
                  previous);
@@ -63,9 +58,11 @@ static bool fall_back(const char *folder, const char *current, const char *previ
 
 bool checkpoint_read(const char *folder, archive *contents, bool *found, error *err) {
   char *current = path_join(folder, CHECKPOINT_FILE), *previous = path_join(folder, PREVIOUS_FILE);
-  bool has_current = path_exists(current);
-  *found = has_current || path_exists(previous);
-  bool ok = !*found || hdf5_read(has_current ? current : previous, contents, err);
+  bool has_current, has_previous = false;
+  bool known = path_find(current, &has_current, err) &&
+               (has_current || path_find(previous, &has_previous, err));
+  *found = has_current || has_previous;
+  bool ok = known && (!*found || hdf5_read(has_current ? current : previous, contents, err));
   if (ok && *found && !has_current)
     console_note("%s is missing, so the run goes on from %s", current, previous);
   if (!ok && has_current && err->status == STATUS_FAILED)

@@ -1,4 +1,4 @@
-/* A run's answer as text for other programs. */
+/* A run's answer, or its evaluations, as text for other programs. */
 #ifndef STORE_EXPORT_H
 #define STORE_EXPORT_H
 
@@ -12,5 +12,9 @@
  * JSON is an object of nested lists, with null for what is not finite. */
 bool export_csv(const stored_run *source, const char *only, FILE *out, error *err);
 bool export_json(const stored_run *source, const char *only, FILE *out, error *err);
+
+/* A table of evaluations: in CSV a row for each, in JSON a list for each column. */
+void export_table_csv(const archive *table, FILE *out);
+void export_table_json(const archive *table, FILE *out);
 
 #endif

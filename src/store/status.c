@@ -18,7 +18,9 @@ json_t *status_create(stop_reason reason, const char *message, double fraction, 
 
 void status_add_progress(json_t *report, const run *source, double seconds, double score) {
   json_object_set_new(report, "generations", json_integer(source->progress.generations));
-  json_object_set_new(report, "cost", json_integer(source->progress.cost));
+  json_object_set_new(report, "cost",
+                      source->progress.reported.scores ? json_finite(run_cost(source))
+                                                       : json_integer(source->progress.cost));
   json_object_set_new(report, "seconds", json_real(seconds));
   json_object_set_new(report, simulator_score_name(source->job->system), json_finite(score));
 }

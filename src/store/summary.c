@@ -7,10 +7,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-void metric_add(void *metrics, const char *name, double value) {
-  json_object_set_new(metrics, name, json_finite(value));
-}
-
 /* The answer under the user's names. */
 static json_t *named_parameters(const job *source, const void *answer) {
   const simulator *system = source->system;
@@ -55,13 +51,13 @@ void summary_say(const json_t *summary, const run *source) {
   const estimate *score = &source->measurement.result;
   const char *name = simulator_score_name(source->job->system);
   console_say("Run %s (%s) after %" PRId64 " generations, cost %.4g, %s", stop_state(source->stop),
-              stop_name(source->stop), source->progress.generations, (double)source->progress.cost,
+              stop_name(source->stop), source->progress.generations, run_cost(source),
               duration_text(json_real_value(json_object_get(summary, "seconds"))).text);
   if (!source->measurement.done)
     console_say("  %s not measured", name);
   else if (isnan(score->mean))
     console_say("  %s is not finite", name);
-  else if (score->samples == 2 && score->standard_error == 0)
+  else if (score->samples && score->samples <= 2 && score->standard_error == 0)
     console_say("  %s %.7g", name, score->mean);
   else if (!score->samples)
     console_say("  %s %.7g +- %.2g (standard error)", name, score->mean, score->standard_error);

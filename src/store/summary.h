@@ -6,8 +6,6 @@
 #include "engine/sweep.h"
 #include "store/json.h"
 
-/* A metric_sink for a JSON object. */
-void metric_add(void *metrics, const char *name, double value);
 /* `metrics` may be NULL. */
 json_t *summary_create(const run *source, double seconds, json_t *metrics);
 void summary_say(const json_t *summary, const run *source);

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-static const char *const results[] = {"stop_reason", "generations",    "cost",   "reward",
+static const char *const figures[] = {"stop_reason", "generations",    "cost",   "reward",
                                       "loss",        "standard_error", "seconds"};
 
 static bool any_has(const json_t *summaries, const char *key) {
@@ -42,7 +42,7 @@ static char *cell(const sweep *self, const json_t *summaries, const char *const 
 }
 
 static void say_table(const sweep *self, const json_t *summaries, const char *const *shown) {
-  int *widths = allocate(self->axis_count + COUNT_OF(results), sizeof *widths);
+  int *widths = allocate(self->axis_count + COUNT_OF(figures), sizeof *widths);
   for (int printing = 0; printing < 2; printing++)
     for (size_t row = 0; row <= self->count; row++) {
       char *line = NULL, *text;
@@ -59,10 +59,10 @@ static void say_table(const sweep *self, const json_t *summaries, const char *co
 }
 
 bool sweep_report(const sweep *self, const json_t *summaries, error *err) {
-  const char *shown[COUNT_OF(results) + 1] = {0};
-  for (size_t i = 0, count = 0; i < COUNT_OF(results); i++)
-    if (any_has(summaries, results[i]))
-      shown[count++] = results[i];
+  const char *shown[COUNT_OF(figures) + 1] = {0};
+  for (size_t i = 0, count = 0; i < COUNT_OF(figures); i++)
+    if (any_has(summaries, figures[i]))
+      shown[count++] = figures[i];
   say_table(self, summaries, shown);
 
   char *table = NULL;

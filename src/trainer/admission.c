@@ -19,8 +19,8 @@ static double worker_bytes(const simulator *system) {
 static double memory_left(const job *task) {
   if (options_has(&task->options, "run.memory"))
     return task->memory.limit;
-  double workers = (world_ranks_on_node() - 1) * worker_bytes(task->system);
-  return fmin(task->memory.limit, memory_of_node() - workers);
+  double of_workers = (world_ranks_on_node() - 1) * worker_bytes(task->system);
+  return fmin(task->memory.limit, memory_of_node() - of_workers);
 }
 
 static bool fits_on_node(const job *task, error *err) {

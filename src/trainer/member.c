@@ -2,10 +2,8 @@
 
 #include "base/clock.h"
 #include "base/console.h"
-#include "base/pcg.h"
 #include "engine/identity.h"
 #include "format/folder.h"
-#include "model/workspace.h"
 #include "store/checkpoint.h"
 #include "store/status.h"
 
@@ -25,6 +23,7 @@ member *member_open(const sweep *runs, size_t index, error *err) {
 }
 
 void member_close(member *self) {
+  recording_close(&self->recording);
   lock_release(&self->lock);
   run_destroy(&self->run);
   job_close(self->job);
@@ -55,11 +54,13 @@ bool member_resume(member *self, error *err) {
   self->scheduled = (scheduled_round){.system = task->system,
                                       .spec = spec_of(&task->options, task->output),
                                       .always_share = task->always_share,
+                                      .timed = task->keeps_evaluations,
                                       .owner = self};
   archive stored = {0};
   bool ok = lock_take(&self->lock, folder, err) &&
             checkpoint_read(folder, &stored, &self->resumed, err) &&
-            (!self->resumed || load(self, &stored, err));
+            (!self->resumed || load(self, &stored, err)) &&
+            recording_open(&self->recording, &self->run, &self->lock, self->resumed, err);
   archive_destroy(&stored);
   self->run.unsaved |= !folder_has(folder, CHECKPOINT_FILE);
   self->began = self->saved_at = clock_now();
@@ -70,10 +71,8 @@ double member_seconds(const member *self, double now) {
   return self->seconds_before + (self->ended ? self->ended : now) - self->began;
 }
 
-bool member_save(member *self, const rank_usage *usage, error *err) {
-  if (!self->run.unsaved || self->run.unsound)
-    return true;
-  double began = clock_now(), seconds = member_seconds(self, began);
+static bool write_checkpoint(member *self, const rank_usage *usage, error *err) {
+  double seconds = member_seconds(self, clock_now());
   size_t ranks = (size_t)usage->ranks;
   archive contents = {0};
   run_save(&self->run, &contents);
@@ -83,8 +82,19 @@ bool member_save(member *self, const rank_usage *usage, error *err) {
   bool ok = lock_check(&self->lock, err) && checkpoint_write(self->source.folder, &contents, err);
   archive_destroy(&contents);
   self->run.unsaved = !ok;
+  return ok;
+}
+
+bool member_save(member *self, const rank_usage *usage, error *err) {
+  double began = clock_now();
+  bool is_due = self->run.unsaved && !self->run.unsound;
+  bool ok = recording_keep_up(&self->recording, INFINITY, err) &&
+            (!is_due || write_checkpoint(self, usage, err)) &&
+            recording_fold(&self->recording, err);
+  if (ok && is_due)
+    recording_drop_saved(&self->recording);
   self->saved_at = clock_now();
-  self->save_seconds = self->saved_at - began;
+  self->save_seconds = is_due ? self->saved_at - began : self->save_seconds;
   return ok;
 }
 
@@ -95,23 +105,49 @@ bool member_write_status(const member *self, stop_reason reason, const char *mes
   return json_write(&self->lock, STATUS_FILE, report, err);
 }
 
-bool member_report(member *self, error *err) {
-  const job *task = self->job;
-  if (!task->system->table.report || stop_status(self->run.stop) != STATUS_OK)
-    return true;
-  json_t *metrics = json_object();
-  bool ok = simulator_report(task->system, key_child(task->key, KEY_SUMMARY),
-                             task->algorithm->answer(task->search), metric_add, metrics, err);
-  self->metrics = metrics;
-  return ok;
+bool member_submit(member *self, policy *schedule, bool *is_done, error *err) {
+  const pending_round *pending = &self->run.pending;
+  const round_part *missing;
+  size_t count;
+  if (!recording_recall(&self->recording, &missing, &count, err))
+    return false;
+  self->scheduled.round = pending->round;
+  self->scheduled.cost = pending->cost;
+  if (simulator_keeps_folders(self->job->system))
+    self->scheduled.keep_from = best_folder_threshold(&self->recording.best, pending->number);
+  *is_done = !count || !pending->cost;
+  if (!*is_done)
+    policy_submit(schedule, &self->scheduled, missing, count);
+  return true;
 }
 
-void member_measure_if_quick(member *self) {
+/* A score with noise takes all of the samples, so none is begun unless all fit. */
+static bool is_quick(const member *self) {
   const double allowed_seconds = 0.25, rate = self->scheduled.seconds_per_cost;
-  measurement *scoring = &self->run.measurement;
-  error ignored; /* the next start meets it again, and can name the piece */
-  while (!scoring->done && rate > 0 &&
-         rate * (double)trial_cost(&scoring->trial) < allowed_seconds &&
-         trial_run(&scoring->trial, self->job->system, &ignored))
-    measurement_take(scoring);
+  const trial *next = &self->run.measurement.trial;
+  double scores = self->run.has_drawn ? (double)self->job->summary_samples : (double)next->columns;
+  return rate > 0 && rate * scores * (double)trial_cell_cost(next, 0) < allowed_seconds;
+}
+
+bool member_measure_if_quick(member *self, dispatcher *ranks, error *err) {
+  run *source = &self->run;
+  while (!source->measurement.done && is_quick(self) && run_ask(source, err)) {
+    const round_part *missing;
+    size_t count;
+    if (!recording_recall(&self->recording, &missing, &count, err))
+      return false;
+    self->scheduled.round = source->pending.round;
+    for (size_t i = 0; i < count; i++) {
+      rectangle all = {0, 1, 0, source->measurement.trial.columns};
+      piece_report report;
+      dispatcher_run_here(ranks, &(piece){&self->scheduled, 0, missing ? missing[i].part : all},
+                          &report);
+      if (report.failed)
+        return true; /* the next start meets it again, and can name the piece */
+      if (!recording_take(&self->recording, &report, err))
+        return false;
+    }
+    run_tell(source, 0, err);
+  }
+  return true;
 }

@@ -3,9 +3,8 @@
 #define TRAINER_MEMBER_H
 
 #include "engine/sweep.h"
-#include "schedule/policy.h"
-#include "store/lock.h"
 #include "store/summary.h"
+#include "trainer/recording.h"
 
 typedef struct member {
   size_t index;
@@ -14,8 +13,10 @@ typedef struct member {
   run run;
   scheduled_round scheduled;
   folder_lock lock;
+  recording recording;
   json_t *metrics; /* what the system reports of the final answer, or NULL */
   bool resumed;
+  bool updates_slowly;                 /* so that the journal is synced first */
   double seconds_before, began, ended; /* training time: of earlier starts, and this one's span */
   double saved_at, save_seconds;
   struct member *next; /* in a queue of the trainer's */
@@ -28,14 +29,16 @@ void member_close(member *self);
 bool member_resume(member *self, error *err);
 double member_seconds(const member *self, double now);
 
-/* Unless the checkpoint is up to date. */
+/* Brings the checkpoint and the evaluations up to date. */
 bool member_save(member *self, const rank_usage *usage, error *err);
 /* `message` may be NULL. */
 bool member_write_status(const member *self, stop_reason reason, const char *message, int ranks,
                          error *err);
-/* Has the system report on the final answer. */
-bool member_report(member *self, error *err);
-/* Scores the answer of a stopped run in this process, if that takes no time to speak of. */
-void member_measure_if_quick(member *self);
+/* Hands the run's pending round to the policy, less what the journal has. *is_done if it has all.
+ */
+bool member_submit(member *self, policy *schedule, bool *is_done, error *err);
+/* Scores the answer of a stopped run in this process, if that takes no time to speak of. Fails only
+ * if a write does. */
+bool member_measure_if_quick(member *self, dispatcher *ranks, error *err);
 
 #endif

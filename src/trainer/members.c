@@ -4,6 +4,7 @@
 #include "base/console.h"
 #include "format/folder.h"
 #include "model/guard.h"
+#include "model/recorder.h"
 #include "store/status.h"
 #include "store/usage.h"
 #include "trainer/admission.h"
@@ -77,6 +78,13 @@ static bool take_output_folder(members *self, error *err) {
   return !is_sweep(self) || lock_take(&self->lock, runs->folder, err);
 }
 
+/* What workers kept for evaluations that were then lost. */
+static void remove_kept_folders(const members *self) {
+  char *kept = kept_folder(self->runs->request.output, 0);
+  tree_remove(kept);
+  free(kept);
+}
+
 member *members_open_next(members *self) {
   error err;
   member *item = admission_open(self->runs, self->started, &err);
@@ -92,6 +100,8 @@ member *members_open_next(members *self) {
   folder_remove(item->source.folder, FAILED_PIECE_FILE);
   write_status(self, item, STOP_NONE, NULL);
   members_save(self, item);
+  if (!self->started)
+    remove_kept_folders(self);
   if (!self->started++ && is_sweep(self)) {
     folder_remove(self->runs->folder, SUMMARY_FILE);
     write_sweep_status(self, STOP_NONE);
@@ -122,7 +132,10 @@ void members_keep_up(members *self, double now) {
   bool beat_due = now - self->status_written >= interval;
   for (size_t i = 0; i < self->active_count && !self->end->reason; i++) {
     member *item = self->active[i];
-    if (now - item->saved_at >= item->job->checkpoint_every)
+    error err;
+    if (!recording_keep_up(&item->recording, now, &err))
+      ending_fail(self->end, item, &err);
+    else if (now - item->saved_at >= item->job->checkpoint_every)
       members_save(self, item);
     if (beat_due)
       beat(self, item);
@@ -159,6 +172,12 @@ void members_end_run(members *self, member *item, bool say_usage) {
               !writes || (lock_check(&item->lock, &err) &&
                           table->write(item->job->search, item->source.folder, &err)),
               &err);
+  members_save(self, item);
+  check_write(self, item, true, NULL);
+  if (!item->run.unsaved && stop_status(source->stop) == STATUS_OK)
+    recording_drop_saved(&item->recording);
+  if (!is_sweep(self) && lock_check(&item->lock, &err))
+    remove_kept_folders(self);
   char *barren = own_failure(source);
   if (barren)
     console_note("%s: %s", item->source.folder, barren);
@@ -209,6 +228,8 @@ static stop_reason sweep_ending(const members *self) {
 static void end_sweep(members *self) {
   error err;
   recall_summaries(self);
+  if (lock_check(&self->lock, &err))
+    remove_kept_folders(self);
   if (!lock_check(&self->lock, &err) || !sweep_report(self->runs, self->summaries, &err))
     ending_fail(self->end, NULL, &err);
   double seconds = clock_now() - self->began;

@@ -27,7 +27,7 @@ static char *progress_line(const members *all) {
     return text_copy("in the first generation");
   return text_format("%s %.6g  generation %" PRId64 "  cost %.3g",
                      simulator_score_name(only->job->system), only->progress.score,
-                     only->progress.generations, (double)only->progress.cost);
+                     only->progress.generations, run_cost(only));
 }
 
 void progress_show(const members *all, double now, double first_fraction, double allowed) {

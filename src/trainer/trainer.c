@@ -13,6 +13,7 @@
 #include "transport/world.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -80,10 +81,15 @@ static void make_ready(trainer *self, member *item) {
 }
 
 static void take_report(trainer *self, piece_report *report) {
-  if (report->failed && !self->end.reason)
-    fail_piece(self, &report->piece, report->rank, &report->error);
-  else if (report->ends_round)
-    make_ready(self, report->piece.source->owner);
+  member *owner = report->piece.source->owner;
+  if (report->failed) {
+    if (!self->end.reason)
+      fail_piece(self, &report->piece, report->rank, &report->error);
+  } else if (!recording_take(&owner->recording, report, &report->error)) {
+    ending_fail(&self->end, owner, &report->error);
+  } else if (report->ends_round) {
+    make_ready(self, owner);
+  }
 }
 
 static void keep_time(trainer *self) {
@@ -103,6 +109,7 @@ static void keep_time(trainer *self) {
 static void halt(trainer *self) {
   self->halted = true;
   guard_cancel();
+  dispatcher_halt(self->ranks);
   for (size_t i = 0; i < self->all.active_count; i++)
     members_save(&self->all, self->all.active[i]);
 }
@@ -112,9 +119,9 @@ static bool serve(trainer *self) {
   piece_report report;
   int taken = 0;
   /* A few at a time, so that a stream of replies does not keep their senders idle. */
-  for (; taken < 32 && !self->end.reason && dispatcher_collect(self->ranks, &report); taken++)
+  for (; taken < 32 && !self->end.crashed && dispatcher_collect(self->ranks, &report); taken++)
     take_report(self, &report);
-  if (self->tick != guard_ticks()) {
+  if (self->tick != guard_ticks() || (guard_stop_signal() && is_under_way(self))) {
     self->tick = guard_ticks();
     keep_time(self);
   }
@@ -127,8 +134,13 @@ static bool serve(trainer *self) {
 
 static void retire(trainer *self, member *item) {
   error err;
-  if (!member_report(item, &err))
-    fail_call(self, item, &err);
+  bool by_system, reports = item->job->system->table.report && !stop_status(item->run.stop);
+  if (reports && !(item->metrics = recording_report(&item->recording, &by_system, &err))) {
+    if (by_system)
+      fail_call(self, item, &err);
+    else
+      ending_fail(&self->end, item, &err);
+  }
   self->current = NULL;
   if (!self->end.reason)
     members_retire(&self->all, item);
@@ -136,7 +148,7 @@ static void retire(trainer *self, member *item) {
 
 static void submit_next(trainer *self, member *item) {
   run *source = &item->run;
-  bool more = run_goes_on(source);
+  bool more = run_goes_on(source), is_done;
   if (source->phase == PHASE_SUMMARY && !item->ended)
     item->ended = clock_now();
   if (source->phase == PHASE_SUMMARY ||
@@ -149,12 +161,10 @@ static void submit_next(trainer *self, member *item) {
     retire(self, item);
   } else if (!run_ask(source, &err)) {
     fail_call(self, item, &err);
-  } else if (!source->round_cost) {
+  } else if (!member_submit(item, &self->ranks->policy, &is_done, &err)) {
+    ending_fail(&self->end, item, &err);
+  } else if (is_done) {
     make_ready(self, item);
-  } else if (!self->end.reason) {
-    item->scheduled.round = source->round;
-    item->scheduled.cost = source->round_cost;
-    policy_submit(&self->ranks->policy, &item->scheduled);
   }
 }
 
@@ -162,13 +172,15 @@ static void advance(trainer *self) {
   member *item = self->current = self->ready;
   self->ready = item->next;
   error err;
-  /* What came in after a stop signal may be from programs that the signal killed. */
-  if (guard_stop_signal())
-    self->end.reason = STOP_SIGNAL;
-  else if (item->run.round.trials && !run_tell(&item->run, member_seconds(item, self->now), &err))
+  uint64_t tick = guard_ticks();
+  if (item->updates_slowly && !recording_keep_up(&item->recording, INFINITY, &err))
+    ending_fail(&self->end, item, &err);
+  else if (item->run.pending.job && !run_tell(&item->run, member_seconds(item, self->now), &err))
     fail_call(self, item, &err);
   else
     submit_next(self, item);
+  if (self->current)
+    item->updates_slowly = GUARD_TICK * (double)(guard_ticks() - tick) > 0.2;
   self->current = NULL;
 }
 
@@ -207,6 +219,15 @@ static bool work(trainer *self) {
   return true;
 }
 
+/* Evaluations that end as the run stops are still recorded. After TERM, a worker may be dead. */
+static void await_last_replies(trainer *self) {
+  double patience = guard_stop_signal() == SIGTERM ? 0.5 : 3;
+  for (double since = clock_now();
+       self->ranks->policy.sent && !self->end.crashed && clock_now() - since < patience;)
+    if (!serve(self))
+      messages_pause(since);
+}
+
 static void interrupt_runs(trainer *self) {
   for (size_t i = 0; i < self->all.active_count; i++) {
     member *item = self->all.active[i];
@@ -221,9 +242,12 @@ static void conclude(trainer *self, bool stuck) {
   members *all = &self->all;
   if (self->end.reason && !self->halted)
     halt(self);
+  await_last_replies(self);
   interrupt_runs(self);
-  if (!stuck && all->active_count && !all->runs->axis_count && self->end.reason != STOP_ERROR)
-    member_measure_if_quick(all->active[0]);
+  error err;
+  if (!stuck && all->active_count && !all->runs->axis_count && self->end.reason != STOP_ERROR &&
+      !member_measure_if_quick(all->active[0], self->ranks, &err))
+    ending_fail(&self->end, all->active[0], &err);
   for (size_t i = 0; i < all->active_count; i++)
     members_end_run(all, all->active[i], !stuck);
   members_end(all);

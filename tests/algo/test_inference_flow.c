@@ -92,10 +92,10 @@ START_TEST(dates_are_unambiguous_or_refused) {
       "2024-02-29 12", "2024-02-29 12:00 PM", "2024",     ""};
   instant moment;
   for (size_t i = 0; i < COUNT_OF(noon); i++)
-    ck_assert_msg(date_read(noon[i], &moment) && moment.seconds == 1709208000, "%s", noon[i]);
+    ck_assert_msg(date_read(noon[i], NULL, &moment) && moment.seconds == 1709208000, "%s", noon[i]);
   for (size_t i = 0; i < COUNT_OF(others); i++)
-    ck_assert_msg(!date_read(others[i], &moment), "%s", others[i]);
-  ck_assert(date_read("1970-01-02 00:00:01,25", &moment));
+    ck_assert_msg(!date_read(others[i], NULL, &moment), "%s", others[i]);
+  ck_assert(date_read("1970-01-02 00:00:01,25", NULL, &moment));
   ck_assert(moment.seconds == 86401 && moment.fraction == 0.25);
 }
 END_TEST

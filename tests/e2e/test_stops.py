@@ -94,9 +94,8 @@ def test_a_signal_that_also_kills_the_models_programs_is_a_clean_stop(new_run, t
     run = new_run(f"[system]\n{SLOW_MODELS[model]}\n[parameters.x]\nstart = 1.0\n[cns]\n")
     with started(run, ranks=2) as process:
         await_progress(run, process)
-        pids = with_descendants(trainers_of(run))
-        assert len(pids) > 2
-        for pid in pids:
+        wait_until(lambda: len(with_descendants(trainers_of(run))) > 2)
+        for pid in with_descendants(trainers_of(run)):
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGTERM)
         finish(process, 75)

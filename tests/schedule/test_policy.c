@@ -81,7 +81,8 @@ static bool end_next_piece(cluster *self, const trial *whole) {
   if (rank == 1)
     self->longest_on_rank_1 =
         fmax(self->longest_on_rank_1, done.longest / round_critical_cost(&self->source.round));
-  bool ended = policy_finish(&self->policy, rank, seconds_of(self, rank, &done));
+  bool ended = policy_finish(&self->policy, rank, done.part.rows, seconds_of(self, rank, &done),
+                             &(piece){0});
   begin_oldest(self, rank);
   if (++self->pieces == (size_t)self->given.loses_after) {
     policy_lose(&self->policy, 1);
@@ -100,7 +101,7 @@ static void play_round(cluster *self, uint64_t key) {
   self->first_come_seconds += first_come(self, whole);
   self->total_work += self->given.unit * (double)self->source.cost;
   self->longest_on_rank_1 = 0;
-  policy_submit(&self->policy, &self->source);
+  policy_submit(&self->policy, &self->source, NULL, self->source.round.count);
   do {
     if (self->policy.may_feed)
       policy_feed(&self->policy, self->now);

@@ -55,6 +55,12 @@ void answer_fill_rows(const answer *self, const distribution *source, const popu
                population_row(planned, row + 1));
 }
 
+void answer_import(answer *self, const void *values, double loss) {
+  memcpy(values_of(self), values, self->settings->space.field->bytes);
+  self->loss = loss;
+  self->feasible = true;
+}
+
 static void observe_duel(answer *self, const population *scored) {
   const double memory = 0.95, least_weight = 8, standard_errors = 3;
   size_t row = scored->listed_count;

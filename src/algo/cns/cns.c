@@ -4,9 +4,11 @@
 #include "algo/cns/answer.h"
 #include "algo/cns/columns.h"
 #include "algo/cns/effort.h"
+#include "algo/cns/memo.h"
 #include "algo/cns/restarts.h"
 #include "algo/cns/stall.h"
 #include "algo/cns/surrogate.h"
+#include "algo/cns/warm_start.h"
 #include "base/pcg.h"
 #include "base/text.h"
 
@@ -27,13 +29,15 @@ typedef struct {
   effort effort;
   stall stall;
   surrogate surrogate; /* if the settings ask for one */
+  memo memo;           /* the same */
   restarts restarts;
   int64_t generations, ending;
   int64_t barren; /* generations in a row without a finite score */
 
   population population;
   selection selection;
-  bool has_twins, is_probe, is_modelled; /* of the round that was asked for */
+  bool has_twins, is_probe, is_modelled, is_filtered,
+      is_listing; /* of the round that was asked for */
 } cns;
 
 static bool claim(const cns_settings *settings, const algorithm_setup *setup, error *err) {
@@ -45,6 +49,8 @@ static bool claim(const cns_settings *settings, const algorithm_setup *setup, er
       bytes += settings->families[f]->bytes(&settings->requests[f], samples);
   if (settings->surrogate)
     bytes += quadratic_bytes(settings->space.counts[NUMBERS]);
+  if (settings->remembers)
+    bytes += memo_bytes(settings);
   const char *remedy = settings->families[NUMBERS] == &diagonal_family
                            ? "lower cns.samples, cns.max_samples or cns.max_effort"
                            : "lower cns.samples, cns.max_samples or cns.max_effort, or use "
@@ -55,6 +61,7 @@ static bool claim(const cns_settings *settings, const algorithm_setup *setup, er
 static void destroy(void *state) {
   cns *self = state;
   answer_destroy(&self->answer);
+  memo_destroy(&self->memo);
   restarts_destroy(&self->restarts);
   surrogate_destroy(&self->surrogate);
   distribution_destroy(&self->distribution);
@@ -84,9 +91,15 @@ static void *create(algorithm_setup *setup, error *err) {
   if (settings->surrogate)
     surrogate_create(&self->surrogate, settings);
   columns_declare(settings, setup);
-  if (!self->population.failed)
+  memo_create(&self->memo, settings);
+  bool ok = !settings->evaluations || setup->resumes ||
+            warm_start((warm_search){&self->distribution, &self->population, &self->answer,
+                                     &self->restarts, &self->memo, &self->surrogate.model},
+                       key_child(settings->key, KEY_RESET), setup->memory, err);
+  if (ok && !self->population.failed)
     return self;
-  *err = self->population.failure;
+  if (ok)
+    *err = self->population.failure;
   destroy(self);
   return NULL;
 }
@@ -106,6 +119,8 @@ static void bind(void *state, archive *store, const void *stored) {
   effort_bind(&self->effort, store, &self->settings);
   stall_bind(&self->stall, store);
   restarts_bind(&self->restarts, store, &self->distribution);
+  if (self->settings.remembers)
+    memo_bind(&self->memo, store);
   if (self->settings.surrogate && !store->mismatch)
     surrogate_bind(&self->surrogate, store, next_size(self).samples);
 }
@@ -119,21 +134,33 @@ static bool wants_twins(const cns *self) {
          !self->surrogate.model.terms && !self->surrogate.count;
 }
 
+static bool uses_memo(const cns *self) {
+  return self->settings.remembers && !self->answer.noisy;
+}
+
 static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
   cns *self = state;
   population *samples = &self->population;
   generation_size size = next_size(self);
   uint64_t samples_key = surrogate_key(&self->surrogate, key_child(key, KEY_SAMPLES));
-  population_draw(samples, &self->distribution, samples_key, size.samples);
-  if (!samples->failed && !samples->listed_count && self->barren >= MOST_WITHOUT_FEASIBLE)
+  self->is_filtered = uses_memo(self);
+  self->is_listing = self->is_filtered && memo_wants_listing(&self->memo) && !self->surrogate.count;
+  if (self->is_listing)
+    memo_list_unknown(&self->memo, samples, size.samples);
+  else
+    (self->surrogate.count ? population_redraw : population_draw)(samples, &self->distribution,
+                                                                  samples_key, size.samples);
+  if (!samples->failed && !self->is_listing && !samples->listed_count &&
+      self->barren >= MOST_WITHOUT_FEASIBLE)
     return FAIL(err, STATUS_FAILED,
                 "no sample met the constraints of %s in %" PRId64 " generations; start the search "
                 "where they hold, or raise cns.rejections",
                 self->settings.system->table.name, self->barren);
-  self->has_twins = wants_twins(self);
+  self->has_twins = !self->is_listing && wants_twins(self);
   if (self->has_twins)
     population_repeat_last(samples);
-  self->is_modelled = self->settings.surrogate && (!self->answer.noisy || self->surrogate.count);
+  self->is_modelled = self->settings.surrogate && !self->is_listing &&
+                      (!self->answer.noisy || self->surrogate.count);
   if (self->is_modelled)
     surrogate_choose(&self->surrogate, &self->distribution, samples);
   self->is_probe = self->answer.noisy && size.rollouts == 1 &&
@@ -141,7 +168,9 @@ static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
   population_plan(samples, key_child(key, KEY_ROLLOUTS), size.rollouts + self->is_probe,
                   answer_extra_rows(&self->answer, &self->distribution, samples));
   answer_fill_rows(&self->answer, &self->distribution, samples);
-  *round = (trial_round){&samples->trial, samples->trial.rows > 0};
+  trial *work = self->is_filtered ? memo_filter(&self->memo, &samples->trial, self->has_twins)
+                                  : &samples->trial;
+  *round = (trial_round){work, work->rows > 0};
   if (samples->failed)
     *err = samples->failure;
   return !samples->failed;
@@ -150,6 +179,8 @@ static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
 static void take_scores(cns *self) {
   population *scored = &self->population;
   size_t rows = scored->listed_count;
+  if (self->is_filtered)
+    memo_complete(&self->memo, &scored->trial);
   for (size_t row = 0; row < rows; row++)
     scored->losses[scored->listed[row]] = population_loss(scored, row, 0, 1);
   bool noisy =
@@ -231,7 +262,9 @@ static void tell(void *state, uint64_t key, const trial_round *round, outcome *r
   restarts_observe(&self->restarts, &self->population, self->answer.noisy);
   if (self->is_modelled)
     surrogate_complete(&self->surrogate, &self->population);
-  advance(self);
+  /* Points from the list were not drawn, and say nothing of the gradient. */
+  if (!self->is_listing)
+    advance(self);
   answer_follow(&self->answer, &self->distribution, &self->population);
   restart_if_due(self, key_child(key, KEY_RESET));
 
@@ -246,7 +279,10 @@ static const void *recommend(void *state) {
 }
 
 static stop_reason finished(void *state) {
-  int64_t ending = ((cns *)state)->ending;
+  const cns *self = state;
+  int64_t ending = self->ending;
+  if (uses_memo(self) && memo_ending(&self->memo))
+    return memo_ending(&self->memo);
   return ending == SEARCHING ? STOP_NONE : ending == CONVERGED ? STOP_CONVERGED : STOP_DIVERGED;
 }
 
@@ -257,6 +293,16 @@ static void scoring(void *state, answer_scoring *result) {
                              .known = !self->answer.feasible,
                              .mean = NAN,
                              .standard_error = NAN};
+  if (!uses_memo(self) || !isfinite(self->answer.loss))
+    return;
+  result->recorded = true;
+  result->known = self->answer.loss == self->memo.imported_loss;
+  result->mean = -simulator_sign(self->settings.system) * self->answer.loss;
+  result->standard_error = 0;
+}
+
+static void forget_failures(void *state) {
+  memo_forget_failures(&((cns *)state)->memo);
 }
 
 static void advise(void *state, int working, char **text) {
@@ -273,6 +319,7 @@ static void advise(void *state, int working, char **text) {
 }
 
 const algorithm cns_algorithm = {.table = "cns",
+                                 .takes_evaluations = true,
                                  .create = create,
                                  .destroy = destroy,
                                  .bind = bind,
@@ -281,4 +328,5 @@ const algorithm cns_algorithm = {.table = "cns",
                                  .answer = recommend,
                                  .finished = finished,
                                  .scoring = scoring,
+                                 .forget_failures = forget_failures,
                                  .advise = advise};

@@ -24,6 +24,7 @@ static void free_rows(population *self) {
   }
   free(self->losses);
   free(self->listed);
+  free(self->feasible);
   free(self->values);
 }
 
@@ -47,6 +48,7 @@ static void resize(population *self, size_t count) {
   }
   self->losses = allocate(count + 1, sizeof *self->losses);
   self->listed = allocate(count + 1, sizeof *self->listed);
+  self->feasible = allocate(count, sizeof *self->feasible);
   self->values = allocate(count + EXTRA_ROWS, space->field->bytes);
 }
 
@@ -55,13 +57,23 @@ static batch one_sample(const population *self, int factor, size_t sample) {
   return (batch){1, self->samples[factor].points + offset, self->samples[factor].noise + offset};
 }
 
-bool population_allows(population *self, const double *numbers, const double *choices) {
-  const search_space *space = &self->settings->space;
+static bool state_is_feasible(population *self) {
   bool feasible = false;
-  space_decode(space, numbers, choices, (char *)self->state + space->field->offset);
   self->failed = self->failed || !simulator_feasible(self->settings->system, self->state, &feasible,
                                                      &self->failure);
   return feasible;
+}
+
+bool population_allows(population *self, const double *numbers, const double *choices) {
+  const search_space *space = &self->settings->space;
+  space_decode(space, numbers, choices, (char *)self->state + space->field->offset);
+  return state_is_feasible(self);
+}
+
+bool population_allows_values(population *self, const void *values) {
+  const field *part = self->settings->space.field;
+  memcpy((char *)self->state + part->offset, values, part->bytes);
+  return state_is_feasible(self);
 }
 
 static bool make_feasible(population *self, const distribution *source, uint64_t key,
@@ -76,19 +88,40 @@ static bool make_feasible(population *self, const distribution *source, uint64_t
   return true;
 }
 
-void population_draw(population *self, const distribution *source, uint64_t key, size_t count) {
+void population_begin(population *self, size_t count) {
   resize(self, count);
-  distribution_draw(source, key_child(key, 0), self->samples);
   self->listed_count = 0;
-  for (size_t i = 0; i < count; i++) {
+  self->is_drawn = false;
+  for (size_t i = 0; i < count; i++)
     self->losses[i] = INFINITY;
+}
+
+void population_draw(population *self, const distribution *source, uint64_t key, size_t count) {
+  population_begin(self, count);
+  distribution_draw(source, key_child(key, 0), self->samples);
+  for (size_t i = 0; i < count; i++)
     if (!self->settings->system->table.feasible ||
         make_feasible(self, source, key_child(key, i + 1), i))
       self->listed[self->listed_count++] = i;
+  self->key = key;
+  self->is_drawn = true;
+  self->feasible_count = self->listed_count;
+  memcpy(self->feasible, self->listed, self->listed_count * sizeof *self->listed);
+}
+
+void population_redraw(population *self, const distribution *source, uint64_t key, size_t count) {
+  if (!self->is_drawn || self->key != key || self->count != count) {
+    population_draw(self, source, key, count);
+    return;
   }
+  population_begin(self, count);
+  self->is_drawn = true;
+  self->listed_count = self->feasible_count;
+  memcpy(self->listed, self->feasible, self->listed_count * sizeof *self->listed);
 }
 
 void population_repeat_last(population *self) {
+  self->is_drawn = false;
   for (int f = 0; f < FACTORS; f++) {
     batch from = one_sample(self, f, self->listed[self->listed_count - 2]);
     batch to = one_sample(self, f, self->listed[self->listed_count - 1]);

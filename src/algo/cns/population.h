@@ -16,6 +16,10 @@ typedef struct {
   double *losses; /* per sample; infinite if it failed or is not feasible */
   /* The samples to score: after a draw, those that are feasible. */
   size_t *listed, listed_count;
+  /* Of the last draw. The surrogate asks for one generation several times. */
+  uint64_t key;
+  size_t *feasible, feasible_count;
+  bool is_drawn;
 
   trial trial; /* a row for each listed sample, then the extra rows */
   char *values;
@@ -31,11 +35,16 @@ double population_bytes(const cns_settings *settings, double samples, double rol
 void population_create(population *self, const cns_settings *settings);
 void population_destroy(population *self);
 
+/* Makes room for a generation, of which no sample is listed yet. */
+void population_begin(population *self, size_t count);
 /* Draws again, a bounded number of times, in place of samples that break the constraints. */
 void population_draw(population *self, const distribution *source, uint64_t key, size_t count);
+/* The same for a generation that is under way, without asking about constraints again. */
+void population_redraw(population *self, const distribution *source, uint64_t key, size_t count);
 /* Makes the last listed sample a copy of the one before it. */
 void population_repeat_last(population *self);
 bool population_allows(population *self, const double *numbers, const double *choices);
+bool population_allows_values(population *self, const void *values);
 
 /* Sets up the trial. The caller fills in the extra rows. */
 void population_plan(population *self, uint64_t key, size_t rollouts, size_t extra_rows);

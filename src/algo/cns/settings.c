@@ -1,8 +1,10 @@
 #include "algo/cns/settings.h"
 
+#include "base/files.h"
 #include "model/guard.h"
 #include "model/library.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { FAMILY_AUTO, FAMILY_FULL, FAMILY_DIAGONAL, FAMILY_MIXTURE, FAMILY_CATEGORICAL };
@@ -149,6 +151,26 @@ static void read_surrogate(cns_settings *self, options *job) {
     options_reject(job, "cns.surrogate", "needs update = \"rank\" and a score without noise");
 }
 
+static void read_memory(cns_settings *self, options *job) {
+  const search_space *space = &self->space;
+  /* Not a path option, which would have to exist on resuming as well. */
+  const char *file =
+      options_text(job, "start.evaluations", NULL, "a CSV file of points that have been scored");
+  if (file) {
+    self->evaluations = path_join(job->folder, file);
+    self->evaluations_format.key = "start.decimal_mark";
+    self->evaluations_format.decimal_mark = options_choice(
+        job, self->evaluations_format.key, CSV_MARK_CHOICES, 0, "of that file's numbers");
+  }
+  /* Compiled code over real numbers seldom repeats a point, and may be quicker than looking one up.
+   */
+  bool pays = file || self->system->bridge || space->integers || space->counts[CHOICES];
+  self->remembers = options_kept_flag(job, "cns.remember", pays, false,
+                                      "whether a point without noise is scored only once");
+  if (file && !self->remembers)
+    options_reject(job, "cns.remember", "must be true beside start.evaluations");
+}
+
 bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
   options *job = setup->job;
   *self = (cns_settings){.system = setup->system, .start = setup->start, .key = setup->seed};
@@ -162,6 +184,7 @@ bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
   read_samples(self, job, parameters);
   read_rollouts(self, job);
   read_surrogate(self, job);
+  read_memory(self, job);
   self->restarts = options_integer(job, "cns.restarts", self->rule == UPDATE_RANK ? -1 : 0, 0,
                                    INT64_MAX, "the most restarts");
   self->tolerance = options_real(job, "cns.tolerance", 1e-12, 0, 1,
@@ -173,4 +196,5 @@ bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
 
 void cns_settings_destroy(cns_settings *self) {
   space_destroy(&self->space);
+  free(self->evaluations);
 }

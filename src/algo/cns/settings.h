@@ -4,6 +4,7 @@
 
 #include "algo/cns/family.h"
 #include "algo/cns/space.h"
+#include "base/csv_table.h"
 
 typedef struct {
   const simulator *system;
@@ -21,7 +22,9 @@ typedef struct {
   int64_t restarts; /* negative for no limit */
   double tolerance;
   int64_t rejections;
-  bool surrogate;
+  bool surrogate, remembers;
+  char *evaluations; /* the file that start.evaluations names, or NULL */
+  csv_format evaluations_format;
 
   bool noisy;
   int64_t rollouts, max_effort;

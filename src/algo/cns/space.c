@@ -68,6 +68,26 @@ void space_decode(const search_space *self, const double *numbers, const double 
       ((double *)values)[self->choice_positions[i]] = choices[i];
 }
 
+void space_encode(const search_space *self, const void *values, double *numbers, double *choices) {
+  for (size_t i = 0; i < self->counts[NUMBERS]; i++)
+    numbers[i] = axis_coordinate(&self->axes[i],
+                                 type_read(self->field->type, values, self->axes[i].position));
+  for (size_t i = 0; i < self->counts[CHOICES]; i++)
+    choices[i] = type_read(self->field->type, values, self->choice_positions[i]);
+}
+
+void space_point(const search_space *self, uint64_t number, double *numbers, double *choices) {
+  for (size_t i = 0; i < self->counts[NUMBERS]; i++) {
+    uint64_t values = (uint64_t)(self->axes[i].upper - self->axes[i].lower) + 1;
+    numbers[i] = self->axes[i].lower + (double)(number % values);
+    number /= values;
+  }
+  for (size_t i = 0; i < self->counts[CHOICES]; i++) {
+    choices[i] = (double)(number % self->choice_counts[i]);
+    number /= self->choice_counts[i];
+  }
+}
+
 /* Wider than its bounds, a search sees only mirror images. Much narrower than 1, an integer never
  * changes: at the floor about one sample in ten has some integer off its centre's. */
 bool space_limit(const search_space *self, const double *spread, double *factors) {

@@ -25,7 +25,8 @@ typedef struct {
   size_t *choice_positions, *choice_counts;
   double *start[FACTORS], *spread; /* in search coordinates */
   size_t integers;
-  bool plain; /* whether a point is the field's own bytes */
+  double points; /* how many there are; infinite with a real coordinate or without a bound */
+  bool plain;    /* whether a point is the field's own bytes */
 } search_space;
 
 /* Reads cns.field, the cns keys that give a value per coordinate, and the named parameters. */
@@ -38,6 +39,10 @@ double axis_coordinate(const axis *self, double value);
 /* Writes the field for a point. */
 void space_decode(const search_space *self, const double *numbers, const double *choices,
                   void *values);
+/* The search coordinates of a field's values. */
+void space_encode(const search_space *self, const void *values, double *numbers, double *choices);
+/* Those of a point of a finite space, by its number. */
+void space_point(const search_space *self, uint64_t number, double *numbers, double *choices);
 /* The factors that bring deviations within their limits; false if all are 1. */
 bool space_limit(const search_space *self, const double *spread, double *factors);
 

@@ -131,6 +131,7 @@ static void add_axis(search_space *self, const parameter *own, size_t position, 
     start = along->kind == DSML_LOG ? exp(start) : start;
   }
   self->start[NUMBERS][i] = axis_coordinate(along, fmin(fmax(start, own->lower), own->upper));
+  self->points *= along->kind == DSML_INTEGER ? along->upper - along->lower + 1 : INFINITY;
   self->integers += along->kind == DSML_INTEGER;
   self->plain &= along->kind == DSML_REAL && isinf(along->low) && isinf(along->high);
 }
@@ -140,6 +141,7 @@ static void add_choice(search_space *self, const parameter *own, size_t position
   self->choice_positions[i] = position;
   self->choice_counts[i] = own->public.choice_count;
   self->start[CHOICES][i] = own->start;
+  self->points *= (double)own->public.choice_count;
   self->plain = false;
 }
 
@@ -172,7 +174,7 @@ static void add_coordinates(search_space *self, const shared_keys *keys,
 
 bool space_read(search_space *self, algorithm_setup *setup, error *err) {
   options *job = setup->job;
-  *self = (search_space){.field_index = choose_field(setup->system, job)};
+  *self = (search_space){.field_index = choose_field(setup->system, job), .points = 1};
   if (self->field_index < 0)
     return options_check(job, err);
   const field *part = self->field = &setup->system->fields[self->field_index];
@@ -180,9 +182,9 @@ bool space_read(search_space *self, algorithm_setup *setup, error *err) {
   if (named && named != part->count)
     options_reject(job, "parameters", "names %zu, but the field \"%s\" of %s holds %zu values",
                    named, part->name, setup->system->table.name, part->count);
-  setup->parameter_field = self->field_index;
+  setup->parameter_field = setup->point_field = self->field_index;
 
-  shared_keys keys = {.job = job, .continues = options_has(job, "start")};
+  shared_keys keys = {.job = job, .continues = options_has(job, "start.from")};
   keys.mean = read_list(job, "cns.mean", part, "where the search begins");
   keys.sigma = read_list(job, "cns.sigma", part, "the first standard deviation");
   keys.lower = read_list(job, "cns.lower", part, "the least value");

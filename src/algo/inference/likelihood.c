@@ -122,6 +122,7 @@ void likelihood_read(likelihood *self, algorithm_setup *setup) {
   if (system->parameters.count && system->parameters.count != part->count)
     options_reject(job, "parameters", "names %zu values, and the field %s has %zu",
                    system->parameters.count, part->name, part->count);
+  setup->point_field = self->latent_field;
   if (system->parameters.count)
     setup->parameter_field = self->latent_field;
   read_prior(self, setup, part);

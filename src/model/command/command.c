@@ -1,27 +1,30 @@
-#include "model/command/command.h"
+#include "model/command/model.h"
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "model/bridge.h"
+#include "model/command/folders.h"
 #include "model/command/printed_score.h"
 #include "model/process/child.h"
 #include "model/process/environment.h"
+#include "model/workspace.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-/* So that a search that keeps failing cannot fill the disk. */
-enum { MOST_KEPT = 1000 };
 /* After a stop signal, the run ends within this time if it is going to. */
 static const double stop_seconds = 2;
 
 typedef struct {
   command_model *model;
+  workspace *space;
   filling *values;
   double seed, score;
+  int32_t fate;
   word_list words;
   char *log;   /* the command, and what became of each try */
   char *cause; /* of the last failure */
@@ -118,6 +121,7 @@ static try_result read_score(evaluation *self, const char *folder) {
   error fault;
   bool found = printed_score_read(path, model->score_label, &self->score, &fault);
   free(path);
+  self->fate = found ? FATE_NONE : FATE_NO_SCORE;
   if (found && isfinite(self->score))
     return SCORED;
   self->cause = found ? text_format("gave the score %g", self->score)
@@ -125,12 +129,34 @@ static try_result read_score(evaluation *self, const char *folder) {
   return found ? NOT_FINITE : FAILED;
 }
 
+static bool may_be_best(const evaluation *self) {
+  const recorder *record = self->space->record;
+  return record && record->wanted.keep_as && recorder_cells(record) == 1 &&
+         simulator_sign(self->space->system) * self->score >= record->wanted.keep_from;
+}
+
+/* A program may answer a stop signal with a partial score and a status of 0, a moment before the
+ * signal reaches its keeper. That score would stay in the journal, and matters most if it wins. */
+static bool is_spoilt(const evaluation *self, const child *process, double seconds) {
+  return child_is_disturbed_within(process,
+                                   fmin(may_be_best(self) ? seconds : seconds / 100, 0.025));
+}
+
 static try_result judge(evaluation *self, const char *folder, child *process, error *err) {
+  double began = clock_now();
   bool succeeded = child_wait(process, self->model->time_limit);
   free(self->cause);
   self->cause = succeeded ? NULL : child_fate(process);
   if (process->timed_out)
     text_append(&self->cause, " of %s", duration_text(self->model->time_limit).text);
+  int status = process->report.status;
+  self->fate = process->timed_out    ? FATE_TIME_LIMIT
+               : WIFSIGNALED(status) ? FATE_SIGNAL + WTERMSIG(status)
+                                     : FATE_EXIT + WEXITSTATUS(status);
+  if ((!succeeded || process->report.disturbed) && child_was_interrupted()) {
+    error_set(err, STATUS_FAILED, "it was stopped");
+    return BROKEN;
+  }
   if (process->report.disturbed)
     return DISTURBED;
   if (process->report.start_error) {
@@ -139,7 +165,8 @@ static try_result judge(evaluation *self, const char *folder, child *process, er
   }
   if (!left_shared_files_alone(self->model, err))
     return BROKEN;
-  return succeeded ? read_score(self, folder) : FAILED;
+  try_result result = succeeded ? read_score(self, folder) : FAILED;
+  return succeeded && is_spoilt(self, process, clock_now() - began) ? DISTURBED : result;
 }
 
 static void log_try(evaluation *self, int64_t try_number) {
@@ -149,55 +176,6 @@ static void log_try(evaluation *self, int64_t try_number) {
   }
   text_append(&self->log, "%sTry %d %s\n", try_number == 1 ? "]\n" : "", (int)try_number,
               self->cause);
-}
-
-/* Ranks share the numbers, and mkdir gives each to one of them. */
-static char *claim_place(command_model *model) {
-  error unused;
-  if (model->failures_seen >= MOST_KEPT || !folder_make(model->failed_folder, &unused))
-    return NULL;
-  while (model->failures_seen < MOST_KEPT) {
-    char *place = text_format("%s/%04d", model->failed_folder, ++model->failures_seen);
-    if (mkdir(place, 0777) == 0)
-      return place;
-    free(place);
-  }
-  return NULL;
-}
-
-/* mv can also move a folder to another file system. */
-static bool move_folder(const char *from, const char *to) {
-  if (rename(from, to) == 0)
-    return true;
-  char *command[] = {program_find("mv", "/bin"), "-T", (char *)from, (char *)to, NULL};
-  child mover = {0};
-  error unused;
-  bool ok =
-      command[0] &&
-      child_start(&mover, &(child_plan){ROLE_PLAIN, "/", command, NULL, NULL, NULL}, &unused) &&
-      child_wait(&mover, INFINITY);
-  child_close(&mover);
-  free(command[0]);
-  return ok;
-}
-
-static void keep_failure(const evaluation *self, const char *folder) {
-  bool is_first = self->model->failures_seen == 0;
-  char *place = claim_place(self->model), *path = path_join(folder, FAILURE_FILE);
-  error unused;
-  file_replace(path, self->log, &unused);
-  /* mkdtemp made it private. */
-  mode_t usual = 0700;
-  struct stat found;
-  if (place && stat(place, &found) == 0)
-    usual = found.st_mode;
-  if (place && move_folder(folder, place))
-    chmod(place, usual);
-  if (place && is_first && self->model->failures_seen == 1)
-    fprintf(stderr, "dsml: an evaluation failed, and loses: the program %s. Its files are in %s\n",
-            self->cause, place);
-  free(place);
-  free(path);
 }
 
 static char *make_scratch(error *err) {
@@ -214,6 +192,35 @@ static char *make_scratch(error *err) {
   return folder;
 }
 
+static void read_outputs(evaluation *self, const char *folder) {
+  command_model *model = self->model;
+  char *path = path_join(folder, model->score_file);
+  for (size_t i = 0; i < model->output_count; i++) {
+    double value;
+    error fault;
+    if (printed_score_read(path, model->output_labels[i], &value, &fault)) {
+      workspace_output(self->space, 0, model->output_names[i], value);
+    } else if (isfinite(self->score) && !model->has_warned_of_output) {
+      fprintf(stderr, "dsml: an output is missing from %s, and is recorded as NaN: %s\n",
+              model->score_file, fault.message);
+      model->has_warned_of_output = true;
+    }
+  }
+  free(path);
+}
+
+/* After the last try. */
+static void conclude(evaluation *self, const char *folder) {
+  recorder *record = self->space->record;
+  read_outputs(self, folder);
+  if (record && record->wanted.timed)
+    record->fates[workspace_cell(self->space, 0)] = self->fate;
+  if (!isfinite(self->score))
+    command_keep_failure(self->model, folder, self->log, self->cause);
+  else if (may_be_best(self))
+    record->found.kept = command_keep_best(self->model, folder, record->wanted.keep_as);
+}
+
 /* FAILED only where another try is due. */
 static try_result run_try(evaluation *self, int64_t number, error *err) {
   char *folder = make_scratch(err);
@@ -225,17 +232,18 @@ static try_result run_try(evaluation *self, int64_t number, error *err) {
   if (result == FAILED || result == NOT_FINITE)
     log_try(self, number);
   if (result == NOT_FINITE || (result == FAILED && number > self->model->retries)) {
-    keep_failure(self, folder);
     self->score = NAN;
     result = NOT_FINITE;
   }
+  if (result == SCORED || result == NOT_FINITE)
+    conclude(self, folder);
   child_close(&process);
   free(folder);
   return result;
 }
 
 static int score(dsml_call *call) {
-  evaluation work = {.model = (command_model *)call->model};
+  evaluation work = {(command_model *)call->model, workspace_of(call)};
   choose_values(&work, call);
   fill_command(&work);
   error err;
@@ -259,4 +267,5 @@ const bridge command_bridge = {.table = {.size = sizeof(dsml_system),
                                          .name = "the command",
                                          .score = score,
                                          .teardown = command_teardown},
-                               .setup = command_setup};
+                               .setup = command_setup,
+                               .keeps_folders = true};

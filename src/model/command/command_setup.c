@@ -1,8 +1,9 @@
 #include "base/files.h"
 #include "base/text.h"
-#include "model/command/command.h"
+#include "model/command/model.h"
 #include "model/point.h"
 #include "model/process/environment.h"
+#include "model/recorder.h"
 
 #include <errno.h>
 #include <string.h>
@@ -192,11 +193,37 @@ static void read_rules(command_model *self, dsml_setup *host, options *job) {
     options_reject(job, "system.score_file", "must lie within the scratch folder, as out.txt does");
 }
 
+/* An output's name is its label, without the marks that lead to the number. */
+static void read_outputs(command_model *self, options *job, const char *score_name) {
+  const char *key = "system.outputs";
+  self->output_labels =
+      options_texts(job, key, &self->output_count, "the texts before further numbers to record");
+  self->output_names = allocate(self->output_count, sizeof(char *));
+  for (size_t i = 0; i < self->output_count && !job->failed; i++) {
+    const char *label = self->output_labels[i];
+    char *name = self->output_names[i] = text_copy(label + strspn(label, " \t\""));
+    for (size_t end = strlen(name); end && strchr(" \t:=\"", name[end - 1]); end--)
+      name[end - 1] = '\0';
+    if (strcasecmp(name, COST_OUTPUT) == 0)
+      memcpy(name, COST_OUTPUT, sizeof COST_OUTPUT);
+    if (i == MOST_OUTPUTS)
+      options_reject(job, key, "lists more than the limit of %d", MOST_OUTPUTS);
+    if (!*name || strcasecmp(name, score_name) == 0)
+      options_reject(job, key,
+                     "must list further labels, not \"%s\"; the score's is system.score_label",
+                     label);
+    for (size_t earlier = 0; earlier < i; earlier++)
+      if (strcasecmp(name, self->output_names[earlier]) == 0)
+        options_reject(job, key, "lists \"%s\" twice", name);
+  }
+}
+
 int command_setup(dsml_setup *host, options *job) {
   command_model *self = host->model = allocate(1, sizeof *self);
   *self = (command_model){.parameter_count = host->parameter_count,
                           .parameters = host->parameters,
                           .job_folder = host->job_folder,
+                          .output_folder = host->output_folder,
                           .failed_folder = path_join(host->output_folder, "failed")};
   size_t count;
   const char *const *words = options_texts(job, COMMAND_KEY, &count, "a program and its arguments");
@@ -205,6 +232,7 @@ int command_setup(dsml_setup *host, options *job) {
   self->dimension = point_dimension(host, job, 0);
   list_placeholders(self);
   read_rules(self, host, job);
+  read_outputs(self, job, host->sense == DSML_LOSS ? "loss" : "reward");
   read_templates(self, job);
   read_files(self, job);
   /* What follows would otherwise be blamed for a misspelt key. */
@@ -235,6 +263,9 @@ void command_teardown(void *model) {
   }
   for (size_t i = 0; i < self->shared_count; i++)
     free(self->shared[i].path);
+  for (size_t i = 0; i < self->output_count; i++)
+    free(self->output_names[i]);
+  free(self->output_names);
   free(self->words);
   free(self->inputs);
   free(self->shared);

@@ -8,11 +8,57 @@
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+static struct {
+  pthread_mutex_t lock;
+  int *lifelines;
+  size_t count;
+  bool interrupted, had_any;
+} running = {PTHREAD_MUTEX_INITIALIZER};
+
+static void kill_running(void) {
+  running.had_any |= running.count > 0;
+  for (; running.count; running.count--)
+    send(running.lifelines[running.count - 1], "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+bool child_interrupt_all(void) {
+  pthread_mutex_lock(&running.lock);
+  running.interrupted = true;
+  kill_running();
+  bool had_any = running.had_any;
+  pthread_mutex_unlock(&running.lock);
+  return had_any;
+}
+
+bool child_was_interrupted(void) {
+  pthread_mutex_lock(&running.lock);
+  bool interrupted = running.interrupted;
+  pthread_mutex_unlock(&running.lock);
+  return interrupted;
+}
+
+static void note_running(int lifeline) {
+  pthread_mutex_lock(&running.lock);
+  *APPEND(running.lifelines, running.count) = lifeline;
+  if (running.interrupted)
+    kill_running();
+  pthread_mutex_unlock(&running.lock);
+}
+
+static void note_closed(int lifeline) {
+  pthread_mutex_lock(&running.lock);
+  for (size_t i = 0; i < running.count; i++)
+    if (running.lifelines[i] == lifeline)
+      running.lifelines[i] = running.lifelines[--running.count];
+  pthread_mutex_unlock(&running.lock);
+}
 
 /* Their end is kept clear of the descriptors that it will be moved to. */
 static bool connect_pair(int *ours, int *theirs) {
@@ -97,6 +143,8 @@ bool child_start(child *self, const child_plan *plan, error *err) {
     close_if_open(&self->lifeline);
     close_if_open(&self->channel);
     self->keeper = 0;
+  } else if (strcmp(plan->role, ROLE_PLAIN) != 0) { /* dsml's own helpers are let finish */
+    note_running(self->lifeline);
   }
   free(keeper);
   return !cause;
@@ -128,6 +176,13 @@ bool child_wait(child *self, double seconds) {
   return !self->timed_out && !self->report.start_error && !self->report.status;
 }
 
+bool child_is_disturbed_within(const child *self, double seconds) {
+  char answer = 0;
+  clock_sleep(seconds);
+  return send(self->lifeline, &(char){ASK_IF_DISTURBED}, 1, MSG_NOSIGNAL) == 1 &&
+         recv(self->lifeline, &answer, 1, 0) == 1 && answer;
+}
+
 char *child_fate(const child *self) {
   int status = self->report.status, cause = self->report.start_error;
   if (cause)
@@ -146,6 +201,7 @@ char *child_fate(const child *self) {
 void child_close(child *self) {
   if (!self->keeper)
     return;
+  note_closed(self->lifeline);
   close_if_open(&self->channel);
   close_if_open(&self->lifeline);
   while (waitpid(self->keeper, NULL, 0) < 0 && errno == EINTR) {

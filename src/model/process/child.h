@@ -26,9 +26,16 @@ typedef struct {
 bool child_start(child *self, const child_plan *plan, error *err);
 /* Until it has ended, by force after `seconds`. True if it exited with status 0. */
 bool child_wait(child *self, double seconds);
+/* Once it has ended: whether a stop signal comes to the whole job within so many seconds more. */
+bool child_is_disturbed_within(const child *self, double seconds);
 /* How it ended: "exited with status 3", say. The caller frees it. */
 char *child_fate(const child *self);
 /* Kills what still runs, and returns once a scratch folder is gone. */
 void child_close(child *self);
+
+/* From any thread: kills every program that is running, and lets no other start. False if there has
+ * been none to kill. */
+bool child_interrupt_all(void);
+bool child_was_interrupted(void);
 
 #endif

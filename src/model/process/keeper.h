@@ -4,7 +4,7 @@
  *
  * The two share a socket, the lifeline. When the program ends, or the lifeline carries a byte or
  * closes, the keeper kills every descendant and sends its report. A rank that dies in any way
- * closes the lifeline. */
+ * closes the lifeline. After its report, the keeper answers ASK_IF_DISTURBED with a byte. */
 #ifndef PROCESS_KEEPER_H
 #define PROCESS_KEEPER_H
 
@@ -17,6 +17,7 @@
 #define ROLE_SCRATCH "scratch"
 #define ROLE_PLAIN "plain"
 
+enum { ASK_IF_DISTURBED = '?' };
 enum { CHANNEL_DESCRIPTOR = 3, LIFELINE_DESCRIPTOR = 4 };
 
 typedef struct {

@@ -1,11 +1,11 @@
 /* dsml-keeper; see keeper.h. As a subreaper it inherits every orphan below it, so a daemon that
  * forks twice and takes a session of its own is found as well. */
+#include "base/files.h"
 #include "model/process/keeper.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -114,17 +114,16 @@ static bool await_end(pid_t program, int deaths) {
   return true;
 }
 
+static bool is_signalled_within(long milliseconds) {
+  sigset_t stops = stop_signals();
+  return sigtimedwait(&stops, NULL, &(struct timespec){0, milliseconds * 1000000}) > 0;
+}
+
 /* SLURM signals a job's processes one by one, so the keeper's turn may come after the program's. */
 static bool was_disturbed(int status) {
   sigset_t stops = stop_signals();
   int cause = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
-  long milliseconds = sigismember(&stops, cause) == 1 ? 500 : status ? 10 : 0;
-  return sigtimedwait(&stops, NULL, &(struct timespec){0, milliseconds * 1000000}) > 0;
-}
-
-static int remove_entry(const char *path, const struct stat *found, int type, struct FTW *place) {
-  remove(path);
-  return 0;
+  return is_signalled_within(sigismember(&stops, cause) == 1 ? 500 : status ? 10 : 0);
 }
 
 int main(int argc, char **argv) {
@@ -154,9 +153,10 @@ int main(int argc, char **argv) {
     close(CHANNEL_DESCRIPTOR);
   send(LIFELINE_DESCRIPTOR, &report, sizeof report, MSG_NOSIGNAL);
 
-  for (char unused; read(LIFELINE_DESCRIPTOR, &unused, 1) > 0;) {
-  }
+  for (char asked; read(LIFELINE_DESCRIPTOR, &asked, 1) > 0;)
+    if (asked == ASK_IF_DISTURBED)
+      send(LIFELINE_DESCRIPTOR, &(char){(char)is_signalled_within(0)}, 1, MSG_NOSIGNAL);
   if (strcmp(role, ROLE_SCRATCH) == 0)
-    nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    tree_remove(folder);
   return 0;
 }

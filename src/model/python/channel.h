@@ -22,7 +22,9 @@ typedef enum {
 
 typedef struct {
   uint32_t kind, model, lanes;
-  uint32_t flag; /* in a request, whether steps are scored; in a reply, whether the model drew */
+  /* To advance, whether steps are scored. To score, 0 or else to time each lane and to leave the
+   * rest out after so many microseconds. In a reply, whether the model drew. */
+  uint32_t flag;
   uint64_t size; /* of the body */
 } message_header;
 

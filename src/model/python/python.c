@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/bridge.h"
+#include "model/workspace.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,6 +44,10 @@ static void begin_request(python_model *self, dsml_call *call, message_kind kind
   message *request = &self->request;
   bool scored = kind == MESSAGE_ADVANCE && call->score;
   message_begin(request, (message_header){.kind = kind, .lanes = call->lanes, .flag = scored});
+  const workspace *space = workspace_of(call);
+  if (kind == MESSAGE_SCORE && !self->is_vectorized && space->record &&
+      (space->record->wanted.timed || isfinite(space->slice)))
+    request->header.flag = (uint32_t)fmin(ceil(1e6 * space->slice), UINT32_MAX);
   self->drew_before = call->drew;
   double *sums = message_extend(request, call->lanes * sizeof(double));
   for (size_t l = 0; l < call->lanes; l++)
@@ -69,6 +74,32 @@ static void take_fields(python_model *self, dsml_call *call) {
     if (values)
       transpose(call->fields[f], call->stride, values, part.count, lanes, part.count,
                 part.value_bytes);
+  }
+}
+
+static void take_seconds(python_model *self, dsml_call *call) {
+  workspace *space = workspace_of(call);
+  const uint64_t *lanes = message_take(&self->reply, sizeof *lanes);
+  self->reply.malformed |= lanes && (!*lanes || *lanes > call->lanes);
+  const double *seconds =
+      self->reply.malformed ? NULL : message_take(&self->reply, *lanes * sizeof *seconds);
+  space->timed_lanes = seconds ? *lanes : 0;
+  for (size_t lane = 0; space->record->wanted.timed && lane < space->timed_lanes; lane++)
+    space->record->seconds[workspace_cell(space, lane)] += seconds[lane];
+}
+
+/* For each name, its values with their lanes, in the order in which they came. */
+static void take_outputs(python_model *self, dsml_call *call) {
+  message *reply = &self->reply;
+  for (const uint64_t *sizes;
+       reply->read < reply->header.size && (sizes = message_take(reply, 2 * sizeof *sizes));) {
+    reply->malformed |= !sizes[0] || sizes[0] > reply->header.size || sizes[1] > reply->header.size;
+    const char *name = message_take(reply, sizes[0]);
+    const uint64_t *lanes = message_take(reply, sizes[1] * sizeof *lanes);
+    const double *values = message_take(reply, sizes[1] * sizeof *values);
+    for (size_t i = 0; !reply->malformed && i < sizes[1]; i++)
+      if (!(reply->malformed = name[sizes[0] - 1] || lanes[i] >= self->request.header.lanes))
+        workspace_output(workspace_of(call), lanes[i], name, values[i]);
   }
 }
 
@@ -123,6 +154,9 @@ static int finish_request(python_model *self, dsml_call *call) {
   }
   if (kind == MESSAGE_INIT || kind == MESSAGE_ADVANCE)
     take_fields(self, call);
+  if (kind == MESSAGE_SCORE && self->request.header.flag)
+    take_seconds(self, call);
+  take_outputs(self, call);
   return python_reply_is_whole(self, &err) ? DSML_OK : call->fail(call, "%s", err.message);
 }
 
@@ -163,15 +197,15 @@ static int advance(dsml_call *call, int64_t steps) {
   if (learn_draws(call) != DSML_OK)
     return DSML_FAILED;
   draw_counts draws = draws_of_step(self, call->score);
-  size_t noise = larger(total_of(draws) * call->lanes, 1);
+  size_t per_step = larger(total_of(draws) * call->lanes, 1);
   for (size_t left = (size_t)steps; left;) {
     if (!self->waiting_noise)
       begin_request(self, call, MESSAGE_ADVANCE);
-    size_t room = smaller((NOISE_PER_REQUEST - self->waiting_noise) / noise,
+    size_t room = smaller((NOISE_PER_REQUEST - self->waiting_noise) / per_step,
                           STEPS_PER_REQUEST - self->waiting_steps);
     size_t taken = smaller(left, larger(room, 1));
     add_leg(&self->request, call, draws, taken);
-    self->waiting_noise += taken * noise;
+    self->waiting_noise += taken * per_step;
     self->waiting_steps += taken;
     left -= taken;
     bool may_wait = self->holding && call->score && taken < room;
@@ -230,6 +264,10 @@ static void trim(dsml_system *table, const void *model) {
   table->report = self->report.defined ? report : NULL;
 }
 
+static bool is_serial(const void *model) {
+  return !((const python_model *)model)->is_vectorized;
+}
+
 const bridge python_bridge = {.table = {.size = sizeof(dsml_system),
                                         .name = "the Python model",
                                         .score = score,
@@ -238,4 +276,5 @@ const bridge python_bridge = {.table = {.size = sizeof(dsml_system),
                                         .advance = advance},
                               .setup = python_setup,
                               .trim = trim,
+                              .is_serial = is_serial,
                               .hold = hold};

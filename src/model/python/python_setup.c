@@ -171,6 +171,7 @@ static bool build(python_model *self, dsml_setup *host, error *err) {
   message *reply = &self->reply;
   host->sense = (dsml_sense)message_take_count(reply, DSML_LOSS);
   host->lanes = message_take_count(reply, MOST_LANES);
+  self->is_vectorized = message_take_count(reply, 1);
   self->draws_are_known = message_take_count(reply, 1);
   self->init = take_function(reply);
   self->step = take_function(reply);

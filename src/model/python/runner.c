@@ -9,7 +9,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { LARGEST_TEXT = 1 << 24 };
+/* What a reply may hold beyond its request: outputs, or a text. */
+enum { LARGEST_ADDITION = 1 << 30 };
 /* For the models' files to be flushed and their exit handlers to run. */
 static const double exit_seconds = 5;
 
@@ -82,7 +83,7 @@ bool runner_exchange(runner *self, const message *request, message *reply, error
     return report_garbled(self, err);
   /* A runner that could not start leaves its reason, and reads nothing. */
   message_send(request, self->process.channel);
-  if (message_receive(reply, self->process.channel, request->header.size + LARGEST_TEXT)) {
+  if (message_receive(reply, self->process.channel, request->header.size + LARGEST_ADDITION)) {
     if (reply->header.kind == MESSAGE_ERROR)
       return FAIL(err, STATUS_FAILED, "%s", message_take_word(reply));
     return reply->header.kind == MESSAGE_DONE || report_garbled(self, err);

@@ -1,5 +1,6 @@
 """One run: its checkpoint, summary and status."""
 
+import functools
 import json
 import os
 import sys
@@ -10,6 +11,8 @@ from typing import Any
 import h5py
 import numpy as np
 from numpy.typing import NDArray
+
+from dsml.evaluations import Layout, read_evaluations
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -117,6 +120,7 @@ class Run:
     cns            CNS's distribution: mean, covariance or variance, probabilities
     inference      the posterior after each row of the data: time, mean, covariance and more
     job            the resolved job as nested tables; `settings` has it by dotted key
+    evaluations    one 1-D array per column, a row per evaluation; read when first used
     summary        summary.json, empty while the run goes on
     status         status.json
     arrays         every dataset of the checkpoint, by path
@@ -141,6 +145,7 @@ class Run:
             if not self.running:
                 self.summary = read_json(self.path / "summary.json")
 
+        self._point_field = attributes.get("point_field")
         self.job_text: str = attributes.get("job", "")
         try:
             self.job: dict[str, Any] = tomllib.loads(self.job_text)
@@ -170,6 +175,21 @@ class Run:
             found["seconds"] = self.arrays["timing/history_seconds"]
         first = ("generation", "cost", "seconds", "reward", "loss")
         return {name: found[name] for name in (*first, *found) if name in found}
+
+    @functools.cached_property
+    def evaluations(self) -> Columns:
+        """Every evaluation that has ended by now, be the run going, killed or over."""
+        point = self.state.get(self._point_field or "")
+        layout = Layout(
+            self.job.get("parameters", {}), 0 if point is None else point.size, self.score_name
+        )
+        try:
+            columns = read_evaluations(
+                self.path if self.path.is_dir() else self.path.parent, layout
+            )
+        except (OSError, KeyError, RuntimeError, ValueError) as cause:
+            raise RunError(f"{self.path}: cannot read its evaluations: {cause}") from cause
+        return columns if len(columns["generation"]) or self.settings.get("run.evaluations") else {}
 
     @property
     def name(self) -> str:

@@ -176,7 +176,8 @@ class Model:
             # Lanes only save round trips here, which are nothing beside a large state.
             lanes = PLAIN_LANES if sum(each.row_bytes for each in self.fields) < LARGE_STATE else 0
         draws_rows = self.vectorized and (self.takes_rng("step") or self.takes_rng("score"))
-        words: list[object] = [SENSES.index(self.sense), lanes, int(not draws_rows)]
+        words: list[object] = [SENSES.index(self.sense), lanes, int(self.vectorized)]
+        words.append(int(not draws_rows))
         for role in ROLES:
             words += [int(role in self.functions), int(self.takes_seed(role))]
         for field in self.fields:

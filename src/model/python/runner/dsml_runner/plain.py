@@ -3,18 +3,37 @@
 from __future__ import annotations
 
 import reprlib
+import struct
+import time
+from collections.abc import Mapping
 from typing import Any, Iterator
 
 from .batch import Batch
 from .channel import ModelError
 from .model import Model
 from .noise import Seeded
+from .outputs import Outputs, split
 from .state import State, check_names, take_result
+
+ENDLESS = 2**32 - 1  # microseconds
+
+
+def as_number(result: Any, function: str, output: str = "") -> float:
+    if type(result) is float:
+        return result
+    try:
+        if not isinstance(result, (str, bytes)):
+            return float(result.item() if hasattr(result, "item") else result)
+    except (TypeError, ValueError):
+        pass
+    what = f" for its output {output!r}" if output else ""
+    raise ModelError(f"{function} must return one number{what}, not {reprlib.repr(result)}")
 
 
 class PlainEngine:
     def __init__(self, model: Model, seeded: Seeded) -> None:
         self.model, self.seeded = model, seeded
+        self.outputs = Outputs()
         self.takes_seed = {role: model.takes_seed(role) for role in model.functions}
 
     def subject(self, batch: Batch, lane: int = 0) -> Any:
@@ -30,23 +49,38 @@ class PlainEngine:
             return self.seeded.call(function, subject, next(seeds))
         return function(subject, None)
 
-    def _number(self, role: str, subject: Any, seeds: Iterator[int]) -> float:
+    def _number(self, role: str, subject: Any, seeds: Iterator[int], lane: int) -> float:
         result = self._call(role, subject, seeds)
         if isinstance(result, float):
             return float(result)
-        try:
-            if not isinstance(result, (str, bytes)):
-                return float(result.item() if hasattr(result, "item") else result)
-        except (TypeError, ValueError):
-            pass
-        name = self.model.signatures[role].name
-        raise ModelError(f"{name} must return one number, not {reprlib.repr(result)}")
+        function = self.model.signatures[role].name
+        if role == "score" and isinstance(result, Mapping):
+            result, others = split(result, function)
+            for name, value in others:
+                self.outputs.add(name, (lane,), (as_number(value, function, name),))
+        return as_number(result, function)
 
     def evaluate(self, role: str, batch: Batch) -> None:
         batch.scores[:] = [
-            self._number(role, self.subject(batch, lane), iter(seeds))
+            self._number(role, self.subject(batch, lane), iter(seeds), lane)
             for lane, seeds in enumerate(batch.seeds())
         ]
+
+    def score_timed(self, batch: Batch, microseconds: int) -> bytes:
+        """Stops once that much time has passed, so that no costly score waits for the next.
+        Returns how many lanes were scored, and the seconds of each."""
+        scores, seconds, clock = [], [], time.perf_counter
+        last = clock()
+        end = last + (1e-6 * microseconds if microseconds < ENDLESS else float("inf"))
+        for lane, seeds in enumerate(batch.seeds()):
+            scores.append(self._number("score", self.subject(batch, lane), iter(seeds), lane))
+            now = clock()
+            seconds.append(now - last)
+            if now > end:
+                break
+            last = now
+        batch.scores[: len(scores)] = scores
+        return struct.pack(f"=Q{len(seconds)}d", len(seconds), *seconds)
 
     def advance(self, batch: Batch, scored: bool) -> None:
         for leg, (_, steps, _, _) in enumerate(batch.legs):
@@ -74,7 +108,7 @@ class PlainEngine:
                     value = field.single(field.conform(value, field.shape))
                     values[field.name] = held[field.name] = value
             if scored:
-                total += self._number("score", state, seeds)
+                total += self._number("score", state, seeds, lane)
         batch.scores[lane] = total
         for field, rows in zip(fields, batch.fields):
             rows[lane] = values[field.name]

@@ -6,7 +6,9 @@ import collections
 import contextlib
 import os
 import reprlib
+import resource
 import sys
+import time
 import traceback
 from typing import Any, Mapping
 
@@ -32,7 +34,7 @@ class Session:
         self.seeded = Seeded()
 
     def answer(
-        self, kind: int, lanes: int, scored: int, body: bytearray
+        self, kind: int, lanes: int, flag: int, body: bytearray
     ) -> tuple[bytes | bytearray, bool]:
         """The reply's body, and whether the model drew."""
         if kind == kinds.LOAD:
@@ -48,19 +50,23 @@ class Session:
 
         engine, batch = self.engine, Batch(body, lanes, model.fields)
         self.seeded.drew = False
-        size = batch.state_bytes
+        size, times = batch.state_bytes, b""
+        engine.outputs.named.clear()
         if kind == kinds.ADVANCE:
-            engine.advance(batch, bool(scored))
+            engine.advance(batch, bool(flag))
         elif kind == kinds.INIT:
             self._init(batch)
         elif kind == kinds.REPORT:
             return self._report(batch), False
         elif kind == kinds.COUNT_DRAWS and isinstance(engine, VectorizedEngine):
             return pack_words(engine.count_draws(batch)), False
+        elif kind == kinds.SCORE and flag and isinstance(engine, PlainEngine):
+            size, times = 8 * lanes, engine.score_timed(batch, flag)
         else:
             engine.evaluate("score" if kind == kinds.SCORE else "feasible", batch)
             size = 8 * lanes
-        return body[:size], self.seeded.drew or isinstance(engine, VectorizedEngine) and engine.drew
+        drew = self.seeded.drew or isinstance(engine, VectorizedEngine) and engine.drew
+        return body[:size] + times + (engine.outputs.pack() if engine.outputs.named else b""), drew
 
     def _call_once(self, role: str, subject: Any, seeds: list[int]) -> Any:
         return self.seeded.call(self.model.functions[role], subject, seeds[0] if seeds else 0)
@@ -98,12 +104,26 @@ def explain(error: BaseException) -> str:
     return f"it raised {type(error).__name__}{where}\n" + "".join(trace.format()).rstrip()
 
 
+class SignalWatch:
+    """A stop signal may kill a program that the model runs a moment before it comes here, where it
+    holds the spoilt result back. So a call that has run a program waits that moment."""
+
+    def __init__(self) -> None:
+        self.children = resource.getrusage(resource.RUSAGE_CHILDREN)
+
+    def linger(self, seconds: float) -> None:
+        before, self.children = self.children, resource.getrusage(resource.RUSAGE_CHILDREN)
+        if before != self.children:
+            time.sleep(min(seconds / 2, 0.025))
+
+
 def serve(channel: Channel) -> None:
     sessions: dict[int, Session] = collections.defaultdict(Session)
-    process = os.getpid()
+    process, watch = os.getpid(), SignalWatch()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             kind, model, lanes, flag, body = channel.receive()
+            began = time.perf_counter()
             try:
                 if kind == kinds.CLOSE:
                     sessions.pop(model, None)
@@ -116,4 +136,6 @@ def serve(channel: Channel) -> None:
                     raise
                 channel.send_error(explain(error))
             else:
+                if (seconds := time.perf_counter() - began) > 1e-3:
+                    watch.linger(seconds)
                 channel.send(*reply)

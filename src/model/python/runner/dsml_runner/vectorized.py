@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import reprlib
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from .batch import REAL, Batch, Leg
 from .channel import ModelError
 from .model import Model
 from .noise import RowGenerator, uneven_draws
+from .outputs import Outputs, split
 from .state import State, check_names, take_result
 
 
@@ -19,6 +21,8 @@ class VectorizedEngine:
         self.model = model
         self.rng = RowGenerator()
         self.drew = False
+        self.outputs = Outputs()
+        self.live = 0
         self.layouts: dict[tuple[int, ...], list[Any]] = {}
 
     def _padded(self, array: Any, axis: int = 0) -> Any:
@@ -33,7 +37,7 @@ class VectorizedEngine:
         return arrays if len(arrays) > 1 else arrays[0]
 
     def _supply(self, leg: Leg) -> None:
-        _, _, noise, normals = leg
+        self.live, _, noise, normals = leg
         noise = self._padded(noise, 1)
         self.rng.fill(noise[:normals], noise[normals:])
         self.drew = len(noise) > 0
@@ -44,12 +48,21 @@ class VectorizedEngine:
             raise uneven_draws()
 
     def _as_scores(self, role: str, result: Any) -> Any:
+        if role == "score" and isinstance(result, Mapping):
+            result, others = split(result, self.model.sense)
+            for name, value in others:
+                each = np.full(self.rng.batch, value) if np.isscalar(value) else value
+                values = self._as_rows(role, each, f" for its output {name!r}")
+                self.outputs.add(name, range(self.live), values[: self.live].tolist())
+        return self._as_rows(role, result)
+
+    def _as_rows(self, role: str, result: Any, what: str = "") -> Any:
         scores = np.asarray(result)
         if scores.shape != self.rng.batch or scores.dtype.kind not in "fiub":
             found = f"shape {scores.shape}" if scores.dtype.kind in "fiub" else reprlib.repr(result)
             raise ModelError(
-                f"a vectorized {self.model.signatures[role].name} must return one number per row, "
-                f"shape {self.rng.batch}, not {found}"
+                f"a vectorized {self.model.signatures[role].name} must return one number per row"
+                f"{what}, shape {self.rng.batch}, not {found}"
             )
         return scores.astype(REAL)
 

@@ -1,0 +1,19 @@
+/* start.evaluations: points that were scored before the run, from a CSV file. */
+#ifndef CNS_EARLIER_H
+#define CNS_EARLIER_H
+
+#include "algo/cns/settings.h"
+
+/* Each point once, with the mean of its scores. */
+typedef struct {
+  size_t count;
+  char *values;  /* as the searched field holds them */
+  ranked *order; /* best first; the loss of a point that failed is infinite */
+} earlier_points;
+
+/* Destroy them after a failure too. */
+bool earlier_read(earlier_points *self, const cns_settings *settings, memory_budget *memory,
+                  error *err);
+void earlier_destroy(earlier_points *self);
+
+#endif

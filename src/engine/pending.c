@@ -1,0 +1,164 @@
+#include "engine/pending.h"
+
+#include <stdlib.h>
+
+void pending_clear(pending_round *self) {
+  for (size_t i = 0; self->trials && i < self->round.count; i++) {
+    free(self->trials[i].recalled);
+    free(self->trials[i].costs);
+  }
+  free(self->trials);
+  free(self->missing);
+  self->trials = NULL;
+  self->missing = NULL;
+}
+
+static pending_trial *state_of(pending_round *self, size_t index) {
+  if (!self->trials)
+    self->trials = allocate(self->round.count, sizeof *self->trials);
+  return &self->trials[index];
+}
+
+static uint64_t name_of(pending_round *self, size_t index) {
+  uint64_t *name = &state_of(self, index)->name;
+  const trial *work = &self->round.trials[index];
+  const simulator *system = self->job->system;
+  if (*name)
+    return *name;
+  const uint64_t shape[] = {index, work->rows, work->columns, work->candidates != NULL};
+  *name = bytes_digest(self->salt, shape, sizeof shape);
+  *name = bytes_digest(*name, &work->rule, sizeof work->rule);
+  *name = bytes_digest(*name, work->lengths, work->columns * sizeof *work->lengths);
+  *name =
+      bytes_digest(*name, work->row_ids, work->row_ids ? work->rows * sizeof *work->row_ids : 0);
+  *name = bytes_digest(*name, work->row_values, work->rows * trial_row_bytes(work, system));
+  return *name = bytes_digest(*name, work->start,
+                              work->rule.row_field == ROW_WHOLE_STATE ? 0 : system->state_bytes);
+}
+
+void pending_take(pending_round *self, round_part piece, const cell_details *details) {
+  const double *costs = details_output(details, COST_OUTPUT);
+  if (!costs)
+    return;
+  const trial *whole = &self->round.trials[piece.trial];
+  pending_trial *state = state_of(self, piece.trial);
+  if (!state->costs) {
+    state->costs = allocate(whole->rows * whole->columns, sizeof(double));
+    for (size_t cell = 0; cell < whole->rows * whole->columns; cell++)
+      state->costs[cell] = NAN;
+  }
+  for (size_t column = 0; column < details->columns; column++)
+    memcpy(state->costs + (piece.part.column + column) * whole->rows + piece.part.row,
+           costs + column * details->stride, details->rows * sizeof(double));
+}
+
+static void write_points(const job *source, const trial *part, size_t dimension, byte_writer *to) {
+  double *scores = bytes_extend(to, part->columns * sizeof *scores);
+  for (size_t column = 0; column < part->columns; column++)
+    scores[column] = (double)trial_scores_in(part, column);
+  double *points = bytes_extend(to, part->rows * dimension * sizeof *points);
+  for (size_t row = 0; dimension && row < part->rows; row++) {
+    const field *point = &source->system->fields[source->setup.point_field];
+    const void *values = trial_row_field(part, source->system, row, source->setup.point_field);
+    for (size_t i = 0; i < dimension; i++)
+      *points++ = type_read(point->type, values, i);
+  }
+}
+
+void pending_record(pending_round *self, round_part piece, const cell_details *details,
+                    double seconds, const char *host, byte_writer *to) {
+  const job *source = self->job;
+  trial part = trial_part(&self->round.trials[piece.trial], source->system, piece.part);
+  bool listed = details->seconds && part.columns;
+  size_t dimension = listed ? job_dimension(source) : 0;
+  record_begin(to,
+               (record_heading){self->number, self->generation, name_of(self, piece.trial),
+                                piece.part.row, piece.part.column, listed, dimension},
+               host);
+  results_write(to, &part, source->system->state_bytes, details, seconds);
+  if (listed)
+    write_points(source, &part, dimension, to);
+  record_end(to);
+}
+
+/* A trial without futures counts as one column. */
+static void mark(bool *cells, const trial *whole, rectangle part) {
+  for (size_t column = 0; column < larger(part.columns, 1); column++)
+    memset(cells + (part.column + column) * whole->rows + part.row, true, part.rows);
+}
+
+static bool *recalled_cells(pending_round *self, size_t index) {
+  const trial *whole = &self->round.trials[index];
+  pending_trial *state = state_of(self, index);
+  if (!state->recalled)
+    state->recalled = allocate(whole->rows * larger(whole->columns, 1), sizeof(bool));
+  return state->recalled;
+}
+
+static bool lies_within(size_t first, size_t count, size_t total) {
+  return first <= total && count <= total - first;
+}
+
+bool pending_recall(pending_round *self, const record *earlier) {
+  const cell_details *details = &earlier->results.details;
+  rectangle part = {earlier->heading->row, details->rows, earlier->heading->column,
+                    details->columns};
+  for (size_t i = 0; i < self->round.count; i++) {
+    trial *whole = &self->round.trials[i];
+    if (earlier->heading->name != name_of(self, i) ||
+        !lies_within(part.row, part.rows, whole->rows) ||
+        !lies_within(part.column, part.columns, whole->columns) || !part.columns != !whole->columns)
+      continue;
+    trial view = trial_part(whole, self->job->system, part);
+    if (!results_fill(&earlier->results, &view, self->job->system->state_bytes))
+      continue;
+    whole->drew |= details->drew;
+    pending_take(self, (round_part){i, part}, details);
+    mark(recalled_cells(self, i), whole, part);
+    return true;
+  }
+  return false;
+}
+
+static bool is_open(const bool *cells, size_t stride, size_t columns) {
+  for (size_t column = 0; column < columns; column++)
+    if (cells[column * stride])
+      return false;
+  return true;
+}
+
+const round_part *pending_missing(pending_round *self, size_t *count) {
+  *count = 0;
+  for (size_t i = 0; i < self->round.count; i++) {
+    const trial *whole = &self->round.trials[i];
+    size_t rows = whole->rows, columns = larger(whole->columns, 1);
+    bool *covered = recalled_cells(self, i);
+    for (size_t row = 0; row < rows; row++)
+      for (size_t column = 0; column < columns; column++) {
+        const bool *corner = covered + column * rows + row;
+        rectangle part = {row, 1, column, 0};
+        while (column + part.columns < columns && !corner[part.columns * rows])
+          part.columns++;
+        if (!part.columns)
+          continue;
+        while (row + part.rows < rows && is_open(corner + part.rows, rows, part.columns))
+          part.rows++;
+        mark(covered, whole, part);
+        part.columns = smaller(part.columns, whole->columns);
+        *APPEND(self->missing, *count) = (round_part){i, part};
+      }
+  }
+  return self->missing;
+}
+
+void pending_add_costs(const pending_round *self, reported_cost *total) {
+  for (size_t i = 0; self->trials && i < self->round.count; i++) {
+    const trial *whole = &self->round.trials[i];
+    const double *costs = self->trials[i].costs;
+    for (size_t cell = 0; costs && cell < whole->rows * whole->columns; cell++)
+      if (!isnan(costs[cell])) {
+        total->scores += trial_scores_in(whole, cell / whole->rows);
+        total->cost += costs[cell];
+      }
+  }
+}

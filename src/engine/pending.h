@@ -1,0 +1,48 @@
+/* The round that a run waits for. Results are pure functions of their trial, so those that a record
+ * holds under the trial's name need not be computed again. */
+#ifndef ENGINE_PENDING_H
+#define ENGINE_PENDING_H
+
+#include "engine/job.h"
+#include "engine/record.h"
+
+/* What scores have said of their own cost, in place of `scores`. */
+typedef struct {
+  int64_t scores;
+  double cost;
+} reported_cost;
+
+/* Each part is made when it is first needed, so a cheap round pays for none. */
+typedef struct {
+  uint64_t name;
+  bool *recalled; /* per cell */
+  double *costs;  /* per cell, or NAN */
+} pending_trial;
+
+/* Zeroed, there is none. */
+typedef struct {
+  trial_round round;
+  int64_t cost; /* steps plus scores */
+  const job *job;
+  int64_t number, generation;
+  uint64_t salt; /* what else the results depend on */
+  pending_trial *trials;
+  round_part *missing;
+} pending_round;
+
+/* Before `round` is filled anew. */
+void pending_clear(pending_round *self);
+
+/* Takes in a piece whose sums are already in its trial. */
+void pending_take(pending_round *self, round_part piece, const cell_details *details);
+/* The same piece, for the journal. */
+void pending_record(pending_round *self, round_part piece, const cell_details *details,
+                    double seconds, const char *host, byte_writer *to);
+/* Takes in a record, if it is of this round. True if so. */
+bool pending_recall(pending_round *self, const record *earlier);
+/* What was not recalled; valid until the round is cleared. */
+const round_part *pending_missing(pending_round *self, size_t *count);
+/* Summed in the order of the cells, whichever came first. */
+void pending_add_costs(const pending_round *self, reported_cost *total);
+
+#endif

@@ -1,0 +1,77 @@
+#include "model/command/folders.h"
+
+#include "base/files.h"
+#include "model/process/child.h"
+#include "model/process/environment.h"
+#include "model/recorder.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* So that a search that keeps failing cannot fill the disk. */
+enum { MOST_KEPT = 1000 };
+
+/* Ranks share the numbers, and mkdir gives each to one of them. */
+static char *claim_place(command_model *model) {
+  error unused;
+  if (model->failures_seen >= MOST_KEPT || !folder_make(model->failed_folder, &unused))
+    return NULL;
+  while (model->failures_seen < MOST_KEPT) {
+    char *place = text_format("%s/%04d", model->failed_folder, ++model->failures_seen);
+    if (mkdir(place, 0777) == 0)
+      return place;
+    free(place);
+  }
+  return NULL;
+}
+
+/* mv can also move a folder to another file system. */
+static bool move_folder(const char *from, const char *to) {
+  if (rename(from, to) == 0)
+    return true;
+  char *command[] = {program_find("mv", "/bin"), "-T", (char *)from, (char *)to, NULL};
+  child mover = {0};
+  error unused;
+  bool ok =
+      command[0] &&
+      child_start(&mover, &(child_plan){ROLE_PLAIN, "/", command, NULL, NULL, NULL}, &unused) &&
+      child_wait(&mover, INFINITY);
+  child_close(&mover);
+  free(command[0]);
+  return ok;
+}
+
+/* Takes the place of an empty folder, and its mode too, since mkdtemp made this one private. */
+static bool move_over(const char *folder, const char *place) {
+  struct stat found;
+  bool ok = stat(place, &found) == 0 && move_folder(folder, place);
+  if (ok)
+    chmod(place, found.st_mode);
+  return ok;
+}
+
+void command_keep_failure(command_model *model, const char *folder, const char *log,
+                          const char *cause) {
+  bool is_first = model->failures_seen == 0;
+  char *place = claim_place(model), *path = path_join(folder, FAILURE_FILE);
+  error unused;
+  file_replace(path, log, &unused);
+  if (place)
+    move_over(folder, place);
+  if (place && is_first && model->failures_seen == 1)
+    fprintf(stderr, "dsml: an evaluation failed, and loses: the program %s. Its files are in %s\n",
+            cause, place);
+  free(place);
+  free(path);
+}
+
+bool command_keep_best(command_model *model, const char *folder, uint64_t number) {
+  char *place = kept_folder(model->output_folder, number);
+  error unused;
+  bool ok = folder_make(place, &unused) && move_over(folder, place);
+  if (!ok && !model->has_warned_of_folder)
+    fprintf(stderr, "dsml: the best evaluation's files cannot be moved to %s\n", place);
+  model->has_warned_of_folder |= !ok;
+  free(place);
+  return ok;
+}

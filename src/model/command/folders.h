@@ -1,0 +1,12 @@
+/* Keeping an evaluation's scratch folder, which may lie on another file system than the run's. */
+#ifndef COMMAND_FOLDERS_H
+#define COMMAND_FOLDERS_H
+
+#include "model/command/model.h"
+
+void command_keep_failure(command_model *model, const char *folder, const char *log,
+                          const char *cause);
+/* For rank 0 to choose from, under that number. */
+bool command_keep_best(command_model *model, const char *folder, uint64_t number);
+
+#endif

@@ -1,0 +1,63 @@
+/* Any program as an objective: command_setup.c reads the job, and command.c runs evaluations. */
+#ifndef COMMAND_MODEL_H
+#define COMMAND_MODEL_H
+
+#include "base/options.h"
+#include "model/command/template.h"
+#include "model/process/words.h"
+
+#include <dsml/system.h>
+#include <time.h>
+
+/* What a scratch folder holds besides the program's own files. */
+#define OUTPUT_FILE "stdout.txt"
+#define ERRORS_FILE "stderr.txt"
+#define FAILURE_FILE "failure.txt"
+
+/* Placeholders are the named parameters, then these. */
+enum { PLACEHOLDER_POINT, PLACEHOLDER_SEED, PLACEHOLDER_JOB_FOLDER, OWN_PLACEHOLDERS };
+
+typedef struct {
+  char *name; /* in the scratch folder */
+  text_template contents;
+} input_file;
+
+/* A file of the user's that every evaluation sees. */
+typedef struct {
+  char *path;
+  bool linked; /* into the scratch folder; otherwise an argument names it */
+  struct timespec modified;
+} shared_file;
+
+/* A word of the command: as it stands, or else a template. */
+typedef struct {
+  char *fixed;
+  text_template pattern;
+} command_word;
+
+typedef struct {
+  size_t dimension, parameter_count;
+  const dsml_parameter *const *parameters;
+  placeholder *placeholders;
+  command_word *words;
+  input_file *inputs;
+  shared_file *shared;
+  size_t word_count, input_count, shared_count;
+  bool uses_seed;
+  const char *job_folder, *stdin_name, *score_file, *score_label;
+  const char *output_folder;
+  char *failed_folder;
+  const char *const *output_labels;
+  char **output_names;
+  size_t output_count;
+  double time_limit;
+  int64_t retries;
+  /* No result depends on these. */
+  bool has_run, has_warned_of_output, has_warned_of_folder;
+  int failures_seen;
+} command_model;
+
+int command_setup(dsml_setup *host, options *job);
+void command_teardown(void *model);
+
+#endif

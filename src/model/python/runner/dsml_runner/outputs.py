@@ -1,0 +1,44 @@
+"""The further outputs of scores that return a dict."""
+
+from __future__ import annotations
+
+import struct
+from array import array
+from typing import Any, Iterable, Iterator, Mapping
+
+from .channel import ModelError, pack_words
+
+HEADING = struct.Struct("=2Q")
+
+
+def split(result: Mapping[Any, Any], sense: str) -> tuple[Any, Iterator[tuple[str, Any]]]:
+    """The score, and the other outputs."""
+    if sense not in result:
+        keys = ", ".join(map(repr, result)) or "none"
+        raise ModelError(f"a dict that {sense} returns must have the key {sense!r}; it has {keys}")
+    return result[sense], ((str(name), value) for name, value in result.items() if name != sense)
+
+
+class Outputs:
+    """Those of one request. dsml adds them up, so no sum depends on how calls are grouped."""
+
+    def __init__(self) -> None:
+        self.named: dict[str, tuple[array[int], array[float]]] = {}
+
+    def add(self, name: str, lanes: Iterable[int], values: Iterable[float]) -> None:
+        known = self.named.get(name) or self.named.setdefault(name, (array("Q"), array("d")))
+        known[0].extend(lanes)
+        known[1].extend(values)
+
+    def pack(self) -> bytes:
+        parts: list[Any] = []
+        for name, (lanes, values) in self.named.items():
+            word = pack_words([name])
+            parts += [
+                HEADING.pack(len(word), len(lanes)),
+                word,
+                bytes(-len(word) % 8),
+                lanes,
+                values,
+            ]
+        return b"".join(parts)

@@ -1,0 +1,64 @@
+/* What running a trial shows besides its sums: further outputs, and each cell's time and fate. */
+#ifndef MODEL_RECORDER_H
+#define MODEL_RECORDER_H
+
+#include "base/bytes.h"
+
+/* The output that replaces 1 as the cost of a score. */
+#define COST_OUTPUT "cost"
+
+enum { MOST_OUTPUTS = 1000 };
+
+/* Why a command left no score. The last two have the status or the signal added. These are stored.
+ */
+enum { FATE_NONE = 0, FATE_NO_SCORE = 1, FATE_TIME_LIMIT = 2, FATE_EXIT = 256, FATE_SIGNAL = 512 };
+
+/* A view. Each array has a cell at [column * stride + row]. */
+typedef struct {
+  size_t rows, columns, stride; /* the rows that were run, which may be fewer than the trial has */
+  bool drew;
+  bool kept;             /* whether a command's folder was */
+  const double *seconds; /* these two are NULL unless the trial was timed */
+  const int32_t *fates;
+  /* One array after another. An output is its mean over a cell's scores, or NAN; the cost is their
+   * total. */
+  const double *outputs;
+  size_t output_count;
+  const char *names; /* of the outputs, each ending in a NUL */
+  size_t names_size;
+} cell_details;
+
+/* What the caller wants. It travels as it is. */
+typedef struct {
+  double slice;     /* once a trial has run this many seconds it may leave rows out; 0: never */
+  double keep_from; /* a command keeps its folder if it scores this well, with higher better */
+  uint64_t keep_as; /* the number in that folder's name; 0 keeps none */
+  uint64_t timed;
+} recorder_request;
+
+/* Zeroed, it is ready. */
+typedef struct {
+  recorder_request wanted;
+  cell_details found;
+
+  double *seconds, *outputs, *reports; /* the last: how often each cell reported each output */
+  int32_t *fates;
+  size_t timed_room, output_room;
+  char *names;
+} recorder;
+
+void recorder_destroy(recorder *self);
+void recorder_begin(recorder *self, size_t rows, size_t columns);
+/* The output's index, which is new if its name is. */
+size_t recorder_output(recorder *self, const char *name);
+static inline size_t recorder_cells(const recorder *self) {
+  return self->found.stride * self->found.columns;
+}
+
+/* The values of an output, or NULL. */
+const double *details_output(const cell_details *self, const char *name);
+/* Where commands leave the folders that they keep, or with a number one of those. The caller frees
+ * it. */
+char *kept_folder(const char *output_folder, uint64_t number);
+
+#endif

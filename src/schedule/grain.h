@@ -1,0 +1,29 @@
+/* How long a piece may be. A stop loses the pieces in flight, and an evaluation's time is not known
+ * until it ends, so a costly evaluation is a piece of its own. */
+#ifndef SCHEDULE_GRAIN_H
+#define SCHEDULE_GRAIN_H
+
+#include "schedule/piece.h"
+
+/* Seconds per cost, from this round if there was none before; 0 if nothing has ended yet. */
+static inline double round_rate(const scheduled_round *source) {
+  return source->seconds_per_cost > 0 || !source->timed_cost
+             ? source->seconds_per_cost
+             : source->timed_seconds / source->timed_cost;
+}
+
+/* A piece must outlast its own messages, and rank 0's serving every other rank once. */
+static inline double least_piece_seconds(size_t ranks) {
+  return 100e-6 + 8e-6 * (double)ranks;
+}
+
+/* The most cost of a piece of this trial; one call of the system is never cut. */
+double grain_cost(const scheduled_round *source, const trial *whole, size_t ranks);
+/* What the rank that runs a piece is to record of it. */
+recorder_request piece_request(const piece *self, size_t ranks);
+/* Whether it is too long, or too uncertain, for the workers to wait for rank 0 meanwhile. */
+bool piece_is_long(const piece *self);
+/* Whether a piece that took so long is worth a record in the journal. */
+bool piece_is_costly(const piece *self, double seconds);
+
+#endif

@@ -1,0 +1,33 @@
+#include "schedule/speeds.h"
+
+#include <math.h>
+
+void speed_observe(rank_speed *self, lag_scatter *scatter, double lag, bool by_itself) {
+  const double most_pairs = 200, most_pieces = 24, least_pieces = 3;
+  const double negligible = log(1.2), outlier = log(4);
+  if (self->has_last) {
+    double jump = lag - self->last_lag;
+    scatter->pairs = fmin(scatter->pairs + 1, most_pairs);
+    scatter->variance += (jump * jump / 2 - scatter->variance) / scatter->pairs;
+  }
+  self->has_last = true;
+  self->last_lag = lag;
+  self->pieces = fmin(self->pieces + 1, most_pieces);
+  self->mean_lag += ((by_itself ? fmin(lag, outlier) : lag) - self->mean_lag) / self->pieces;
+  if (self->mean_lag <= negligible)
+    self->mean_lag = self->pieces = 0;
+  self->may_be_chance = by_itself && self->pieces < least_pieces;
+}
+
+void speed_fade(rank_speed *self) {
+  self->mean_lag *= 0.99;
+}
+
+double speed_slowness(const rank_speed *self, const lag_scatter *scatter) {
+  const double standard_errors = 2.5;
+  if (!self->pieces || !scatter->pairs || self->may_be_chance)
+    return 1;
+  /* A variance from few pairs may be far too low. */
+  double error = sqrt(scatter->variance * (1 + 4 / scatter->pairs) / self->pieces);
+  return exp(fmax(self->mean_lag - standard_errors * error, 0));
+}

@@ -1,0 +1,244 @@
+#include "store/evaluation_table.h"
+
+#include "base/text.h"
+#include "format/columns.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { STATUS_WIDTH = 12, LAST_COLUMNS = 3 };
+
+/* HDF5 reads a slash, and a lone dot, as a path. */
+static char *dataset_name(const char *heading) {
+  char *name = text_copy(*heading ? "" : "%");
+  for (const char *c = heading; *c; c++)
+    text_append(&name, strchr("/%", *c) || strcmp(heading, ".") == 0 ? "%%%02X" : "%c", *c);
+  return name;
+}
+
+char *table_heading(const array *column) {
+  char *heading = text_copy("");
+  for (const char *c = column->name; *c; c++)
+    if (*c != '%') {
+      text_append(&heading, "%c", *c);
+    } else if (c[1] && c[2]) {
+      text_append(&heading, "%c", (int)strtol((char[]){c[1], c[2], 0}, NULL, 16));
+      c += 2;
+    }
+  return heading;
+}
+
+size_t table_rows(const archive *table) {
+  return table->count ? table->arrays->shape[0] : 0;
+}
+
+static size_t row_bytes(const array *column) {
+  return type_size(column->type) * (column->rank > 1 ? column->shape[1] : 1);
+}
+
+size_t table_bytes(const archive *table) {
+  size_t bytes = 0;
+  for (size_t i = 0; i < table->count; i++)
+    bytes += table_rows(table) * row_bytes(&table->arrays[i]);
+  return bytes;
+}
+
+/* Reals begin as NAN. A width of 0 is a plain list; bytes with a width are texts. */
+static void *add_column(archive *table, const char *name, dsml_type type, size_t rows,
+                        size_t width) {
+  void *data = archive_add(table, name, type, width ? 2 : 1, (size_t[]){rows, width});
+  table->arrays[table->count - 1].is_text = type == DSML_U8;
+  for (size_t i = 0; type == DSML_F64 && i < rows * larger(width, 1); i++)
+    ((double *)data)[i] = NAN;
+  return data;
+}
+
+static void add_parameter(archive *table, const dsml_parameter *named, size_t rows) {
+  size_t width = 0;
+  for (size_t i = 0; i < named->choice_count; i++)
+    width = larger(width, strlen(named->choices[i]) + 1);
+  char *heading = column_of_parameter(named->name), *name = dataset_name(heading);
+  add_column(table, name,
+             width                         ? DSML_U8
+             : named->kind == DSML_INTEGER ? DSML_I64
+                                           : DSML_F64,
+             rows, width);
+  free(heading);
+  free(name);
+}
+
+/* Every column but the outputs, which belong before the last three. */
+static archive table_create(const table_layout *layout, size_t rows, size_t host_width) {
+  archive table = {0};
+  add_column(&table, "generation", DSML_I64, rows, 0);
+  for (size_t i = 0; layout->dimension && i < layout->parameters->count; i++)
+    add_parameter(&table, layout->parameters->views[i], rows);
+  if (layout->dimension && !layout->parameters->count)
+    add_column(&table, "x", DSML_F64, rows, layout->dimension);
+  add_column(&table, layout->score_name, DSML_F64, rows, 0);
+  add_column(&table, "status", DSML_U8, rows, STATUS_WIDTH);
+  add_column(&table, "seconds", DSML_F64, rows, 0);
+  add_column(&table, "host", DSML_U8, rows, host_width);
+  return table;
+}
+
+static void write_status(char *text, int32_t fate, double score) {
+  if (fate >= FATE_EXIT)
+    snprintf(text, STATUS_WIDTH, "%s_%d", fate >= FATE_SIGNAL ? "signal" : "exit", fate % 256);
+  else
+    strncpy(text,
+            fate == FATE_NO_SCORE     ? "no_score"
+            : fate == FATE_TIME_LIMIT ? "time_limit"
+            : isfinite(score)         ? "ok"
+                                      : "non_finite",
+            STATUS_WIDTH);
+}
+
+static void *cell_of(const array *column, size_t row) {
+  return (char *)column->data + row * row_bytes(column);
+}
+
+/* Returns the column after the point's. */
+static const array *write_point(const table_layout *layout, const array *column, size_t row,
+                                const double *point) {
+  if (!layout->dimension)
+    return column;
+  if (!layout->parameters->count) {
+    memcpy(cell_of(column, row), point, row_bytes(column));
+    return column + 1;
+  }
+  for (size_t i = 0; i < layout->dimension; i++, column++) {
+    const char *choice = parameter_choice(layout->parameters->views[i], point[i]);
+    if (column->type == DSML_F64)
+      *(double *)cell_of(column, row) = point[i];
+    else if (column->type == DSML_I64)
+      *(int64_t *)cell_of(column, row) = fabs(point[i]) < 0x1p63 ? (int64_t)point[i]
+                                         : point[i] > 0          ? INT64_MAX
+                                                                 : INT64_MIN;
+    else if (choice)
+      strncpy(cell_of(column, row), choice, row_bytes(column));
+  }
+  return column;
+}
+
+/* A point's cells are neighbours. */
+static void write_record(const table_layout *layout, const archive *table, size_t row,
+                         const record *found) {
+  const cell_details *details = &found->results.details;
+  for (size_t point = 0; point < details->rows; point++)
+    for (size_t future = 0; future < details->columns; future++, row++) {
+      size_t cell = future * details->stride + point;
+      double score = found->results.sums[cell] / found->scores[future];
+      *(int64_t *)cell_of(table->arrays, row) = found->heading->generation;
+      const array *column =
+          write_point(layout, table->arrays + 1, row, found->points + point * layout->dimension);
+      *(double *)cell_of(column, row) = score;
+      write_status(cell_of(column + 1, row), details->fates[cell], score);
+      *(double *)cell_of(column + 2, row) = details->seconds[cell];
+      strncpy(cell_of(column + 3, row), found->host, row_bytes(column + 3));
+    }
+}
+
+static double *output_column(const table_layout *layout, archive *table, const char *output) {
+  bool taken = layout->dimension && !layout->parameters->count &&
+               (strcmp(output, "x") == 0 || strncmp(output, "x[", 2) == 0);
+  for (size_t i = 0; layout->dimension && i < layout->parameters->count; i++)
+    taken |= strcmp(output, layout->parameters->views[i]->name) == 0;
+  char *heading = column_of_output(output, layout->score_name, taken),
+       *name = dataset_name(heading);
+  const array *known = archive_find(table, name);
+  double *data = known ? known->data : add_column(table, name, DSML_F64, table_rows(table), 0);
+  free(heading);
+  free(name);
+  return data;
+}
+
+/* The outputs of the record before, since the next usually has the same. */
+typedef struct {
+  const char *names;
+  size_t names_size;
+  double *columns[MOST_OUTPUTS];
+} output_cache;
+
+static void write_outputs(const table_layout *layout, archive *table, size_t row,
+                          const cell_details *details, output_cache *cache) {
+  bool same = cache->names && cache->names_size == details->names_size &&
+              memcmp(cache->names, details->names, details->names_size) == 0;
+  const char *name = cache->names = details->names;
+  cache->names_size = details->names_size;
+  const double *values = details->outputs;
+  for (size_t i = 0; i < smaller(details->output_count, MOST_OUTPUTS);
+       i++, name += strlen(name) + 1) {
+    if (!same)
+      cache->columns[i] = output_column(layout, table, name);
+    for (size_t future = 0; future < details->columns; future++)
+      for (size_t point = 0; point < details->rows; point++)
+        cache->columns[i][row + point * details->columns + future] = *values++;
+  }
+}
+
+archive table_of_records(const table_layout *layout, byte_reader records) {
+  record *listed = NULL;
+  size_t count = 0, rows = 0, host_width = 1;
+  for (record found; record_next(&records, &found);)
+    if (found.heading->listed && found.heading->dimension == layout->dimension) {
+      *APPEND(listed, count) = found;
+      rows += found.results.details.rows * found.results.details.columns;
+      host_width = larger(host_width, found.heading->host_size);
+    }
+  archive table = table_create(layout, rows, host_width);
+  output_cache cache = {0};
+  for (size_t i = 0, row = 0; i < count; i++) {
+    const cell_details *details = &listed[i].results.details;
+    write_record(layout, &table, row, &listed[i]);
+    write_outputs(layout, &table, row, details, &cache);
+    row += details->rows * details->columns;
+  }
+  free(listed);
+  return table;
+}
+
+static void copy_column(const array *to, size_t first_row, const array *from) {
+  size_t bytes = smaller(row_bytes(to), row_bytes(from));
+  for (size_t row = 0; row < from->shape[0] && first_row + row < to->shape[0]; row++)
+    memcpy(cell_of(to, first_row + row), cell_of(from, row), bytes);
+}
+
+static int by_name(const void *a, const void *b) {
+  return strcmp(((const array *)a)->name, ((const array *)b)->name);
+}
+
+/* The outputs are the columns from `first` on. */
+static void order_outputs(archive *table, size_t first) {
+  array last[LAST_COLUMNS], *outputs = table->arrays + first;
+  size_t count = table->count - first;
+  qsort(outputs, count, sizeof *outputs, by_name);
+  memcpy(last, outputs - LAST_COLUMNS, sizeof last);
+  memmove(outputs - LAST_COLUMNS, outputs, count * sizeof *outputs);
+  memcpy(outputs - LAST_COLUMNS + count, last, sizeof last);
+}
+
+archive table_join(const table_layout *layout, archive *parts, size_t count) {
+  size_t rows = 0, host_width = 1;
+  for (size_t i = 0; i < count; i++) {
+    const array *hosts = archive_find(&parts[i], "host");
+    rows += table_rows(&parts[i]);
+    host_width = larger(host_width, hosts ? row_bytes(hosts) : 0);
+  }
+  archive table = table_create(layout, rows, host_width);
+  size_t first_output = table.count;
+  for (size_t i = 0, row = 0; i < count; i++) {
+    for (const array *column = parts[i].arrays; column < parts[i].arrays + parts[i].count;
+         column++) {
+      if (!archive_find(&table, column->name) && column->type == DSML_F64 && column->rank == 1)
+        add_column(&table, column->name, DSML_F64, rows, 0);
+      const array *to = archive_find(&table, column->name);
+      if (to && to->type == column->type)
+        copy_column(to, row, column);
+    }
+    row += table_rows(&parts[i]);
+    archive_destroy(&parts[i]);
+  }
+  order_outputs(&table, first_output);
+  return table;
+}

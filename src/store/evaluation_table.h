@@ -1,0 +1,25 @@
+/* Evaluations as columns of one length, under the names that users see. A table is an archive whose
+ * arrays are the columns; an unnamed point is one array, `x`, with a row per evaluation. */
+#ifndef STORE_EVALUATION_TABLE_H
+#define STORE_EVALUATION_TABLE_H
+
+#include "engine/record.h"
+
+/* What of a job decides the columns. */
+typedef struct {
+  const parameter_list *parameters;
+  size_t dimension;
+  const char *score_name;
+} table_layout;
+
+/* From the listed records among some bytes of the journal. */
+archive table_of_records(const table_layout *layout, byte_reader records);
+/* The rows of all parts in turn, and the columns of all in the order of the layout, with the
+ * outputs by name. An output that a part lacks is NAN there. Destroys the parts. */
+archive table_join(const table_layout *layout, archive *parts, size_t count);
+size_t table_rows(const archive *table);
+size_t table_bytes(const archive *table);
+/* A column's name as users see it, for the caller to free. */
+char *table_heading(const array *column);
+
+#endif

@@ -1,0 +1,176 @@
+#include "store/journal.h"
+
+#include "base/text.h"
+#include "format/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+static char *path_of(const char *folder, int64_t number) {
+  return path_numbered(folder, number, JOURNAL_ENDING);
+}
+
+char *journal_read(const char *journal_folder, int64_t number, byte_reader *reader, error *err) {
+  char *path = path_of(journal_folder, number);
+  char *bytes = file_read(path, PTRDIFF_MAX, &reader->left, err);
+  if (!bytes)
+    err->status = STATUS_FAILED;
+  reader->next = bytes;
+  free(path);
+  return bytes;
+}
+
+static void note_record(journal_file *file, const record_heading *heading) {
+  file->first_round = heading->round < file->first_round ? heading->round : file->first_round;
+  file->last_round = heading->round > file->last_round ? heading->round : file->last_round;
+  file->lists |= heading->listed != 0;
+}
+
+static journal_file *add_file(journal *self, int64_t number) {
+  journal_file *added = APPEND(self->files, self->count);
+  *added = (journal_file){number, INT64_MAX, -1};
+  self->last_number = number > self->last_number ? number : self->last_number;
+  return added;
+}
+
+static bool survey(journal *self, int64_t number, error *err) {
+  journal_file *file = add_file(self, number);
+  byte_reader reader;
+  char *bytes = journal_read(self->folder, number, &reader, err);
+  for (record found; bytes && record_next(&reader, &found);)
+    note_record(file, found.heading);
+  file->is_earlier = true;
+  if (file->last_round > self->last_earlier_round)
+    self->last_earlier_round = file->last_round;
+  bool ok = bytes;
+  free(bytes);
+  return ok;
+}
+
+bool journal_open(journal *self, const char *run_folder, int64_t used, error *err) {
+  *self = (journal){path_join(run_folder, JOURNAL_FOLDER), .last_number = used,
+                    .last_earlier_round = -1};
+  int64_t *numbers;
+  size_t count;
+  bool ok = folder_numbers(self->folder, JOURNAL_ENDING, &numbers, &count, err);
+  for (size_t i = 0; ok && i < count; i++)
+    ok = survey(self, numbers[i], err);
+  free(numbers);
+  return ok;
+}
+
+void journal_close(journal *self) {
+  if (self->size)
+    close(self->descriptor);
+  for (size_t i = 0; i < self->count; i++)
+    free(self->files[i].bytes);
+  free(self->files);
+  free(self->folder);
+}
+
+/* The file is given up, since its end may be torn. */
+static bool fail_to_write(journal *self, error *err) {
+  int cause = errno;
+  char *path = path_of(self->folder, self->last_number);
+  error_set(err, STATUS_FAILED, "%s: cannot write: %s", path, strerror(cause));
+  free(path);
+  if (self->descriptor >= 0)
+    close(self->descriptor);
+  self->size = 0;
+  self->unsynced = false;
+  return false;
+}
+
+static bool begin_file(journal *self, error *err) {
+  char *path = path_of(self->folder, ++self->last_number);
+  bool made = mkdir(self->folder, 0777) == 0 || errno == EEXIST;
+  self->descriptor = made ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
+  bool ok = self->descriptor >= 0 || fail_to_write(self, err);
+  free(path);
+  if (ok)
+    add_file(self, self->last_number);
+  return self->is_new = ok;
+}
+
+bool journal_append(journal *self, const byte_writer *entry, error *err) {
+  if (!self->size && !begin_file(self, err))
+    return false;
+  for (size_t done = 0; done < entry->size;) {
+    ssize_t written = pwrite(self->descriptor, entry->data + done, entry->size - done,
+                             (off_t)(self->size + done));
+    if (written < 0 && errno != EINTR)
+      return fail_to_write(self, err);
+    done += written > 0 ? (size_t)written : 0;
+  }
+  self->size += entry->size;
+  self->unsynced = true;
+  note_record(&self->files[self->count - 1], record_heading_of(entry));
+  return true;
+}
+
+bool journal_sync(journal *self, error *err) {
+  if (!self->unsynced)
+    return true;
+  if (fsync(self->descriptor) != 0)
+    return fail_to_write(self, err);
+  char *parent = path_folder(self->folder);
+  bool ok = !self->is_new || (file_sync(self->folder, err) && file_sync(parent, err));
+  free(parent);
+  self->unsynced = self->is_new = false;
+  return ok;
+}
+
+bool journal_end_file(journal *self, error *err) {
+  bool ok = journal_sync(self, err);
+  if (self->size)
+    close(self->descriptor);
+  self->size = 0;
+  return ok;
+}
+
+/* A round may be asked for again under the same number, so only earlier ones are passed for good.
+ */
+static void visit_round(journal_file *file, int64_t round, record_visitor *visit, void *context) {
+  byte_reader reader = file->unread;
+  for (record found; record_next(&reader, &found) && found.heading->round <= round;)
+    if (found.heading->round == round)
+      visit(context, &found);
+    else
+      file->unread = reader;
+}
+
+bool journal_recall(journal *self, int64_t round, record_visitor *visit, void *context,
+                    error *err) {
+  for (journal_file *file = self->files; file < self->files + self->count; file++) {
+    if (!file->is_earlier || file->first_round > round)
+      continue;
+    if (file->last_round < round) {
+      free(file->bytes);
+      file->bytes = NULL;
+      continue;
+    }
+    if (!file->bytes &&
+        !(file->bytes = journal_read(self->folder, file->number, &file->unread, err)))
+      return false;
+    visit_round(file, round, visit, context);
+  }
+  return true;
+}
+
+void journal_drop(journal *self, int64_t round, int64_t folded) {
+  size_t kept = 0;
+  for (size_t i = 0; i < self->count; i++) {
+    journal_file file = self->files[i];
+    bool is_open = self->size && i + 1 == self->count;
+    if (is_open || file.last_round >= round || (file.lists && file.number > folded)) {
+      self->files[kept++] = file;
+      continue;
+    }
+    char *path = path_of(self->folder, file.number);
+    unlink(path);
+    free(path);
+    free(file.bytes);
+  }
+  self->count = kept;
+}

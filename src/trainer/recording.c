@@ -1,0 +1,172 @@
+#include "trainer/recording.h"
+
+#include "base/clock.h"
+#include "base/console.h"
+#include "format/folder.h"
+#include "model/workspace.h"
+#include "schedule/grain.h"
+
+static const double sync_seconds = 0.5;
+/* A file is folded in memory. */
+enum { LARGEST_JOURNAL_FILE = 4000000 };
+
+static bool move_old_aside(const char *folder, error *err) {
+  static const char *const names[] = {JOURNAL_FOLDER, EVALUATIONS_FOLDER, BEST_FOLDER};
+  bool ok = true;
+  for (size_t i = 0; ok && i < COUNT_OF(names); i++) {
+    char *path = path_join(folder, names[i]), *stem = text_format("%s.old", path);
+    char *aside = path_exists(path) ? path_unused(stem, "") : NULL;
+    if (aside && (ok = file_move(path, aside, err)))
+      console_note("%s has no checkpoint beside it, and is kept as %s", path, aside);
+    free(path);
+    free(stem);
+    free(aside);
+  }
+  return ok;
+}
+
+bool recording_open(recording *self, run *source, const folder_lock *lock, bool resumed,
+                    error *err) {
+  const simulator *system = source->job->system;
+  *self = (recording){source, lock, .saved_round = source->progress.rounds};
+  if (!resumed && !move_old_aside(lock->folder, err))
+    return false;
+  best_folder_open(&self->best, lock->folder, simulator_score_name(system), simulator_sign(system));
+  return evaluations_open(&self->evaluations, lock->folder, err) &&
+         journal_open(&self->journal, lock->folder, self->evaluations.folded, err);
+}
+
+void recording_close(recording *self) {
+  journal_close(&self->journal);
+  evaluations_close(&self->evaluations);
+  free(self->entry.data);
+}
+
+static void recall_piece(void *context, const record *found) {
+  recording *self = context;
+  if (pending_recall(&self->run->pending, found))
+    self->recalled += (int64_t)(found->results.details.rows * found->results.details.columns);
+}
+
+bool recording_recall(recording *self, const round_part **missing, size_t *count, error *err) {
+  pending_round *pending = &self->run->pending;
+  *missing = NULL;
+  *count = pending->round.count;
+  if (pending->number > self->journal.last_earlier_round)
+    return true;
+  if (!journal_recall(&self->journal, pending->number, recall_piece, self, err))
+    return false;
+  if (pending->trials)
+    *missing = pending_missing(pending, count);
+  return true;
+}
+
+bool recording_keep_up(recording *self, double now, error *err) {
+  if (!self->journal.unsynced || now - self->synced_at < sync_seconds)
+    return true;
+  self->synced_at = clock_now();
+  return journal_sync(&self->journal, err);
+}
+
+bool recording_fold(recording *self, error *err) {
+  const job *task = self->run->job;
+  table_layout layout = {&task->system->parameters, job_dimension(task),
+                         simulator_score_name(task->system)};
+  return !self->journal.count ||
+         (journal_end_file(&self->journal, err) && lock_check(self->lock, err) &&
+          evaluations_fold(&self->evaluations, &self->journal, &layout, err));
+}
+
+void recording_drop_saved(recording *self) {
+  journal_drop(&self->journal, self->saved_round, self->evaluations.folded);
+  self->saved_round = self->run->progress.rounds;
+}
+
+static bool append_entry(recording *self, error *err) {
+  bool ok = journal_append(&self->journal, &self->entry, err);
+  if (self->entry.size > LARGEST_JOURNAL_FILE) {
+    free(self->entry.data);
+    self->entry = (byte_writer){0};
+  }
+  return ok && (self->journal.size < LARGEST_JOURNAL_FILE || recording_fold(self, err));
+}
+
+/* Before the journal has the piece: if a kill comes between, it runs again and is no better. */
+static bool offer_folder(recording *self, const piece_report *report, error *err) {
+  const pending_round *pending = &self->run->pending;
+  const piece *work = &report->piece;
+  int64_t cell = (int64_t)(work->part.row * piece_whole(work)->columns + work->part.column);
+  char *folder = kept_folder(self->run->job->output, work->number);
+  bool ok = lock_check(self->lock, err) &&
+            best_folder_offer(&self->best, folder,
+                              (best_evaluation){*piece_trial(work).sums, pending->generation,
+                                                pending->number, cell},
+                              err);
+  work->source->keep_from = best_folder_threshold(&self->best, pending->number);
+  free(folder);
+  return ok;
+}
+
+bool recording_take(recording *self, const piece_report *report, error *err) {
+  const cell_details *details = report->details;
+  round_part part = {report->piece.trial, report->piece.part};
+  if (details->output_count)
+    pending_take(&self->run->pending, part, details);
+  if (!details->seconds && !details->kept && self->run->phase != PHASE_SUMMARY &&
+      !piece_is_costly(&report->piece, report->seconds))
+    return true;
+  /* The result is written even if its folder cannot be. */
+  error unkept;
+  bool kept = !details->kept || offer_folder(self, report, &unkept);
+  pending_record(&self->run->pending, part, details, report->seconds, report->host, &self->entry);
+  bool ok = append_entry(self, err);
+  if (ok && !kept)
+    *err = unkept;
+  return ok && kept;
+}
+
+static json_t *metrics_of(const cell_details *details) {
+  json_t *metrics = json_object();
+  const char *name = details->names;
+  for (size_t i = 0; i < details->output_count; i++, name += strlen(name) + 1)
+    json_object_set_new(metrics, name, json_finite(details->outputs[i]));
+  return metrics;
+}
+
+typedef struct {
+  uint64_t name;
+  json_t *metrics;
+} report_search;
+
+static void recall_report(void *context, const record *found) {
+  report_search *search = context;
+  const cell_details *details = &found->results.details;
+  if (found->heading->name == search->name && details->rows * details->columns == 1 &&
+      !search->metrics)
+    search->metrics = metrics_of(details);
+}
+
+json_t *recording_report(recording *self, bool *by_system, error *err) {
+  const run *source = self->run;
+  const job *task = source->job;
+  const void *answer = task->algorithm->answer(task->search);
+  uint64_t key = key_child(task->key, KEY_SUMMARY);
+  report_search search = {
+      bytes_digest(key ^ run_files_digest(source), answer, task->system->state_bytes)};
+  *by_system = false;
+  if (!journal_recall(&self->journal, source->progress.rounds, recall_report, &search, err) ||
+      search.metrics)
+    return search.metrics;
+  recorder figures = {0};
+  *by_system = !simulator_report(task->system, key, answer, &figures, err);
+  if (!*by_system) {
+    record_begin(
+        &self->entry,
+        (record_heading){source->progress.rounds, source->progress.generations, search.name}, "");
+    results_write(&self->entry, &(trial){.sums = &(double){0}}, 0, &figures.found, 0);
+    record_end(&self->entry);
+    search.metrics = append_entry(self, err) ? metrics_of(&figures.found) : NULL;
+  }
+  recorder_destroy(&figures);
+  return search.metrics;
+}

@@ -1,0 +1,46 @@
+/* What a run keeps of its work between checkpoints and for its user: the journal, the evaluations,
+ * and a command's best folder. */
+#ifndef TRAINER_RECORDING_H
+#define TRAINER_RECORDING_H
+
+#include "dispatch/dispatcher.h"
+#include "engine/run.h"
+#include "store/best_folder.h"
+#include "store/evaluations.h"
+#include "store/json.h"
+#include "store/lock.h"
+
+/* Zeroed, it is closed. */
+typedef struct {
+  run *run;
+  const folder_lock *lock;
+  journal journal;
+  evaluation_files evaluations;
+  best_folder best;
+  byte_writer entry;
+  double synced_at;
+  int64_t saved_round; /* the checkpoint's */
+  int64_t recalled;    /* cells, in this start */
+} recording;
+
+/* A folder without a checkpoint begins a new run, so what it holds of an old one is moved aside. */
+bool recording_open(recording *self, run *source, const folder_lock *lock, bool resumed,
+                    error *err);
+void recording_close(recording *self);
+
+/* Answers what it can of the run's pending round. *missing is the rest, or NULL for all of it. */
+bool recording_recall(recording *self, const round_part **missing, size_t *count, error *err);
+/* Takes a finished piece in, and writes it down if it is worth that. */
+bool recording_take(recording *self, const piece_report *report, error *err);
+/* The system's report on the answer, which is made only once. For the caller to free; NULL on
+ * failure, when *by_system tells whose that is. */
+json_t *recording_report(recording *self, bool *by_system, error *err);
+
+/* Syncs the journal if that is due; with a time of INFINITY, at once. */
+bool recording_keep_up(recording *self, double now, error *err);
+/* Brings the HDF5 files up to date. */
+bool recording_fold(recording *self, error *err);
+/* After a checkpoint. What the one before needs is kept, in case this one is damaged. */
+void recording_drop_saved(recording *self);
+
+#endif
