@@ -72,6 +72,8 @@ typedef struct {
   void (*forget_failures)(void *self);
   /* Writes files of its own into the run's folder, whenever the run ends or stops. */
   bool (*write)(void *self, const char *folder, error *err);
+  /* Extends *text with a line for each thing that leaves the answer in doubt, as it stands now. */
+  void (*doubts)(void *self, char **text);
   /* Extends *text with lines of advice for a dry run in which this many ranks take pieces. */
   void (*advise)(void *self, int working, char **text);
 } algorithm;

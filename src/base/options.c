@@ -29,6 +29,7 @@ void options_destroy(options *self) {
   free(self->declared);
   free(self->owned);
   free(self->used);
+  free(self->warnings);
 }
 
 void *options_own(options *self, void *block) {
@@ -111,6 +112,16 @@ void options_reject(options *self, const char *key, const char *format, ...) {
   va_end(arguments);
   error_set(&self->first_error, STATUS_USAGE, "%s: %s %s", origin_of(self, key), key,
             cause.message);
+}
+
+void options_warn(options *self, const char *format, ...) {
+  error doubt;
+  va_list arguments;
+  va_start(arguments, format);
+  error_vset(&doubt, STATUS_OK, format, arguments);
+  va_end(arguments);
+  if (!self->warnings || !strstr(self->warnings, doubt.message))
+    text_append(&self->warnings, "%s\n", doubt.message);
 }
 
 void options_require(options *self, const char *key) {

@@ -24,6 +24,7 @@ typedef struct {
   size_t count;
   void **owned;
   size_t owned_count;
+  char *warnings; /* a line each, or NULL */
   bool failed, missing;
   error first_error;
 } options;
@@ -68,6 +69,8 @@ const char *const *options_texts(options *self, const char *key, size_t *count, 
 void options_require(options *self, const char *key);
 /* Records "FILE:LINE: KEY MESSAGE" for a value that a reader could not know to be bad. */
 void options_reject(options *self, const char *key, const char *format, ...) PRINTF_LIKE(3);
+/* Records, once, something that leaves the result in doubt. It stays with the run. */
+void options_warn(options *self, const char *format, ...) PRINTF_LIKE(2);
 /* Reports the first bad value. */
 bool options_check(const options *self, error *err);
 /* The same, once all keys of `table` are declared (NULL: all keys), and also reports unknown ones,

@@ -46,7 +46,7 @@ static void print_estimates(const job *task, const round_size *size, int ranks) 
     puts("# The job has no stop rule, so it runs until stopped.");
   printf("# Memory on rank 0: up to %s, of %s.\n", bytes_text(task->memory.claimed).text,
          bytes_text(task->memory.limit).text);
-  char *advice = text_copy(""), *rest;
+  char *advice = text_copy(task->options.warnings ? task->options.warnings : ""), *rest;
   if (task->algorithm->advise)
     task->algorithm->advise(task->search, working_ranks(ranks), &advice);
   rest = advice;

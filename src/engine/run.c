@@ -1,8 +1,10 @@
 #include "engine/run.h"
 
 #include "base/pcg.h"
+#include "base/text.h"
 #include "engine/identity.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,6 +57,8 @@ void run_save(run *self, archive *store) {
   archive_set_text(store, "job", resolved);
   archive_set_text(store, "job_folder", source->options.folder);
   archive_set_text(store, "files", self->files);
+  if (source->options.warnings)
+    archive_set_text(store, "warnings", source->options.warnings);
   job_save(source, store);
   bind_run(self, store, (void *)source->algorithm->answer(source->search));
   free(resolved);
@@ -92,6 +96,12 @@ bool run_load(run *self, archive *stored, error *err) {
   free(answer);
   if (!archive_check(stored, err))
     return false;
+  char *earlier =
+           text_copy(archive_text(stored, "warnings") ? archive_text(stored, "warnings") : ""),
+       *rest = earlier;
+  for (const char *line; (line = strsep(&rest, "\n")) && *line;)
+    options_warn(&self->job->options, "%s", line);
+  free(earlier);
   /* Whatever made scores non-finite may have been mended. */
   const algorithm *table = self->job->algorithm;
   if (table->forget_failures && (self->unsaved || own_ending(self) == STOP_NON_FINITE))
@@ -224,6 +234,31 @@ void run_interrupt(run *self, stop_reason reason) {
 double run_cost(const run *self) {
   return (double)(self->progress.cost - self->progress.reported.scores) +
          self->progress.reported.cost;
+}
+
+char *run_warnings(const run *self) {
+  const job *source = self->job;
+  const char *score = simulator_score_name(source->system);
+  const estimate *result = &self->measurement.result;
+  char *text = text_copy(source->options.warnings ? source->options.warnings : "");
+  if (self->progress.non_finite)
+    text_append(
+        &text,
+        "%" PRId64
+        " candidates failed or had a %s that is not finite, and lost whatever else they did\n",
+        self->progress.non_finite, score);
+  if (result->non_finite)
+    text_append(&text,
+                "%" PRId64 " of the answer's %" PRId64
+                " fresh scores were not finite, and its %s leaves them out\n",
+                result->non_finite, result->non_finite + result->samples, score);
+  if (self->stop == STOP_DIVERGED)
+    text_append(&text,
+                "the search diverged, so the %s may have no limit; give the parameters bounds\n",
+                score);
+  if (source->algorithm->doubts && !self->unsound)
+    source->algorithm->doubts(source->search, &text);
+  return text;
 }
 
 uint64_t run_files_digest(const run *self) {

@@ -52,6 +52,8 @@ bool run_tell(run *self, double seconds, error *err);
 void run_interrupt(run *self, stop_reason reason);
 
 double run_cost(const run *self);
+/* A line for each thing that leaves the result in doubt, for the caller to free. */
+char *run_warnings(const run *self);
 /* What is measured of the answer is measured again once this has changed. */
 uint64_t run_files_digest(const run *self);
 /* How much of its budget is spent, from 0 to 1; NAN if it has none. */

@@ -34,9 +34,8 @@ static void print_csv_text(char *text, FILE *out) {
 }
 
 static void print_json_text(char *text, FILE *out) {
-  json_t *item = json_string(text);
-  if (json_dumpf(item, out, JSON_ENCODE_ANY) != 0)
-    fputs("\"\"", out);
+  json_t *item = json_text(text);
+  json_dumpf(item, out, JSON_ENCODE_ANY);
   json_decref(item);
   free(text);
 }

@@ -10,6 +10,16 @@ json_t *json_finite(double value) {
   return isfinite(value) ? json_real(value) : json_null();
 }
 
+json_t *json_text(const char *text) {
+  json_t *item = json_string(text);
+  char *plain = text_copy(text);
+  for (char *c = plain; *c; c++)
+    *c = (char)(*c & 0x80 ? '?' : *c);
+  item = item ? item : json_string(plain);
+  free(plain);
+  return item;
+}
+
 json_t *json_element(const array *values, size_t index) {
   if (type_is_whole(values->type))
     return json_integer(type_read_whole(values->type, values->data, index));

@@ -9,6 +9,8 @@
 
 /* JSON has no NaN; this gives null. */
 json_t *json_finite(double value);
+/* Text that is not UTF-8, as a file's name may be, keeps its ASCII. */
+json_t *json_text(const char *text);
 json_t *json_element(const array *values, size_t index);
 /* The same for a named parameter: its choice as text, or an integer as one. */
 json_t *json_parameter(const dsml_parameter *named, const array *values, size_t index);

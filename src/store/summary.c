@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The answer under the user's names. */
 static json_t *named_parameters(const job *source, const void *answer) {
@@ -21,6 +22,16 @@ static json_t *named_parameters(const job *source, const void *answer) {
   return named;
 }
 
+static json_t *warnings_of(const run *source) {
+  json_t *list = json_array();
+  char *lines = run_warnings(source), *rest = lines;
+  for (const char *line; (line = strsep(&rest, "\n"));)
+    if (*line)
+      json_array_append_new(list, json_text(line));
+  free(lines);
+  return list;
+}
+
 json_t *summary_create(const run *source, double seconds, json_t *metrics) {
   const job *task = source->job;
   const estimate *score = &source->measurement.result;
@@ -34,7 +45,14 @@ json_t *summary_create(const run *source, double seconds, json_t *metrics) {
   json_object_set_new(summary, "parameters", named_parameters(task, answer));
   if (metrics)
     json_object_set(summary, "metrics", metrics);
+  json_object_set_new(summary, "warnings", warnings_of(source));
   return summary;
+}
+
+void summary_warn(const json_t *summary) {
+  const json_t *warnings = json_object_get(summary, "warnings");
+  for (size_t i = 0; i < json_array_size(warnings); i++)
+    console_note("warning: %s", json_string_value(json_array_get(warnings, i)));
 }
 
 static void say_each(json_t *object) {
@@ -64,9 +82,6 @@ void summary_say(const json_t *summary, const run *source) {
   else
     console_say("  %s %.7g +- %.2g (standard error of %" PRId64 " fresh scores)", name, score->mean,
                 score->standard_error, score->samples);
-  if (source->progress.non_finite || score->non_finite)
-    console_say("  non-finite: %" PRId64 " candidates in training, %" PRId64 " of the fresh scores",
-                source->progress.non_finite, score->non_finite);
   if (json_object_size(json_object_get(summary, "parameters")) <= 50)
     say_each(json_object_get(summary, "parameters"));
   say_each(json_object_get(summary, "metrics"));

@@ -58,6 +58,26 @@ static void say_table(const sweep *self, const json_t *summaries, const char *co
   free(widths);
 }
 
+json_t *sweep_warnings(const json_t *summaries) {
+  json_t *counts = json_object(), *list = json_array(), *count;
+  for (size_t i = 0; i < json_array_size(summaries); i++) {
+    const json_t *own = json_object_get(json_array_get(summaries, i), "warnings");
+    for (size_t k = 0; k < json_array_size(own); k++) {
+      const char *text = json_string_value(json_array_get(own, k));
+      json_object_set_new(counts, text,
+                          json_integer(json_integer_value(json_object_get(counts, text)) + 1));
+    }
+  }
+  const char *text;
+  json_object_foreach(counts, text, count) {
+    json_array_append_new(list,
+                          json_sprintf("in %lld of %zu members: %s", json_integer_value(count),
+                                       json_array_size(summaries), text));
+  }
+  json_decref(counts);
+  return list;
+}
+
 bool sweep_report(const sweep *self, const json_t *summaries, error *err) {
   const char *shown[COUNT_OF(figures) + 1] = {0};
   for (size_t i = 0, count = 0; i < COUNT_OF(figures); i++)

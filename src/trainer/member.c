@@ -37,8 +37,13 @@ static bool load(member *self, archive *stored, error *err) {
   if (!identity_check(self->job, stored, self->source.folder, err))
     return false;
   char *changed = identity_changed_files(self->run.files, stored), *rest = changed;
-  for (const char *key; (key = strsep(&rest, "\n")) && *key;)
+  for (const char *key; (key = strsep(&rest, "\n")) && *key;) {
     console_note("the file that %s names has changed since the checkpoint", key);
+    options_warn(&self->job->options,
+                 "the file that %s names changed during the run, so earlier scores may not compare "
+                 "with later ones",
+                 key);
+  }
   free(changed);
   archive_real(stored, "timing/seconds", &self->seconds_before);
   if (run_load(&self->run, stored, err))

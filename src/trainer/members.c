@@ -193,6 +193,7 @@ void members_end_run(members *self, member *item, bool say_usage) {
     summary_say(summary, source);
     if (say_usage)
       usage_say(usage);
+    summary_warn(summary);
   }
   lock_release(&item->lock);
 }
@@ -237,8 +238,10 @@ static void end_sweep(members *self) {
   console_say("Sweep %s after %s", stop_state(sweep_ending(self)), duration_text(seconds).text);
   usage_say(usage);
   json_t *summary =
-      json_pack("{s:s, s:I, s:f, s:o}", "stop_reason", stop_name(sweep_ending(self)), "members",
-                (json_int_t)self->runs->count, "seconds", seconds, "ranks", usage);
+      json_pack("{s:s, s:I, s:f, s:o, s:o}", "stop_reason", stop_name(sweep_ending(self)),
+                "members", (json_int_t)self->runs->count, "seconds", seconds, "ranks", usage,
+                "warnings", sweep_warnings(self->summaries));
+  summary_warn(summary);
   if (!json_write(&self->lock, SUMMARY_FILE, summary, &err))
     ending_fail(self->end, NULL, &err);
   write_sweep_status(self, sweep_ending(self));
