@@ -124,11 +124,11 @@ static double running_cost(const policy *self, double now) {
   return left;
 }
 
-/* A slow rank may be given nothing, but only while others are at work. */
+/* A slow rank may be given nothing, but only while others are at work or about to be. */
 static bool take_for(policy *self, int rank, double now, piece *work) {
-  bool others_work = self->sent || self->ranks[0].held_count;
+  bool others_work = self->sent || self->ranks[0].held_count || (rank && self->rank_0_works);
   /* Going through every rank for every piece would be most of rank 0's work on many ranks. */
-  if (!others_work || ++self->takes_since_estimate > self->usage.ranks / 32) {
+  if (!self->sent || ++self->takes_since_estimate > self->usage.ranks / 32) {
     self->running = running_cost(self, now);
     self->takes_since_estimate = 0;
   }

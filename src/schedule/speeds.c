@@ -4,12 +4,11 @@
 
 void speed_observe(rank_speed *self, lag_scatter *scatter, double lag, bool by_itself) {
   const double most_pairs = 200, most_pieces = 24, least_pieces = 3;
-  const double negligible = log(1.2), outlier = log(4);
-  if (self->has_last) {
-    double jump = lag - self->last_lag;
-    scatter->pairs = fmin(scatter->pairs + 1, most_pairs);
-    scatter->variance += (jump * jump / 2 - scatter->variance) / scatter->pairs;
-  }
+  const double negligible = log(1.2), outlier = log(4) + 3 * sqrt(scatter->variance);
+  /* A rank's first piece has only the usual time to compare with. */
+  double jump = lag - self->last_lag, square = self->has_last ? jump * jump / 2 : lag * lag;
+  scatter->pairs = fmin(scatter->pairs + 1, most_pairs);
+  scatter->variance += (square - scatter->variance) / scatter->pairs;
   self->has_last = true;
   self->last_lag = lag;
   self->pieces = fmin(self->pieces + 1, most_pieces);
@@ -25,7 +24,7 @@ void speed_fade(rank_speed *self) {
 
 double speed_slowness(const rank_speed *self, const lag_scatter *scatter) {
   const double standard_errors = 2.5;
-  if (!self->pieces || !scatter->pairs || self->may_be_chance)
+  if (!self->pieces || self->may_be_chance)
     return 1;
   /* A variance from few pairs may be far too low. */
   double error = sqrt(scatter->variance * (1 + 4 / scatter->pairs) / self->pieces);

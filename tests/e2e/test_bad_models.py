@@ -72,9 +72,22 @@ def test_a_fault_outside_any_piece_is_named(new_run, place, fault):
 
 
 @pytest.mark.parametrize("place", ["init", "feasible", "report"])
+@pytest.mark.threads
 def test_an_error_outside_any_piece_is_named(new_run, place):
     algorithm = "[cns]" if place == "feasible" else ""
     assert place in fail(new_run(faulty_job(5, algorithm, place=place)), "error", 0)
+
+
+@pytest.mark.parametrize("fault", ["error", "crash", "hang"])
+def test_whichever_call_of_feasible_goes_wrong(new_run, fault):
+    """Under noise, calls come while a job opens, a round is asked for, and its results are told."""
+    for call in range(1, 9):
+        search = "[cns]\nmean = 1.0\nsamples = 3\nnoisy = true"
+        run = new_run(faulty_job(5, search, fault=fault, place="feasible", call=call))
+        assert "feasible" in fail(run, fault, 0)
+        disarm(run)
+        run.train()
+        assert run.bits() == clean_bits(new_run, run)
 
 
 @pytest.mark.parametrize("fault", [pytest.param("error", marks=pytest.mark.mpi), "crash", "hang"])
@@ -116,6 +129,7 @@ def test_replay_hands_a_crash_to_the_debugger(new_run):
     assert re.search(r"SIGSEGV.*faulty\.c:\d+", session, re.DOTALL)
 
 
+@pytest.mark.threads
 def test_a_failed_member_ends_a_sweep_and_the_others_are_saved(new_run):
     run = new_run(faulty_job() + '[sweep]\n"system.above" = [1000, 20]\n')
     sound, culprit = run.folder / "system.above=1000", run.folder / "system.above=20"

@@ -55,6 +55,7 @@ def test_a_stop_saves_and_the_same_command_goes_on(new_run, way):
 
 @pytest.mark.mpi
 @pytest.mark.parametrize("way", ["usr1", "term", "stop_file"])
+@pytest.mark.threads
 def test_a_stop_does_not_wait_for_a_generation_that_never_ends(new_run, way):
     run = new_run(faulty_job(fault="hang", above=20))
     arm(run)
@@ -86,6 +87,7 @@ SLOW_MODELS = {
 
 
 @pytest.mark.parametrize("model", SLOW_MODELS)
+@pytest.mark.threads
 def test_a_signal_that_also_kills_the_models_programs_is_a_clean_stop(new_run, tmp_path, model):
     """SLURM signals every process of a job, whoever started it."""
     (tmp_path / "model.py").write_text(
@@ -114,6 +116,7 @@ def test_a_launcher_that_is_terminated_leaves_time_to_save(new_run):
     assert run["progress/generations"] > 0
 
 
+@pytest.mark.threads
 def test_clocks_stop_a_run_that_is_stuck_in_its_model(new_run):
     run = new_run(faulty_job(fault="hang", above=20))
     arm(run)
@@ -191,6 +194,7 @@ def member_bits(run):
 
 
 @pytest.mark.parametrize("way", ["stop_file", "signal", "killed"])
+@pytest.mark.threads
 def test_a_sweep_stops_and_resumes_as_a_whole(new_run, way):
     run, clean = (new_run(faulty_job(fault="hang", above=20) + SWEEP) for _ in range(2))
     clean.train()

@@ -2,7 +2,8 @@
  *
  *   BAD_DISK_STEP=N  the Nth call that writes there fails, and leaves a file named $BAD_DISK.hit
  *   BAD_DISK_MODE    "full": so do all later ones; "kill": the process dies there instead
- *   BAD_DISK_LACKS   holds "locks", "links" or both
+ *   BAD_DISK_LACKS   holds any of "locks", "links" and "answers" (to whether a checkpoint exists)
+ *   BAD_DISK_LOG     is a file that gets a line for each pwrite and fsync there
  *   BAD_DISK_HOST    is the machine's name, as if it were another node */
 #include <dlfcn.h>
 #include <errno.h>
@@ -47,10 +48,18 @@ static bool fails(const char *path) {
   return true;
 }
 
-static bool file_fails(int file) {
+static bool file_fails(int file, const char *call) {
   char link[64], path[4096] = "";
   snprintf(link, sizeof link, "/proc/self/fd/%d", file);
-  return readlink(link, path, sizeof path - 1) > 0 && fails(path);
+  if (readlink(link, path, sizeof path - 1) <= 0)
+    return false;
+  if (*setting("BAD_DISK_LOG") && is_within(path)) {
+    int log = (int)syscall(SYS_openat, AT_FDCWD, setting("BAD_DISK_LOG"),
+                           O_WRONLY | O_CREAT | O_APPEND, 0666);
+    dprintf(log, "%s %s\n", call, path);
+    close(log);
+  }
+  return fails(path);
 }
 
 REPLACES int open(const char *path, int flags, ...) {
@@ -63,12 +72,21 @@ REPLACES int open(const char *path, int flags, ...) {
 }
 
 REPLACES ssize_t pwrite(int file, const void *bytes, size_t size, off_t offset) {
-  return file_fails(file) ? -1 : syscall(SYS_pwrite64, file, bytes, size, offset);
+  return file_fails(file, "pwrite") ? -1 : syscall(SYS_pwrite64, file, bytes, size, offset);
 }
 
 /* Only a power cut would tell the difference, and the tests are much quicker. */
 REPLACES int fsync(int file) {
-  return file_fails(file) ? -1 : 0;
+  return file_fails(file, "fsync") ? -1 : 0;
+}
+
+REPLACES int access(const char *path, int mode) {
+  if (is_within(path) && strstr(path, "checkpoint") &&
+      strstr(setting("BAD_DISK_LACKS"), "answers")) {
+    errno = ESTALE;
+    return -1;
+  }
+  return faccessat(AT_FDCWD, path, mode, 0);
 }
 
 REPLACES int rename(const char *from, const char *to) {
@@ -87,8 +105,8 @@ REPLACES int link(const char *from, const char *to) {
 REPLACES int fclose(FILE *stream) {
   int (*next)(FILE *);
   *(void **)&next = dlsym(RTLD_NEXT, "fclose");
-  bool lost =
-      (fcntl(fileno(stream), F_GETFL) & O_ACCMODE) == O_WRONLY && file_fails(fileno(stream));
+  bool lost = (fcntl(fileno(stream), F_GETFL) & O_ACCMODE) == O_WRONLY &&
+              file_fails(fileno(stream), "close");
   int result = next(stream);
   if (lost)
     errno = ENOSPC;

@@ -13,6 +13,7 @@ enum { IN_STEP, IN_SETUP, IN_INIT, IN_FEASIBLE, IN_REPORT, IN_TEARDOWN };
 typedef struct {
   int fault, place, once, on_this_rank;
   double above, sleep;
+  int64_t call;
   char armed[4096], reached[4096];
 } model;
 
@@ -80,6 +81,7 @@ static int setup(dsml_setup *host) {
   self->once = host->flag(host, "once", 0, "whether the fault disarms itself");
   self->above = host->real(host, "above", -1e300, -INFINITY, INFINITY, "the x at which step fails");
   self->sleep = host->real(host, "sleep", 0, 0, 0.5, "seconds per step");
+  self->call = host->integer(host, "call", 0, 0, 1000, "the one call of feasible to fail; 0: any");
   int64_t wanted = host->integer(host, "rank", -1, -2, 1000, "at fault; -1: all, -2: all workers");
   const char *given = getenv("PMIX_RANK");
   given = given ? given : getenv("PMI_RANK");
@@ -125,7 +127,11 @@ static int init(dsml_call *call) {
 }
 
 static int feasible(dsml_call *call) {
+  static int64_t calls;
+  const model *self = call->model;
   *call->score = 1;
+  if (self->call && ++calls != self->call)
+    return DSML_OK;
   /* The start, at 0, is checked while the job is opened. */
   return *(double *)call->fields[0] == 0 ? DSML_OK : act(call, IN_FEASIBLE);
 }

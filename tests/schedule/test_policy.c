@@ -16,6 +16,7 @@ typedef struct {
   double slowness; /* of rank 1 */
   int loses_after; /* rank 1 dies once so many pieces have ended; 0: never */
   uint64_t seed;
+  bool timed;
 } scene;
 
 typedef struct {
@@ -115,7 +116,7 @@ static void play_round(cluster *self, uint64_t key) {
 
 static cluster play(scene given) {
   test_job *opened = test_job_open("%s", given.algorithm);
-  cluster self = {given, .source.system = opened->job->system};
+  cluster self = {given, .source = {.system = opened->job->system, .timed = given.timed}};
   error err;
   ck_assert(job_first_round(opened->job, &self.source.round, &err));
   self.source.cost = round_cost(&self.source.round);
@@ -176,7 +177,7 @@ START_TEST(ranks_finish_close_to_the_bound) {
     cluster played = play_dsml(cases[i / 2].mutants, mu, tau, given);
     double speed = working_ranks(given.ranks) - 1 + 1 / given.slowness;
     double bound = fmax(played.total_work / speed, given.rounds * given.unit * (2 * tau - mu));
-    ck_assert_msg(bound / played.now >= (i % 2 ? 0.6 : 0.9), "case %zu: %g", i, bound / played.now);
+    ck_assert_msg(bound / played.now >= (i % 2 ? 0.8 : 0.9), "case %zu: %g", i, bound / played.now);
   }
 }
 END_TEST
@@ -189,5 +190,92 @@ START_TEST(a_short_round_stays_on_rank_0_once_it_is_known_to_be_short) {
 }
 END_TEST
 
-RUN_TESTS(every_cell_runs_once_in_few_pieces_even_if_a_rank_dies, ranks_finish_close_to_the_bound,
+static cluster play_cns(int samples, scene given) {
+  char *text = text_format("system.name = 'sphere'\nrun.lanes = 1\n[cns]\nsamples = %d", samples);
+  given.algorithm = text;
+  cluster played = play(given);
+  free(text);
+  return played;
+}
+
+START_TEST(uneven_evaluations_take_no_longer_than_in_a_first_come_queue) {
+  const int ranks[] = {2, 4, 8, 13, 16, 64, 256};
+  for (size_t i = 0; i < COUNT_OF(ranks); i++)
+    for (uint64_t seed = 0; seed < 6; seed++) {
+      scene given = {.ranks = ranks[i],
+                     .rounds = 10,
+                     .unit = 0.1,
+                     .sigma = 1,
+                     .slowness = 1,
+                     .seed = seed,
+                     .timed = seed % 2};
+      cluster played = play_cns(8 * ranks[i], given);
+      ck_assert_uint_eq(played.pieces, 10 * 8 * (size_t)ranks[i]);
+      ck_assert_msg(played.now <= 1.1 * played.first_come_seconds, "%d ranks: %g", ranks[i],
+                    played.now / played.first_come_seconds);
+    }
+}
+END_TEST
+
+START_TEST(as_many_costly_evaluations_as_ranks_take_one_wave) {
+  cluster played = play_cns(64, (scene){.ranks = 64, .rounds = 3, .unit = 60, .slowness = 1});
+  ck_assert_double_eq_tol(played.now, 3 * 60, 1e-6);
+}
+END_TEST
+
+START_TEST(a_slow_rank_is_spared_the_long_futures_and_its_control_is_not) {
+  for (uint64_t seed = 0; seed < 10; seed++)
+    for (int is_slow = 0; is_slow < 2; is_slow++) {
+      scene given = {.ranks = 16,
+                     .rounds = 8,
+                     .unit = 1e-3,
+                     .sigma = 0.2,
+                     .slowness = is_slow ? 3 : 1,
+                     .seed = seed};
+      double longest = play_dsml(6, 5, 400, given).longest_on_rank_1;
+      ck_assert_msg(is_slow ? longest < 0.3 : longest == 1, "seed %d: %g", (int)seed, longest);
+    }
+}
+END_TEST
+
+/* How often a rank counts as slow, over its last 500 of 1,000 evaluations among seven others. */
+static double share_counted_slow(double factor, uint64_t seed) {
+  enum { RANKS = 8, EACH = 1000 };
+  static double lags[RANKS * EACH];
+  rank_speed speeds[RANKS] = {0};
+  lag_scatter scatter = {0};
+  normals_fill(seed, lags, COUNT_OF(lags));
+  int counted = 0;
+  for (size_t i = 0; i < COUNT_OF(lags); i++) {
+    speed_observe(&speeds[i % RANKS], &scatter, lags[i] + (i % RANKS ? 0 : log(factor)), true);
+    counted +=
+        2 * i >= COUNT_OF(lags) && i % RANKS == 0 && speed_slowness(speeds, &scatter) > SLOW_RANK;
+  }
+  return counted / (EACH / 2.0);
+}
+
+START_TEST(log_normal_times_do_not_make_a_rank_slow_and_a_slow_one_shows_through_them) {
+  for (uint64_t seed = 0; seed < 20; seed++) {
+    ck_assert_double_le(share_counted_slow(1, seed), 0.01);
+    ck_assert_double_ge(share_counted_slow(4, seed), 0.8);
+  }
+}
+END_TEST
+
+START_TEST(one_long_evaluation_among_even_ones_is_no_sign_of_a_slow_rank) {
+  rank_speed speed = {0};
+  lag_scatter scatter = {0};
+  for (int i = 0; i < 300; i++) {
+    speed_observe(&speed, &scatter, i == 250 ? log(100) : 0, true);
+    ck_assert_double_le(speed_slowness(&speed, &scatter), SLOW_RANK);
+  }
+}
+END_TEST
+
+RUN_TESTS(uneven_evaluations_take_no_longer_than_in_a_first_come_queue,
+          as_many_costly_evaluations_as_ranks_take_one_wave,
+          a_slow_rank_is_spared_the_long_futures_and_its_control_is_not,
+          log_normal_times_do_not_make_a_rank_slow_and_a_slow_one_shows_through_them,
+          one_long_evaluation_among_even_ones_is_no_sign_of_a_slow_rank,
+          every_cell_runs_once_in_few_pieces_even_if_a_rank_dies, ranks_finish_close_to_the_bound,
           a_short_round_stays_on_rank_0_once_it_is_known_to_be_short)

@@ -7,7 +7,7 @@
  */
 enum { LARGEST_LISTED = 1 << 20, FEW_POINTS = 1 << 15 };
 /* Rounds without a new point, which cost nothing. */
-enum { STALE_BEFORE_LISTING = 30, STALE_BEFORE_ENDING = 1000 };
+enum { STALE_BEFORE_LISTING = 30, DRAWS_BETWEEN_LISTINGS = 4, STALE_BEFORE_ENDING = 1000 };
 
 static size_t capacity_of(const cns_settings *settings) {
   const search_space *space = &settings->space;
@@ -134,7 +134,9 @@ void memo_complete(memo *self, trial *whole) {
   whole->drew = self->trial.drew;
   for (size_t row = 0; row < self->fresh.count; row++)
     memo_add(self, self->fresh.digests[row], self->cells[row]);
-  self->stale = self->fresh.count ? 0 : self->stale + (whole->rows > 0);
+  self->stale = self->next_cursor   ? STALE_BEFORE_LISTING - DRAWS_BETWEEN_LISTINGS
+                : self->fresh.count ? 0
+                                    : self->stale + (whole->rows > 0);
   self->cursor = self->next_cursor > self->cursor ? self->next_cursor : self->cursor;
   self->next_cursor = 0;
 }

@@ -64,6 +64,11 @@ def _ending(run: Run) -> Iterator[Finding]:
         yield Finding("The run is still going", detail, is_problem=False)
 
 
+def _warnings(run: Run) -> Iterator[Finding]:
+    for text in run.summary.get("warnings", []):
+        yield Finding("The trainer warns", f"{text[:1].upper()}{text[1:]}.")
+
+
 def _selection(run: Run) -> Iterator[Finding]:
     if run.settings.get("dsml.selection") == "none":
         yield Finding("Selection is off", "This is an unselected control.", is_problem=False)
