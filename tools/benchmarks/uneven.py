@@ -29,10 +29,9 @@ def first_come(sleeps: list[float], ranks: int) -> float:
 
 def sleeps_of(folder: Path, job: str) -> list[list[float]]:
     """By generation, from a run on one rank that notes them in place of sleeping."""
-    noting = MODEL.replace("time.sleep(", "print(").replace(
-        "(0, 1))", "(0, 1), file=open('sleeps', 'a'))"
-    )
-    (folder / "model.py").write_text(noting)
+    note = f"log = open({str(folder / 'sleeps')!r}, 'a', 1)\n"
+    note += "time.sleep = lambda seconds: print(seconds, file=log)"
+    (folder / "model.py").write_text(MODEL + note)
     (folder / "sleeps").write_text("")
     train(job)
     sleeps = [float(line) for line in (folder / "sleeps").read_text().split()]

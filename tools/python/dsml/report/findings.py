@@ -66,7 +66,8 @@ def _ending(run: Run) -> Iterator[Finding]:
 
 def _warnings(run: Run) -> Iterator[Finding]:
     for text in run.summary.get("warnings", []):
-        yield Finding("The trainer warns", f"{text[:1].upper()}{text[1:]}.")
+        if "candidates failed" not in text:  # _failures says that, with their share
+            yield Finding(text[:1].upper() + text[1:], "This leaves the result in doubt.")
 
 
 def _selection(run: Run) -> Iterator[Finding]:
@@ -179,7 +180,7 @@ def examine(comparison: Comparison) -> list[Finding]:
     each = [
         (comparison.name_of(run), finding)
         for run in comparison.runs
-        for check in (_ending, _selection, _progress, _timescales, _failures)
+        for check in (_ending, _warnings, _selection, _progress, _timescales, _failures)
         for finding in check(run)
     ]
     each += [(use.name, finding) for use in ranks.usages(comparison) for finding in _ranks(use)]
