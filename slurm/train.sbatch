@@ -15,7 +15,7 @@
 # into RUN/seed=NUMBER.
 #
 #   DSML_RESTARTS   how often to go on after a rank dies, or after starts without progress (3)
-#   SLURM_MPI_TYPE  srun's --mpi (pmix; MPICH needs pmi2)
+#   SLURM_MPI_TYPE  srun's --mpi (the first that works)
 set -u
 most_restarts=${DSML_RESTARTS:-3}
 
@@ -38,29 +38,41 @@ if ! command -v dsml-train >/dev/null; then
   exit 2
 fi
 
-arguments=() fresh=() job='' run='' dry_run=false
-while (($#)); do
-  case $1 in
-    -o | --output) run=${2:-} && shift ;;
-    --output=*) run=${1#*=} ;;
-    -o*) run=${1#-o} ;;
-    -s | --set) arguments+=("$1" "${2:-}") && shift ;;
-    --fresh) fresh=(--fresh) ;;
-    --dry-run) arguments+=("$1") && dry_run=true ;;
-    -*) arguments+=("$1") ;;
-    *) arguments+=("$1") && job=${1##*/} ;;
-  esac
-  shift
-done
-run=${run:-runs/${job%.*}}
-if [[ -n ${SLURM_ARRAY_TASK_ID:-} ]]; then
-  run=$run/seed=$SLURM_ARRAY_TASK_ID
-  arguments+=(--set "seed=$SLURM_ARRAY_TASK_ID")
-fi
-
 # SLURM sets this only from version 23.02, and dsml-train stops in time for it.
 end=$(ask_slurm %e)
 if [[ $end =~ ^[0-9]+$ ]]; then export SLURM_JOB_END_TIME=$end; fi
+# In some versions srun does not inherit sbatch's --cpus-per-task.
+if [[ -n ${SLURM_CPUS_PER_TASK:-} ]]; then export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK; fi
+
+# dsml-train alone knows its options. The folder is empty if they train nothing.
+arguments=("$@")
+run=$(dsml-train --where "$@") || exit
+if [[ -n $run && -n ${SLURM_ARRAY_TASK_ID:-} ]]; then
+  run=$run/seed=$SLURM_ARRAY_TASK_ID
+  arguments+=(--output "$run" --set "seed=$SLURM_ARRAY_TASK_ID")
+fi
+
+# Without --kill-on-bad-exit, a dead worker would leave the others waiting.
+launcher=(srun --kill-on-bad-exit)
+
+# Sites differ in their default, and MPIs in what they speak, so each way is tried on two ranks.
+choose_launcher() {
+  local way offered usual
+  offered=$(srun --mpi=list 2>&1)
+  usual=$(scontrol show config | awk '$1 == "MpiDefault" { print $3 }')
+  for way in pmix "$usual" pmi2 cray_shasta; do
+    if [[ $way != none ]] && grep -qw -- "${way:-?}" <<<"$offered" &&
+      timeout 120 "${launcher[@]}" --mpi="$way" --ntasks=2 --nodes=1-2 dsml-train --version &>/dev/null; then
+      launcher+=(--mpi="$way")
+      return
+    fi
+  done
+  say "srun cannot start this MPI, so mpirun does; SLURM_MPI_TYPE overrules that"
+  launcher=(mpirun -n "$SLURM_NTASKS")
+}
+
+if [[ -z ${SLURM_MPI_TYPE:-} ]] && ((${SLURM_NTASKS:-1} > 1)); then choose_launcher; fi
+if [[ -z $run ]]; then exec "${launcher[@]}" dsml-train "$@"; fi
 
 # Whether the run's status was written by this SLURM job, and holds that text.
 status_has() {
@@ -69,24 +81,39 @@ status_has() {
   [[ $report == *"\"slurm_job\": \"$SLURM_JOB_ID\""* && $report == *"$1"* ]]
 }
 
-checkpoint_times() { find "$run/" -maxdepth 2 -name checkpoint.h5 -printf '%T@\n' 2>/dev/null; }
+# A finished evaluation is progress too, in a generation that outlasts an allocation.
+saved_files() {
+  find "$run/" -maxdepth 3 \( -name checkpoint.h5 -o -path '*/journal/*.bin' \) -printf '%T@\n' 2>/dev/null
+}
+
+# The launcher waits for a node that has gone silent long after the run has ended.
+end_when_abandoned() {
+  local naps=0
+  while ((naps < 2)) && sleep 5; do
+    if status_has '"lost"' && ! status_has '"state": "running"'; then naps=$((naps + 1)); else naps=0; fi
+  done
+  kill -KILL "$1"
+}
 
 train() {
-  if status_has ''; then fresh=(); fi
-  # Without --kill-on-bad-exit, a dead worker would leave the others waiting.
-  srun --kill-on-bad-exit --mpi="${SLURM_MPI_TYPE:-pmix}" \
-    dsml-train --output "$run" "${fresh[@]}" "${arguments[@]}" &
-  local step=$!
+  if status_has ''; then arguments+=(--no-fresh); fi
+  "${launcher[@]}" dsml-train "${arguments[@]}" &
+  local step=$! watcher code
   trap 'kill -USR1 $step 2>/dev/null' USR1
+  (trap '' USR1 && end_when_abandoned $step) >/dev/null 2>&1 &
+  watcher=$!
   # A signal ends the wait, but the ranks are still saving.
   while kill -0 $step 2>/dev/null; do wait $step; done
   wait $step
+  code=$?
+  kill $watcher 2>/dev/null
+  return $code
 }
 
-# Fails once too many starts in a row have saved nothing, as when a round outlasts an allocation.
+# Fails once too many starts in a row have saved nothing, as when one evaluation outlasts an allocation.
 count_idle_starts() {
   local tally=$run/.idle-starts owner='' count=0
-  if [[ $(checkpoint_times) != "$saved_before" ]]; then
+  if [[ $(saved_files) != "$saved_before" ]]; then
     rm -f "$tally"
     return
   fi
@@ -96,18 +123,19 @@ count_idle_starts() {
 }
 
 trap : TERM USR1
-saved_before=$(checkpoint_times)
+saved_before=$(saved_files)
 for ((restarts = 0; ; restarts++)); do
   train
   code=$?
-  # srun also returns 0 when it could not start the ranks at all.
-  if ((code == 0)) && { $dry_run || status_has '"state": "finished"'; }; then exit 0; fi
-  if ((code == 2)) || status_has '"state": "failed"'; then exit $code; fi
+  # The launcher's status is 0 if it could not start the ranks, and not if it had to kill one.
+  if status_has '"state": "finished"' && { ((code == 0)) || status_has '"lost"'; }; then exit 0; fi
+  if ((code == 2)) || status_has '"state": "failed"'; then exit $((code ? code : 1)); fi
   if status_has '"stop_reason": "stop_file"'; then exit 75; fi
   # Cancelled, or requeued by SLURM itself. No answer only means that SLURM is busy.
   state=$(ask_slurm %T)
   if [[ ${state:-RUNNING} != RUNNING ]]; then exit $code; fi
-  if ((code == 75)); then break; fi
+  # With a silent node, only another allocation will do.
+  if ((code == 75)) || status_has '"lost"'; then break; fi
   # The model failed before there was a run.
   if ((code == 1)) && ! status_has ''; then exit 1; fi
   if ((restarts >= most_restarts)); then

@@ -5,11 +5,13 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 static struct {
   const char *program;
+  char place[128];
   bool quiet, bar_shown;
   double opened, shown;
 } console = {.program = "dsml"};
@@ -26,32 +28,54 @@ static int terminal_columns(void) {
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
 }
 
-static void print_line(FILE *stream, const char *format, va_list arguments) {
-  if (console.bar_shown) {
-    fputs("\r\033[K", stdout);
-    fflush(stdout);
-    console.bar_shown = false;
-  }
-  if (stream == stderr)
-    fprintf(stderr, "%s: ", console.program);
-  vfprintf(stream, format, arguments);
-  fputc('\n', stream);
-  fflush(stream);
+static void clear_bar(void) {
+  if (!console.bar_shown)
+    return;
+  fputs("\r\033[K", stdout);
+  fflush(stdout);
+  console.bar_shown = false;
 }
 
 void console_say(const char *format, ...) {
+  if (console.quiet)
+    return;
+  clear_bar();
   va_list arguments;
   va_start(arguments, format);
-  if (!console.quiet)
-    print_line(stdout, format, arguments);
+  vprintf(format, arguments);
   va_end(arguments);
+  putchar('\n');
+  fflush(stdout);
 }
 
+void console_locate(const char *place) {
+  snprintf(console.place, sizeof console.place, " (%s)", place);
+}
+
+static bool names_a_rank(const char *text) {
+  for (const char *word = text; (word = strstr(word, "rank "));) {
+    size_t digits = strspn(word += strlen("rank "), "0123456789");
+    if (digits && strncmp(word + digits, " on ", 4) == 0)
+      return true;
+  }
+  return false;
+}
+
+/* In one write, so that the lines of several ranks do not mix. */
 void console_note(const char *format, ...) {
+  error note;
   va_list arguments;
   va_start(arguments, format);
-  print_line(stderr, format, arguments);
+  error_vset(&note, STATUS_OK, format, arguments);
   va_end(arguments);
+  clear_bar();
+  fprintf(stderr, "%s: %s%s\n", console.program, note.message,
+          names_a_rank(note.message) ? "" : console.place);
+}
+
+void console_warn(const char *text) {
+  clear_bar();
+  fprintf(stderr, "%s: warning: %s\n", console.program, text);
 }
 
 bool console_wants_progress(double now) {

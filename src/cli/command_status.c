@@ -53,6 +53,8 @@ static void print_report(const json_t *report, const char *folder) {
       printf(", %s %.6g", score, number_in(report, score));
   }
   printf("\n  ranks: %.0f, from %s", number_in(report, "ranks"), text_in(report, "host"));
+  if (json_object_get(report, "lost"))
+    printf(", %.0f of them lost", number_in(report, "lost"));
   if (*text_in(report, "slurm_job"))
     printf(", SLURM job %s", text_in(report, "slurm_job"));
   printf("; last heard %s ago\n", duration_text(fmax(age_of(report), 1)).text);

@@ -23,6 +23,8 @@ static const char help[] =
     "      --dry-run        check the job, print it resolved, and estimate cost and ranks\n"
     "      --ranks N        with --dry-run, the rank count to advise on\n"
     "      --fresh          move an earlier run aside and start over\n"
+    "      --no-fresh       overrule --fresh, for scripts that start a job again\n"
+    "      --where          print the run's folder, unless the options train nothing\n"
     "  -q, --quiet          print only errors and warnings\n"
     "  -h, --help           print this text\n"
     "      --version        print the version\n"
@@ -39,7 +41,7 @@ typedef struct {
   const char *job, *output, *text_to_print;
   assignment_list overrides;
   long ranks;
-  bool dry_run, fresh, quiet;
+  bool dry_run, fresh, no_fresh, where, quiet;
 } command_line;
 
 static bool read_option(command_line *self, int option, char **argv, error *err) {
@@ -59,6 +61,10 @@ static bool read_option(command_line *self, int option, char **argv, error *err)
     return self->dry_run = true;
   case 'f':
     return self->fresh = true;
+  case 'c':
+    return self->no_fresh = true;
+  case 'w':
+    return self->where = true;
   case 'q':
     return self->quiet = true;
   case 'h':
@@ -78,6 +84,8 @@ static bool read_command_line(command_line *self, int argc, char **argv, error *
                                         {"ranks", required_argument, NULL, 'r'},
                                         {"dry-run", no_argument, NULL, 'd'},
                                         {"fresh", no_argument, NULL, 'f'},
+                                        {"no-fresh", no_argument, NULL, 'c'},
+                                        {"where", no_argument, NULL, 'w'},
                                         {"quiet", no_argument, NULL, 'q'},
                                         {"help", no_argument, NULL, 'h'},
                                         {"version", no_argument, NULL, 'v'},
@@ -101,9 +109,11 @@ static bool run_job(const command_line *asked, dispatcher *ranks, exit_status *c
   job_file file;
   sweep runs = {0};
   bool ok = job_file_read(&file, asked->job, asked->overrides, asked->output, err);
-  file.request.fresh = asked->fresh;
+  file.request.fresh = asked->fresh && !asked->no_fresh;
   ok = ok && sweep_create(&runs, &file.request, file.output, err);
-  if (ok && asked->dry_run)
+  if (ok && asked->where)
+    puts(asked->dry_run ? "" : file.output);
+  else if (ok && asked->dry_run)
     ok = dry_run(&runs, asked->ranks ? (int)asked->ranks : ranks->workers.ranks, err);
   else if (ok)
     *code = trainer_run(&runs, ranks);
@@ -121,7 +131,7 @@ static exit_status coordinate(int size, int argc, char **argv) {
   bool ok = read_command_line(&asked, argc, argv, &err);
   console_open("dsml-train", asked.quiet);
   if (ok && asked.text_to_print)
-    fputs(asked.text_to_print, stdout);
+    fputs(asked.where ? "" : asked.text_to_print, stdout);
   else if (!ok || !run_job(&asked, &ranks, &code, &err)) {
     console_note("%s", err.message);
     code = err.status;
@@ -133,12 +143,21 @@ static exit_status coordinate(int size, int argc, char **argv) {
   return code;
 }
 
+static void locate(world here) {
+  char *place = text_format("rank %d on %s", here.rank, world_host().text);
+  console_open("dsml-train", false);
+  if (here.size > 1)
+    console_locate(place);
+  free(place);
+}
+
 int main(int argc, char **argv) {
   guard_catch_stop_signals();
   world here;
   error err;
   exit_status code;
-  if (world_join(&here, &argc, &argv, &err)) {
+  if (world_join(&here, &err)) {
+    locate(here);
     messages_open(here.size);
     code = here.rank ? worker_serve() : coordinate(here.size, argc, argv);
     messages_close();

@@ -3,34 +3,82 @@
 #include "base/clock.h"
 #include "base/console.h"
 #include "dispatch/protocol.h"
+#include "model/fingerprint.h"
 #include "model/guard.h"
 #include "schedule/grain.h"
 #include "transport/messages.h"
-#include "transport/world.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 void dispatcher_create(dispatcher *self, int ranks) {
-  *self = (dispatcher){.host = world_host()};
+  *self = (dispatcher){0};
   workers_create(&self->workers, ranks);
   policy_create(&self->policy, ranks, workers_send, &self->workers);
 }
 
 void dispatcher_destroy(dispatcher *self) {
   free(self->reply);
+  free(self->doubts);
   recorder_destroy(&self->own);
   policy_destroy(&self->policy);
   workers_destroy(&self->workers);
 }
 
-static void give_up_the_dead(dispatcher *self) {
+static void give_up(dispatcher *self, int rank, const char *what) {
+  console_note("%s %s; the others take over its work", workers_name(&self->workers, rank).text,
+               what);
+  policy_lose(&self->policy, rank);
+}
+
+static void give_up_the_missing(dispatcher *self) {
+  /* Time in which this rank was busy or suspended is no silence of another's. */
+  const double longest_gap = 0.25, now = clock_now();
+  double listened = fmin(now - self->checked_at, longest_gap);
+  self->checked_at = now;
   const bool *dead = messages_find_dead();
   for (int rank = 1; rank < self->workers.ranks; rank++)
-    if (dead[rank] && !self->policy.ranks[rank].lost) {
-      console_note("rank %d has died; the others take over its work", rank);
-      policy_lose(&self->policy, rank);
+    if (dead[rank] && !self->policy.ranks[rank].lost)
+      give_up(self, rank, "has died");
+  for (int rank; (rank = policy_find_silent(&self->policy, listened)); listened = 0) {
+    self->workers.each[rank].is_silent = true;
+    give_up(self, rank, "has gone silent");
+  }
+}
+
+/* Its work has gone to others, so its results are dropped. Once it has answered all that it was
+ * sent, it starts afresh. */
+static void hear_from_lost(dispatcher *self, int rank, const reply_header *reply) {
+  worker_state *sender = &self->workers.each[rank];
+  bool is_last = reply->kind >= REPLY_FAILED;
+  if (!sender->is_silent || reply->kind == REPLY_ALIVE ||
+      (!is_last && reply->number != sender->last_number))
+    return;
+  sender->is_silent = false;
+  if (is_last)
+    return;
+  console_note("%s answers again, and is given work", workers_name(&self->workers, rank).text);
+  sender->start = NULL;
+  sender->spec.size = 0;
+  policy_regain(&self->policy, rank);
+}
+
+/* Each difference is reported for the first rank that has it. */
+static bool check_fingerprint(dispatcher *self, const char *theirs, piece_report *report) {
+  const scheduled_round *source = report->piece.source;
+  char *doubts = NULL, *rest;
+  bool ok = fingerprint_compare(source->fingerprint, theirs, workers_name(&self->workers, 0).text,
+                                &doubts, &report->error);
+  rest = doubts;
+  for (const char *line; ok && (line = strsep(&rest, "\n")) && *line;)
+    if (!self->doubts || !strstr(self->doubts, line)) {
+      text_append(&self->doubts, "%s\n", line);
+      char *text = text_format("%s: %s", workers_name(&self->workers, report->rank).text, line);
+      self->doubt(source->owner, text);
+      free(text);
     }
+  free(doubts);
+  return ok;
 }
 
 static bool take_results(dispatcher *self, int rank, byte_reader body, piece_report *report) {
@@ -38,8 +86,7 @@ static bool take_results(dispatcher *self, int rank, byte_reader body, piece_rep
   results *found = &self->replied;
   if (!results_read(&body, found) ||
       !results_fill(found, &part, report->piece.source->system->state_bytes))
-    return FAIL(&report->error, STATUS_FAILED,
-                "its reply does not fit the request; every rank must run the same dsml-train");
+    return FAIL(&report->error, STATUS_FAILED, OTHER_PROTOCOL);
   if (part.rows)
     piece_whole(&report->piece)->drew |= found->details.drew;
   report->seconds = found->seconds;
@@ -51,39 +98,55 @@ static bool take_results(dispatcher *self, int rank, byte_reader body, piece_rep
 
 /* False if there is nothing to report. */
 static bool take_reply(dispatcher *self, envelope from, piece_report *report) {
-  const reply_header *reply = self->reply;
+  byte_reader body = {self->reply, from.size};
+  const reply_header *reply = bytes_take(&body, 1, sizeof *reply);
+  bool fits = reply && reply->mark == protocol_mark();
   worker_state *sender = &self->workers.each[from.rank];
-  sender->host = reply->host;
-  report->piece = *self->policy.ranks[from.rank].held;
+  const rank_state *state = &self->policy.ranks[from.rank];
+  policy_hear(&self->policy, from.rank);
+  if (fits)
+    sender->host = reply->host;
+  if (fits && state->lost)
+    hear_from_lost(self, from.rank, reply);
+  if (!state->held_count || (fits && reply->kind == REPLY_ALIVE))
+    return false;
+  report->piece = *state->held;
   report->rank = from.rank;
   report->host = sender->host.text;
-  if (reply->kind == REPLY_DONE) {
-    report->failed =
-        !take_results(self, from.rank,
-                      (byte_reader){(const char *)(reply + 1), from.size - sizeof *reply}, report);
-    return report->failed || report->piece.part.rows;
+  if (fits && reply->kind == REPLY_DONE) {
+    const char *fingerprint = bytes_take(&body, reply->fingerprint_size, 1);
+    report->failed = (reply->fingerprint_size && !check_fingerprint(self, fingerprint, report)) ||
+                     !take_results(self, from.rank, body, report);
+    if (!report->failed)
+      return report->piece.part.rows;
+  } else if ((report->failed = !fits || reply->kind == REPLY_FAILED)) {
+    error_set(&report->error, STATUS_FAILED, "%s", fits ? body.next : OTHER_PROTOCOL);
   }
-  if ((report->failed = reply->kind == REPLY_FAILED))
-    error_set(&report->error, STATUS_FAILED, "%s", (const char *)(reply + 1));
+  /* It may not have looked at the spec, and then still owes its fingerprint. */
   sender->start = NULL;
+  sender->spec.size = 0;
   do
     policy_put_back(&self->policy, from.rank);
-  while (reply->kind != REPLY_LACKS_START && self->policy.ranks[from.rank].held_count);
+  while (state->held_count && (report->failed || reply->kind == REPLY_HALTED));
   return report->failed;
 }
 
 bool dispatcher_collect(dispatcher *self, piece_report *report) {
-  if (!self->policy.sent)
+  if (!self->policy.sent && !self->policy.usage.lost_ranks)
     return false;
-  if (self->checked_tick != guard_ticks())
-    give_up_the_dead(self);
-  self->checked_tick = guard_ticks();
+  bool ticked = self->checked_tick != guard_ticks();
+  if (!ticked && !self->policy.sent)
+    return false;
   envelope from;
   do {
     free(self->reply);
     self->reply = messages_collect(TAG_REPLY, &from);
-  } while (self->reply &&
-           !(self->policy.ranks[from.rank].held_count && take_reply(self, from, report)));
+  } while (self->reply && !take_reply(self, from, report));
+  /* Only with every message in, since one of them may be the awaited. */
+  if (ticked && !self->reply) {
+    self->checked_tick = guard_ticks();
+    give_up_the_missing(self);
+  }
   return self->reply;
 }
 
@@ -108,7 +171,7 @@ static void run_piece(dispatcher *self, const piece *work, bool is_whole, piece_
   report->failed = !trial_record(part, work->source->system, &self->own, &report->error);
   whole->drew |= self->own.found.drew;
   report->rank = 0;
-  report->host = self->host.text;
+  report->host = self->workers.each->host.text;
   report->details = &self->own.found;
 }
 

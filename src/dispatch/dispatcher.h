@@ -6,14 +6,19 @@
 #include "model/results.h"
 #include "schedule/policy.h"
 
+/* For what leaves a run's result in doubt; `owner` is its round's. */
+typedef void doubt_handler(void *owner, const char *text);
+
 typedef struct {
+  doubt_handler *doubt;
   policy policy;
   workers workers;
   recorder own;
-  short_text host;
   void *reply; /* the latest */
   results replied;
+  char *doubts; /* the differences between ranks that have been reported */
   uint64_t checked_tick;
+  double checked_at;
   bool dismissed;
 } dispatcher;
 

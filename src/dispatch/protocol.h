@@ -1,5 +1,5 @@
-/* What rank 0 and a worker say to each other. All ranks run one build on one kind of machine, so
- * structs travel as bytes. A worker answers its requests in order. */
+/* What rank 0 and a worker say to each other. Structs travel as bytes, and begin with a mark of
+ * their layout. A worker answers its requests in order. */
 #ifndef DISPATCH_PROTOCOL_H
 #define DISPATCH_PROTOCOL_H
 
@@ -9,10 +9,14 @@
 enum {
   TAG_REQUEST, /* a request_header, then the parts that it gives sizes for */
   TAG_PART,    /* a part too large to be worth copying into its request */
-  TAG_REPLY,   /* a reply_header, then results or a message */
+  TAG_REPLY,   /* a reply_header, a fingerprint, and results or a message */
   TAG_HALT,    /* what has ended is still wanted, and nothing else */
   TAG_QUIT,    /* a quit_notice */
-  TAG_GONE     /* a worker's last word */
+  TAG_GONE,    /* a worker's last word */
+  /* A start that a worker passes on. Each has a tag of its own, so a late one is taken for no
+     other. */
+  TAG_FIRST_RELAY,
+  TAG_LAST_RELAY = 32767
 };
 
 /* A model_spec or start of size 0 is the same as in the request before. */
@@ -28,30 +32,42 @@ enum {
 enum { LARGEST_INLINE_PART = 1 << 14 };
 
 typedef struct {
+  uint64_t mark, number; /* the piece's */
   trial_rule rule;
   size_t rows, columns; /* no rows: only set the system up */
   size_t sizes[PART_COUNT];
   recorder_request wanted;
   size_t state_bytes; /* on rank 0 */
-  int32_t wants_candidates;
+  double silence_limit;
+  int32_t wants_candidates, relay_tag;
   int32_t start_from; /* the rank that sends the start, if that is a part of its own */
 } request_header;
 
 typedef enum {
+  REPLY_ALIVE, /* a heartbeat, which answers no request */
   REPLY_DONE,
-  REPLY_LACKS_START, /* the worker that was to pass it on has died */
+  REPLY_LACKS_START, /* the worker that was to pass it on has died or is silent */
   /* After these two the worker answers no more requests. */
   REPLY_FAILED,
   REPLY_HALTED
 } reply_kind;
 
 typedef struct {
+  uint64_t mark, number;
   int64_t kind;
+  size_t fingerprint_size; /* 0 unless the request had a spec */
   short_text host;
 } reply_header;
 
 typedef struct {
-  int32_t status, world_is_broken;
+  int32_t status, world; /* a world_state */
 } quit_notice;
+
+#define OTHER_PROTOCOL "it runs another version of dsml-train than rank 0"
+
+static inline uint64_t protocol_mark(void) {
+  return bytes_digest(sizeof(request_header) << 16 | sizeof(reply_header), DSML_VERSION,
+                      sizeof DSML_VERSION);
+}
 
 #endif

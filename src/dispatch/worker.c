@@ -4,6 +4,7 @@
 #include "base/console.h"
 #include "dispatch/protocol.h"
 #include "model/guard.h"
+#include "model/load.h"
 #include "model/results.h"
 #include "model/spec.h"
 #include "transport/messages.h"
@@ -24,6 +25,7 @@ typedef struct {
   const bool *dead;
   uint64_t checked_tick;
   short_text host;
+  double last_word; /* when rank 0 was last given a sign of life */
   recorder record;
   bool lacks_start, paused, halted, dismissed;
   exit_status code; /* once dismissed */
@@ -36,24 +38,46 @@ static bool coordinator_died(worker *self) {
   return self->dead[0];
 }
 
-/* False if that rank or rank 0 has died. */
+/* `fingerprint` may be NULL. */
+static byte_writer begin_reply(const worker *self, reply_kind kind, const char *fingerprint) {
+  byte_writer reply = {0};
+  reply_header header = {protocol_mark(), self->request.number, kind,
+                         fingerprint ? strlen(fingerprint) + 1 : 0, self->host};
+  bytes_append(&reply, &header, sizeof header);
+  bytes_append(&reply, fingerprint, header.fingerprint_size);
+  return reply;
+}
+
+static void send_reply(worker *self, byte_writer reply) {
+  messages_send(0, TAG_REPLY, reply.data, reply.size, reply.data);
+  messages_flush();
+  self->last_word = clock_now();
+}
+
+static void beat(worker *self) {
+  if (clock_now() - self->last_word > self->request.silence_limit / 8)
+    send_reply(self, begin_reply(self, REPLY_ALIVE, NULL));
+}
+
+/* Whether to go on waiting for another worker, who may be frozen or cut off. */
+static bool bears_with_worker(worker *self, double since) {
+  beat(self);
+  return clock_now() - since < self->request.silence_limit / 2;
+}
+
+/* False if rank 0 has died, or another worker keeps this one waiting. */
 static bool await(worker *self, int rank, int tag, envelope *waiting) {
   for (double since = clock_now(); !messages_peek(rank, tag, waiting); messages_pause(since)) {
     messages_flush();
-    if (coordinator_died(self) || self->dead[rank])
+    if (coordinator_died(self) || self->dead[rank] || (rank && !bears_with_worker(self, since)))
       return false;
   }
   return true;
 }
 
-static void await_sending(worker *self) {
-  for (double since = clock_now(); !messages_flush() && !coordinator_died(self);)
-    messages_pause(since);
-}
-
 /* Discards what comes before the notice to quit, so that no message is left in flight. */
 static exit_status quit(worker *self) {
-  quit_notice notice = {STATUS_FAILED, true};
+  quit_notice notice = {STATUS_FAILED, WORLD_LACKS_RANKS};
   void *message = NULL;
   envelope waiting = {0};
   while (waiting.tag != TAG_QUIT && await(self, 0, ANY, &waiting))
@@ -62,9 +86,10 @@ static exit_status quit(worker *self) {
     memcpy(&notice, message, sizeof notice);
   free(message);
   messages_send(0, TAG_GONE, NULL, 0, NULL);
-  await_sending(self);
-  if (notice.world_is_broken)
-    world_mark_broken();
+  for (double since = clock_now();
+       !messages_flush() && !coordinator_died(self) && clock_now() - since < 10;)
+    messages_pause(since);
+  world_mark((world_state)notice.world);
   /* A launcher kills the other ranks when one exits with 75, which is no failure. */
   return notice.status == STATUS_STOPPED ? STATUS_OK : (exit_status)notice.status;
 }
@@ -85,34 +110,26 @@ static bool may_be_spoilt(worker *self, const simulator *system, double seconds)
   return is_halted(self);
 }
 
-static byte_writer begin_reply(const worker *self, reply_kind kind) {
-  byte_writer reply = {0};
-  bytes_append(&reply, &(reply_header){kind, self->host}, sizeof(reply_header));
-  return reply;
-}
-
-static void send_reply(byte_writer reply) {
-  messages_send(0, TAG_REPLY, reply.data, reply.size, reply.data);
-  messages_flush();
-}
-
 /* `message` is NULL unless the piece has failed. */
 static void reply_last(worker *self, const char *message) {
-  byte_writer reply = begin_reply(self, message && !self->halted ? REPLY_FAILED : REPLY_HALTED);
+  byte_writer reply =
+      begin_reply(self, message && !self->halted ? REPLY_FAILED : REPLY_HALTED, NULL);
   bytes_append(&reply, message, message ? strlen(message) + 1 : 0);
-  send_reply(reply);
+  send_reply(self, reply);
 }
 
 static void during_call(void *context, const call_state *call) {
   worker *self = context;
   if (self->dismissed ? guard_stop_signal() : is_halted(self))
     guard_cancel();
+  if (!self->dismissed && !call->lost)
+    beat(self);
   messages_flush();
   if (!call->lost)
     return;
   if (self->dismissed) {
     if (call->fault)
-      console_note("a worker, in teardown: the system %s", call->fault);
+      console_note("in teardown: the system %s", call->fault);
     world_exit(call->fault ? STATUS_FAILED : self->code);
   }
   reply_last(self, call->fault ? text_format("the system %s", call->fault) : NULL);
@@ -126,14 +143,17 @@ static bool receive_request(worker *self, const envelope *waiting) {
     free(message);
     return false;
   }
-  memcpy(&self->request, message, sizeof self->request);
+  bool fits = waiting->size >= sizeof self->request && *(uint64_t *)message == protocol_mark();
+  self->request = fits ? *(request_header *)message : (request_header){0};
+  self->last_word = clock_now();
   const char *next = (char *)message + sizeof self->request;
   bool whole = true;
   for (size_t part = 0; part < PART_COUNT; part++) {
     size_t size = self->request.sizes[part];
     envelope apart;
     if (size > LARGEST_INLINE_PART) {
-      whole &= await(self, part == PART_START ? self->request.start_from : 0, TAG_PART, &apart) &&
+      int from = part == PART_START ? self->request.start_from : 0;
+      whole &= await(self, from, from ? self->request.relay_tag : TAG_PART, &apart) &&
                messages_receive(&apart, &self->parts[part]);
     } else if (size) {
       self->parts[part] = memcpy(reallocate(self->parts[part], size, 1), next, size);
@@ -153,10 +173,15 @@ static void pass_start_on(worker *self) {
   const int *followers = self->parts[PART_FOLLOWERS];
   size_t count = self->request.sizes[PART_FOLLOWERS] / sizeof *followers;
   for (size_t i = 0; i < count; i++)
-    messages_send(followers[i], TAG_PART, self->parts[PART_START], self->request.sizes[PART_START],
-                  NULL);
-  if (count)
-    await_sending(self);
+    messages_send(followers[i], self->request.relay_tag, self->parts[PART_START],
+                  self->request.sizes[PART_START], NULL);
+  for (double since = clock_now(); count && !messages_flush(); messages_pause(since))
+    if (coordinator_died(self) || !bears_with_worker(self, since)) {
+      /* The messages keep the old copy for as long as they may need it. */
+      size_t size = self->request.sizes[PART_START];
+      self->parts[PART_START] = memcpy(allocate(size, 1), self->parts[PART_START], size);
+      return;
+    }
 }
 
 static bool is_loaded_from(const loaded_system *system, const model_spec *wanted) {
@@ -186,6 +211,9 @@ static const simulator *system_for_request(worker *self, error *err) {
   }
   memmove(self->systems + 1, self->systems, at * sizeof(loaded_system *));
   self->systems[0] = found;
+  if (found && !found->fingerprint &&
+      !(found->fingerprint = simulator_fingerprint(found->system, &found->options, err)))
+    return NULL;
   if (found && found->system->state_bytes != self->request.state_bytes) {
     error_set(err, STATUS_FAILED,
               "the state has %zu bytes here and %zu on rank 0; setup must do the same everywhere",
@@ -222,9 +250,10 @@ static bool answer_request(worker *self) {
   double seconds = clock_now() - began;
   bool spoilt = may_be_spoilt(self, ok ? system : NULL, seconds);
   if (ok && !spoilt) {
-    byte_writer reply = begin_reply(self, REPLY_DONE);
+    byte_writer reply = begin_reply(
+        self, REPLY_DONE, self->request.sizes[PART_SPEC] ? self->systems[0]->fingerprint : NULL);
     results_write(&reply, &work, system->state_bytes, &self->record.found, seconds);
-    send_reply(reply);
+    send_reply(self, reply);
   } else {
     reply_last(self, ok ? NULL : err.message);
   }
@@ -235,8 +264,13 @@ static bool answer_request(worker *self) {
 
 /* False if that was the last answer. */
 static bool serve_request(worker *self, const envelope *waiting) {
-  if (!receive_request(self, waiting)) {
-    send_reply(begin_reply(self, REPLY_LACKS_START));
+  bool whole = receive_request(self, waiting);
+  if (!self->request.mark) {
+    reply_last(self, OTHER_PROTOCOL);
+    return false;
+  }
+  if (!whole) {
+    send_reply(self, begin_reply(self, REPLY_LACKS_START, NULL));
     return true;
   }
   pass_start_on(self);
@@ -249,6 +283,8 @@ static bool serve_request(worker *self, const envelope *waiting) {
 exit_status worker_serve(void) {
   worker self = {.dead = messages_find_dead(), .host = world_host()};
   guard_start(during_call, &self);
+  /* Rank 0 learns the host at once, to name it if this rank is never heard from again. */
+  send_reply(&self, begin_reply(&self, REPLY_ALIVE, NULL));
   envelope waiting;
   while (await(&self, 0, ANY, &waiting) && waiting.tag == TAG_REQUEST &&
          serve_request(&self, &waiting)) {

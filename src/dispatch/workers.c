@@ -5,16 +5,19 @@
 #include "dispatch/protocol.h"
 #include "model/guard.h"
 #include "schedule/grain.h"
+#include "schedule/policy.h"
 #include "transport/messages.h"
 #include "transport/world.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 void workers_create(workers *self, int ranks) {
   *self = (workers){ranks, allocate((size_t)ranks, sizeof(worker_state)),
                     allocate((size_t)ranks, sizeof(int))};
+  self->each->host = world_host();
 }
 
 void workers_destroy(workers *self) {
@@ -46,6 +49,8 @@ static void send_request(workers *self, int rank, const piece *work, int start_f
   const void *parts[PART_COUNT] = {source->spec.bytes, part.start,      part.lengths,
                                    part.row_ids,       part.row_values, followers};
   request_header header = {
+      .mark = protocol_mark(),
+      .number = to->last_number = work->number,
       .rule = part.rule,
       .rows = part.rows,
       .columns = part.columns,
@@ -54,6 +59,8 @@ static void send_request(workers *self, int rank, const piece *work, int start_f
                 part.rows * trial_row_bytes(&part, source->system), count * sizeof *followers},
       .wanted = piece_request(work, (size_t)self->ranks),
       .state_bytes = source->system->state_bytes,
+      .silence_limit = silence_limit(source->system),
+      .relay_tag = TAG_FIRST_RELAY + self->relays,
       .wants_candidates = part.candidates != NULL,
       .start_from = start_from};
   if (header.sizes[PART_START]) {
@@ -105,10 +112,18 @@ void workers_flush(workers *self) {
         self->deferred[others++] = rank;
     }
     self->deferred_count = others;
+    self->relays = (self->relays + 1) % (TAG_LAST_RELAY - TAG_FIRST_RELAY);
     send_request(self, leader, &self->each[leader].deferred, 0, followers, count);
     for (size_t i = 0; i < count; i++)
       send_request(self, followers[i], &self->each[followers[i]].deferred, leader, NULL, 0);
   }
+}
+
+short_text workers_name(const workers *self, int rank) {
+  const char *host = self->each[rank].host.text;
+  short_text name;
+  snprintf(name.text, sizeof name.text, "rank %d on %.48s", rank, *host ? host : "an unknown host");
+  return name;
 }
 
 void workers_halt(const workers *self) {
@@ -117,8 +132,7 @@ void workers_halt(const workers *self) {
   messages_flush();
 }
 
-/* Discards replies, so that no message is left in flight. Returns a rank that is still there, or 0.
- */
+/* Discards replies, so that no message is left in flight. Returns a rank to wait for, or 0. */
 static int find_remaining(const workers *self, bool *gone) {
   envelope from;
   void *unused = messages_collect(TAG_REPLY, &from);
@@ -128,18 +142,26 @@ static int find_remaining(const workers *self, bool *gone) {
   const bool *dead = messages_find_dead();
   for (int rank = 1; rank < self->ranks; rank++)
     if (dead[rank])
-      world_mark_broken();
-    else if (!gone[rank])
+      world_mark(WORLD_LACKS_RANKS);
+    else if (!gone[rank] && !self->each[rank].is_silent)
       return rank;
   return 0;
 }
 
+static world_state state_of_world(const workers *self, const bool *dead) {
+  world_state state = WORLD_WHOLE;
+  for (int rank = 1; rank < self->ranks && state != WORLD_STUCK; rank++)
+    state = dead[rank] ? WORLD_LACKS_RANKS : self->each[rank].is_silent ? WORLD_STUCK : state;
+  return state;
+}
+
 void workers_dismiss(const workers *self, exit_status code) {
   /* TERM is also how a launcher tells of a dead worker, who will never answer. */
-  const double patience = guard_stop_signal() == SIGTERM ? 5 : 20;
+  const double patience = guard_stop_signal() == SIGTERM ? 5 : 20 + self->ranks / 16.0;
   const bool *dead = messages_find_dead();
   static quit_notice notice;
-  notice = (quit_notice){code, memchr(dead, true, (size_t)self->ranks) != NULL};
+  notice = (quit_notice){code, state_of_world(self, dead)};
+  world_mark((world_state)notice.world);
   for (int rank = 1; rank < self->ranks; rank++)
     if (!dead[rank])
       messages_send(rank, TAG_QUIT, &notice, sizeof notice, NULL);
@@ -147,12 +169,14 @@ void workers_dismiss(const workers *self, exit_status code) {
   envelope waiting;
   int silent;
   for (double since = clock_now();
-       (silent = find_remaining(self, gone)) || messages_are_arriving() ||
-       messages_peek(ANY, TAG_REPLY, &waiting);
+       (silent = find_remaining(self, gone)) ||
+       (notice.world != WORLD_STUCK &&
+        (messages_are_arriving() || messages_peek(ANY, TAG_REPLY, &waiting)));
        messages_pause(since))
     if (clock_now() - since > patience) {
-      console_note("rank %d does not answer, and may have died", silent);
-      world_abort(code);
+      console_note("%s does not answer, and may have died", workers_name(self, silent).text);
+      world_mark(WORLD_STUCK);
+      break;
     }
   free(gone);
   messages_flush();

@@ -11,14 +11,17 @@ typedef struct {
   uint64_t start_serial;
   const void *start;
   short_text host;
+  uint64_t last_number; /* of the pieces that it was sent */
+  bool is_silent;
   piece deferred; /* until workers_flush */
 } worker_state;
 
 typedef struct {
   int ranks;
-  worker_state *each; /* by rank; 0 is unused */
+  worker_state *each; /* by rank; of rank 0 only the host is used */
   int *deferred;      /* the ranks whose requests wait */
   size_t deferred_count;
+  int relays;
 } workers;
 
 void workers_create(workers *self, int ranks);
@@ -27,8 +30,11 @@ void workers_destroy(workers *self);
  * start once to each node, where one worker passes it on. */
 void workers_send(void *self, int rank, const piece *work, bool in_bulk);
 void workers_flush(workers *self);
+/* "rank 3 on node2". */
+short_text workers_name(const workers *self, int rank);
 void workers_halt(const workers *self);
-/* Tells the workers to end, and waits for them; ends the job by force if they do not answer. */
+/* Tells the workers to end, and waits for them; if some do not answer, the job will be ended by
+ * force. */
 void workers_dismiss(const workers *self, exit_status code);
 
 #endif

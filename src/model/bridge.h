@@ -11,6 +11,8 @@ typedef struct {
   /* In place of the table's setup, since it reads more of the job than [system]. */
   int (*setup)(dsml_setup *, options *job);
 
+  /* Extends *text with the fingerprints of what the model runs. */
+  bool (*fingerprint)(void *model, char **text, error *err);
   bool keeps_folders; /* whether an evaluation has a folder that can be kept */
 
   /* The rest are optional. */

@@ -1,11 +1,14 @@
 #include "model/load.h"
 
+#include "model/fingerprint.h"
 #include "model/guard.h"
 #include "model/setup.h"
 #include "model/workspace.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* Lanes are given up before their states would fill this much memory. */
 static const double lane_memory = 16e6;
@@ -54,6 +57,28 @@ simulator *simulator_open(const dsml_system *table, const bridge *way,
   if (ok)
     return self;
   simulator_close(self);
+  return NULL;
+}
+
+char *simulator_fingerprint(const simulator *self, const options *job, error *err) {
+  char *text = NULL;
+  fingerprint_add_platform(&text);
+  Dl_info own, plugin;
+  void *score;
+  memcpy(&score, &self->table.score, sizeof score);
+  if (dladdr(score, &plugin) && dladdr(&lane_memory, &own) && plugin.dli_fbase != own.dli_fbase)
+    fingerprint_add_file_as(&text, OF_MODEL, basename(plugin.dli_fname), plugin.dli_fname);
+  bool ok = true;
+  if (self->bridge)
+    GUARDED(CALL_SETUP, self->hang_limit, ok = self->bridge->fingerprint(self->model, &text, err));
+  struct stat found;
+  for (const declaration *entry = job->declared; entry < job->declared + job->count; entry++)
+    if (entry->file && key_within(entry->key, "system") && stat(entry->file, &found) == 0 &&
+        S_ISREG(found.st_mode))
+      fingerprint_add_file(&text, OF_DATA, entry->file);
+  if (ok)
+    return text;
+  free(text);
   return NULL;
 }
 

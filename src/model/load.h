@@ -8,6 +8,8 @@
  * failure. */
 simulator *simulator_open(const dsml_system *table, const bridge *way,
                           const simulator_request *request, error *err);
+/* Of all that its results depend on in this process, for the caller to free. NULL on failure. */
+char *simulator_fingerprint(const simulator *self, const options *job, error *err);
 void simulator_close(simulator *self);
 
 #endif

@@ -57,5 +57,6 @@ void loaded_system_close(loaded_system *self) {
   options_destroy(&self->options);
   settings_destroy(&self->given);
   free(self->spec.bytes);
+  free(self->fingerprint);
   free(self);
 }

@@ -19,6 +19,7 @@ typedef struct {
   options options;
   memory_budget memory;
   simulator *system;
+  char *fingerprint; /* NULL until it is needed */
 } loaded_system;
 
 /* NULL on failure. */

@@ -11,6 +11,7 @@ typedef struct scheduled_round {
   int64_t cost;
   const simulator *system;
   model_spec spec;
+  char *fingerprint; /* rank 0's, if there are workers */
   bool always_share;
   bool timed;       /* whether each cell is */
   double keep_from; /* as in a recorder_request */

@@ -32,8 +32,10 @@ void policy_destroy(policy *self) {
 
 static void assign(policy *self, int rank, const piece *work, double now) {
   rank_state *to = &self->ranks[rank];
-  if (!to->held_count)
+  if (!to->held_count) {
     to->busy_since = now;
+    to->silence = 0;
+  }
   piece *held = &to->held[to->held_count++];
   *held = *work;
   held->number = ++self->pieces;
@@ -281,10 +283,34 @@ void policy_put_back(policy *self, int rank) {
   self->may_feed = true;
 }
 
+double silence_limit(const simulator *system) {
+  const double usual = 40, least = 1.5, slow_bytes_per_second = 1e8;
+  return fmax(fmin(usual, 1.25 * system->hang_limit), least) +
+         (double)system->state_bytes / slow_bytes_per_second;
+}
+
+int policy_find_silent(policy *self, double seconds) {
+  int found = 0;
+  for (int rank = 1; rank < self->usage.ranks; rank++) {
+    rank_state *worker = &self->ranks[rank];
+    if (worker->held_count &&
+        (worker->silence += seconds) > silence_limit(worker->held->source->system))
+      found = rank;
+  }
+  return found;
+}
+
 void policy_lose(policy *self, int rank) {
   while (self->ranks[rank].held_count)
     policy_put_back(self, rank);
   self->ranks[rank].lost = true;
   self->usage.lost_ranks++;
+  count_working_ranks(self);
+}
+
+void policy_regain(policy *self, int rank) {
+  self->ranks[rank].lost = false;
+  self->usage.lost_ranks--;
+  self->may_feed = true;
   count_working_ranks(self);
 }

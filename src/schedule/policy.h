@@ -13,6 +13,7 @@ typedef struct {
   size_t held_count;
   double busy_since; /* when it began its oldest piece */
   rank_speed speed;
+  double silence; /* since it was last heard from, or began to hold a piece */
   bool lost;
 } rank_state;
 
@@ -71,7 +72,18 @@ bool policy_take_own(policy *self, double now);
  * left in *done. True if that ended its round. */
 bool policy_finish(policy *self, int rank, size_t rows, double seconds, piece *done);
 void policy_put_back(policy *self, int rank);
+/* How long a worker that holds a piece may be silent. It speaks several times as often. */
+double silence_limit(const simulator *system);
+static inline void policy_hear(policy *self, int rank) {
+  self->ranks[rank].silence = 0;
+}
+
+/* Adds time in which rank 0 was listening. Returns a worker that has been silent for too long, or
+ * 0. */
+int policy_find_silent(policy *self, double seconds);
 /* Gives a worker up, and its pieces to the others. */
 void policy_lose(policy *self, int rank);
+/* Takes back one that proves to be alive, and holds nothing. */
+void policy_regain(policy *self, int rank);
 
 #endif

@@ -52,7 +52,7 @@ json_t *summary_create(const run *source, double seconds, json_t *metrics) {
 void summary_warn(const json_t *summary) {
   const json_t *warnings = json_object_get(summary, "warnings");
   for (size_t i = 0; i < json_array_size(warnings); i++)
-    console_note("warning: %s", json_string_value(json_array_get(warnings, i)));
+    console_warn(json_string_value(json_array_get(warnings, i)));
 }
 
 static void say_each(json_t *object) {

@@ -4,8 +4,10 @@
 #include "base/console.h"
 #include "engine/identity.h"
 #include "format/folder.h"
+#include "model/load.h"
 #include "store/checkpoint.h"
 #include "store/status.h"
+#include "transport/world.h"
 
 #include <string.h>
 
@@ -17,7 +19,7 @@ member *member_open(const sweep *runs, size_t index, error *err) {
   if (self->job)
     return self;
   if (err->status == STATUS_FAILED)
-    error_prefix(err, "rank 0");
+    error_prefix(err, "rank 0 on %s", world_host().text);
   member_close(self);
   return NULL;
 }
@@ -30,6 +32,7 @@ void member_close(member *self) {
   sweep_member_destroy(&self->source);
   json_decref(self->metrics);
   free(self->scheduled.spec.bytes);
+  free(self->scheduled.fingerprint);
   free(self);
 }
 
@@ -52,7 +55,7 @@ static bool load(member *self, archive *stored, error *err) {
   return false;
 }
 
-bool member_resume(member *self, error *err) {
+bool member_resume(member *self, bool has_workers, error *err) {
   const char *folder = self->source.folder;
   job *task = self->job;
   run_create(&self->run, task);
@@ -61,6 +64,9 @@ bool member_resume(member *self, error *err) {
                                       .always_share = task->always_share,
                                       .timed = task->keeps_evaluations,
                                       .owner = self};
+  if (has_workers &&
+      !(self->scheduled.fingerprint = simulator_fingerprint(task->system, &task->options, err)))
+    return false;
   archive stored = {0};
   bool ok = lock_take(&self->lock, folder, err) &&
             checkpoint_read(folder, &stored, &self->resumed, err) &&
@@ -103,8 +109,8 @@ bool member_save(member *self, const rank_usage *usage, error *err) {
   return ok;
 }
 
-bool member_write_status(const member *self, stop_reason reason, const char *message, int ranks,
-                         error *err) {
+bool member_write_status(const member *self, stop_reason reason, const char *message,
+                         const rank_usage *ranks, error *err) {
   json_t *report =
       status_of_run(&self->run, member_seconds(self, clock_now()), reason, message, ranks);
   return json_write(&self->lock, STATUS_FILE, report, err);

@@ -26,14 +26,14 @@ typedef struct member {
 member *member_open(const sweep *runs, size_t index, error *err);
 void member_close(member *self);
 /* Locks the folder, and resumes from its checkpoint. */
-bool member_resume(member *self, error *err);
+bool member_resume(member *self, bool has_workers, error *err);
 double member_seconds(const member *self, double now);
 
 /* Brings the checkpoint and the evaluations up to date. */
 bool member_save(member *self, const rank_usage *usage, error *err);
 /* `message` may be NULL. */
-bool member_write_status(const member *self, stop_reason reason, const char *message, int ranks,
-                         error *err);
+bool member_write_status(const member *self, stop_reason reason, const char *message,
+                         const rank_usage *ranks, error *err);
 /* Hands the run's pending round to the policy, less what the journal has. *is_done if it has all.
  */
 bool member_submit(member *self, policy *schedule, bool *is_done, error *err);

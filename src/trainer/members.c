@@ -21,7 +21,7 @@ static const char *message_for(const members *self, stop_reason reason) {
 
 static void write_sweep_status(members *self, stop_reason reason) {
   json_t *report =
-      status_create(reason, message_for(self, reason), members_fraction(self), self->usage->ranks);
+      status_create(reason, message_for(self, reason), members_fraction(self), self->usage);
   json_object_set_new(report, "members", json_integer((json_int_t)self->runs->count));
   json_object_set_new(report, "members_done", json_integer((json_int_t)self->retired));
   error err;
@@ -31,7 +31,7 @@ static void write_sweep_status(members *self, stop_reason reason) {
 
 static void write_status(members *self, member *item, stop_reason reason, const char *message) {
   error err;
-  if (!member_write_status(item, reason, message, self->usage->ranks, &err))
+  if (!member_write_status(item, reason, message, self->usage, &err))
     ending_fail(self->end, item, &err);
 }
 
@@ -88,7 +88,8 @@ static void remove_kept_folders(const members *self) {
 member *members_open_next(members *self) {
   error err;
   member *item = admission_open(self->runs, self->started, &err);
-  if (!item || !(self->started || take_output_folder(self, &err)) || !member_resume(item, &err)) {
+  if (!item || !(self->started || take_output_folder(self, &err)) ||
+      !member_resume(item, self->usage->ranks > 1, &err)) {
     fail_to_open(self, &err);
     if (item)
       member_close(item);

@@ -40,6 +40,10 @@ static bool is_under_way(const trainer *self) {
   return !self->end.reason && self->all.retired < self->all.runs->count;
 }
 
+static short_text name_of(const trainer *self, int rank) {
+  return workers_name(&self->ranks->workers, rank);
+}
+
 static void fail_member(trainer *self, const member *culprit, error *err) {
   if (culprit && self->all.runs->axis_count)
     error_prefix(err, "%s", culprit->source.folder);
@@ -50,7 +54,7 @@ static void fail_member(trainer *self, const member *culprit, error *err) {
 static void fail_call(trainer *self, const member *culprit, error *err) {
   if (ending_blames_signal(&self->end))
     return;
-  error_prefix(err, "rank 0");
+  error_prefix(err, "%s", name_of(self, 0).text);
   fail_member(self, culprit, err);
 }
 
@@ -58,13 +62,13 @@ static void fail_piece(trainer *self, const piece *work, int rank, error *err) {
   if (self->end.reason == STOP_ERROR || ending_blames_signal(&self->end))
     return;
   if (!work->part.rows) {
-    error_prefix(err, "rank %d, in setup", rank);
+    error_prefix(err, "%s, in setup", name_of(self, rank).text);
     fail_member(self, NULL, err);
     return;
   }
   const member *owner = work->source->owner;
   char *part = piece_describe(work);
-  error_prefix(err, "rank %d, generation %" PRId64 ", %s", rank,
+  error_prefix(err, "%s, generation %" PRId64 ", %s", name_of(self, rank).text,
                owner->run.progress.generations + (owner->run.phase == PHASE_TRAINING), part);
   free(part);
   fail_member(self, owner, err);
@@ -265,7 +269,8 @@ static void during_call(void *context, const call_state *call) {
     error_set(&err, STATUS_FAILED, "the system %s", call->fault);
     fail_piece(self, own->held, 0, &err);
   } else if (call->fault) {
-    error_set(&err, STATUS_FAILED, "rank 0, in %s: the system %s", call->name, call->fault);
+    error_set(&err, STATUS_FAILED, "%s, in %s: the system %s", name_of(self, 0).text, call->name,
+              call->fault);
     fail_member(self, self->current, &err);
   }
   if (!self->concluded)
@@ -280,6 +285,12 @@ static void during_call(void *context, const call_state *call) {
   world_exit(exit_status_of(self));
 }
 
+static void take_doubt(void *owner, const char *text) {
+  member *item = owner;
+  console_warn(text);
+  options_warn(&item->job->options, "%s", text);
+}
+
 /* The key is needed before the job can be opened, which reports a bad value. */
 static double wall_time_of(const job_request *request) {
   options given;
@@ -292,6 +303,7 @@ static double wall_time_of(const job_request *request) {
 exit_status trainer_run(const sweep *runs, dispatcher *ranks) {
   trainer self = {ranks, {runs, &ranks->policy.usage, &self.end}};
   interruption_create(&self.interruption, wall_time_of(&runs->request));
+  ranks->doubt = take_doubt;
   guard_start(during_call, &self);
   members_check(&self.all);
   while (is_under_way(&self)) {

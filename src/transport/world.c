@@ -1,14 +1,18 @@
 #include "transport/world.h"
 
 #include "base/memory.h"
+#include "transport/main_thread.h"
 
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-static bool joined, broken;
+static bool joined;
+static world here;
+static world_state trouble;
 static volatile sig_atomic_t leaving_code;
 
 /* What launchers tell the processes that they start. srun comes last: mpirun may run within it. */
@@ -29,8 +33,24 @@ static int number_in(const char *variable) {
   return text ? (int)strtol(text, NULL, 10) : 0;
 }
 
+/* A shell from `srun --pty` has the variables of a task, and hands them to all that is typed in it.
+ */
+static bool is_typed_in_a_task(void) {
+  int task = number_in("SLURM_TASK_PID");
+  char path[64], input[16] = "";
+  snprintf(path, sizeof path, "/proc/%d/fd/0", task);
+  return task && task != getpid() && getenv("SLURM_PTY_PORT") &&
+         readlink(path, input, sizeof input - 1) > 0 &&
+         strncmp(input, "/dev/pts/", strlen("/dev/pts/")) == 0;
+}
+
 /* The size is 0 if no launcher is seen, and -1 if it does not say. */
 static world as_launched(void) {
+  bool by_mpirun = getenv("DSML_MPI");
+  for (size_t i = 0; i + 1 < COUNT_OF(launchers); i++)
+    by_mpirun |= getenv(launchers[i].on_node) != NULL;
+  if (!by_mpirun && is_typed_in_a_task())
+    return (world){0, 0};
   for (size_t i = 0; i < COUNT_OF(launchers); i++)
     if (number_in(launchers[i].size) > 0)
       return (world){number_in(launchers[i].rank), number_in(launchers[i].size)};
@@ -49,7 +69,11 @@ static void warn_of_srun_without_pmix(world launched) {
 #endif
 }
 
-bool world_join(world *self, int *argc, char ***argv, error *err) {
+static void initialise(void *threads) {
+  MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, threads);
+}
+
+bool world_join(world *self, error *err) {
   world launched = as_launched();
   *self = (world){0, 1};
   if (launched.size == 0 || launched.size == 1)
@@ -58,10 +82,11 @@ bool world_join(world *self, int *argc, char ***argv, error *err) {
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   warn_of_srun_without_pmix(launched);
   int threads;
-  MPI_Init_thread(argc, argv, MPI_THREAD_SERIALIZED, &threads);
+  main_thread_run(initialise, &threads);
   joined = true;
   MPI_Comm_rank(MPI_COMM_WORLD, &self->rank);
   MPI_Comm_size(MPI_COMM_WORLD, &self->size);
+  here = *self;
   if (self->size == 1 && launched.size > 1) {
     char library[MPI_MAX_LIBRARY_VERSION_STRING];
     int length;
@@ -97,22 +122,32 @@ int world_ranks_on_node(void) {
   return 1;
 }
 
-void world_mark_broken(void) {
-  broken = true;
+void world_mark(world_state state) {
+  trouble = state > trouble ? state : trouble;
 }
 
 static void give_up_leaving(int number) {
   _exit(leaving_code);
 }
 
+static void finalise(void *unused) {
+  MPI_Finalize();
+}
+
 void world_leave(exit_status code) {
-  /* A rank that dies at the last moment can make MPI_Finalize wait for ever. */
-  const unsigned patience = 30;
-  if (joined && !broken) {
+  /* A rank that dies at the last moment can make MPI_Finalize wait for ever. Many ranks take long.
+   */
+  const unsigned patience = 30 + (unsigned)here.size / 2;
+  if (joined && trouble != WORLD_LACKS_RANKS) {
     leaving_code = (int)code;
     signal(SIGALRM, give_up_leaving);
     alarm(patience);
-    MPI_Finalize();
+    if (trouble == WORLD_WHOLE)
+      main_thread_run(finalise, NULL);
+    else if (here.rank)
+      pause();
+    else
+      MPI_Abort(MPI_COMM_WORLD, (int)code);
     alarm(0);
   }
   joined = false;
@@ -121,8 +156,4 @@ void world_leave(exit_status code) {
 void world_exit(exit_status code) {
   world_leave(code);
   _exit((int)code);
-}
-
-void world_abort(exit_status code) {
-  MPI_Abort(MPI_COMM_WORLD, (int)code);
 }

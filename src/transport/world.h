@@ -10,7 +10,7 @@ typedef struct {
 
 /* Without a launcher there is one rank and MPI is never started. On failure, `rank` still tells
  * which one process should speak. */
-bool world_join(world *self, int *argc, char ***argv, error *err);
+bool world_join(world *self, error *err);
 short_text world_host(void);
 /* How many ranks share this one's node; 1 if the launcher does not say. */
 int world_ranks_on_node(void);
@@ -18,9 +18,11 @@ int world_ranks_on_node(void);
 void world_leave(exit_status code);
 /* The same, and ends the process without exit's handlers: the main thread may be stuck in one. */
 _Noreturn void world_exit(exit_status code);
-/* Ends every rank by force. */
-void world_abort(exit_status code);
-/* For when ranks have died or do not answer: makes world_leave skip what would wait for them. */
-void world_mark_broken(void);
+
+/* In rising order of trouble. Where ranks have died, world_leave skips what would wait for them.
+ * Where one is silent, rank 0 ends the job by force, and the others wait for that. */
+typedef enum { WORLD_WHOLE, WORLD_LACKS_RANKS, WORLD_STUCK } world_state;
+
+void world_mark(world_state state);
 
 #endif

@@ -81,15 +81,13 @@ START_TEST(a_quadratic_loss_gives_the_closed_form_in_steps_of_any_size) {
 END_TEST
 
 START_TEST(dates_are_unambiguous_or_refused) {
-  static const char *const noon[] = {"2024-02-29 12:00",
-                                     "2024/02/29 12:00",
-                                     "29.2.2024 12:00",
-                                     "2024-02-29T12:00:00Z",
-                                     "2024-02-29T13:30:00.0+01:30",
+  static const char *const noon[] = {"2024-02-29 12:00",         "2024-02-29 12:00 PM",
+                                     "2024/02/29 12:00",         "29.2.2024 12:00",
+                                     "2024-02-29T12:00:00Z",     "2024-02-29T13:30:00.0+01:30",
                                      "2024-02-29 07:00:00 -0500"};
   static const char *const others[] = {
       "2023-02-29",    "01/02/2024",          "01-02-03", "01.02.03", "1.5",
-      "2024-02-29 12", "2024-02-29 12:00 PM", "2024",     ""};
+      "2024-02-29 12", "2024-02-29 13:00 PM", "2024",     ""};
   instant moment;
   for (size_t i = 0; i < COUNT_OF(noon); i++)
     ck_assert_msg(date_read(noon[i], NULL, &moment) && moment.seconds == 1709208000, "%s", noon[i]);

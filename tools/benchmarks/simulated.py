@@ -12,7 +12,7 @@ from pathlib import Path
 from common import BUILD, HERE, ROOT, cases, compile_model, row, sized, steps, table, train, untuned
 
 WRAPPED = ["guard_catch_stop_signals", "guard_start", "guard_stop", "guard_ticks"]
-WRAPPED += ["MPI_Init_thread", "MPI_Isend", "messages_pause"]
+WRAPPED += ["main_thread_run", "MPI_Init_thread", "MPI_Isend", "messages_pause"]
 CORES_PER_NODE = 64
 PLATFORM = f"""<?xml version="1.0"?>
 <!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">

@@ -268,4 +268,5 @@ const bridge command_bridge = {.table = {.size = sizeof(dsml_system),
                                          .score = score,
                                          .teardown = command_teardown},
                                .setup = command_setup,
+                               .fingerprint = command_fingerprint,
                                .keeps_folders = true};

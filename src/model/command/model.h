@@ -58,6 +58,7 @@ typedef struct {
 } command_model;
 
 int command_setup(dsml_setup *host, options *job);
+bool command_fingerprint(void *model, char **text, error *err);
 void command_teardown(void *model);
 
 #endif

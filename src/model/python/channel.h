@@ -17,7 +17,8 @@ typedef enum {
   MESSAGE_SCORE,
   MESSAGE_FEASIBLE,
   MESSAGE_REPORT,
-  MESSAGE_CLOSE
+  MESSAGE_CLOSE,
+  MESSAGE_FINGERPRINT
 } message_kind;
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/bridge.h"
+#include "model/fingerprint.h"
 #include "model/workspace.h"
 
 #include <stdlib.h>
@@ -264,6 +265,22 @@ static void trim(dsml_system *table, const void *model) {
   table->report = self->report.defined ? report : NULL;
 }
 
+static bool fingerprint(void *model, char **text, error *err) {
+  python_model *self = model;
+  message *reply = &self->reply;
+  message_begin(&self->request, (message_header){.kind = MESSAGE_FINGERPRINT});
+  if (!python_exchange(self, err))
+    return false;
+  while (!reply->malformed && reply->read < reply->header.size) {
+    const char *subject = message_take_word(reply), *version = message_take_word(reply);
+    if (*version)
+      fingerprint_add(text, OF_PLATFORM, subject, version);
+    else
+      fingerprint_add_file(text, OF_MODEL, subject);
+  }
+  return python_reply_is_whole(self, err);
+}
+
 static bool is_serial(const void *model) {
   return !((const python_model *)model)->is_vectorized;
 }
@@ -276,5 +293,6 @@ const bridge python_bridge = {.table = {.size = sizeof(dsml_system),
                                         .advance = advance},
                               .setup = python_setup,
                               .trim = trim,
+                              .fingerprint = fingerprint,
                               .is_serial = is_serial,
                               .hold = hold};

@@ -16,6 +16,10 @@ void __wrap_guard_start(guard_handler *handler, void *context) {}
 
 void __wrap_guard_stop(void) {}
 
+void __wrap_main_thread_run(void (*task)(void *), void *argument) {
+  task(argument);
+}
+
 uint64_t __wrap_guard_ticks(void) {
   return (uint64_t)(clock_now() / 0.05);
 }

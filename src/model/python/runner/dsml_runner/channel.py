@@ -8,6 +8,7 @@ import struct
 from typing import Iterable, Iterator
 
 DONE, ERROR, LOAD, BUILD, INIT, COUNT_DRAWS, ADVANCE, SCORE, FEASIBLE, REPORT, CLOSE = range(11)
+FINGERPRINT = CLOSE + 1
 DESCRIPTOR = 3
 HEADER = struct.Struct("=IIIIQ")
 LONGEST_ERROR = 3400  # bytes; what fits in one of dsml's messages

@@ -15,6 +15,7 @@ from typing import Any, Mapping
 import numpy as np
 
 from . import channel as kinds
+from . import fingerprint
 from .batch import Batch
 from .channel import Channel, ModelError, pack_words, unpack_words
 from .model import Model
@@ -40,6 +41,8 @@ class Session:
         if kind == kinds.LOAD:
             self.model = Model(unpack_words(body))
             return pack_words(self.model.describe_options()), False
+        if kind == kinds.FINGERPRINT:
+            return pack_words(fingerprint.entries()), False
         model = self.model
         if kind == kinds.BUILD:
             model.build(unpack_words(body))
