@@ -1,64 +1,18 @@
 #include "transport/world.h"
 
-#include "base/memory.h"
+#include "transport/launcher.h"
 #include "transport/main_thread.h"
 
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 static bool joined;
 static world here;
 static world_state trouble;
 static volatile sig_atomic_t leaving_code;
-
-/* What launchers tell the processes that they start. srun comes last: mpirun may run within it. */
-typedef struct {
-  const char *rank, *size, *on_node;
-} launcher;
-static const launcher launchers[] = {
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"},
-    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE"},
-    {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE"}};
-/* Launchers that do not tell the size. DSML_MPI stands for any that is not listed. */
-static const char *const other_signs[] = {"PMIX_RANK",   "PMI_PORT",    "PMI_FD",
-                                          "PALS_RANKID", "ALPS_APP_PE", "DSML_MPI"};
-
-static int number_in(const char *variable) {
-  const char *text = getenv(variable);
-  return text ? (int)strtol(text, NULL, 10) : 0;
-}
-
-/* A shell from `srun --pty` has the variables of a task, and hands them to all that is typed in it.
- */
-static bool is_typed_in_a_task(void) {
-  int task = number_in("SLURM_TASK_PID");
-  char path[64], input[16] = "";
-  snprintf(path, sizeof path, "/proc/%d/fd/0", task);
-  return task && task != getpid() && getenv("SLURM_PTY_PORT") &&
-         readlink(path, input, sizeof input - 1) > 0 &&
-         strncmp(input, "/dev/pts/", strlen("/dev/pts/")) == 0;
-}
-
-/* The size is 0 if no launcher is seen, and -1 if it does not say. */
-static world as_launched(void) {
-  bool by_mpirun = getenv("DSML_MPI");
-  for (size_t i = 0; i + 1 < COUNT_OF(launchers); i++)
-    by_mpirun |= getenv(launchers[i].on_node) != NULL;
-  if (!by_mpirun && is_typed_in_a_task())
-    return (world){0, 0};
-  for (size_t i = 0; i < COUNT_OF(launchers); i++)
-    if (number_in(launchers[i].size) > 0)
-      return (world){number_in(launchers[i].rank), number_in(launchers[i].size)};
-  for (size_t i = 0; i < COUNT_OF(other_signs); i++)
-    if (getenv(other_signs[i]))
-      return (world){0, -1};
-  return (world){0, 0};
-}
 
 /* Open MPI 4 would abort, and blame the way that it was built. Some builds do without PMIx. */
 static void warn_of_srun_without_pmix(world launched) {
@@ -74,7 +28,7 @@ static void initialise(void *threads) {
 }
 
 bool world_join(world *self, error *err) {
-  world launched = as_launched();
+  world launched = launcher_world();
   *self = (world){0, 1};
   if (launched.size == 0 || launched.size == 1)
     return true;
@@ -116,10 +70,7 @@ short_text world_host(void) {
 }
 
 int world_ranks_on_node(void) {
-  for (size_t i = 0; joined && i < COUNT_OF(launchers); i++)
-    if (number_in(launchers[i].on_node) > 0)
-      return number_in(launchers[i].on_node);
-  return 1;
+  return joined ? launcher_ranks_on_node() : 1;
 }
 
 void world_mark(world_state state) {
@@ -132,6 +83,11 @@ static void give_up_leaving(int number) {
 
 static void finalise(void *unused) {
   MPI_Finalize();
+}
+
+static void abort_job(exit_status code) {
+  launcher_limit_wait();
+  MPI_Abort(MPI_COMM_WORLD, (int)code);
 }
 
 void world_leave(exit_status code) {
@@ -147,7 +103,7 @@ void world_leave(exit_status code) {
     else if (here.rank)
       pause();
     else
-      MPI_Abort(MPI_COMM_WORLD, (int)code);
+      abort_job(code);
     alarm(0);
   }
   joined = false;

@@ -55,7 +55,7 @@ class Hosts:
 
     def mpirun(self, *words, slots="node1:1,node2:2,node3:2"):
         """The command that launches from node1."""
-        within = ["env", f"--chdir={self.home}", *MPIRUN, "--host", slots]
+        within = ["env", f"--chdir={self.home}", *MPIRUN, "-x", "PATH", "--host", slots]
         return [str(word) for word in (*self.entering("node1"), *within, *words)]
 
     def cut(self, host):
@@ -110,7 +110,9 @@ def private_hosts(home, count=3):
         for host, address in addresses.items():
             stack.enter_context(hosts.holding(host, *hosts.entering("switch", "--net"), "unshare"))
             cable = f"name {host} up master bridge0 type veth peer name eth0"
-            hosts.on("switch", "ip", "link", "add", *cable.split(), "netns", hosts.holders[host].pid)
+            hosts.on(
+                "switch", "ip", "link", "add", *cable.split(), "netns", hosts.holders[host].pid
+            )
             hosts.on(host, "sh", "-c", f"ip address add {address}/24 dev eth0; ip link set eth0 up")
         # Like ssh, it leaves a bare environment, in which a shell reads the words.
         ways = "".join(f"{host}) target={hosts.holders[host].pid} ;;\n" for host in addresses)

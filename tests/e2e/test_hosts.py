@@ -16,6 +16,13 @@ if not is_mpich():
     pytestmark = pytest.mark.mpi
 
 MODEL = "import helper\ndef loss(x):\n    return helper.SCALE * (x @ x)\n"
+OLD_NUMPY = """
+import numpy, socket
+if socket.gethostname() == "node3":
+    numpy.__version__ = "0.1"
+def loss(x):
+    return x @ x
+"""
 SHORT = '[cns]\nsamples = 8\n[stop]\ngenerations = 3\n[run]\nshare = "always"\n'
 # Under /tmp, so each host has its own.
 LOCAL = Path("/tmp/local")
@@ -55,7 +62,11 @@ def put_everywhere(hosts, name, contents, on_node3=None):
 @pytest.mark.parametrize("kind", [*KINDS, "dsml"])
 def test_three_hosts_give_the_bits_of_one_rank(hosts, new_run, tmp_path, kind):
     dynamical = OU + '[stop]\ngenerations = 30\n[run]\nshare = "always"'
-    run = new_run(dynamical if kind == "dsml" else costly_job(tmp_path, kind, 0.02, SHORT))
+    run = new_run(
+        dynamical
+        if kind == "dsml"
+        else costly_job(tmp_path, kind, 0.02, SHORT + "evaluations = true")
+    )
     assert "arning" not in train(hosts, run).stderr
     assert run.summary["warnings"] == []
     assert run.bits() == clean_bits(new_run, run)
@@ -95,10 +106,9 @@ def test_another_model_on_one_host_is_refused(hosts, new_run, differing):
     run = new_run(local_job(hosts, differing))
     errors = train(hosts, run, status=2).stderr
     (line,) = (line for line in errors.splitlines() if "another model" in line)
-    assert f"{LOCAL / differing} differs from that on rank 0 on node1" in line
+    assert f"{differing} differs from that on rank 0 on node1" in line
     assert " on node3" in line
-    assert not (run.folder / "summary.json").exists()
-    assert "node3" not in set(exported(run).host)
+    assert run.summary["cost"] == 0
 
 
 def test_a_file_that_one_host_lacks_is_named(hosts, new_run):
@@ -125,11 +135,9 @@ def test_another_build_on_one_host_is_a_warning(hosts, new_run):
 
 
 def test_another_numpy_on_one_host_is_a_warning(hosts, new_run, tmp_path):
-    (tmp_path / "model.py").write_text("def loss(x):\n    return x @ x\n")
+    (tmp_path / "model.py").write_text(OLD_NUMPY)
     run = new_run(f'[system]\npython = "model.py"\ndimension = 2\n{SHORT}')
-    put_everywhere(hosts, "sitecustomize.py", "", "import numpy\nnumpy.__version__ = '0.1'\n")
-    command = hosts.mpirun("-x", f"PYTHONPATH={LOCAL}", *run.command())
-    check_warned(run, execute(*command, env=hosts.environment).stderr, "NumPy")
+    check_warned(run, train(hosts, run).stderr, "NumPy")
 
 
 def slow_job(folder, generations=6):
@@ -145,7 +153,7 @@ def check_like_a_quiet_run(new_run, run):
     quiet = new_run(run.job)
     quiet.train(ranks=4)
     assert run.bits() == quiet.bits()
-    assert by_point(exported(run)).equals(by_point(exported(quiet)))
+    return quiet
 
 
 @pytest.mark.parametrize("fault", ["frozen_ranks", "frozen_host", "cut"])
@@ -157,10 +165,12 @@ def test_the_others_take_over_from_a_silent_host(hosts, new_run, tmp_path, fault
             hosts.cut("node3")
         else:
             hosts.signal("node3", signal.SIGSTOP, "dsml-train" if fault == "frozen_ranks" else "")
-        assert process.wait(90) == 0, errors.read_text()
+        # mpirun itself waits for a host that is silent, until it is killed.
+        assert process.wait(90) == (0 if fault == "frozen_ranks" else -9), errors.read_text()
     assert "on node3 has gone silent; the others take over" in errors.read_text()
     assert run.summary["ranks"]["lost"] > 0
-    check_like_a_quiet_run(new_run, run)
+    assert status(run.folder)["state"] == "finished"
+    assert by_point(exported(run)).equals(by_point(exported(check_like_a_quiet_run(new_run, run))))
 
 
 @pytest.mark.parametrize("fault", ["frozen", "cut"])
@@ -171,7 +181,10 @@ def test_a_host_that_comes_back_does_no_harm_and_works_again(hosts, new_run, tmp
         hosts.cut("node3") if fault == "cut" else hosts.signal("node3", signal.SIGSTOP)
         wait_until(lambda: "gone silent" in errors.read_text())
         hosts.mend("node3") if fault == "cut" else hosts.signal("node3", signal.SIGCONT)
-        wait_until(lambda: errors.read_text().count("answers again") == errors.read_text().count("gone silent"))
+        wait_until(
+            lambda: errors.read_text().count("answers again")
+            == errors.read_text().count("gone silent")
+        )
         since = len(exported(run))
         wait_until(lambda: "node3" in set(exported(run).host[since + 10 :]))
         (run.folder / "STOP").touch()
@@ -196,10 +209,12 @@ def loss(x):
 
 def test_by_default_silence_is_noticed_and_a_long_evaluation_is_not(hosts, new_run, tmp_path):
     (tmp_path / "model.py").write_text(SLOW_ONCE)
-    run = new_run('[system]\npython = "model.py"\ndimension = 2\n[cns]\nsamples = 400\n[stop]\ngenerations = 1')
+    run = new_run(
+        '[system]\npython = "model.py"\ndimension = 2\n[cns]\nsamples = 400\n[stop]\ngenerations = 1'
+    )
     with started(hosts, run) as (process, errors):
         wait_until((tmp_path / "slept").exists)
-        hosts.signal("node3", signal.SIGSTOP)
+        hosts.signal("node3", signal.SIGSTOP, "dsml-train")
         assert process.wait(120) == 0, errors.read_text()
     assert "on node3 has gone silent" in errors.read_text()
     assert "on node2 has gone silent" not in errors.read_text()

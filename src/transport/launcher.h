@@ -1,0 +1,15 @@
+/* What is known of the program that started this one: mpirun, srun or their like. */
+#ifndef TRANSPORT_LAUNCHER_H
+#define TRANSPORT_LAUNCHER_H
+
+#include "transport/world.h"
+
+/* The size is 0 if no launcher is seen, and -1 if it does not say. */
+world launcher_world(void);
+/* 1 if it does not say. */
+int launcher_ranks_on_node(void);
+/* When a job is aborted, mpirun waits for a silent host without limit, and holds the allocation.
+ * If mpirun is this process's parent, it is killed should it outlast the job by some seconds. */
+void launcher_limit_wait(void);
+
+#endif
