@@ -172,6 +172,13 @@ static bool report_times(checker *self, error *err) {
              seconds_text(self, self->probe.round_steps * step + self->probe.round_scores * score));
 }
 
+static bool report_doubts(checker *self, error *err) {
+  const char *doubts = self->probe.job->options.warnings;
+  for (const char *line = doubts; line && *line; line += strcspn(line, "\n") + 1)
+    say(self, WARNING, "job", "%.*s", (int)strcspn(line, "\n"), line);
+  return true;
+}
+
 static bool begin(checker *self, job *source, int64_t steps, error *err) {
   *self = (checker){.system = source->system};
   return probe_create(&self->probe, source, steps, err) &&
@@ -195,7 +202,7 @@ bool check_digest(job *source, int64_t steps, uint64_t *digest, error *err) {
 bool check_system(job *source, int64_t steps, uint64_t digest, error *err) {
   static bool (*const checks[])(checker *, error *) = {
       check_repeats, check_lanes,  check_advance, check_score_only_reads,
-      check_clones,  check_finite, report_times};
+      check_clones,  check_finite, report_doubts, report_times};
   checker self;
   bool ok = begin(&self, source, steps, err);
   self.other_digest = digest;

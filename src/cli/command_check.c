@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/job_file.h"
 #include "engine/sweep.h"
+#include "model/command/folders.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -96,6 +97,7 @@ static bool read_command_line(command_line *self, int argc, char **argv, error *
 static bool execute(int argc, char **argv, error *err) {
   command_line asked = {.steps = USUAL_STEPS};
   job_file file = {0};
+  command_keep_no_failures();
   bool ok = read_command_line(&asked, argc, argv, err) &&
             job_file_read(&file, argv[optind], asked.overrides, NULL, err) &&
             check_job(&file, asked.steps, err);

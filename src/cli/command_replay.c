@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/job_file.h"
 #include "format/folder.h"
+#include "model/command/folders.h"
 #include "store/failed_piece.h"
 
 #include <dirent.h>
@@ -47,6 +48,7 @@ static bool execute(int argc, char **argv, error *err) {
   if (argc - optind != 1)
     return FAIL(err, STATUS_USAGE, "give one run's folder; see dsml replay --help");
   const char *folder = argv[optind];
+  command_keep_no_failures();
   char *path = find_piece(folder);
   bool ok = path ||
             FAIL(err, STATUS_USAGE, "%s has no %s: no piece has failed", folder, FAILED_PIECE_FILE);

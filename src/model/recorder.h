@@ -11,7 +11,15 @@ enum { MOST_OUTPUTS = 1000 };
 
 /* Why a command left no score. The last two have the status or the signal added. These are stored.
  */
-enum { FATE_NONE = 0, FATE_NO_SCORE = 1, FATE_TIME_LIMIT = 2, FATE_EXIT = 256, FATE_SIGNAL = 512 };
+enum {
+  FATE_NONE = 0,
+  FATE_NO_SCORE = 1,
+  FATE_TIME_LIMIT = 2,
+  FATE_FAILURE_TEXT = 3,
+  FATE_NO_SUCCESS = 4,
+  FATE_EXIT = 256,
+  FATE_SIGNAL = 512
+};
 
 /* A view. Each array has a cell at [column * stride + row]. */
 typedef struct {

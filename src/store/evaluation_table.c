@@ -87,10 +87,12 @@ static void write_status(char *text, int32_t fate, double score) {
     snprintf(text, STATUS_WIDTH, "%s_%d", fate >= FATE_SIGNAL ? "signal" : "exit", fate % 256);
   else
     strncpy(text,
-            fate == FATE_NO_SCORE     ? "no_score"
-            : fate == FATE_TIME_LIMIT ? "time_limit"
-            : isfinite(score)         ? "ok"
-                                      : "non_finite",
+            fate == FATE_NO_SCORE       ? "no_score"
+            : fate == FATE_TIME_LIMIT   ? "time_limit"
+            : fate == FATE_FAILURE_TEXT ? "failed_text"
+            : fate == FATE_NO_SUCCESS   ? "no_success"
+            : isfinite(score)           ? "ok"
+                                        : "non_finite",
             STATUS_WIDTH);
 }
 

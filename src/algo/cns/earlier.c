@@ -147,8 +147,8 @@ static bool read_point(const reader *self, size_t row, void *values, error *err)
 
 /* The statuses that dsml writes for a failure. A spreadsheet's own say nothing here. */
 static bool has_failed(const char *status) {
-  static const char *const failures[] = {"non_finite", "no_score", "time_limit", "exit_",
-                                         "signal_",    "fail",     "error"};
+  static const char *const failures[] = {"non_finite", "no_score", "no_success", "time_limit",
+                                         "exit_",      "signal_",  "fail",       "error"};
   for (size_t i = 0; i < COUNT_OF(failures); i++)
     if (strncasecmp(status, failures[i], strlen(failures[i])) == 0)
       return true;

@@ -3,8 +3,11 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "model/bridge.h"
+#include "model/command/copies.h"
 #include "model/command/folders.h"
 #include "model/command/printed_score.h"
+#include "model/command/printed_text.h"
+#include "model/command/scratch.h"
 #include "model/process/child.h"
 #include "model/process/environment.h"
 #include "model/workspace.h"
@@ -12,7 +15,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -68,20 +70,15 @@ static void fill_command(evaluation *self) {
 }
 
 static bool write_inputs(const evaluation *self, const char *folder, error *err) {
-  const command_model *model = self->model;
+  command_model *model = self->model;
   bool ok = true;
   for (size_t i = 0; ok && i < model->input_count; i++) {
-    char *path = path_join(folder, model->inputs[i].name);
-    char *text = template_fill(&model->inputs[i].contents, self->values);
-    ok = file_replace(path, text, err);
+    const input_file *input = &model->inputs[i];
+    char *path = path_join(folder, input->name);
+    char *text = template_fill(&input->contents, self->values);
+    ok = template_fits(&input->contents, self->values, input->name, err) &&
+         file_replace(path, text, err);
     free(text);
-    free(path);
-  }
-  for (size_t i = 0; ok && i < model->shared_count; i++) {
-    const shared_file *file = &model->shared[i];
-    char *path = path_join(folder, basename(file->path));
-    ok = !file->linked || symlink(file->path, path) == 0 ||
-         FAIL(err, STATUS_FAILED, "%s: cannot make the link: %s", path, strerror(errno));
     free(path);
   }
   return ok;
@@ -92,26 +89,54 @@ static bool launch(const evaluation *self, const char *folder, child *process, e
   char *input = stdin_name ? path_join(folder, stdin_name) : NULL;
   char *output = path_join(folder, OUTPUT_FILE), *errors = path_join(folder, ERRORS_FILE);
   child_plan plan = {ROLE_SCRATCH, folder, self->words.items, input, output, errors};
-  bool ok = write_inputs(self, folder, err) && child_start(process, &plan, err);
+  bool ok = copies_deliver(&self->model->files, folder, err) && write_inputs(self, folder, err) &&
+            child_start(process, &plan, err);
+  int cause = ok ? 0 : scratch_fault(folder);
+  if (cause)
+    scratch_blame(cause, err);
   free(input);
   free(output);
   free(errors);
   return ok;
 }
 
-/* Only the first run is checked, so that editing a script later does not end the job. */
-static bool left_shared_files_alone(command_model *model, error *err) {
-  for (size_t i = 0; i < model->shared_count && !model->has_run; i++) {
-    const shared_file *file = &model->shared[i];
-    struct stat found;
-    if (stat(file->path, &found) == 0 && S_ISREG(found.st_mode) &&
-        memcmp(&found.st_mtim, &file->modified, sizeof file->modified) != 0)
-      return FAIL(err, STATUS_FAILED,
-                  "the program changed %s, which all evaluations share. If it is an output, move "
-                  "it out of the job's folder, and each evaluation will write its own",
-                  file->path);
-  }
-  model->has_run = true;
+static bool has_printed(const evaluation *self, const char *folder, const char *text) {
+  const char *score_file = self->model->score_file;
+  return printed_text_is_in(folder, OUTPUT_FILE, text) ||
+         printed_text_is_in(folder, ERRORS_FILE, text) ||
+         (strcmp(score_file, OUTPUT_FILE) != 0 && printed_text_is_in(folder, score_file, text));
+}
+
+static bool reads_as_success(evaluation *self, const char *folder) {
+  text_list bad = self->model->failure_texts, good = self->model->success_texts;
+  for (size_t i = 0; i < bad.count; i++)
+    if (has_printed(self, folder, bad.items[i])) {
+      self->fate = FATE_FAILURE_TEXT;
+      self->cause = text_format("printed \"%s\", of system.failure_text", bad.items[i]);
+      return false;
+    }
+  for (size_t i = 0; i < good.count; i++)
+    if (!has_printed(self, folder, good.items[i])) {
+      self->fate = FATE_NO_SUCCESS;
+      self->cause = text_format("did not print \"%s\", of system.success_text", good.items[i]);
+      return false;
+    }
+  return true;
+}
+
+/* The program may have removed what filled the disk, and left only its complaint. */
+static bool had_room(const evaluation *self, const char *folder, error *err) {
+  static const char *const complaints[] = {"No space left on device", "Disk quota exceeded"};
+  for (size_t i = 0; i < COUNT_OF(complaints); i++)
+    if (has_printed(self, folder, complaints[i])) {
+      char *parent = scratch_parent();
+      error_set(err, STATUS_FAILED,
+                "the program printed \"%s\". Make room in TMPDIR, which is %s, or wherever else it "
+                "writes, and run the job again",
+                complaints[i], parent);
+      free(parent);
+      return false;
+    }
   return true;
 }
 
@@ -144,7 +169,10 @@ static bool is_spoilt(const evaluation *self, const child *process, double secon
 
 static try_result judge(evaluation *self, const char *folder, child *process, error *err) {
   double began = clock_now();
+  process->look = scratch_fault;
+  process->place = folder;
   bool succeeded = child_wait(process, self->model->time_limit);
+  int disk_fault = process->seen ? process->seen : scratch_fault(folder);
   free(self->cause);
   self->cause = succeeded ? NULL : child_fate(process);
   if (process->timed_out)
@@ -163,9 +191,14 @@ static try_result judge(evaluation *self, const char *folder, child *process, er
     error_set(err, STATUS_FAILED, "%s %s", self->model->words[0].fixed, self->cause);
     return BROKEN;
   }
-  if (!left_shared_files_alone(self->model, err))
+  /* With no room, even a good status may go with a score that is cut short. */
+  if (disk_fault ? !scratch_blame(disk_fault, err)
+                 : !user_files_are_intact(&self->model->files, err))
     return BROKEN;
-  try_result result = succeeded ? read_score(self, folder) : FAILED;
+  try_result result =
+      succeeded && reads_as_success(self, folder) ? read_score(self, folder) : FAILED;
+  if (result != SCORED && !had_room(self, folder, err))
+    return BROKEN;
   return succeeded && is_spoilt(self, process, clock_now() - began) ? DISTURBED : result;
 }
 
@@ -176,20 +209,6 @@ static void log_try(evaluation *self, int64_t try_number) {
   }
   text_append(&self->log, "%sTry %d %s\n", try_number == 1 ? "]\n" : "", (int)try_number,
               self->cause);
-}
-
-static char *make_scratch(error *err) {
-  const char *chosen = getenv("TMPDIR");
-  char *parent = path_absolute(chosen && *chosen ? chosen : "/tmp");
-  char *folder = path_join(parent, "dsml-XXXXXX");
-  if (!mkdtemp(folder)) {
-    error_set(err, STATUS_FAILED, "cannot make a scratch folder in %s: %s; set TMPDIR", parent,
-              strerror(errno));
-    free(folder);
-    folder = NULL;
-  }
-  free(parent);
-  return folder;
 }
 
 static void read_outputs(evaluation *self, const char *folder) {
@@ -223,7 +242,7 @@ static void conclude(evaluation *self, const char *folder) {
 
 /* FAILED only where another try is due. */
 static try_result run_try(evaluation *self, int64_t number, error *err) {
-  char *folder = make_scratch(err);
+  char *folder = scratch_make(err);
   if (!folder)
     return BROKEN;
   child process = {0};

@@ -1,5 +1,7 @@
 #include "base/files.h"
 #include "base/text.h"
+#include "model/command/copies.h"
+#include "model/command/format_check.h"
 #include "model/command/model.h"
 #include "model/point.h"
 #include "model/process/environment.h"
@@ -12,6 +14,7 @@
 #define COMMAND_KEY "system.command"
 #define TEMPLATE_KEY "system.template"
 #define FILES_KEY "system.files"
+#define COPY_KEY "system.copy_megabytes"
 
 enum { LARGEST_TEMPLATE = 16000000 };
 
@@ -35,9 +38,7 @@ static bool is_in_scratch(const command_model *self, const char *name) {
       !strcmp(name, OUTPUT_FILE) || !strcmp(name, ERRORS_FILE) || !strcmp(name, FAILURE_FILE);
   for (size_t i = 0; i < self->input_count; i++)
     found |= strcmp(name, self->inputs[i].name) == 0;
-  for (size_t i = 0; i < self->shared_count; i++)
-    found |= self->shared[i].linked && strcmp(name, basename(self->shared[i].path)) == 0;
-  return found;
+  return found || user_files_find(&self->files, name);
 }
 
 static void check_name_is_free(const command_model *self, options *job, const char *key,
@@ -84,6 +85,8 @@ static void add_input(command_model *self, options *job, const char *written) {
   else if (!template_parse(&input->contents, as_unix_text(text), self->placeholders,
                            placeholder_count(self), &line, &err))
     options_reject(job, TEMPLATE_KEY, "has a fault: %s:%zu: %s", written, line, err.message);
+  template_find_columns(&input->contents);
+  formats_check(self, &input->contents, written, job);
   free(text);
   free(path);
 }
@@ -100,40 +103,87 @@ static void read_templates(command_model *self, options *job) {
     add_input(self, job, written[i]);
 }
 
+static const char *without_dot(const char *path) {
+  return strncmp(path, "./", 2) == 0 ? path + 2 : path;
+}
+
 static void read_files(command_model *self, options *job) {
   size_t count;
   const char *const *written =
-      options_texts(job, FILES_KEY, &count, "files and folders to link into each scratch folder");
+      options_texts(job, FILES_KEY, &count, "files and folders to put into each scratch folder");
+  self->files = (user_files){
+      .copy_limit =
+          1e6 * options_real(job, COPY_KEY, NAN, 0, 1e9,
+                             "how much of system.files a rank copies; the rest is linked"),
+      .score_file = without_dot(self->score_file),
+      .output_folder = self->output_folder};
   for (size_t i = 0; i < count && !job->failed; i++) {
     char *path = path_join(job->folder, written[i]);
     for (char *last = strchr(path, '\0') - 1; last > path && *last == '/'; last--)
       *last = '\0';
-    struct stat found = {0};
-    if (stat(path, &found) != 0)
-      options_reject(job, FILES_KEY, "cannot be read: %s: %s", path, strerror(errno));
     check_name_is_free(self, job, FILES_KEY, basename(path));
-    if (strcmp(basename(path), self->score_file) == 0)
+    if (strcmp(basename(path), self->files.score_file) == 0)
       options_reject(job, FILES_KEY,
                      "lists the score file, which all evaluations would then share");
-    *APPEND(self->shared, self->shared_count) = (shared_file){path, true, found.st_mtim};
+    error err;
+    if (!job->failed && !user_files_add(&self->files, path, &err))
+      options_reject(job, FILES_KEY, "cannot be read: %s", err.message);
+    free(path);
   }
+}
+
+static void plan_files(command_model *self, options *job) {
+  const user_file *exposed = user_files_plan(&self->files);
+  if (exposed && isnan(self->files.copy_limit))
+    options_warn(job,
+                 "%s is too large to copy, so all evaluations share it, and the program must only "
+                 "read it; make it read-only, or set " COPY_KEY,
+                 exposed->path);
+}
+
+/* The name that the copy of a file beside the job has in the scratch folder, or NULL. */
+static char *name_of_copy(const command_model *self, const char *word) {
+  char *path = path_join(self->job_folder, word), *real = path_absolute(path), *name = NULL;
+  for (size_t i = 0; !name && i < self->files.count; i++) {
+    const user_file *item = &self->files.items[i];
+    if (item->way != GIVEN_AS_COPY && item->way != GIVEN_AS_FOLDER)
+      continue;
+    char *other = path_absolute(item->path);
+    if (strcmp(real, other) == 0)
+      name = text_format("./%s", item->name);
+    free(other);
+  }
+  free(real);
+  free(path);
+  return name;
 }
 
 /* As in ["python3", "simulate.py"]: paths in a job are relative to the job file. */
 static char *file_beside_job(command_model *self, const char *word) {
-  const char *name = strncmp(word, "./", 2) == 0 ? word + 2 : word;
-  if (*word == '/' || !strpbrk(word, "./") || is_in_scratch(self, name) ||
-      strcmp(name, self->score_file) == 0)
+  const char *name = without_dot(word);
+  if (*word == '/' || !strpbrk(word, "./") || strcmp(name, self->files.score_file) == 0 ||
+      (is_in_scratch(self, name) && !strstr(name, "/../")))
     return NULL;
   char *path = path_join(self->job_folder, name);
   struct stat found;
-  if (stat(path, &found) == 0 && S_ISREG(found.st_mode)) {
-    *APPEND(self->shared, self->shared_count) =
-        (shared_file){text_copy(path), false, found.st_mtim};
+  bool is_file = stat(path, &found) == 0 && S_ISREG(found.st_mode);
+  char *copy = is_file ? name_of_copy(self, name) : NULL;
+  if (is_file && !copy) {
+    user_files_add_argument(&self->files, path);
     return path;
   }
   free(path);
-  return NULL;
+  return copy;
+}
+
+/* A program within one of system.files runs from the copy, in case it writes beside itself. */
+static char *find_program(const command_model *self, options *job, const char *written) {
+  char *path = program_find(written, job->folder);
+  char *copy = path ? name_of_copy(self, path) : NULL;
+  if (!copy)
+    return path;
+  free(path);
+  return copy;
 }
 
 static void add_word(command_model *self, options *job, const char *written) {
@@ -142,7 +192,7 @@ static void add_word(command_model *self, options *job, const char *written) {
   size_t line;
   error err;
   if (self->word_count == 1) {
-    word->fixed = program_find(written, job->folder);
+    word->fixed = find_program(self, job, written);
     if (!word->fixed)
       options_reject(job, COMMAND_KEY, "cannot be run: %s: %s%s", written, strerror(errno),
                      strchr(written, ' ') ? "; no shell splits it, so list each word by itself, "
@@ -153,6 +203,7 @@ static void add_word(command_model *self, options *job, const char *written) {
                              &line, &err)) {
     options_reject(job, COMMAND_KEY, "has a fault: %s", err.message);
   }
+  formats_check(self, &word->pattern, NULL, job);
 }
 
 static bool is_used(const command_model *self, size_t index) {
@@ -178,11 +229,22 @@ static void check_all_used(const command_model *self, options *job) {
   }
 }
 
+static text_list read_signs(options *job, const char *key, const char *help) {
+  text_list signs;
+  signs.items = options_texts(job, key, &signs.count, help);
+  for (size_t i = 0; i < signs.count; i++)
+    if (!*signs.items[i])
+      options_reject(job, key, "must not be empty, since every run would have it");
+  return signs;
+}
+
 static void read_rules(command_model *self, dsml_setup *host, options *job) {
   host->sense = options_choice(job, "system.sense", "reward|loss", DSML_LOSS, "what the score is");
   self->score_file =
       options_text(job, "system.score_file", OUTPUT_FILE, "where the program writes its score");
   self->score_label = options_text(job, "system.score_label", "", "the text before the score");
+  self->success_texts = read_signs(job, "system.success_text", "what every good run prints");
+  self->failure_texts = read_signs(job, "system.failure_text", "what only a bad run prints");
   self->stdin_name = options_text(job, "system.stdin", NULL, "the input file to read as stdin");
   self->time_limit = options_duration(job, "system.time_limit", "1h", "for one try");
   self->retries =
@@ -245,6 +307,7 @@ int command_setup(dsml_setup *host, options *job) {
                    "has in the scratch folder");
   for (size_t i = 0; i < count && !job->failed; i++)
     add_word(self, job, words[i]);
+  plan_files(self, job);
   check_all_used(self, job);
   self->uses_seed = is_used(self, self->parameter_count + PLACEHOLDER_SEED);
   host->field(host, "x", DSML_F64, 1, &self->dimension, "the point");
@@ -261,14 +324,13 @@ void command_teardown(void *model) {
     free(self->inputs[i].name);
     template_destroy(&self->inputs[i].contents);
   }
-  for (size_t i = 0; i < self->shared_count; i++)
-    free(self->shared[i].path);
+  copies_release(&self->files);
+  user_files_destroy(&self->files);
   for (size_t i = 0; i < self->output_count; i++)
     free(self->output_names[i]);
   free(self->output_names);
   free(self->words);
   free(self->inputs);
-  free(self->shared);
   free(self->placeholders);
   free(self->failed_folder);
   free(self);

@@ -1,6 +1,7 @@
 #include "model/command/folders.h"
 
 #include "base/files.h"
+#include "model/command/copies.h"
 #include "model/process/child.h"
 #include "model/process/environment.h"
 #include "model/recorder.h"
@@ -10,6 +11,26 @@
 
 /* So that a search that keeps failing cannot fill the disk. */
 enum { MOST_KEPT = 1000 };
+enum { SHOWN_ERRORS = 1000 }; /* bytes */
+
+static bool keeps_failures = true;
+
+void command_keep_no_failures(void) {
+  keeps_failures = false;
+}
+
+static void show_failure(const char *folder, const char *log) {
+  char *path = path_join(folder, ERRORS_FILE), tail[SHOWN_ERRORS + 1] = "";
+  FILE *file = fopen(path, "rbe");
+  if (file) {
+    fseek(file, -SHOWN_ERRORS, SEEK_END); /* a shorter file is read from its start */
+    tail[fread(tail, 1, SHOWN_ERRORS, file)] = '\0';
+    fclose(file);
+  }
+  fprintf(stderr, "dsml: an evaluation failed:\n%s%s%s", log,
+          *tail ? "Its standard error ends:\n" : "", tail);
+  free(path);
+}
 
 /* Ranks share the numbers, and mkdir gives each to one of them. */
 static char *claim_place(command_model *model) {
@@ -42,7 +63,8 @@ static bool move_folder(const char *from, const char *to) {
 }
 
 /* Takes the place of an empty folder, and its mode too, since mkdtemp made this one private. */
-static bool move_over(const char *folder, const char *place) {
+static bool move_over(const command_model *model, const char *folder, const char *place) {
+  copies_shrink(&model->files, folder);
   struct stat found;
   bool ok = stat(place, &found) == 0 && move_folder(folder, place);
   if (ok)
@@ -53,11 +75,16 @@ static bool move_over(const char *folder, const char *place) {
 void command_keep_failure(command_model *model, const char *folder, const char *log,
                           const char *cause) {
   bool is_first = model->failures_seen == 0;
+  if (!keeps_failures) {
+    if (!model->failures_seen++)
+      show_failure(folder, log);
+    return;
+  }
   char *place = claim_place(model), *path = path_join(folder, FAILURE_FILE);
   error unused;
   file_replace(path, log, &unused);
   if (place)
-    move_over(folder, place);
+    move_over(model, folder, place);
   if (place && is_first && model->failures_seen == 1)
     fprintf(stderr, "dsml: an evaluation failed, and loses: the program %s. Its files are in %s\n",
             cause, place);
@@ -68,7 +95,7 @@ void command_keep_failure(command_model *model, const char *folder, const char *
 bool command_keep_best(command_model *model, const char *folder, uint64_t number) {
   char *place = kept_folder(model->output_folder, number);
   error unused;
-  bool ok = folder_make(place, &unused) && move_over(folder, place);
+  bool ok = folder_make(place, &unused) && move_over(model, folder, place);
   if (!ok && !model->has_warned_of_folder)
     fprintf(stderr, "dsml: the best evaluation's files cannot be moved to %s\n", place);
   model->has_warned_of_folder |= !ok;

@@ -4,6 +4,8 @@
 
 #include "model/command/model.h"
 
+/* For a process that only tries a model out, and must leave nothing in the run's folder. */
+void command_keep_no_failures(void);
 void command_keep_failure(command_model *model, const char *folder, const char *log,
                           const char *cause);
 /* For rank 0 to choose from, under that number. */

@@ -4,10 +4,10 @@
 
 #include "base/options.h"
 #include "model/command/template.h"
+#include "model/command/user_files.h"
 #include "model/process/words.h"
 
 #include <dsml/system.h>
-#include <time.h>
 
 /* What a scratch folder holds besides the program's own files. */
 #define OUTPUT_FILE "stdout.txt"
@@ -22,12 +22,10 @@ typedef struct {
   text_template contents;
 } input_file;
 
-/* A file of the user's that every evaluation sees. */
 typedef struct {
-  char *path;
-  bool linked; /* into the scratch folder; otherwise an argument names it */
-  struct timespec modified;
-} shared_file;
+  const char *const *items;
+  size_t count;
+} text_list;
 
 /* A word of the command: as it stands, or else a template. */
 typedef struct {
@@ -41,10 +39,11 @@ typedef struct {
   placeholder *placeholders;
   command_word *words;
   input_file *inputs;
-  shared_file *shared;
-  size_t word_count, input_count, shared_count;
+  user_files files;
+  size_t word_count, input_count;
   bool uses_seed;
   const char *job_folder, *stdin_name, *score_file, *score_label;
+  text_list success_texts, failure_texts;
   const char *output_folder;
   char *failed_folder;
   const char *const *output_labels;
@@ -53,7 +52,7 @@ typedef struct {
   double time_limit;
   int64_t retries;
   /* No result depends on these. */
-  bool has_run, has_warned_of_output, has_warned_of_folder;
+  bool has_warned_of_output, has_warned_of_folder;
   int failures_seen;
 } command_model;
 

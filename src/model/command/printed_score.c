@@ -1,6 +1,7 @@
 #include "model/command/printed_score.h"
 
 #include "base/memory.h"
+#include "model/command/printed_number.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -13,58 +14,46 @@
 
 #define DIGITS "0123456789"
 
-enum { TAIL_BYTES = 1000000, LONGEST_NUMBER = 400, SHOWN = 60 };
+enum { TAIL_BYTES = 1000000, DISK_BLOCK = 4096, SHOWN = 60 };
 
 static bool is_in_word(char c) {
   return isalnum((unsigned char)c) || c == '_';
-}
-
-/* Returns its length, or 0. Fortran writes exponents with a D, and from 100 on with no letter. */
-static size_t read_number(const char *text, double *value) {
-  char copy[LONGEST_NUMBER + 2] = "", *end;
-  strncpy(copy, text, LONGEST_NUMBER);
-  char *mark = copy + (*copy == '+' || *copy == '-');
-  size_t mantissa = strspn(mark, DIGITS "."), added = 0;
-  bool has_point = memchr(mark, '.', mantissa);
-  mark += mantissa;
-  if (mantissa && (*mark == 'D' || *mark == 'd')) {
-    *mark = 'e';
-  } else if (has_point && (*mark == '+' || *mark == '-') && strspn(mark + 1, DIGITS) == 3) {
-    memmove(mark + 1, mark, strlen(mark) + 1);
-    *mark = 'e';
-    added = 1;
-  }
-  *value = strtod(copy, &end);
-  size_t length = (size_t)(end - copy) - (end > mark ? added : 0);
-  return isspace((unsigned char)*text) || length >= LONGEST_NUMBER ? 0 : length;
-}
-
-/* Not at the 1 of 1,5 or 1.2.3 or 1/2 or 12:30, nor at the inf of "infeasible". */
-static bool ends_number(const char *rest) {
-  return !is_in_word(*rest) &&
-         !(*rest && strchr(",.:/'+-", *rest) && isdigit((unsigned char)rest[1]));
 }
 
 static int shown_length(const char *text) {
   return (int)smaller(strcspn(text, "\r\n"), SHOWN);
 }
 
-static bool parse_last_line(const char *text, size_t size, double *score, error *err) {
-  const char *end = text + size;
-  while (end > text && isspace((unsigned char)end[-1]))
-    end--;
-  if (end == text)
-    return FAIL(err, STATUS_FAILED, "it is empty");
-  const char *line = end;
+static bool refuse_cut(const char *line, error *err) {
+  return FAIL(err, STATUS_FAILED, "it breaks off within a number, at \"%.*s\"", shown_length(line),
+              line);
+}
+
+/* The last that is not blank, from its first to its last mark. It is empty if there is none. */
+static const char *last_line(const char *text, const char **end) {
+  while (*end > text && isspace((unsigned char)(*end)[-1]))
+    --*end;
+  const char *line = *end;
   while (line > text && line[-1] != '\n' && line[-1] != '\r')
     line--;
-  while (isspace((unsigned char)*line))
+  while (line < *end && isspace((unsigned char)*line))
     line++;
-  return read_number(line, score) == (size_t)(end - line) ||
-         FAIL(err, STATUS_FAILED,
-              "its last line, \"%.*s\", is not one number with a decimal point as its only mark; "
-              "if the score follows a word, set system.score_label",
-              shown_length(line), line);
+  return line;
+}
+
+static bool parse_last_line(const char *text, size_t size, bool may_be_cut, double *score,
+                            error *err) {
+  const char *end = text + size, *line = last_line(text, &end), *before = line;
+  if (line == end)
+    return FAIL(err, STATUS_FAILED, "it is empty");
+  if (printed_number_read(line, score) != (size_t)(end - line))
+    return FAIL(err, STATUS_FAILED,
+                "its last line, \"%.*s\", is not one number with a decimal point as its only mark; "
+                "if the score follows a word, set system.score_label",
+                shown_length(line), line);
+  return end < text + size ||
+         !(may_be_cut || printed_number_lost_exponent(line, last_line(text, &before))) ||
+         refuse_cut(line, err);
 }
 
 /* As a whole word, so that "loss" is not found in "val_loss". */
@@ -80,21 +69,48 @@ static const char *find_last(const char *text, size_t size, const char *label) {
   return NULL;
 }
 
-bool printed_score_parse(const char *text, size_t size, const char *label, double *score,
-                         error *err) {
+static const char *past_label(const char *found, const char *label) {
+  return found + strlen(label) + strspn(found + strlen(label), " \t:=\"'");
+}
+
+/* The 2 of "loss 2 = 0.5". */
+static bool is_index(const char *label_end, const char *number, size_t length) {
+  const char *rest = number + length + strspn(number + length, " \t");
+  double value;
+  return is_in_word(label_end[-1]) && label_end + strspn(label_end, " \t") == number &&
+         strspn(number, "-" DIGITS) == length && (*rest == '=' || *rest == ':') &&
+         printed_number_read(rest + 1 + strspn(rest + 1, " \t"), &value);
+}
+
+static bool parse(const char *text, size_t size, const char *label, bool may_be_cut, double *score,
+                  error *err) {
   if (strncmp(text, "\xEF\xBB\xBF", 3) == 0)
-    return printed_score_parse(text + 3, size - 3, label, score, err);
+    return parse(text + 3, size - 3, label, may_be_cut, score, err);
+  if (strncmp(text, "\xFF\xFE", 2) == 0 || strncmp(text, "\xFE\xFF", 2) == 0)
+    return FAIL(err, STATUS_FAILED, "it is UTF-16; have the program write UTF-8");
   if (!*label)
-    return parse_last_line(text, size, score, err);
+    return parse_last_line(text, size, may_be_cut, score, err);
   const char *found = find_last(text, size, label);
   if (!found)
     return FAIL(err, STATUS_FAILED, "it does not hold \"%s\"", label);
-  const char *number = found + strlen(label);
-  number += strspn(number, " \t:=\"'");
-  size_t length = read_number(number, score);
-  return (length && ends_number(number + length)) ||
-         FAIL(err, STATUS_FAILED, "no plain number follows the last \"%s\", in \"%.*s\"", label,
-              shown_length(found), found);
+  const char *number = past_label(found, label);
+  size_t length = printed_number_read(number, score);
+  if (!length || !printed_number_is_whole(number, length) ||
+      is_index(found + strlen(label), number, length))
+    return FAIL(err, STATUS_FAILED, "no plain number follows the last \"%s\", in \"%.*s\"", label,
+                shown_length(found), found);
+  if (number + length < text + size)
+    return true;
+  const char *before = find_last(text, (size_t)(found - text), label);
+  const char *earlier = before ? past_label(before, label) : "";
+  return !(may_be_cut || printed_number_lost_fraction(number, earlier) ||
+           printed_number_lost_exponent(number, earlier)) ||
+         refuse_cut(found, err);
+}
+
+bool printed_score_parse(const char *text, size_t size, const char *label, double *score,
+                         error *err) {
+  return parse(text, size, label, false, score, err);
 }
 
 bool printed_score_read(const char *path, const char *label, double *score, error *err) {
@@ -107,7 +123,9 @@ bool printed_score_read(const char *path, const char *label, double *score, erro
   ssize_t got = ok ? pread(file, text, size, found.st_size - (off_t)size) : -1;
   /* A line that was cut short could read as another number. */
   size_t skipped = (size_t)found.st_size > size ? strcspn(text, "\n") : 0;
-  ok = got >= 0 ? printed_score_parse(text + skipped, (size_t)got - skipped, label, score, err)
+  /* A full disk, and a buffer that was never flushed, both end a file with a whole block. */
+  bool may_be_cut = found.st_size % DISK_BLOCK == 0;
+  ok = got >= 0 ? parse(text + skipped, (size_t)got - skipped, label, may_be_cut, score, err)
                 : FAIL(err, STATUS_FAILED, "%s", strerror(errno));
   if (file >= 0)
     close(file);

@@ -40,9 +40,7 @@ static void cut_format(reference *found) {
   }
   if (!*rest || rest[1] || !strchr("defgE", *rest))
     found->bad_format = colon + 1;
-  found->piece.conversion = *rest;
-  found->piece.width = width < 0 ? 0 : width;
-  found->piece.precision = precision;
+  found->piece.format = (number_format){*rest, width < 0 ? 0 : width, precision};
   *colon = '\0';
 }
 
@@ -106,7 +104,7 @@ static bool check_reference(const reference *found, const placeholder *known, si
                 "{%s:%s} has no such format; write one like 5d, 10.4f, .6e or .8g. For the text "
                 "itself, double the braces",
                 meant->name, found->bad_format);
-  if (piece->conversion && !meant->is_number)
+  if (piece->format.conversion && !meant->is_number)
     return FAIL(err, STATUS_USAGE, "{%s} is text, and takes no format", meant->name);
   if (piece->element == SIZE_MAX || piece->element < meant->length)
     return true;
@@ -176,22 +174,61 @@ bool template_is_vector(const text_template *self, const placeholder *known) {
          known[only->placeholder].length;
 }
 
-static void write_real(FILE *out, double number) {
-  /* A Fortran format takes a number without a point to have its last digits behind one. */
-  short_text digits = real_text(number);
-  int mantissa = (int)strcspn(digits.text, "e");
-  bool has_point = strpbrk(digits.text, ".n");
-  fprintf(out, "%.*s%s%s", mantissa, digits.text, has_point ? "" : ".0", digits.text + mantissa);
+static column_use columns_of(const text_template *self, const template_piece *piece) {
+  number_format tight = {piece->format.conversion, 0, piece->format.precision};
+  /* A width that not even zero fits, as in 1.4f, stands for no columns. */
+  if (strlen(number_write(tight, 0, false).text) > (size_t)piece->format.width)
+    return COLUMNS_NO;
+  const char *start = self->text + piece->start + piece->length, *end = strchr(start, '}') + 1;
+  const template_piece *next = piece + 1 < self->pieces + self->piece_count ? piece + 1 : NULL;
+  if ((piece > self->pieces && !piece->length && piece[-1].format.width) ||
+      (next && !next->length && next->placeholder != SIZE_MAX) || isdigit((unsigned char)*end) ||
+      (piece->length && isdigit((unsigned char)start[-1])))
+    return COLUMNS_SURELY;
+  while (start > self->text && isblank((unsigned char)start[-1]))
+    start--;
+  bool is_delimited =
+      (start > self->text && strchr("=:,;([>\"'", start[-1])) || (*end && strchr(",;", *end));
+  return is_delimited ? COLUMNS_NO : COLUMNS_MAYBE;
+}
+
+void template_find_columns(text_template *self) {
+  for (size_t i = 0; i < self->piece_count; i++)
+    if (self->pieces[i].format.width)
+      self->pieces[i].format.columns = columns_of(self, &self->pieces[i]);
+}
+
+char *template_place(const text_template *self, const template_piece *piece, const char *file) {
+  const char *start = self->text + piece->start + piece->length;
+  char *place = file ? text_format("%s:%zu: ", file, line_of(self->text, start)) : NULL;
+  text_append(&place, "%.*s}", (int)strcspn(start, "}"), start);
+  return place;
+}
+
+bool template_fits(const text_template *self, const filling *values, const char *file, error *err) {
+  for (size_t i = 0; i < self->piece_count; i++) {
+    const template_piece *piece = &self->pieces[i];
+    if (piece->format.columns != COLUMNS_SURELY)
+      continue;
+    const filling *value = &values[piece->placeholder];
+    for (size_t k = 0; k < value->count; k++) {
+      written_number out = number_write(piece->format, value->numbers[k], value->whole);
+      if (!out.overflows || (piece->element != SIZE_MAX && piece->element != k))
+        continue;
+      char *place = template_place(self, piece, file);
+      error_set(err, STATUS_FAILED,
+                "%s is too narrow for %s, which would run into the next field; widen it, or bound "
+                "the parameter",
+                place, out.text);
+      free(place);
+      return false;
+    }
+  }
+  return true;
 }
 
 static void write_number(FILE *out, const template_piece *piece, double number, bool whole) {
-  char format[] = {'%', '*', '.', '*', piece->conversion, '\0'};
-  if (piece->conversion == 'd' || (whole && !piece->conversion))
-    fprintf(out, "%*.0f", piece->width, number + 0.0);
-  else if (piece->conversion)
-    fprintf(out, format, piece->width, piece->precision, number);
-  else
-    write_real(out, number);
+  fputs(number_write(piece->format, number, whole).text, out);
 }
 
 char *template_fill(const text_template *self, const filling *values) {

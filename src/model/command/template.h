@@ -4,6 +4,7 @@
 #define COMMAND_TEMPLATE_H
 
 #include "base/error.h"
+#include "model/command/number_format.h"
 
 #include <stddef.h>
 
@@ -17,8 +18,7 @@ typedef struct {
   size_t start, length; /* of the text before the placeholder */
   size_t placeholder;   /* its index; SIZE_MAX where there is only text */
   size_t element;       /* SIZE_MAX for all of a vector, and for anything else */
-  char conversion;      /* 0 without a format */
-  int width, precision;
+  number_format format;
 } template_piece;
 
 typedef struct {
@@ -40,10 +40,17 @@ bool template_parse(text_template *self, const char *text, const placeholder *kn
                     size_t *line, error *err);
 void template_destroy(text_template *self);
 
+/* For an input file, whose widths may be columns: a number is then cut to fit. */
+void template_find_columns(text_template *self);
+/* "FILE:LINE: {NAME:FORMAT}", or the last part alone if `file` is NULL. The caller frees it. */
+char *template_place(const text_template *self, const template_piece *piece, const char *file);
+
 bool template_uses(const text_template *self, size_t placeholder_index);
 /* Whether the whole text is one placeholder for all of a vector. */
 bool template_is_vector(const text_template *self, const placeholder *known);
 /* `values` go with the placeholders. The caller frees the result. */
 char *template_fill(const text_template *self, const filling *values);
+/* False if a number would run into the field beside it. */
+bool template_fits(const text_template *self, const filling *values, const char *file, error *err);
 
 #endif

@@ -143,7 +143,8 @@ bool child_start(child *self, const child_plan *plan, error *err) {
     close_if_open(&self->lifeline);
     close_if_open(&self->channel);
     self->keeper = 0;
-  } else if (strcmp(plan->role, ROLE_PLAIN) != 0) { /* dsml's own helpers are let finish */
+  } else if (strcmp(plan->role, ROLE_PLAIN) != 0 && strcmp(plan->role, ROLE_STORE) != 0) {
+    /* dsml's own helpers are let finish. */
     note_running(self->lifeline);
   }
   free(keeper);
@@ -151,12 +152,15 @@ bool child_start(child *self, const child_plan *plan, error *err) {
 }
 
 /* Time is counted in short naps, so that a suspended job uses up none. */
-static bool speaks_within(int descriptor, double seconds) {
+static bool speaks_within(child *self, double seconds) {
   const double nap = 0.2;
   while (seconds > 0) {
     double began = clock_now();
-    if (poll(&(struct pollfd){descriptor, POLLIN, 0}, 1, (int)ceil(1e3 * fmin(seconds, nap))) > 0)
+    if (poll(&(struct pollfd){self->lifeline, POLLIN, 0}, 1, (int)ceil(1e3 * fmin(seconds, nap))) >
+        0)
       return true;
+    if (self->look && !self->seen)
+      self->seen = self->look(self->place);
     seconds -= fmin(clock_now() - began, 2 * nap);
   }
   return false;
@@ -164,10 +168,10 @@ static bool speaks_within(int descriptor, double seconds) {
 
 bool child_wait(child *self, double seconds) {
   if (!self->ended) {
-    self->timed_out = !speaks_within(self->lifeline, seconds);
+    self->timed_out = !speaks_within(self, seconds);
     if (self->timed_out)
       send(self->lifeline, "", 1, MSG_NOSIGNAL);
-    speaks_within(self->lifeline, INFINITY);
+    speaks_within(self, INFINITY);
     /* A keeper that was killed took the program with it. */
     if (recv(self->lifeline, &self->report, sizeof self->report, 0) != sizeof self->report)
       self->report = (keeper_report){.status = W_EXITCODE(0, SIGKILL)};

@@ -10,7 +10,7 @@
 
 typedef struct {
   const char *role, *folder;
-  char *const *command; /* its first word is an absolute path */
+  char *const *command; /* its first word is a path, absolute or from the folder */
   /* Files. Without them it reads nothing, and writes to this process's standard error. */
   const char *input, *output, *errors;
 } child_plan;
@@ -21,6 +21,11 @@ typedef struct {
   int channel; /* a socket to a server; otherwise -1 */
   bool ended, timed_out;
   keeper_report report;
+  /* Optional: child_wait calls look(place) now and then, and keeps the first result that is not 0.
+   */
+  int (*look)(const char *place);
+  const char *place;
+  int seen;
 } child;
 
 bool child_start(child *self, const child_plan *plan, error *err);

@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 /* With these, a child that calls MPI_Init would take itself for this rank, and an mpirun would
- * spread over the whole allocation. The first prefix that fits decides. */
+ * spread over the whole allocation or place its ranks as dsml's were. The first prefix that fits
+ * decides. */
 static const struct {
   const char *prefix;
   bool kept;
@@ -20,9 +21,15 @@ static const struct {
              {"OMPI_MCA_initial_wdir", false},
              {"OMPI_MCA_num_procs", false},
              {"OMPI_MCA_shmem_RUNTIME", false},
+             {"OMPI_MCA_hwloc_base_binding_policy", false},
+             {"OMPI_MCA_hwloc_base_bind_to_", false},
+             {"OMPI_MCA_hwloc_base_cpu_", false},
+             {"OMPI_MCA_rmaps_base_oversubscribe", true},
+             {"OMPI_MCA_rmaps_", false},
              {"OMPI_MCA_", true},
              {"OMPI_", false},
              {"ORTE_", false},
+             {"PRTE_MCA_hwloc_default_", false},
              {"PRTE_MCA_", true},
              {"PRTE_", false},
              {"PMIX_", false},
@@ -41,9 +48,11 @@ static const struct {
              {"SLURM_", false}};
 
 /* Unless the user says otherwise. A library that counts the free cores would sum in another order
- * at another rank count, and a lone Open MPI program would need ssh. */
-static const char *const defaults[] = {"OMP_NUM_THREADS=1", "PYTHONHASHSEED=0",
-                                       "OMPI_MCA_ess_singleton_isolated=1"};
+ * at another rank count, and a lone Open MPI program would need ssh. An mpirun that binds counts
+ * from the node's first core, and one that does not stays on its rank's. */
+static const char *const defaults[] = {
+    "OMP_NUM_THREADS=1", "PYTHONHASHSEED=0", "OMPI_MCA_ess_singleton_isolated=1",
+    "OMPI_MCA_hwloc_base_binding_policy=none", "PRTE_MCA_hwloc_default_binding_policy=none"};
 
 static bool is_kept(const char *entry) {
   for (size_t i = 0; i < COUNT_OF(rules); i++)

@@ -15,6 +15,8 @@
 #define ROLE_SERVER "server"
 /* The keeper removes FOLDER once the lifeline has closed. */
 #define ROLE_SCRATCH "scratch"
+/* The same without running PROGRAM. */
+#define ROLE_STORE "store"
 #define ROLE_PLAIN "plain"
 
 enum { ASK_IF_DISTURBED = '?' };

@@ -143,7 +143,8 @@ int main(int argc, char **argv) {
   for_numbers_in("/proc/self/fd", withhold_descriptor);
 
   keeper_report report = {0};
-  pid_t program = start(argv + 3, folder, is_server, &report.start_error);
+  bool is_store = strcmp(role, ROLE_STORE) == 0;
+  pid_t program = is_store ? 0 : start(argv + 3, folder, is_server, &report.start_error);
   if (program > 0) {
     bool ended = await_end(program, deaths);
     report.status = kill_descendants(program);
@@ -156,7 +157,7 @@ int main(int argc, char **argv) {
   for (char asked; read(LIFELINE_DESCRIPTOR, &asked, 1) > 0;)
     if (asked == ASK_IF_DISTURBED)
       send(LIFELINE_DESCRIPTOR, &(char){(char)is_signalled_within(0)}, 1, MSG_NOSIGNAL);
-  if (strcmp(role, ROLE_SCRATCH) == 0)
+  if (is_store || strcmp(role, ROLE_SCRATCH) == 0)
     tree_remove(folder);
   return 0;
 }

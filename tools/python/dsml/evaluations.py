@@ -14,7 +14,7 @@ Columns = dict[str, Any]
 
 LAST = ("status", "seconds", "host")
 FIXED = ("generation", *LAST)
-FATES = {1: "no_score", 2: "time_limit"}
+FATES = {1: "no_score", 2: "time_limit", 3: "failed_text", 4: "no_success"}
 
 
 class Layout(NamedTuple):

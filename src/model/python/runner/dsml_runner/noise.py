@@ -12,17 +12,38 @@ from .channel import ModelError
 ROW_DRAWS = ("normal", "standard_normal", "uniform", "random", "exponential", "integers")
 
 
+class CallSeeds(np.random.SeedSequence):
+    """What rng.spawn and SciPy's samplers derive their streams from. It stands in for a sequence
+    made from the call's seed, which takes longer to make than many a call, and is seldom needed."""
+
+    def __init__(self, current: Callable[[], np.random.SeedSequence]) -> None:
+        super().__init__(0)
+        self.current = current
+
+    def __getattribute__(self, name: str) -> Any:
+        return getattr(super().__getattribute__("current")(), name)
+
+
 class Seeded:
     """Calls functions with a NumPy Generator that starts afresh from dsml's seed."""
 
     def __init__(self) -> None:
-        self.bits = np.random.PCG64(0)
+        self.seed = 0
+        self.sequence: np.random.SeedSequence | None = None
+        self.bits = np.random.PCG64(CallSeeds(self._current_sequence))
         self.generator = np.random.Generator(self.bits)
         self.words = {"state": 0, "inc": 1}
         self.state: Any = {**self.bits.state, "state": self.words}
         self.drew = False
 
+    def _current_sequence(self) -> np.random.SeedSequence:
+        if self.sequence is None:
+            self.sequence = np.random.SeedSequence(self.seed)
+        self.drew = True
+        return self.sequence
+
     def call(self, function: Callable[[Any, Any], Any], subject: Any, seed: int) -> Any:
+        self.seed, self.sequence = seed, None
         self.words["state"] = seed << 64 | seed
         self.words["inc"] = seed << 1 | 1
         self.bits.state = self.state

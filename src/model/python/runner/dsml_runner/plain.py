@@ -2,38 +2,26 @@
 
 from __future__ import annotations
 
-import reprlib
 import struct
 import time
 from collections.abc import Mapping
 from typing import Any, Iterator
 
 from .batch import Batch
-from .channel import ModelError
 from .model import Model
 from .noise import Seeded
 from .outputs import Outputs, split
+from .reals import TruthWatch, as_number
 from .state import State, check_names, take_result
 
 ENDLESS = 2**32 - 1  # microseconds
-
-
-def as_number(result: Any, function: str, output: str = "") -> float:
-    if type(result) is float:
-        return result
-    try:
-        if not isinstance(result, (str, bytes)):
-            return float(result.item() if hasattr(result, "item") else result)
-    except (TypeError, ValueError):
-        pass
-    what = f" for its output {output!r}" if output else ""
-    raise ModelError(f"{function} must return one number{what}, not {reprlib.repr(result)}")
 
 
 class PlainEngine:
     def __init__(self, model: Model, seeded: Seeded) -> None:
         self.model, self.seeded = model, seeded
         self.outputs = Outputs()
+        self.truths = TruthWatch(model.sense)
         self.takes_seed = {role: model.takes_seed(role) for role in model.functions}
 
     def subject(self, batch: Batch, lane: int = 0) -> Any:
@@ -51,14 +39,16 @@ class PlainEngine:
 
     def _number(self, role: str, subject: Any, seeds: Iterator[int], lane: int) -> float:
         result = self._call(role, subject, seeds)
-        if isinstance(result, float):
-            return float(result)
-        function = self.model.signatures[role].name
-        if role == "score" and isinstance(result, Mapping):
-            result, others = split(result, function)
-            for name, value in others:
-                self.outputs.add(name, (lane,), (as_number(value, function, name),))
-        return as_number(result, function)
+        if not isinstance(result, float):
+            function = self.model.signatures[role].name
+            if role == "score" and isinstance(result, Mapping):
+                result, others = split(result, function)
+                for name, value in others:
+                    self.outputs.add(name, (lane,), (as_number(value, function, name),))
+            result = as_number(result, function)
+        if role == "score" and not self.model.has_state:
+            self.truths.note(result)
+        return float(result)
 
     def evaluate(self, role: str, batch: Batch) -> None:
         batch.scores[:] = [

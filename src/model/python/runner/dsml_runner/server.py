@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import errno
 import os
 import reprlib
 import resource
@@ -21,6 +22,7 @@ from .channel import Channel, ModelError, pack_words, unpack_words
 from .model import Model
 from .noise import ROW_DRAWS, Seeded
 from .plain import PlainEngine
+from .reals import as_array, as_number
 from .state import check_names, values_of
 from .vectorized import VectorizedEngine
 
@@ -68,6 +70,8 @@ class Session:
         else:
             engine.evaluate("score" if kind == kinds.SCORE else "feasible", batch)
             size = 8 * lanes
+            if kind == kinds.FEASIBLE:
+                batch.scores[np.isnan(batch.scores)] = 0
         drew = self.seeded.drew or isinstance(engine, VectorizedEngine) and engine.drew
         return body[:size] + times + (engine.outputs.pack() if engine.outputs.named else b""), drew
 
@@ -85,13 +89,15 @@ class Session:
         figures = self._call_once("report", self.engine.subject(batch), batch.seeds()[0])
         if figures is None:
             return b""
+        if not isinstance(figures, Mapping):
+            raise ModelError(f"report must return a dict of numbers, not {reprlib.repr(figures)}")
         words: list[object] = []
-        with contextlib.suppress(TypeError, ValueError, IndexError):
-            if isinstance(figures, Mapping):
-                for name, value in figures.items():
-                    words += [name, float(np.ravel(value)[0] if self.model.vectorized else value)]
-                return pack_words(words)
-        raise ModelError(f"report must return a dict of numbers, not {reprlib.repr(figures)}")
+        rows = self.model.fixed_rows or batch.lanes
+        for name, value in figures.items():
+            if self.model.vectorized and as_array(value).shape[:1] == (rows,):
+                value = as_array(value)[0]
+            words += [name, float(as_number(value, "report", str(name)))]
+        return pack_words(words)
 
 
 def explain(error: BaseException) -> str:
@@ -104,6 +110,8 @@ def explain(error: BaseException) -> str:
     here = os.path.dirname(__file__)
     trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(here)]
     where = f" in {sys.executable}" if isinstance(error, ImportError) else ""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        where = f", because a disk is full; TMPDIR is {os.environ.get('TMPDIR') or '/tmp'}"
     return f"it raised {type(error).__name__}{where}\n" + "".join(trace.format()).rstrip()
 
 

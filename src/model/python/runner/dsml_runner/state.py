@@ -9,6 +9,7 @@ from typing import Any, Mapping
 import numpy as np
 
 from .channel import ModelError
+from .reals import as_array
 
 # In the order of dsml_type. Booleans are stored as bytes.
 TYPES = [np.dtype(name) for name in ("float64", "float32", "int64", "int32", "uint8")]
@@ -43,7 +44,7 @@ class Field:
     def conform(self, value: Any, shape: tuple[int, ...]) -> Any:
         """A new array, as the value would be after a trip to dsml and back. Since trips come at
         other steps on other rank counts, every step ends like one."""
-        given = np.asarray(value)
+        given = as_array(value)
         if given.dtype.kind not in ("fiub" if self.dtype.kind == "f" else "iub"):
             raise ModelError(
                 f"the field {self.name} holds {self.dtype}, as init set it, and was given "
@@ -55,6 +56,11 @@ class Field:
             )
         result = np.empty(shape, self.dtype)
         result[...] = given
+        if self.dtype.kind in "iu" and given.dtype != self.dtype and np.any(result != given):
+            raise ModelError(
+                f"the field {self.name} holds {self.dtype}, as init set it, which is too narrow "
+                f"for {reprlib.repr(value)}"
+            )
         return result
 
     def single(self, row: Any) -> Any:
@@ -76,15 +82,16 @@ def values_of(start: Any) -> Mapping[str, Any]:
 def fields_of(start: Any) -> list[Field]:
     fields = []
     for name, value in values_of(start).items():
-        array = np.asarray(value)
+        array = as_array(value)
         dtype = array.dtype
         # Who writes z = 0 seldom means that z must stay whole.
-        if dtype.kind == "i" and not isinstance(value, (np.ndarray, np.generic)):
+        if dtype.kind == "i" and not hasattr(value, "dtype"):
             dtype = np.dtype(np.float64)
         if (dtype not in TYPES and dtype.kind != "b") or array.ndim > MOST_AXES:
             raise ModelError(
                 f"init gave the field {name} the value {reprlib.repr(value)}; a field is a number "
-                f"or an array of {', '.join(map(str, TYPES))} or bool, with up to {MOST_AXES} axes"
+                f"or an array of {', '.join(map(str, TYPES))} or bool, with up to {MOST_AXES} axes "
+                "and rows of equal length"
             )
         fields.append(Field(name, dtype, array.shape))
     return fields

@@ -13,6 +13,7 @@ from .channel import ModelError
 from .model import Model
 from .noise import RowGenerator, uneven_draws
 from .outputs import Outputs, split
+from .reals import TruthWatch, as_array, as_real
 from .state import State, check_names, take_result
 
 
@@ -22,6 +23,7 @@ class VectorizedEngine:
         self.rng = RowGenerator()
         self.drew = False
         self.outputs = Outputs()
+        self.truths = TruthWatch(model.sense)
         self.live = 0
         self.layouts: dict[tuple[int, ...], list[Any]] = {}
 
@@ -51,20 +53,32 @@ class VectorizedEngine:
         if role == "score" and isinstance(result, Mapping):
             result, others = split(result, self.model.sense)
             for name, value in others:
-                each = np.full(self.rng.batch, value) if np.isscalar(value) else value
+                each = value if np.ndim(as_array(value)) else [value] * self.rng.batch[0]
                 values = self._as_rows(role, each, f" for its output {name!r}")
                 self.outputs.add(name, range(self.live), values[: self.live].tolist())
         return self._as_rows(role, result)
 
     def _as_rows(self, role: str, result: Any, what: str = "") -> Any:
-        scores = np.asarray(result)
+        scores = as_array(result)
         if scores.shape != self.rng.batch or scores.dtype.kind not in "fiub":
             found = f"shape {scores.shape}" if scores.dtype.kind in "fiub" else reprlib.repr(result)
             raise ModelError(
                 f"a vectorized {self.model.signatures[role].name} must return one number per row"
                 f"{what}, shape {self.rng.batch}, not {found}"
             )
+        if role == "score" and not what and not self.model.has_state:
+            self._note_truths(result, scores)
         return scores.astype(REAL)
+
+    def _note_truths(self, result: Any, scores: Any) -> None:
+        if isinstance(result, (list, tuple)):
+            found = [as_real(each) for each in result]
+        else:
+            finite = scores[np.isfinite(scores)]
+            found = [finite.min().item(), finite.max().item()] if finite.size else []
+        for score in found:
+            if score is not None:
+                self.truths.note(score)
 
     def count_draws(self, batch: Batch) -> list[int]:
         """The normals and uniforms of a step, then those of a score."""
