@@ -1,4 +1,6 @@
 import itertools
+import json
+import textwrap
 
 import pytest
 from harness import Run
@@ -15,5 +17,26 @@ def new_run(tmp_path):
             text, job = job, tmp_path / f"job{number}.toml"
             job.write_text(text)
         return Run(job, tmp_path / f"run{number}")
+
+    return make
+
+
+@pytest.fixture
+def model_run(tmp_path, new_run):
+    def make(source, rest):
+        (tmp_path / "mine.py").write_text("import numpy as np\n" + textwrap.dedent(source))
+        return new_run(f'[system]\npython = "mine.py"\n{rest}')
+
+    return make
+
+
+@pytest.fixture
+def script_run(tmp_path, new_run):
+    def make(
+        script, words=("{x}",), rest="dimension = 2\n[cns]\nsamples = 4\n[stop]\ngenerations = 2\n"
+    ):
+        (tmp_path / "sim").write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / "sim").chmod(0o755)
+        return new_run(f"[system]\ncommand = {json.dumps(['./sim', *words])}\n{rest}")
 
     return make

@@ -12,16 +12,6 @@ from private_slurm import private_slurm
 POINT = "dimension = 2\n[cns]\nsamples = 4\n[stop]\ngenerations = 2\n"
 
 
-@pytest.fixture
-def script_run(tmp_path, new_run):
-    def make(script, words=("{x}",), rest=POINT):
-        (tmp_path / "sim").write_text(f"#!/bin/sh\n{script}\n")
-        (tmp_path / "sim").chmod(0o755)
-        return new_run(f"[system]\ncommand = {json.dumps(['./sim', *words])}\n{rest}")
-
-    return make
-
-
 def test_the_example_finds_the_best_angle_with_the_same_bits_on_three_ranks(new_run):
     alone, shared = new_run(ROOT / "jobs/command.toml"), new_run(ROOT / "jobs/command.toml")
     alone.train()

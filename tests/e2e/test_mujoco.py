@@ -122,6 +122,19 @@ def test_contacts_keep_their_bits_across_ranks_and_resume(with_model):
     assert len(alone["state/policy"]) == (5 + 2 + 4) + 10 + 3 + 1
 
 
+def test_a_delayed_actuator_keeps_its_bits_across_ranks_and_resume(with_model):
+    delayed = BEAD.replace("<motor ", '<motor delay="0.05" nsample="8" ')
+    settings = ['dsml.selection="future"', 'dsml.tuner="off"', "dsml.tau=20", "system.drift=0.1"]
+    alone, together = with_model(delayed), with_model(delayed)
+    if "Schema violation" in alone.train("--dry-run", status=None).stderr:
+        pytest.skip("this MuJoCo is too old to have delays")
+    alone.train(*settings, "stop.generations=8")
+    together.train(*settings, "stop.generations=3", "run.share=always", ranks=3)
+    together.train(*settings, "stop.generations=8")
+    assert together.bits() == alone.bits()
+    assert alone["state/other_state"].any()
+
+
 def test_a_simulation_that_blows_up_loses_and_leaves_no_log(with_model, tmp_path):
     run = with_model(BEAD.replace('ctrlrange="2 6"', 'ctrlrange="-1 1" gear="3e10"'))
     settings = ['dsml.selection="present"', "dsml.mu=1", "dsml.mutants=40", "system.drift=1"]

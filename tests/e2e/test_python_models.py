@@ -1,7 +1,6 @@
 """python = "mine.py": what a model may look like, and what it is told when it is wrong."""
 
 import csv
-import textwrap
 
 import numpy as np
 import pytest
@@ -19,15 +18,6 @@ shape = { choices = ["flat", "round", "it's {odd}"] }
 generations = 80
 """
 ONE_FIELD = "def init(): return {'z': 0.0}\ndef reward(s): return s.z\n"
-
-
-@pytest.fixture
-def model_run(tmp_path, new_run):
-    def make(source, rest):
-        (tmp_path / "mine.py").write_text("import numpy as np\n" + textwrap.dedent(source))
-        return new_run(f'[system]\npython = "mine.py"\n{rest}')
-
-    return make
 
 
 @pytest.mark.parametrize("futures", ["shared", "independent"])

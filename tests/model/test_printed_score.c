@@ -26,16 +26,35 @@ START_TEST(scores_are_read_as_programs_print_them) {
                {"loss 9\nLOSS = 2, val_loss = 3, losses = 4", "loss", 2},
                {"{\"n\": 3, \"loss\": 1e-3}", "loss", 1e-3},
                {"E(total)=-76.4 Ha.", "E(total)=", -76.4},
-               {"the loss is 3.", "loss is", 3}};
+               {"the loss is 3.", "loss is", 3},
+               {"loss = 0x1.8p+1", "loss", 3},
+               {"loss 0.5 100 steps", "loss", 0.5},
+               {"loss 12 1000", "loss", 12},
+               {"loss=1.25(3) eV", "loss", 1.25},
+               {"loss: 2 +/- 0.1", "loss", 2},
+               {"loss: 2\u00B10.1", "loss", 2},
+               {"loss: 0.5 - 3 iterations", "loss", 0.5},
+               {"loss: 0.5: 100%|", "loss", 0.5},
+               {"loss = 4 *\n", "loss", 4},
+               {"loss = 4\x1b[0m", "loss", 4},
+               {"loss = 1.5\nloss = 1\n", "loss", 1},
+               {"loss = 1.25\nloss = 1.5", "loss", 1.5},
+               {"loss = 1e-07\nloss = 0.5", "loss", 0.5},
+               {"0.5\n12", "", 12}};
   for (size_t i = 0; i < COUNT_OF(cases); i++)
     ck_assert_msg(parse(cases[i].text, cases[i].label) == cases[i].score, "%s", cases[i].text);
 }
 END_TEST
 
 START_TEST(what_could_be_misread_is_refused) {
-  static const char *const numbers[] = {"",      "1,5",   "1,234.5",    "1.2.3", "1/2",
-                                        "12:30", "1'000", "1e",         "1.5D",  "infeasible",
-                                        "*****", "1.5-2", "2026-12-25", "1_000", "\u22121"};
+  static const char *const numbers[] = {
+      "",           "1,5",         "1,234.5", "1.2.3",      "1/2",       "12:30",
+      "1'000",      "1e",          "1.5D",    "infeasible", "*****",     "1.5-2",
+      "2026-12-25", "1_000",       "\u22121", "-1.#IND00",  "1.#INF",    "1.#QNAN",
+      "1.#J",       "1.$",         "1 234.5", "1\u202F234", "1.5*10^-3", "1.5 * 10**-3",
+      "1.5 x 10^3", "1.5\u00D710", "10^3",    "10\u00B3",   "2 ** 3",    "1.5 E-03",
+      "1.5E 03",    "1 / 2",       "0x1F",    "1.5e-",      "1.5-",      "1.5+2j",
+      "1.5 - 2.0i", "1.5 + 2.0im", "1.5****", "1\u066B5"};
   for (size_t i = 0; i < COUNT_OF(numbers); i++) {
     char *text = text_format("loss = 1\nloss = %s\n", numbers[i]);
     ck_assert_msg(isnan(parse(numbers[i], "")) && isnan(parse(text, "loss")), "%s", numbers[i]);
@@ -43,6 +62,10 @@ START_TEST(what_could_be_misread_is_refused) {
   }
   ck_assert(isnan(parse("1\ndone in 3.2\n", "")));
   ck_assert(isnan(parse("1 2", "")));
+  ck_assert(isnan(parse("loss 2 = 0.5\n", "loss")));
+  ck_assert(isnan(parse("loss = 12.5\nloss = 1", "loss")));
+  ck_assert(isnan(parse("loss = 1.25e+02\nloss = 1.2", "loss")));
+  ck_assert(isnan(parse("1.25e+02\n1.25e+0", "")));
   ck_assert(isnan(parse("loss\n3", "loss")));
 }
 END_TEST

@@ -20,6 +20,7 @@ static char *fill(const char *text, double rate, bool *ok) {
   size_t line;
   error err;
   *ok = template_parse(&pattern, text, known, COUNT_OF(known), &line, &err);
+  template_find_columns(&pattern);
   char *result = *ok ? template_fill(&pattern, values) : text_format("%zu: %s", line, err.message);
   template_destroy(&pattern);
   return result;
@@ -41,6 +42,28 @@ START_TEST(placeholders_are_filled_and_other_braces_stay) {
     bool ok;
     char *result = fill(cases[i][0], 2.5, &ok);
     ck_assert_str_eq(result, cases[i][1] ? cases[i][1] : cases[i][0]);
+    free(result);
+  }
+}
+END_TEST
+
+START_TEST(a_number_is_cut_to_fit_only_its_columns) {
+  static const struct {
+    const char *text;
+    double rate;
+    const char *filled;
+  } cases[] = {{"{rate:10.4f}{n:2d}", 316227.766017, "316227.766 0"},
+               {"{rate:10.4f} {n:2d}", 316227.766017, "316227.766  0"},
+               {"{rate:10.4f}{n:2d}", 1.5e12, "1.5000E+12 0"},
+               {"{rate:10.4e}{n:2d}", -1.23456, "-1.2345600 0"},
+               {"{rate:6.4f}{n:2d}", 123.4567, "123.46 0"},
+               {"{rate:6.4f} {n:2d}", 123.4567, "123.4567  0"},
+               {"k = {rate:10.4f}", 316227.766017, "k = 316227.7660"},
+               {"{rate:1.4f}{n:2d}", 12.5, "12.5000 0"}};
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    bool ok;
+    char *result = fill(cases[i].text, cases[i].rate, &ok);
+    ck_assert_str_eq(result, cases[i].filled);
     free(result);
   }
 }
@@ -101,5 +124,6 @@ START_TEST(random_text_is_filled_line_by_line) {
 }
 END_TEST
 
-RUN_TESTS(placeholders_are_filled_and_other_braces_stay, a_fault_is_named_with_its_line,
-          every_double_reads_back_and_has_a_point, random_text_is_filled_line_by_line)
+RUN_TESTS(a_number_is_cut_to_fit_only_its_columns, placeholders_are_filled_and_other_braces_stay,
+          a_fault_is_named_with_its_line, every_double_reads_back_and_has_a_point,
+          random_text_is_filled_line_by_line)

@@ -113,6 +113,12 @@ static int load(robot *self, const char *path, dsml_setup *host) {
                       "%s enables sensornoise, which draws on MuJoCo's own generator and so cannot "
                       "be repeated; use system.control_noise",
                       path);
+#elif mjVERSION_HEADER >= 340
+  if (self->model->opt.enableflags & mjENBL_SLEEP)
+    return host->fail(host,
+                      "%s enables sleep, whose state MuJoCo cannot save, so rollouts would affect "
+                      "each other; remove that flag",
+                      path);
 #endif
   return DSML_OK;
 }

@@ -7,6 +7,19 @@
 
 enum { POLICY, REWARD, STEPS };
 
+#if mjVERSION_HEADER >= 236
+/* The integration state, less the named parts and the inputs, which stay as a reset leaves them or
+ * are set at every step. So a model that needs no more has the same fields in every release. */
+enum {
+  REST = mjSTATE_INTEGRATION & ~(mjSTATE_QPOS | mjSTATE_QVEL | mjSTATE_WARMSTART | mjSTATE_TIME |
+                                 mjSTATE_ACT | mjSTATE_USER)
+};
+#else
+#define mj_stateSize(model, parts) 0
+#define mj_getState(model, data, state, parts) (void)0
+#define mj_setState(model, data, state, parts) (void)0
+#endif
+
 /* MuJoCo's own handlers write a log file, and on an error wait for a key and exit. */
 static jmp_buf escape;
 static char complaint[1000];
@@ -51,6 +64,10 @@ static int build(robot *self, dsml_setup *host) {
   declare_part(self, host, PART_ACT, "act", data->act, model->na, "actuators' activations");
   declare_part(self, host, PART_SENSORS, "sensordata", data->sensordata, model->nsensordata,
                "sensors' readings");
+  self->rest_count = (size_t)mj_stateSize(model, REST);
+  if (self->rest_count)
+    self->rest_field = host->field(host, "other_state", DSML_F64, 1, &self->rest_count,
+                                   "the rest of MuJoCo's integration state");
   return DSML_OK;
 }
 
@@ -73,6 +90,8 @@ static void teardown(void *model) {
 }
 
 static void load(const robot *self, const dsml_call *call) {
+  if (self->rest_count)
+    mj_setState(self->model, self->data, call->fields[self->rest_field], REST);
   for (int i = 0; i < PART_COUNT; i++)
     if (self->parts[i].count)
       memcpy(self->parts[i].values, call->fields[self->parts[i].field],
@@ -80,6 +99,8 @@ static void load(const robot *self, const dsml_call *call) {
 }
 
 static void store(const robot *self, const dsml_call *call) {
+  if (self->rest_count)
+    mj_getState(self->model, self->data, call->fields[self->rest_field], REST);
   for (int i = 0; i < PART_COUNT; i++)
     if (self->parts[i].count)
       memcpy(call->fields[self->parts[i].field], self->parts[i].values,

@@ -26,6 +26,9 @@ typedef struct {
     size_t count;
     int field;
   } parts[PART_COUNT];
+  /* What else a newer MuJoCo carries from step to step: delay buffers and plug-ins' states. */
+  size_t rest_count;
+  int rest_field;
 
   bool *is_unseen; /* per joint: whether the policy is blind to its position */
   double period;
