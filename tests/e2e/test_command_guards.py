@@ -11,7 +11,7 @@ BOWL = "awk -v k=$k 'BEGIN { printf \"%.17g\\n\", 1 + (k - 1)^2 }'"
 
 
 def statuses(run):
-    return (run.folder / "evaluations.csv").read_text()
+    return execute(DSML, "export", run.folder, "--evaluations").stdout
 
 
 @pytest.mark.parametrize(

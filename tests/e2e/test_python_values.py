@@ -128,9 +128,12 @@ def step(s): s.n = tensor(s.n + 1)
 def reward(s): return tensor(1.0, requires_grad=True)
 """
     run = model_run(TENSOR + source, SELECTION)
-    run.train()
+    run.train("stop.generations=2")
+    run.train("run.share=always", ranks=2)
     assert run["state/n"].tolist() == [2**60 + 1 + 4 * 3]
     assert (run["state/n"].dtype, run["state/w"].dtype) == (np.int64, np.float32)
+    run.train("--fresh", "system.tensor_types=false", "run.share=always", ranks=2)
+    assert run["state/n"].dtype == np.float64
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import numpy as np
 
 from .arguments import Parameter, Signature, describe_option, read_options
 from .channel import ModelError, take_list
-from .state import Field, fields_of
+from .state import Field, fields_of, has_whole_tensor
 
 SENSES = ("reward", "loss")
 ROLES = ("init", "step", "score", "feasible", "report")
@@ -76,6 +76,8 @@ def find_owner(module: types.ModuleType) -> Any:
 
 class Model:
     """`functions` take the state or the point, and rng."""
+
+    has_whole_tensor = False
 
     def __init__(self, words: Iterator[str]) -> None:
         self.module = import_file(os.path.normpath(next(words)))
@@ -144,7 +146,7 @@ class Model:
         return words
 
     def build(self, words: Iterator[str]) -> None:
-        dimension = int(next(words))
+        dimension, tensor_types = int(next(words)), next(words) == "1"
         values, observed = read_options(self.options, words)
         if not self.has_state:
             values["dimension"] = dimension
@@ -158,7 +160,9 @@ class Model:
             bound = signature.bind(getattr(self.owner, signature.name), values)
             self.functions[role] = signature.adapt(bound, self.vectorized, observed)
         if self.has_state:
-            self.fields = fields_of(self.functions["init"](None, np.random.default_rng(0)))
+            start = self.functions["init"](None, np.random.default_rng(0))
+            self.fields = fields_of(start, tensor_types)
+            self.has_whole_tensor = has_whole_tensor(start)
         else:
             real = np.dtype(np.float64)
             self.fields = [Field("point" if "x" in observed else "x", real, (dimension,))]
@@ -177,7 +181,7 @@ class Model:
             lanes = PLAIN_LANES if sum(each.row_bytes for each in self.fields) < LARGE_STATE else 0
         draws_rows = self.vectorized and (self.takes_rng("step") or self.takes_rng("score"))
         words: list[object] = [SENSES.index(self.sense), lanes, int(self.vectorized)]
-        words.append(int(not draws_rows))
+        words += [int(not draws_rows), int(self.has_whole_tensor)]
         for role in ROLES:
             words += [int(role in self.functions), int(self.takes_seed(role))]
         for field in self.fields:
