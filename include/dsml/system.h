@@ -50,14 +50,26 @@ typedef enum { DSML_REWARD, DSML_LOSS } dsml_sense;
 
 typedef enum { DSML_REAL, DSML_LOG, DSML_INTEGER, DSML_CATEGORICAL } dsml_kind;
 
+typedef enum {
+  DSML_CHOICE_TEXT,
+  DSML_CHOICE_FLAG,
+  DSML_CHOICE_INTEGER,
+  DSML_CHOICE_REAL
+} dsml_choice_type;
+
 /* One of the job's [parameters.NAME]. Its value reaches the system as a double in the user's own
- * coordinates; that of a categorical parameter is the index of the choice. */
+ * coordinates; that of a categorical parameter is the index of the choice. A log-integer is of the
+ * kind DSML_INTEGER. A text that is held still is a categorical with one choice, and a flag that is
+ * held still is one with the choices false and true. */
 typedef struct dsml_parameter {
   size_t size;
   const char *name;
   dsml_kind kind;
   size_t choice_count;
-  const char *const *choices;
+  const char *const *choices; /* as text, whatever their type */
+  /* If `size` reaches them: each choice's type, and its number. A flag is 0 or 1, a text NAN. */
+  const dsml_choice_type *choice_types;
+  const double *choice_numbers;
 } dsml_parameter;
 
 /* What setup receives. Pointers that the host returns stay valid until teardown. */

@@ -65,6 +65,8 @@ typedef struct {
   const void *(*answer)(void *self);
 
   /* The rest are optional. */
+  /* Refuses a system.dimension that is sure to be too large, before the system is set up. */
+  bool (*admits)(options *job, double dimension, memory_budget memory, error *err);
   /* Why there is nothing more to ask, or STOP_NONE. */
   stop_reason (*finished)(void *self);
   void (*scoring)(void *self, answer_scoring *scoring);

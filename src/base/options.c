@@ -124,6 +124,11 @@ void options_warn(options *self, const char *format, ...) {
     text_append(&self->warnings, "%s\n", doubt.message);
 }
 
+void options_warn_unused(options *self, const char *key, const char *why) {
+  if (options_has(self, key))
+    options_warn(self, "%s has no effect %s", key, why);
+}
+
 void options_require(options *self, const char *key) {
   if (self->failed || options_has(self, key))
     return;
@@ -207,15 +212,27 @@ static size_t table_length(const char *key) {
   return (size_t)(last_part(key) - key);
 }
 
+/* A parameter's name is one part, dots and all, so that readers find it under that name. */
+static void append_heading(char **text, const char *key, size_t length) {
+  char *table = text_format("%.*s", (int)length, key);
+  const char *name = key_within(table, "parameters");
+  text_append(text, "%s[", **text ? "\n" : "");
+  if (name && strchr(name, '.')) {
+    text_append(text, "parameters.");
+    text_append_quoted(text, name);
+  } else {
+    key_append(text, table, length);
+  }
+  text_append(text, "]\n");
+  free(table);
+}
+
 /* Appends the keys that share a table with the key `first`, and marks them written. */
 static void append_table(const options *self, size_t first, bool *written, char **text) {
   const char *table = self->declared[first].key;
   size_t length = table_length(table);
-  if (length) {
-    text_append(text, "%s[", **text ? "\n" : "");
-    key_append(text, table, length - 1);
-    text_append(text, "]\n");
-  }
+  if (length)
+    append_heading(text, table, length - 1);
   for (size_t i = first; i < self->count; i++) {
     const declaration *entry = &self->declared[i];
     if (written[i] || table_length(entry->key) != length || strncmp(entry->key, table, length) != 0)

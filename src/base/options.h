@@ -64,6 +64,10 @@ double options_duration(options *self, const char *key, const char *fallback, co
 /* Lists; a single value is a list of one. Reals may be infinite. Without a value, *count is 0. */
 const double *options_reals(options *self, const char *key, size_t *count, const char *help);
 const char *const *options_texts(options *self, const char *key, size_t *count, const char *help);
+/* Any value, for the caller to check; NULL if it is not given. It is resolved with its type. */
+const setting_value *options_value(options *self, const char *key, const char *help);
+/* Puts another value in the resolved job for a declared key; NULL leaves the key out. */
+void options_resolve(options *self, const char *key, const setting_value *value);
 
 /* Records an error if the key is not given. */
 void options_require(options *self, const char *key);
@@ -71,6 +75,8 @@ void options_require(options *self, const char *key);
 void options_reject(options *self, const char *key, const char *format, ...) PRINTF_LIKE(3);
 /* Records, once, something that leaves the result in doubt. It stays with the run. */
 void options_warn(options *self, const char *format, ...) PRINTF_LIKE(2);
+/* Warns, if the key is given, that it "has no effect" and then `why`. */
+void options_warn_unused(options *self, const char *key, const char *why);
 /* Reports the first bad value. */
 bool options_check(const options *self, error *err);
 /* The same, once all keys of `table` are declared (NULL: all keys), and also reports unknown ones,

@@ -218,3 +218,21 @@ const char *const *options_texts(options *self, const char *key, size_t *count, 
   }
   return texts;
 }
+
+const setting_value *options_value(options *self, const char *key, const char *help) {
+  const setting_value *given;
+  declaration *entry = options_declare(self, key, text_copy("a value"), help, &given);
+  if (given)
+    value_append_typed(&entry->resolved, given);
+  return given;
+}
+
+void options_resolve(options *self, const char *key, const setting_value *value) {
+  declaration *entry = self->declared + self->count - 1;
+  while (strcmp(entry->key, key) != 0)
+    entry--;
+  free(entry->resolved);
+  entry->resolved = NULL;
+  if (value)
+    value_append_typed(&entry->resolved, value);
+}

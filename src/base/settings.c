@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -25,13 +26,14 @@ setting_value value_copy(const setting_value *self) {
 }
 
 /* Joins halves, since appending item by item takes quadratic time on a long list. */
-static void items_append(char **text, const setting_value *items, size_t count) {
+static void items_append(char **text, const setting_value *items, size_t count,
+                         void (*append)(char **, const setting_value *)) {
   if (count == 1) {
-    value_append(text, items);
+    append(text, items);
   } else if (count) {
     char *rest = NULL;
-    items_append(text, items, count / 2);
-    items_append(&rest, items + count / 2, count - count / 2);
+    items_append(text, items, count / 2, append);
+    items_append(&rest, items + count / 2, count - count / 2, append);
     text_append(text, ", %s", rest);
     free(rest);
   }
@@ -56,9 +58,30 @@ void value_append(char **text, const setting_value *self) {
     break;
   case VALUE_LIST:
     text_append(text, "[");
-    items_append(text, self->items, self->count);
+    items_append(text, self->items, self->count, value_append);
     text_append(text, "]");
   }
+}
+
+void value_append_typed(char **text, const setting_value *self) {
+  if (self->type == VALUE_LIST) {
+    text_append(text, "[");
+    items_append(text, self->items, self->count, value_append_typed);
+    text_append(text, "]");
+  } else if (self->type == VALUE_REAL) {
+    text_append(text, "%s", typed_real_text(self->real).text);
+  } else {
+    value_append(text, self);
+  }
+}
+
+double value_bound(const setting_value *self, double inward) {
+  double near = self->real;
+  if (self->type != VALUE_INTEGER)
+    return near;
+  bool is_above = near >= 0x1p63 || (int64_t)near > self->integer;
+  bool is_below = !is_above && (int64_t)near < self->integer;
+  return (inward < near ? is_above : is_below) ? nextafter(near, inward) : near;
 }
 
 void key_append(char **text, const char *key, size_t length) {
@@ -80,12 +103,15 @@ const char *key_within(const char *key, const char *table) {
   return strncasecmp(key, table, length) == 0 && key[length] == '.' ? key + length + 1 : NULL;
 }
 
+static void setting_destroy(setting *self) {
+  free(self->key);
+  free(self->origin);
+  value_destroy(&self->value);
+}
+
 void settings_destroy(setting_list *self) {
-  for (size_t i = 0; i < self->count; i++) {
-    free(self->items[i].key);
-    free(self->items[i].origin);
-    value_destroy(&self->items[i].value);
-  }
+  for (size_t i = 0; i < self->count; i++)
+    setting_destroy(&self->items[i]);
   free(self->items);
   *self = (setting_list){0};
 }
@@ -101,10 +127,33 @@ void settings_override(setting_list *self, const char *key, const char *origin,
     settings_add(self, key, origin, content);
     return;
   }
+  old->replaces_table |= old->value.type == VALUE_TABLE;
   free(old->origin);
   value_destroy(&old->value);
   old->origin = text_copy(origin);
   old->value = content;
+}
+
+void settings_clear_table(setting_list *self, const char *table) {
+  size_t kept = 0, length = strlen(table);
+  for (size_t i = 0; i < self->count; i++)
+    if (strncmp(self->items[i].key, table, length) == 0 && self->items[i].key[length] == '.')
+      setting_destroy(&self->items[i]);
+    else
+      self->items[kept++] = self->items[i];
+  self->count = kept;
+}
+
+/* Whether `key` is in an inner table that exists as it is spelt, and `alike` is in another. */
+static bool is_in_other_table(const setting_list *self, const char *key, const char *alike) {
+  const char *first = strchr(key, '.'), *last = strrchr(key, '.');
+  if (first == last || strncmp(first, alike + (first - key), (size_t)(last - first)) == 0)
+    return false;
+  size_t length = (size_t)(last - key);
+  for (size_t i = 0; i < self->count; i++)
+    if (strncmp(self->items[i].key, key, length) == 0 && !self->items[i].key[length])
+      return true;
+  return false;
 }
 
 setting *settings_find(const setting_list *self, const char *key) {
@@ -114,7 +163,8 @@ setting *settings_find(const setting_list *self, const char *key) {
       continue;
     if (strcmp(self->items[i].key, key) == 0)
       return &self->items[i];
-    found = found ? found : &self->items[i];
+    if (!found && !is_in_other_table(self, key, self->items[i].key))
+      found = &self->items[i];
   }
   return found;
 }

@@ -28,6 +28,8 @@ typedef struct {
   char *key;
   char *origin; /* "job.toml:12", or "--set dsml.mu=5" */
   setting_value value;
+  bool has_quoted_dot; /* whether the key's last dot is within a name, as in "soil.k" = 1 */
+  bool replaces_table; /* whether an override put this value in a table's place */
 } setting;
 
 typedef struct {
@@ -39,6 +41,10 @@ void value_destroy(setting_value *self);
 setting_value value_copy(const setting_value *self);
 /* Extends *text with the value as TOML. Equal numbers give equal text. */
 void value_append(char **text, const setting_value *self);
+/* The same, keeping the type: a real always has a point or an exponent. */
+void value_append_typed(char **text, const setting_value *self);
+/* A number as a double. An integer that none equals gives its neighbour towards `inward`. */
+double value_bound(const setting_value *self, double inward);
 /* Extends *text with a dotted key as TOML, quoting the parts that need it. */
 void key_append(char **text, const char *key, size_t length);
 /* What follows "TABLE." in `key`, blind to case; NULL if the key is not within that table. */
@@ -50,7 +56,10 @@ void settings_add(setting_list *self, const char *key, const char *origin, setti
 /* The same, replacing any setting of that key. */
 void settings_override(setting_list *self, const char *key, const char *origin,
                        setting_value content);
-/* The exact key if there is one, else one that differs in case, else NULL. */
+/* Removes the settings within a table. */
+void settings_clear_table(setting_list *self, const char *table);
+/* The exact key if there is one, else one that differs in case, else NULL. Inner tables whose names
+ * differ only in case, as [parameters.k] and [parameters.K] do, keep their keys apart. */
 setting *settings_find(const setting_list *self, const char *key);
 
 #endif

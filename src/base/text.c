@@ -70,6 +70,13 @@ short_text real_text(double value) {
   return result;
 }
 
+short_text typed_real_text(double value) {
+  short_text result = real_text(value);
+  if (!strpbrk(result.text, ".en"))
+    memcpy(strchr(result.text, '\0'), ".0", sizeof ".0");
+  return result;
+}
+
 static bool same_letter(char a, char b) {
   return tolower((unsigned char)a) == tolower((unsigned char)b);
 }

@@ -22,6 +22,8 @@ typedef struct {
 short_text bytes_text(double bytes);
 /* The fewest digits that read back as the same double. */
 short_text real_text(double value);
+/* The same, with ".0" where it would read as an integer. */
+short_text typed_real_text(double value);
 
 /* Edits between two words, blind to case; swapping neighbours is one edit. */
 size_t text_distance(const char *a, const char *b);

@@ -51,11 +51,12 @@ static bool read_command_line(command_line *self, int argc, char **argv, error *
 }
 
 /* Writes the table, or else the text. */
-static bool deliver(const command_line *asked, const archive *table, const char *text, error *err) {
+static bool deliver(const command_line *asked, const archive *table, const parameter_list *named,
+                    const char *text, error *err) {
   const char *path = asked->output;
   FILE *out = path ? fopen(path, "we") : stdout;
   if (out && table)
-    (asked->is_json ? export_table_json : export_table_csv)(table, out);
+    (asked->is_json ? export_table_json : export_table_csv)(table, named, out);
   else if (out)
     fputs(text, out);
   bool ok = out && !ferror(out);
@@ -74,7 +75,7 @@ static bool export_evaluations(const command_line *asked, const stored_run *sour
             (table_rows(&table) || (keeps && keeps->value.integer) ||
              FAIL(err, STATUS_USAGE,
                   "%s has kept no evaluations; run.evaluations = true keeps them", asked->run)) &&
-            deliver(asked, &table, NULL, err);
+            deliver(asked, &table, &source->parameters, NULL, err);
   archive_destroy(&table);
   free(folder);
   return ok;
@@ -89,7 +90,7 @@ static bool export_run(const command_line *asked, const stored_run *source, erro
     return FAIL(err, STATUS_FAILED, "out of memory");
   bool ok = (asked->is_json ? export_json : export_csv)(source, asked->field, draft, err);
   ok = (fclose(draft) == 0 || FAIL(err, STATUS_FAILED, "out of memory")) && ok &&
-       deliver(asked, NULL, text, err);
+       deliver(asked, NULL, NULL, text, err);
   free(text);
   return ok;
 }

@@ -16,16 +16,32 @@ static char *usual_output(const char *path) {
                      name);
 }
 
-static setting_value parse_value(const char *written) {
+/* What is not TOML is a text. An inline table takes the place of all that the key held. */
+static bool assign(setting_list *given, const char *key, const char *origin, const char *written,
+                   error *err) {
   char *text = text_format("value = %s", written);
   setting_list parsed = {0};
   error not_toml;
-  bool is_toml = toml_parse(text, strlen(text), "", &parsed, &not_toml) && parsed.count == 1;
-  setting_value result = is_toml ? value_copy(&parsed.items[0].value)
-                                 : (setting_value){.type = VALUE_TEXT, .text = text_copy(written)};
+  bool is_toml = toml_parse(text, strlen(text), "", &parsed, &not_toml);
+  bool is_table = is_toml && parsed.items->value.type == VALUE_TABLE;
+  bool ok = is_toml || *written != '{' || !key_within(key, "parameters") ||
+            FAIL(err, STATUS_USAGE, "%s: write a table as in {lower = 0, upper = 1}", origin);
+  if (is_table)
+    settings_clear_table(given, key);
+  settings_override(given, key, origin,
+                    is_table || (is_toml && parsed.count == 1)
+                        ? value_copy(&parsed.items->value)
+                        : (setting_value){.type = VALUE_TEXT, .text = text_copy(written)});
+  for (size_t i = 1; is_table && i < parsed.count; i++) {
+    const char *within = key_within(parsed.items[i].key, "value");
+    char *inner = text_format("%s.%s", key, within ? within : parsed.items[i].key);
+    settings_add(given, inner, origin, value_copy(&parsed.items[i].value));
+    given->items[given->count - 1].has_quoted_dot = parsed.items[i].has_quoted_dot;
+    free(inner);
+  }
   settings_destroy(&parsed);
   free(text);
-  return result;
+  return ok;
 }
 
 bool job_file_set(job_file *self, const char *assignment, error *err) {
@@ -34,13 +50,12 @@ bool job_file_set(job_file *self, const char *assignment, error *err) {
     return FAIL(err, STATUS_USAGE, "--set %s: write KEY=VALUE, as in --set dsml.mu=5", assignment);
   char *key = allocate(strlen(assignment), 1), *end = key;
   for (const char *c = assignment; c < equals; c++)
-    if (*c != '"' && *c != ' ')
+    if (*c != '"' && *c != '\'' && *c != ' ')
       *end++ = *c;
   char *origin = text_format("--set %.200s", assignment), *swept = text_format("sweep.%s", key);
   bool ok = !settings_find(&self->given, swept) ||
             FAIL(err, STATUS_USAGE, "%s: [sweep] varies that key; set %s instead", origin, swept);
-  if (ok)
-    settings_override(&self->given, key, origin, parse_value(equals + 1));
+  ok = ok && assign(&self->given, key, origin, equals + 1, err);
   free(key);
   free(origin);
   free(swept);

@@ -37,8 +37,8 @@ static bool alters_computation(const setting *item) {
 
 static char *shown(const setting *item) {
   char *text = item ? NULL : text_copy("not set");
-  if (item)
-    value_append(&text, &item->value);
+  if (item) /* a model sees the type of a parameter's value */
+    (key_within(item->key, "parameters") ? value_append_typed : value_append)(&text, &item->value);
   return text;
 }
 
@@ -65,11 +65,17 @@ static char *parameter_order(const setting_list *resolved) {
   return names;
 }
 
+/* NAME = VALUE under [parameters] is resolved as NAME.value. */
+static bool is_written(const job *self, const char *key) {
+  return options_has(&self->options, key) ||
+         (key_within(key, "parameters") && strcmp(strrchr(key, '.'), ".value") == 0);
+}
+
 static bool same_job(const job *self, const setting_list *then, const setting_list *now,
                      error *err) {
   /* A key that only a later release knows is no difference while it keeps its default. */
   for (size_t i = 0; i < now->count; i++)
-    if (alters_computation(&now->items[i]) && options_has(&self->options, now->items[i].key) &&
+    if (alters_computation(&now->items[i]) && is_written(self, now->items[i].key) &&
         !same_value(self, now->items[i].key, then, now, err))
       return false;
   for (size_t i = 0; i < then->count; i++)

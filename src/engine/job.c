@@ -107,6 +107,20 @@ static bool choose_algorithm(job *self, error *err) {
   return ok;
 }
 
+/* Setting up a system with a huge point takes seconds and gigabytes. A plug-in's key of that name
+ * could mean anything, and a bad value is for the system to report. */
+static bool admit_dimension(job *self, error *err) {
+  options *in = &self->options;
+  const setting *given = settings_find(in->given, "system.dimension");
+  if (!given || !(given->value.real >= 1e6 && given->value.real <= 1e9) ||
+      options_has(in, "system.library"))
+    return true;
+  for (const algorithm *const *entry = algorithms; *entry; entry++)
+    if ((*entry)->admits && options_has(in, (*entry)->table))
+      return (*entry)->admits(in, given->value.real, self->memory, err);
+  return true;
+}
+
 static bool prepare(job *self, archive *stored, error *err) {
   options *in = &self->options;
   int64_t seed = options_integer(in, "seed", 1, 0, INT64_MAX, "where all randomness comes from");
@@ -116,7 +130,7 @@ static bool prepare(job *self, archive *stored, error *err) {
                                  .source = in->source};
 
   simulator_request request = {in, self->output, &self->memory, false};
-  self->system = catalog_open(&request, err);
+  self->system = admit_dimension(self, err) ? catalog_open(&request, err) : NULL;
   if (!self->system || !choose_algorithm(self, err))
     return false;
   if (!memory_claim(&self->memory, 3.0 * (double)self->system->state_bytes,
@@ -155,6 +169,8 @@ job *job_open(const job_request *request, error *err) {
     self->options.began_with = &self->began_with;
   bool ok = prepare(self, text ? &stored : NULL, err);
   archive_destroy(&stored);
+  if (!request->is_swept)
+    options_warn_unused(&self->options, "run.members", "without a [sweep]");
   if (ok)
     return self;
   job_close(self);

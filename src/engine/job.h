@@ -12,6 +12,7 @@ typedef struct {
   const char *output;     /* absolute; a sweep's members share it */
   const char *run_folder; /* this one run's; NULL if it has none */
   bool fresh;             /* whether what that folder holds is about to be moved aside */
+  bool is_swept;          /* whether it is one member of a [sweep] */
 } job_request;
 
 typedef struct {

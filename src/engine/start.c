@@ -23,26 +23,55 @@ static bool copy_field(void *state, const field *part, const array *stored, erro
   return same;
 }
 
-static char *parameters_text(const parameter_list *list) {
+static char *names_text(const parameter_list *list) {
   char *text = text_copy("");
-  for (size_t i = 0; i < list->count; i++) {
-    const dsml_parameter *item = list->views[i];
-    text_append(&text, "%s%s", i ? ", " : "", item->name);
-    for (size_t c = 0; c < item->choice_count; c++)
-      text_append(&text, "%s%s", c ? "|" : " of ", item->choices[c]);
-  }
+  for (size_t i = 0; i < list->count; i++)
+    text_append(&text, "%s%s", i ? ", " : "", list->views[i]->name);
   return text;
 }
 
 /* A value's place in the field is all that ties it to a name. */
-static bool same_parameters(const simulator *system, const stored_run *source, error *err) {
-  char *theirs = parameters_text(&source->parameters);
-  char *ours = parameters_text(&system->parameters);
+static bool same_names(const simulator *system, const stored_run *source, error *err) {
+  char *theirs = names_text(&source->parameters), *ours = names_text(&system->parameters);
   bool same = !*theirs || !*ours || strcmp(theirs, ours) == 0 ||
               FAIL(err, STATUS_USAGE, "its parameters are %s, and this job's are %s", theirs, ours);
   free(theirs);
   free(ours);
   return same;
+}
+
+/* A choice is stored as its index, which means something else in another list. */
+static bool translate(const dsml_parameter *theirs, const parameter *own, double *value,
+                      error *err) {
+  const dsml_parameter *ours = &own->public;
+  const char *choice = parameter_choice(theirs, *value);
+  if ((!choice && !ours->choice_count) || !isnan(own->value))
+    return true;
+  short_text digits = parameter_number_text(theirs, *value);
+  const char *text = choice ? choice : digits.text;
+  double number = choice ? theirs->choice_numbers[(size_t)*value] : *value;
+  size_t count = ours->choice_count, index = parameter_find_choice(ours, text);
+  for (size_t i = 0; index == count && i < count; i++)
+    if (ours->choice_numbers[i] == number ||
+        (ours->choice_types[i] == DSML_CHOICE_REAL &&
+         strcmp(real_text(ours->choice_numbers[i]).text, text) == 0))
+      index = i;
+  *value = count ? (double)index : number;
+  return (count ? index < count : isfinite(number)) ||
+         FAIL(err, STATUS_USAGE, "its %s is %.80s, which is %s", ours->name, text,
+              count ? "none of this job's choices" : "no number");
+}
+
+static bool translate_choices(const simulator *system, const stored_run *source, const field *part,
+                              void *state, error *err) {
+  void *values = (char *)state + part->offset;
+  for (size_t i = 0; !type_is_whole(part->type) && i < system->parameters.count; i++) {
+    double value = type_read(part->type, values, i);
+    if (!translate(source->parameters.views[i], &system->parameters.items[i], &value, err))
+      return false;
+    field_write_real(part, values, i, value);
+  }
+  return true;
 }
 
 static bool is_listed(const char *name, const char *const *names, size_t count) {
@@ -62,7 +91,8 @@ static bool take_from_run(const simulator *system, void *state, const char *path
       continue;
     const array *stored = stored_run_field(&source, "state", part->name);
     bool named = stored && stored == stored_run_parameter_field(&source);
-    ok = (!named || same_parameters(system, &source, err)) && copy_field(state, part, stored, err);
+    ok = (!named || same_names(system, &source, err)) && copy_field(state, part, stored, err) &&
+         (!named || translate_choices(system, &source, part, state, err));
   }
   stored_run_close(&source);
   return ok;

@@ -37,6 +37,7 @@ bool stored_run_open(stored_run *self, const char *path, error *err) {
   if (!toml_parse(text, strlen(text), source, &self->given, err))
     return false;
   options_create(&self->job, &self->given, source, ".");
+  self->job.began_with = &self->given;
   parameters_read(&self->parameters, &self->job);
   return options_check(&self->job, err);
 }

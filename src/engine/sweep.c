@@ -39,7 +39,10 @@ static bool check_axis(const sweep *self, const setting *item, error *err) {
   for (size_t i = 0; ok && i < list->count; i++) {
     char *text = NULL;
     value_append(&text, &list->items[i]);
-    if (json_object_get(seen, text))
+    if (list->items[i].type == VALUE_TABLE)
+      ok = FAIL(err, STATUS_USAGE, "%s: %s lists a table; give each of its keys a list of its own",
+                item->origin, item->key);
+    else if (json_object_get(seen, text))
       ok = FAIL(err, STATUS_USAGE, "%s: %s lists %.80s twice", item->origin, item->key, text);
     json_object_set_new_nocheck(seen, text, json_true());
     free(text);
@@ -99,10 +102,15 @@ static void make_safe(char **name) {
 void sweep_member_create(sweep_member *member, const sweep *self, size_t index) {
   *member = (sweep_member){.request = self->request, .name = text_copy("")};
   member->request.given = &member->given;
+  member->request.is_swept = self->axis_count;
   for (size_t i = 0; i < self->request.given->count; i++) {
     const setting *item = &self->request.given->items[i];
-    if (!is_sweep_key(item->key))
-      settings_add(&member->given, item->key, item->origin, value_copy(&item->value));
+    if (is_sweep_key(item->key))
+      continue;
+    settings_add(&member->given, item->key, item->origin, value_copy(&item->value));
+    setting *copy = &member->given.items[member->given.count - 1];
+    copy->has_quoted_dot = item->has_quoted_dot;
+    copy->replaces_table = item->replaces_table;
   }
   for (size_t axis = 0; axis < self->axis_count; axis++) {
     const setting_value *chosen = sweep_value(self, index, axis);

@@ -53,12 +53,13 @@ setting_value convert(const toml::node &node) {
 struct entry {
   std::string key;
   const toml::node *node;
+  bool has_quoted_dot;
 };
 
 void flatten(const toml::table &table, const std::string &prefix, std::vector<entry> &entries) {
   for (const auto &[key, node] : table) {
     std::string path = prefix + std::string(key.str());
-    entries.push_back({path, &node});
+    entries.push_back({path, &node, key.str().find('.') != std::string_view::npos});
     if (const auto *inner = node.as_table(); inner && entries.size() <= most_keys)
       flatten(*inner, path + ".", entries);
   }
@@ -78,6 +79,8 @@ bool toml_parse(const char *text, size_t size, const char *source, setting_list 
     std::string described(failure.description());
     if (described.find("utf-8") != std::string::npos)
       cause = "this is not UTF-8 text; save the file as UTF-8";
+    if (described.find("nested value depth") != std::string::npos)
+      cause = "tables or lists are nested too deeply; the limit is 256 levels";
     return FAIL(err, STATUS_USAGE, "%s:%zu: %s", source, line, cause ? cause : described.c_str());
   }
   std::vector<entry> entries;
@@ -90,6 +93,7 @@ bool toml_parse(const char *text, size_t size, const char *source, setting_list 
   for (const entry &item : entries) {
     std::string origin = std::string(source) + ":" + std::to_string(item.node->source().begin.line);
     settings_add(into, item.key.c_str(), origin.c_str(), convert(*item.node));
+    into->items[into->count - 1].has_quoted_dot = item.has_quoted_dot;
   }
   return true;
 }

@@ -16,8 +16,10 @@ static const double lane_memory = 16e6;
 static void limit_lanes(simulator *self, options *job) {
   int64_t limit = options_integer(job, "run.lanes", 0, 1, 1 << 20,
                                   "the most trajectories per call of the system");
-  if (!self->lanes)
+  if (!self->lanes) {
+    options_warn_unused(job, "run.lanes", "on a system that takes one trajectory at a time");
     return;
+  }
   size_t fitting = (size_t)(lane_memory / (double)larger(self->state_bytes, 1));
   self->lanes = smaller(self->lanes, larger(fitting, DSML_LANE_BLOCK));
   if (limit)

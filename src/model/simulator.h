@@ -20,6 +20,14 @@ typedef struct {
   size_t count, offset, bytes;
 } field;
 
+/* Into the values of a float64 or float32 field. */
+static inline void field_write_real(const field *part, void *values, size_t index, double value) {
+  if (part->type == DSML_F32)
+    ((float *)values)[index] = (float)value;
+  else
+    ((double *)values)[index] = value;
+}
+
 typedef struct simulator {
   dsml_system table;    /* entries that an older plug-in lacks are NULL */
   const bridge *bridge; /* NULL for a model in this process */

@@ -53,16 +53,24 @@ static void *add_column(archive *table, const char *name, dsml_type type, size_t
   return data;
 }
 
-static void add_parameter(archive *table, const dsml_parameter *named, size_t rows) {
-  size_t width = 0;
+/* Choices that are not all integers or all reals are stored as their texts. */
+static dsml_type column_type(const dsml_parameter *named) {
+  if (!named->choice_count)
+    return named->kind == DSML_INTEGER ? DSML_I64 : DSML_F64;
+  dsml_choice_type first = named->choice_types[0];
   for (size_t i = 0; i < named->choice_count; i++)
+    if (named->choice_types[i] != first)
+      return DSML_U8;
+  return first == DSML_CHOICE_INTEGER ? DSML_I64 : first == DSML_CHOICE_REAL ? DSML_F64 : DSML_U8;
+}
+
+static void add_parameter(archive *table, const dsml_parameter *named, size_t rows) {
+  dsml_type type = column_type(named);
+  size_t width = 0;
+  for (size_t i = 0; type == DSML_U8 && i < named->choice_count; i++)
     width = larger(width, strlen(named->choices[i]) + 1);
   char *heading = column_of_parameter(named->name), *name = dataset_name(heading);
-  add_column(table, name,
-             width                         ? DSML_U8
-             : named->kind == DSML_INTEGER ? DSML_I64
-                                           : DSML_F64,
-             rows, width);
+  add_column(table, name, type, rows, width);
   free(heading);
   free(name);
 }
@@ -110,9 +118,12 @@ static const array *write_point(const table_layout *layout, const array *column,
     return column + 1;
   }
   for (size_t i = 0; i < layout->dimension; i++, column++) {
-    const char *choice = parameter_choice(layout->parameters->views[i], point[i]);
+    const dsml_parameter *named = layout->parameters->views[i];
+    const char *choice = parameter_choice(named, point[i]);
     if (column->type == DSML_F64)
-      *(double *)cell_of(column, row) = point[i];
+      *(double *)cell_of(column, row) = choice ? named->choice_numbers[(size_t)point[i]] : point[i];
+    else if (column->type == DSML_I64 && choice)
+      *(int64_t *)cell_of(column, row) = strtoll(choice, NULL, 10);
     else if (column->type == DSML_I64)
       *(int64_t *)cell_of(column, row) = fabs(point[i]) < 0x1p63 ? (int64_t)point[i]
                                          : point[i] > 0          ? INT64_MAX

@@ -61,8 +61,14 @@ static void print_rows(const array *stored, FILE *out) {
 
 static void print_parameters(const parameter_list *list, const array *stored, FILE *out) {
   for (size_t i = 0; i < list->count; i++) {
-    const char *choice = parameter_choice(list->views[i], type_read(stored->type, stored->data, i));
-    short_text number = number_text(stored, i);
+    const parameter *named = &list->items[i];
+    double value = type_read(stored->type, stored->data, i);
+    const char *choice = parameter_choice(list->views[i], value);
+    /* A real that is often whole must not read as an integer. */
+    bool shows_type = named->public.kind == DSML_INTEGER || named->step || !isnan(named->value) ||
+                      named->lower == named->upper || named->spread == 0;
+    short_text number =
+        shows_type ? parameter_number_text(list->views[i], value) : real_text(value);
     print_pair(out, list->views[i]->name, choice ? choice : number.text);
   }
 }
@@ -122,8 +128,9 @@ bool export_json(const stored_run *source, const char *only, FILE *out, error *e
   if (only && !stored)
     return false;
   json_t *answer = stored ? json_nested(stored, 0, &(size_t){0}) : json_answer(source);
-  json_dumpf(answer, out, JSON_INDENT(2) | JSON_ENCODE_ANY);
-  fputc('\n', out);
+  char *text = json_format(answer);
+  fprintf(out, "%s\n", text);
+  free(text);
   json_decref(answer);
   return true;
 }

@@ -14,7 +14,7 @@ bool export_csv(const stored_run *source, const char *only, FILE *out, error *er
 bool export_json(const stored_run *source, const char *only, FILE *out, error *err);
 
 /* A table of evaluations: in CSV a row for each, in JSON a list for each column. */
-void export_table_csv(const archive *table, FILE *out);
-void export_table_json(const archive *table, FILE *out);
+void export_table_csv(const archive *table, const parameter_list *named, FILE *out);
+void export_table_json(const archive *table, const parameter_list *named, FILE *out);
 
 #endif

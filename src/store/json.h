@@ -12,8 +12,11 @@ json_t *json_finite(double value);
 /* Text that is not UTF-8, as a file's name may be, keeps its ASCII. */
 json_t *json_text(const char *text);
 json_t *json_element(const array *values, size_t index);
-/* The same for a named parameter: its choice as text, or an integer as one. */
+json_t *json_choice(const dsml_parameter *named, size_t index);
+/* An element that is a named parameter's value, in the type that the model gets. */
 json_t *json_parameter(const dsml_parameter *named, const array *values, size_t index);
+/* Indented, with the fewest digits that keep each real. The caller frees it. */
+char *json_format(const json_t *contents);
 
 /* Into a folder that is still ours. Takes over `contents`. */
 bool json_write(const folder_lock *lock, const char *file, json_t *contents, error *err);

@@ -55,11 +55,23 @@ void summary_warn(const json_t *summary) {
     console_warn(json_string_value(json_array_get(warnings, i)));
 }
 
-static void say_each(json_t *object) {
+/* Seven digits, or as many as it takes to show a change of `least`. */
+static int digits_for(double value, double least) {
+  return (int)fmin(fmax(floor(log10(fabs(value))) - floor(log10(least)) + 1, 7), 17);
+}
+
+/* A score or a metric, which may be a small change on a large offset. */
+static int usual_digits(double value) {
+  return (int)fmin(digits_for(value, 1e-4), 15);
+}
+
+static void say_each(json_t *object, bool in_full) {
   const char *name;
   json_t *item;
   json_object_foreach(object, name, item) {
-    char *text = json_dumps(item, JSON_ENCODE_ANY | JSON_REAL_PRECISION(7));
+    size_t digits = (size_t)usual_digits(json_number_value(item));
+    char *text = in_full ? json_format(item)
+                         : json_dumps(item, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits));
     console_say("  %s = %s", name, text);
     free(text);
   }
@@ -68,6 +80,8 @@ static void say_each(json_t *object) {
 void summary_say(const json_t *summary, const run *source) {
   const estimate *score = &source->measurement.result;
   const char *name = simulator_score_name(source->job->system);
+  int digits = score->standard_error > 0 ? digits_for(score->mean, score->standard_error / 10)
+                                         : usual_digits(score->mean);
   console_say("Run %s (%s) after %" PRId64 " generations, cost %.4g, %s", stop_state(source->stop),
               stop_name(source->stop), source->progress.generations, run_cost(source),
               duration_text(json_real_value(json_object_get(summary, "seconds"))).text);
@@ -76,13 +90,14 @@ void summary_say(const json_t *summary, const run *source) {
   else if (isnan(score->mean))
     console_say("  %s is not finite", name);
   else if (score->samples && score->samples <= 2 && score->standard_error == 0)
-    console_say("  %s %.7g", name, score->mean);
+    console_say("  %s %.*g", name, digits, score->mean);
   else if (!score->samples)
-    console_say("  %s %.7g +- %.2g (standard error)", name, score->mean, score->standard_error);
+    console_say("  %s %.*g +- %.2g (standard error)", name, digits, score->mean,
+                score->standard_error);
   else
-    console_say("  %s %.7g +- %.2g (standard error of %" PRId64 " fresh scores)", name, score->mean,
-                score->standard_error, score->samples);
+    console_say("  %s %.*g +- %.2g (standard error of %" PRId64 " fresh scores)", name, digits,
+                score->mean, score->standard_error, score->samples);
   if (json_object_size(json_object_get(summary, "parameters")) <= 50)
-    say_each(json_object_get(summary, "parameters"));
-  say_each(json_object_get(summary, "metrics"));
+    say_each(json_object_get(summary, "parameters"), true);
+  say_each(json_object_get(summary, "metrics"), false);
 }

@@ -90,9 +90,9 @@ START_TEST(an_axis_stays_within_its_bounds_and_inverts) {
     double inside = low + (high - low) * pcg_uniform(&stream), margin = (high - low) / 20;
     low = i % 3 == 1 ? -INFINITY : low;
     high = i % 3 == 2 ? INFINITY : high;
-    axis along = {0, DSML_REAL, low, high, low, high, margin};
+    axis along = {0, false, low, high, low, high, margin};
     if (i % 2) {
-      along = (axis){0, DSML_LOG, exp(low), exp(high), low, high, margin};
+      along = (axis){0, true, exp(low), exp(high), low, high, margin};
       inside = exp(inside);
     }
     double far = (pcg_uniform(&stream) - 0.5) * pow(10, i % 20);

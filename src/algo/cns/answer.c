@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum { GAIN, SQUARE, WEIGHT };
+enum { FREE, AFTER_RESTART, AGAINST_START }; /* how the answer is held */
 
 static void *values_of(const answer *self) {
   return (char *)self->state + self->settings->space.field->offset;
@@ -22,13 +23,18 @@ static void move_to_centre(answer *self, const distribution *source) {
 void answer_create(answer *self, const distribution *first, population *scratch) {
   const cns_settings *settings = first->settings;
   *self = (answer){settings, state_create(settings->system), INFINITY, .noisy = settings->noisy,
-                   .feasible = centre_is_feasible(first, scratch)};
+                   .start = allocate(1, settings->space.field->bytes)};
   memcpy(self->state, settings->start, settings->system->state_bytes);
-  move_to_centre(self, first);
+  if (settings->scores_start)
+    memcpy(values_of(self), settings->space.start_values, settings->space.field->bytes);
+  else
+    move_to_centre(self, first);
+  self->feasible = population_allows_values(scratch, values_of(self));
 }
 
 void answer_destroy(answer *self) {
   free(self->state);
+  free(self->start);
 }
 
 void answer_bind(answer *self, archive *store, const void *stored) {
@@ -39,6 +45,9 @@ void answer_bind(answer *self, archive *store, const void *stored) {
   archive_integer(store, "cns/answer/feasible", &self->feasible);
   archive_integer(store, "cns/answer/held", &self->held);
   archive_reals(store, "cns/answer/duel", self->duel, COUNT_OF(self->duel));
+  const field *part = self->settings->space.field;
+  if (self->held == AGAINST_START)
+    archive_bind(store, "cns/answer/start", part->type, 1, &part->count, self->start);
 }
 
 size_t answer_extra_rows(const answer *self, const distribution *source, population *scratch) {
@@ -50,7 +59,8 @@ void answer_fill_rows(const answer *self, const distribution *source, const popu
   size_t row = planned->listed_count;
   if (planned->trial.rows == row)
     return;
-  memcpy(population_row(planned, row), values_of(self), space->field->bytes);
+  memcpy(population_row(planned, row), self->held == AGAINST_START ? self->start : values_of(self),
+         space->field->bytes);
   space_decode(space, source->centre[NUMBERS], source->centre[CHOICES],
                population_row(planned, row + 1));
 }
@@ -61,22 +71,37 @@ void answer_import(answer *self, const void *values, double loss) {
   self->feasible = true;
 }
 
+void answer_defend(answer *self, const population *scored) {
+  const cns_settings *settings = self->settings;
+  /* An imported point and the job's start have only one score each to go by. */
+  if (scored && scored->lists_start && scored->losses[scored->count] < self->loss)
+    answer_import(self, settings->space.start_values, scored->losses[scored->count]);
+  if (!settings->scores_start || !self->feasible || (scored && !isfinite(self->loss)))
+    return;
+  self->held = AGAINST_START;
+  memcpy(self->start, values_of(self), settings->space.field->bytes);
+}
+
 static void observe_duel(answer *self, const population *scored) {
-  const double memory = 0.95, least_weight = 8, standard_errors = 3;
+  /* A first search may begin far behind a good start, and that must soon be forgotten. */
+  bool is_first = self->held == AGAINST_START;
+  const double memory = is_first ? 0.8 : 0.95, least_weight = is_first ? 4 : 8, standard_errors = 3;
   size_t row = scored->listed_count;
   double gain = population_loss(scored, row, 0, 1) - population_loss(scored, row + 1, 0, 1);
+  double *sums = self->duel;
   if (gain == INFINITY) /* the answer failed, and the centre did not */
-    self->held = false;
+    self->held = FREE;
+  if (gain == -INFINITY && is_first)
+    sums[GAIN] = fmin(sums[GAIN], 0);
   if (!isfinite(gain))
     return;
-  double *sums = self->duel;
   sums[GAIN] = memory * sums[GAIN] + gain;
   sums[SQUARE] = memory * sums[SQUARE] + gain * gain;
   sums[WEIGHT] = memory * sums[WEIGHT] + 1;
   double mean = sums[GAIN] / sums[WEIGHT];
   double variance = fmax(sums[SQUARE] / sums[WEIGHT] - mean * mean, 0);
   if (sums[WEIGHT] >= least_weight && mean > standard_errors * sqrt(variance / sums[WEIGHT]))
-    self->held = false;
+    self->held = FREE;
 }
 
 void answer_observe(answer *self, const population *scored) {
@@ -97,13 +122,22 @@ void answer_observe(answer *self, const population *scored) {
 }
 
 void answer_follow(answer *self, const distribution *source, population *scratch) {
-  if (!self->noisy || self->held || !centre_is_feasible(source, scratch))
+  if (self->held == AGAINST_START && self->duel[GAIN] <= 0) {
+    memcpy(values_of(self), self->start, self->settings->space.field->bytes);
+    return;
+  }
+  if (!self->noisy || self->held == AFTER_RESTART || !centre_is_feasible(source, scratch))
     return;
   move_to_centre(self, source);
   self->feasible = true;
 }
 
 void answer_hold(answer *self) {
-  self->held = self->noisy && self->feasible;
+  self->held = self->noisy && self->feasible ? AFTER_RESTART : FREE;
   memset(self->duel, 0, sizeof self->duel);
+}
+
+bool answer_is_start(const answer *self) {
+  const search_space *space = &self->settings->space;
+  return memcmp(values_of(self), space->start_values, space->field->bytes) == 0;
 }

@@ -1,6 +1,7 @@
 /* The point to recommend. Without noise it is the best that was ever scored. With noise the best
  * score is partly luck, so it is the distribution's centre; and after a restart the old centre
- * holds its place until the new one beats it on the same noise. */
+ * holds its place until the new one beats it on the same noise. Before that, the centre is the
+ * answer only while it is ahead of the start. */
 #ifndef CNS_ANSWER_H
 #define CNS_ANSWER_H
 
@@ -11,6 +12,7 @@ typedef struct {
   void *state;
   double loss; /* without noise; infinite until a sample has scored */
   int64_t noisy, feasible, held;
+  void *start; /* the field's values that the first search must beat under noise */
   /* While held: fading sums of the centre's gain over the answer, of its square, and of 1. */
   double duel[3];
 } answer;
@@ -24,10 +26,15 @@ size_t answer_extra_rows(const answer *self, const distribution *source, populat
 void answer_fill_rows(const answer *self, const distribution *source, const population *planned);
 /* A feasible point that was scored before the run. */
 void answer_import(answer *self, const void *values, double loss);
+/* Noise has just shown, in this trial if there is one. The answer so far becomes the start to beat.
+ */
+void answer_defend(answer *self, const population *scored);
 /* Takes in a trial's results. */
 void answer_observe(answer *self, const population *scored);
 /* Under noise, moves to the centre if it may. */
 void answer_follow(answer *self, const distribution *source, population *scratch);
 void answer_hold(answer *self);
+
+bool answer_is_start(const answer *self);
 
 #endif

@@ -84,7 +84,7 @@ static void *create(algorithm_setup *setup, error *err) {
   population_create(&self->population, settings);
   distribution_create(&self->distribution, settings);
   distribution_reset(&self->distribution, key_child(settings->key, KEY_RESET),
-                     settings->space.start, settings->space.spread);
+                     settings->space.start, settings->space.first_spread);
   restarts_create(&self->restarts, settings);
   answer_create(&self->answer, &self->distribution, &self->population);
   stall_reset(&self->stall);
@@ -96,6 +96,8 @@ static void *create(algorithm_setup *setup, error *err) {
             warm_start((warm_search){&self->distribution, &self->population, &self->answer,
                                      &self->restarts, &self->memo, &self->surrogate.model},
                        key_child(settings->key, KEY_RESET), setup->memory, err);
+  if (settings->noisy)
+    answer_defend(&self->answer, NULL);
   if (ok && !self->population.failed)
     return self;
   if (ok)
@@ -134,6 +136,14 @@ static bool wants_twins(const cns *self) {
          !self->surrogate.model.terms && !self->surrogate.count;
 }
 
+/* Earlier evaluations take the place of a start that the job does not give. With noise from the
+ * first, the answer's duel scores it. */
+static bool wants_start(const cns *self) {
+  const cns_settings *settings = &self->settings;
+  return settings->scores_start && !self->generations && !self->surrogate.count &&
+         !self->answer.noisy && (!settings->evaluations || settings->space.has_own_start);
+}
+
 static bool uses_memo(const cns *self) {
   return self->settings.remembers && !self->answer.noisy;
 }
@@ -163,6 +173,8 @@ static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
                       (!self->answer.noisy || self->surrogate.count);
   if (self->is_modelled)
     surrogate_choose(&self->surrogate, &self->distribution, samples);
+  if (wants_start(self))
+    population_list_start(samples);
   self->is_probe = self->answer.noisy && size.rollouts == 1 &&
                    effort_wants_probe(&self->settings, self->generations);
   population_plan(samples, key_child(key, KEY_ROLLOUTS), size.rollouts + self->is_probe,
@@ -190,6 +202,8 @@ static void take_scores(cns *self) {
     self->answer.noisy = true;
     if (self->restarts.count)
       answer_hold(&self->answer);
+    else
+      answer_defend(&self->answer, scored);
   }
   answer_observe(&self->answer, scored);
 }
@@ -217,11 +231,13 @@ static int learn(cns *self) {
   /* Wider samples differ by more, and a search that noise has let shrink would never recover. */
   if (self->answer.noisy && !all_alike && !self->is_modelled && self->settings.max_effort > 1 &&
       effort_observe(&self->effort, scored, self->is_probe) &&
-      distribution_extent(&self->distribution).width < 1 / in_noise)
+      distribution_extent(&self->distribution, INFINITY).width < 1 / in_noise)
     distribution_widen(&self->distribution, in_noise);
 
   double record = self->restarts.record;
-  return stall_observe(&self->stall, &self->distribution, chosen, record) ? CONVERGED : SEARCHING;
+  return stall_observe(&self->stall, &self->distribution, chosen, record, self->restarts.count)
+             ? CONVERGED
+             : SEARCHING;
 }
 
 static void advance(cns *self) {
@@ -283,6 +299,8 @@ static stop_reason finished(void *state) {
   int64_t ending = self->ending;
   if (uses_memo(self) && memo_ending(&self->memo))
     return memo_ending(&self->memo);
+  if (!self->settings.space.dimension && self->generations)
+    return STOP_EXHAUSTED;
   return ending == SEARCHING ? STOP_NONE : ending == CONVERGED ? STOP_CONVERGED : STOP_DIVERGED;
 }
 
@@ -305,6 +323,17 @@ static void forget_failures(void *state) {
   memo_forget_failures(&((cns *)state)->memo);
 }
 
+/* A start that a whole search could not beat is a good one. Before that, little has been shown. */
+static void doubts(void *state, char **text) {
+  const int64_t enough_generations = 10;
+  const cns *self = state;
+  if (self->settings.scores_start && self->settings.space.has_own_start &&
+      self->generations >= enough_generations && !self->restarts.count && !finished(state) &&
+      answer_is_start(&self->answer))
+    text_append(text, "the answer is the start, since the search had found nothing better by the "
+                      "end; if the start is close, give it a smaller cns.sigma or spread\n");
+}
+
 static void advise(void *state, int working, char **text) {
   const cns_settings *settings = &((cns *)state)->settings;
   size_t samples = settings->usual_samples;
@@ -321,6 +350,7 @@ static void advise(void *state, int working, char **text) {
 const algorithm cns_algorithm = {.table = "cns",
                                  .takes_evaluations = true,
                                  .create = create,
+                                 .admits = cns_settings_admit,
                                  .destroy = destroy,
                                  .bind = bind,
                                  .ask = ask,
@@ -329,4 +359,5 @@ const algorithm cns_algorithm = {.table = "cns",
                                  .finished = finished,
                                  .scoring = scoring,
                                  .forget_failures = forget_failures,
+                                 .doubts = doubts,
                                  .advise = advise};

@@ -38,7 +38,8 @@ static void stretch(distribution *self) {
 
 static void settle(distribution *self) {
   locate(self);
-  if (space_limit(&self->settings->space, self->spread[NUMBERS], self->stretch))
+  if (space_limit(&self->settings->space, self->centre[NUMBERS], self->spread[NUMBERS],
+                  self->stretch))
     stretch(self);
 }
 
@@ -68,7 +69,7 @@ void distribution_reset(distribution *self, uint64_t key, double *const *means,
 static void hold_all_but_one(const distribution *self, uint64_t key, const batch *samples) {
   const search_space *space = &self->settings->space;
   for (size_t row = 0; row < samples->count; row++) {
-    size_t drawn = key_child(key, row) % space->field->count, coordinate = 0;
+    size_t drawn = key_child(key, row) % space->dimension, coordinate = 0;
     for (int f = 0; f < FACTORS; f++)
       for (size_t i = 0; i < space->counts[f]; i++)
         if (coordinate++ != drawn)
@@ -109,12 +110,15 @@ bool distribution_is_sound(const distribution *self) {
   return sound;
 }
 
-extent distribution_extent(const distribution *self) {
+extent distribution_extent(const distribution *self, double least) {
   const search_space *space = &self->settings->space;
-  extent most = {space->counts[NUMBERS] > space->integers ? 0 : NAN, 0};
+  extent most = {space->counts[NUMBERS] > space->stepped ? 0 : NAN, 0};
   for (size_t i = 0; i < space->counts[NUMBERS]; i++) {
-    double unit = space->axes[i].kind == DSML_INTEGER ? 0 : 1 / space->spread[i];
-    double width = self->spread[NUMBERS][i] * unit, reach = fabs(self->centre[NUMBERS][i]) * unit;
+    double centre = fabs(self->centre[NUMBERS][i]), size = least * space->sizes[i];
+    size = centre > size ? centre : size;
+    bool by_size = size < space->spread[i] && !space->axes[i].is_log;
+    double unit = space->axes[i].steps.step ? 0 : 1 / (by_size ? size : space->spread[i]);
+    double width = self->spread[NUMBERS][i] * unit, reach = centre * unit;
     most.width = width > most.width ? width : most.width;
     most.reach = reach > most.reach ? reach : most.reach;
   }

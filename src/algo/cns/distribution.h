@@ -28,11 +28,12 @@ void distribution_widen(distribution *self, double factor);
 /* Whether its samples are still sure to be finite. */
 bool distribution_is_sound(const distribution *self);
 /* The largest of the real coordinates' deviations and of their centres' sizes, each in units of its
- * first deviation. Without real coordinates the width is NAN. */
+ * sigma, or of its own size where that is less. A size counts as at least `least` times what the
+ * start suggests. Without real coordinates the width is NAN. */
 typedef struct {
   double width, reach;
 } extent;
 
-extent distribution_extent(const distribution *self);
+extent distribution_extent(const distribution *self, double least);
 
 #endif

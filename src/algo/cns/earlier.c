@@ -5,6 +5,7 @@
 #include "format/columns.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #define NO_COLUMN SIZE_MAX
@@ -13,6 +14,7 @@ typedef struct {
   const cns_settings *settings;
   csv_table table;
   size_t *columns; /* per value of the field */
+  bool *is_held;   /* the same; such a column may be left out */
   size_t score, status;
 } reader;
 
@@ -20,6 +22,11 @@ static char *heading_of(const cns_settings *settings, size_t position) {
   const parameter_list *named = &settings->system->parameters;
   return named->count ? column_of_parameter(named->views[position]->name)
                       : text_format("x[%zu]", position);
+}
+
+static bool has_choices(const cns_settings *settings, size_t position) {
+  const parameter_list *named = &settings->system->parameters;
+  return named->count && named->views[position]->choice_count;
 }
 
 static size_t optional_column(const reader *self, const char *name) {
@@ -55,23 +62,37 @@ static bool find_columns(reader *self, error *err) {
   const search_space *space = &self->settings->space;
   size_t count = space->field->count, *numeric = allocate(count + 1, sizeof *numeric);
   self->columns = allocate(count, sizeof *self->columns);
+  self->is_held = memset(allocate(count, sizeof(bool)), true, count);
+  for (size_t i = 0; i < space->counts[NUMBERS]; i++)
+    self->is_held[space->axes[i].position] = false;
+  for (size_t i = 0; i < space->counts[CHOICES]; i++)
+    self->is_held[space->choice_positions[i]] = false;
   bool ok = csv_find_column(&self->table, simulator_score_name(self->settings->system),
                             &self->score, err);
   for (size_t i = 0; ok && i < count; i++) {
     char *heading = heading_of(self->settings, i);
-    ok = csv_find_column(&self->table, heading, &self->columns[i], err);
+    self->columns[i] = optional_column(self, heading);
+    ok = self->is_held[i] || csv_find_column(&self->table, heading, &self->columns[i], err);
     free(heading);
   }
   self->status = optional_column(self, "status");
   for (size_t i = 0; i < count; i++)
     self->status = self->columns[i] == self->status ? NO_COLUMN : self->status;
-  for (size_t i = 0; i < space->counts[NUMBERS]; i++)
-    numeric[i] = self->columns[space->axes[i].position];
-  numeric[space->counts[NUMBERS]] = self->score;
+  size_t numbers = 0;
+  for (size_t i = 0; i < count; i++)
+    if (self->columns[i] != NO_COLUMN && !has_choices(self->settings, i))
+      numeric[numbers++] = self->columns[i];
+  numeric[numbers] = self->score;
   if (ok)
-    csv_use_columns(&self->table, numeric, space->counts[NUMBERS] + 1);
+    csv_use_columns(&self->table, numeric, numbers + 1);
   free(numeric);
   return ok && check_no_other_parameter(self, err);
+}
+
+/* Whether two numbers differ by no more than the field's rounding, and far less than `gap`. */
+static bool is_alike(const reader *self, double a, double b, double gap) {
+  double precision = self->settings->space.field->type == DSML_F32 ? 3e-7 : 1e-14;
+  return fabs(a - b) <= fmin(precision * fmax(fabs(b), isfinite(gap) ? gap : 0), gap / 4);
 }
 
 static bool read_number(const reader *self, size_t row, const axis *along, double *value,
@@ -83,12 +104,20 @@ static bool read_number(const reader *self, size_t row, const axis *along, doubl
   const char *text = csv_text(table, row, column);
   if (isnan(*value))
     return csv_reject(table, row, column, err, "the value is missing");
-  if (along->kind == DSML_INTEGER && *value != floor(*value))
+  const grid *steps = &along->steps;
+  bool are_integers = steps->step == 1 && steps->origin == 0;
+  if (are_integers && *value != floor(*value))
     return csv_reject(table, row, column, err, "%.60s is not a whole number", text);
-  if (along->kind == DSML_LOG && *value <= 0)
+  if (along->is_log && *value <= 0)
     return csv_reject(table, row, column, err, "%.60s is not above 0, as a log scale needs", text);
   if (fabs(*value) > 1e100)
     return csv_reject(table, row, column, err, "%.60s is too large", text);
+  /* Another program's third step of 0.1 is 0.30000000000000004. */
+  if (steps->step && is_alike(self, *value, axis_nearest(along, *value), steps->step))
+    *value = axis_nearest(along, *value);
+  else if (steps->step && *value > along->lower && *value < along->upper)
+    return csv_reject(table, row, column, err, "%.60s is not on the job's steps of %s", text,
+                      real_text(steps->step).text);
   return (*value >= along->lower && *value <= along->upper) ||
          csv_reject(table, row, column, err, "%.60s is outside the job's bounds, %s to %s", text,
                     real_text(along->lower).text, real_text(along->upper).text);
@@ -123,25 +152,39 @@ static bool read_choice(const reader *self, size_t row, size_t position, double 
                     csv_text(&self->table, row, column), alike ? "like several" : "none");
 }
 
-static void set_value(const field *part, void *values, size_t position, double value) {
-  if (part->type == DSML_F32)
-    ((float *)values)[position] = (float)value;
-  else
-    ((double *)values)[position] = value;
+/* A score from another value of a parameter that is held still is that of another problem. */
+static bool check_held(const reader *self, size_t row, size_t position, error *err) {
+  const search_space *space = &self->settings->space;
+  size_t column = self->columns[position];
+  double held = type_read(space->field->type, space->start_values, position), value = NAN;
+  bool is_choice = has_choices(self->settings, position);
+  if (!(is_choice ? read_choice(self, row, position, &value, err)
+                  : csv_number(&self->table, row, column, &value, err)))
+    return false;
+  return is_alike(self, value, held, INFINITY) ||
+         csv_reject(&self->table, row, column, err,
+                    "\"%.60s\" is not the value at which the job holds it still; keep the rows "
+                    "that apply",
+                    csv_text(&self->table, row, column));
 }
 
 static bool read_point(const reader *self, size_t row, void *values, error *err) {
   const search_space *space = &self->settings->space;
-  for (size_t i = 0; i < space->field->count; i++) {
-    bool is_number = i < space->counts[NUMBERS];
-    size_t position =
-        is_number ? space->axes[i].position : space->choice_positions[i - space->counts[NUMBERS]];
-    double value = 0;
-    if (!(is_number ? read_number(self, row, &space->axes[i], &value, err)
-                    : read_choice(self, row, position, &value, err)))
+  double value = 0;
+  memcpy(values, space->start_values, space->field->bytes);
+  for (size_t i = 0; i < space->counts[NUMBERS]; i++) {
+    if (!read_number(self, row, &space->axes[i], &value, err))
       return false;
-    set_value(space->field, values, position, value);
+    space_write(space, &space->axes[i], value, values);
   }
+  for (size_t i = 0; i < space->counts[CHOICES]; i++) {
+    if (!read_choice(self, row, space->choice_positions[i], &value, err))
+      return false;
+    field_write_real(space->field, values, space->choice_positions[i], value);
+  }
+  for (size_t i = 0; i < space->field->count; i++)
+    if (self->is_held[i] && self->columns[i] != NO_COLUMN && !check_held(self, row, i, err))
+      return false;
   return true;
 }
 
@@ -209,6 +252,7 @@ bool earlier_read(earlier_points *self, const cns_settings *settings, memory_bud
       read_rows(self, &from, err);
   csv_table_destroy(&from.table);
   free(from.columns);
+  free(from.is_held);
   return ok;
 }
 

@@ -11,8 +11,8 @@ enum { STALE_BEFORE_LISTING = 30, DRAWS_BETWEEN_LISTINGS = 4, STALE_BEFORE_ENDIN
 
 static size_t capacity_of(const cns_settings *settings) {
   const search_space *space = &settings->space;
-  return settings->evaluations || space->integers == space->counts[NUMBERS] ? 2 * LARGEST_LISTED
-                                                                            : FEW_POINTS;
+  return settings->evaluations || space->stepped == space->counts[NUMBERS] ? 2 * LARGEST_LISTED
+                                                                           : FEW_POINTS;
 }
 
 double memo_bytes(const cns_settings *settings) {

@@ -91,7 +91,7 @@ static bool make_feasible(population *self, const distribution *source, uint64_t
 void population_begin(population *self, size_t count) {
   resize(self, count);
   self->listed_count = 0;
-  self->is_drawn = false;
+  self->is_drawn = self->lists_start = false;
   for (size_t i = 0; i < count; i++)
     self->losses[i] = INFINITY;
 }
@@ -131,6 +131,19 @@ void population_repeat_last(population *self) {
   }
 }
 
+void population_list_start(population *self) {
+  const search_space *space = &self->settings->space;
+  self->lists_start = population_allows_values(self, space->start_values);
+  if (!self->lists_start)
+    return;
+  space_encode(space, space->start_values, one_sample(self, NUMBERS, self->count).points,
+               one_sample(self, CHOICES, self->count).points);
+  /* The surrogate may have put its minimum there. */
+  self->listed_count -= self->listed_count && self->listed[self->listed_count - 1] == self->count;
+  memmove(self->listed + 1, self->listed, self->listed_count++ * sizeof *self->listed);
+  self->listed[0] = self->count;
+}
+
 void population_plan(population *self, uint64_t key, size_t rollouts, size_t extra_rows) {
   const cns_settings *settings = self->settings;
   const search_space *space = &settings->space;
@@ -142,11 +155,14 @@ void population_plan(population *self, uint64_t key, size_t rollouts, size_t ext
   while (self->column_capacity < rollouts)
     self->lengths[self->column_capacity++] = settings->steps;
 
-  bool as_drawn = space->plain && !extra_rows && rows == self->count && !settings->surrogate;
+  bool as_drawn = space->plain && !extra_rows && rows == self->count && !settings->surrogate &&
+                  !self->lists_start;
   for (size_t row = 0; !as_drawn && row < self->listed_count; row++)
     space_decode(space, one_sample(self, NUMBERS, self->listed[row]).points,
                  one_sample(self, CHOICES, self->listed[row]).points,
                  self->values + row * space->field->bytes);
+  if (self->lists_start) /* to the last bit, which a trip through search coordinates may lose */
+    memcpy(self->values, space->start_values, space->field->bytes);
   self->trial =
       (trial){.rule = {.key = key,
                        .scores = settings->scores,

@@ -20,6 +20,7 @@ typedef struct {
   uint64_t key;
   size_t *feasible, feasible_count;
   bool is_drawn;
+  bool lists_start;
 
   trial trial; /* a row for each listed sample, then the extra rows */
   char *values;
@@ -43,6 +44,8 @@ void population_draw(population *self, const distribution *source, uint64_t key,
 void population_redraw(population *self, const distribution *source, uint64_t key, size_t count);
 /* Makes the last listed sample a copy of the one before it. */
 void population_repeat_last(population *self);
+/* Lists the spare sample first, as the job's start, if that is feasible. */
+void population_list_start(population *self);
 bool population_allows(population *self, const double *numbers, const double *choices);
 bool population_allows_values(population *self, const void *values);
 

@@ -65,7 +65,7 @@ void restarts_observe(restarts *self, const population *scored, bool noisy) {
 bool restarts_scan_is_over(const restarts *self) {
   const int64_t tries_per_coordinate = 100;
   return isnan(self->record) ||
-         self->fruitless >= tries_per_coordinate * (int64_t)self->settings->space.field->count;
+         self->fruitless >= tries_per_coordinate * (int64_t)self->settings->space.dimension;
 }
 
 typedef struct {
@@ -94,6 +94,16 @@ static plan plan_next(const restarts *self, pcg32 stream) {
   return (plan){NARROW, at_home, size, at_home ? size : 1};
 }
 
+/* Bounds that were taken for no limit may be meant after all, so every third broad search spans
+ * them. The others go by how far the best point lies from the start. */
+static double sigma_of(const restarts *self, size_t i) {
+  const search_space *space = &self->settings->space;
+  if (self->kind == BROAD && self->doublings % 3 == 1)
+    return space->spread[i];
+  double travelled = fabs(self->home[NUMBERS][i] - space->start[NUMBERS][i]);
+  return fmin(fmax(space->first_spread[i], travelled), space->spread[i]);
+}
+
 void restarts_begin(restarts *self, distribution *target, uint64_t key, bool lost) {
   const search_space *space = &self->settings->space;
   if (self->kind == SCAN)
@@ -113,8 +123,9 @@ void restarts_begin(restarts *self, distribution *target, uint64_t key, bool los
   double *mean = allocate(2 * d, sizeof(double)), *spread = mean + d;
   normals_fill(key_child(key, KEY_PLACE), mean, d);
   for (size_t i = 0; i < d; i++) {
-    mean[i] = origin[NUMBERS][i] + reach * space->spread[i] * mean[i];
-    spread[i] = next.size * space->spread[i];
+    double sigma = sigma_of(self, i);
+    mean[i] = origin[NUMBERS][i] + reach * sigma * mean[i];
+    spread[i] = next.size * sigma;
   }
   distribution_reset(target, key_child(key, KEY_FAMILY), (double *[]){mean, origin[CHOICES]},
                      spread);

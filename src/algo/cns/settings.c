@@ -15,6 +15,8 @@ enum { MOST_FOR_FULL = 200 };
 enum { MOST_FOR_SURROGATE = 40 };
 enum { MOST_SAMPLES = 10000000 };
 
+static const double usual_tolerance = 1e-12;
+
 static void load_family(cns_settings *self, options *job, const char *path) {
   error err;
   const dsml_family *found = library_symbol(path, "dsml_family_v1", self->system->hang_limit, &err);
@@ -48,7 +50,7 @@ static void read_family(cns_settings *self, options *job) {
     options_reject(job, "cns.family", "needs every parameter to have choices");
   else if (!d && (plugged || (chosen != FAMILY_AUTO && chosen != FAMILY_CATEGORICAL)))
     options_reject(job, plugged ? "cns.library" : "cns.family",
-                   "is for numbers, and every parameter here has choices");
+                   "is for numbers, and every parameter here has choices or is held still");
   if (plugged && !job->failed)
     load_family(self, job, library);
   else if (chosen == FAMILY_MIXTURE)
@@ -100,7 +102,7 @@ static void read_rate(cns_settings *self, options *job, size_t parameters) {
 }
 
 static void read_samples(cns_settings *self, options *job, size_t parameters) {
-  double d = (double)self->space.field->count;
+  double d = fmax((double)self->space.dimension, 1);
   /* Least squares needs several samples for each unknown. */
   size_t for_fit = self->table.natural_score ? parameters / 2 : 5 * parameters;
   self->usual_samples = smaller(4 + (size_t)(3 * log(d)) + for_fit, MOST_SAMPLES);
@@ -111,7 +113,8 @@ static void read_samples(cns_settings *self, options *job, size_t parameters) {
   const double most_values = 4e6;
   int64_t most = samples;
   while (most < 512 * samples && 2 * most <= MOST_SAMPLES &&
-         2.0 * (double)most * fmax(d, (double)parameters) <= most_values)
+         2.0 * (double)most * fmax((double)self->space.field->count, (double)parameters) <=
+             most_values)
     most *= 2;
   self->max_samples = (size_t)options_integer(job, "cns.max_samples", most, samples, MOST_SAMPLES,
                                               "the most samples that restarts and noise lead to");
@@ -144,6 +147,8 @@ static void read_surrogate(cns_settings *self, options *job) {
     return;
   if (self->space.counts[CHOICES])
     options_reject(job, "cns.surrogate", "cannot model parameters that have choices");
+  else if (!self->space.dimension)
+    options_reject(job, "cns.surrogate", "has nothing to model, as all parameters are held still");
   else if (self->space.counts[NUMBERS] > MOST_FOR_SURROGATE)
     options_reject(job, "cns.surrogate", "models up to %d coordinates, and there are %zu",
                    MOST_FOR_SURROGATE, self->space.counts[NUMBERS]);
@@ -164,11 +169,23 @@ static void read_memory(cns_settings *self, options *job) {
   }
   /* Compiled code over real numbers seldom repeats a point, and may be quicker than looking one up.
    */
-  bool pays = file || self->system->bridge || space->integers || space->counts[CHOICES];
+  bool pays =
+      file || self->system->bridge || space->stepped || space->counts[CHOICES] || !space->dimension;
   self->remembers = options_kept_flag(job, "cns.remember", pays, false,
                                       "whether a point without noise is scored only once");
   if (file && !self->remembers)
     options_reject(job, "cns.remember", "must be true beside start.evaluations");
+}
+
+static void warn_of_unused(const cns_settings *self, options *job) {
+  if (!self->system->table.feasible)
+    options_warn_unused(job, "cns.rejections", "without a `feasible` in the system");
+  if (self->space.stepped == self->space.counts[NUMBERS])
+    options_warn_unused(job, "cns.tolerance", "where every parameter has steps or choices");
+  if (!self->restarts && self->max_effort == 1 && self->max_samples > self->samples)
+    options_warn_unused(job, "cns.max_samples", "without restarts, and with cns.max_effort = 1");
+  if (self->noisy && self->remembers)
+    options_warn_unused(job, "cns.remember", "beside cns.noisy = true");
 }
 
 bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
@@ -187,11 +204,24 @@ bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
   read_memory(self, job);
   self->restarts = options_integer(job, "cns.restarts", self->rule == UPDATE_RANK ? -1 : 0, 0,
                                    INT64_MAX, "the most restarts");
-  self->tolerance = options_real(job, "cns.tolerance", 1e-12, 0, 1,
+  self->tolerance = options_real(job, "cns.tolerance", usual_tolerance, 0, 1,
                                  "the fraction of sigma at which a search has converged");
   self->rejections = options_integer(job, "cns.rejections", 100, 0, 1000000,
                                      "draws that may replace a sample outside the constraints");
+  self->counts_own_digits = self->space.adapts_scale && self->tolerance == usual_tolerance;
+  self->scores_start = options_kept_flag(job, "cns.score_start", true, false,
+                                         "whether the start competes for the answer");
+  warn_of_unused(self, job);
   return options_finish(job, "cns", err);
+}
+
+bool cns_settings_admit(options *job, double dimension, memory_budget memory, error *err) {
+  const setting *given = settings_find(job->given, "cns.samples");
+  double samples = given ? fmax(given->value.real, 2) : 4 + floor(3 * log(dimension));
+  /* A sample has its point, its noise and its values. */
+  double bytes = dimension * (SPACE_BYTES_PER_VALUE + 3 * sizeof(double) * samples);
+  return options_has(job, "cns.field") ||
+         memory_claim(&memory, bytes, "lower cns.samples or system.dimension", err);
 }
 
 void cns_settings_destroy(cns_settings *self) {

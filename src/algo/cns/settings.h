@@ -21,8 +21,9 @@ typedef struct {
   size_t samples, usual_samples, max_samples;
   int64_t restarts; /* negative for no limit */
   double tolerance;
+  bool counts_own_digits; /* whether that is a fraction of a value too, where sigma is larger */
   int64_t rejections;
-  bool surrogate, remembers;
+  bool surrogate, remembers, scores_start;
   char *evaluations; /* the file that start.evaluations names, or NULL */
   csv_format evaluations_format;
 
@@ -33,6 +34,8 @@ typedef struct {
 
 /* The settings point into themselves, and must not move. Destroy them even after a failure. */
 bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err);
+/* Refuses a dimension that is sure not to fit, before the system has taken memory for it. */
+bool cns_settings_admit(options *job, double dimension, memory_budget memory, error *err);
 void cns_settings_destroy(cns_settings *self);
 
 #endif

@@ -4,15 +4,7 @@
 #define CNS_SPACE_H
 
 #include "algo/algorithm.h"
-
-/* A real, log or integer value of the field. */
-typedef struct {
-  size_t position; /* in the field */
-  dsml_kind kind;
-  double lower, upper; /* the user's */
-  double low, high;    /* the same on the search's scale */
-  double margin;       /* how far from a bound the map starts to bend */
-} axis;
+#include "algo/cns/axis.h"
 
 /* The numbers and the choices are the two factors of the distribution. */
 enum { NUMBERS, CHOICES, FACTORS };
@@ -20,22 +12,28 @@ enum { NUMBERS, CHOICES, FACTORS };
 typedef struct {
   int field_index;
   const field *field;
-  size_t counts[FACTORS];
+  size_t counts[FACTORS], dimension; /* their sum leaves out what is held still */
   axis *axes;
   size_t *choice_positions, *choice_counts;
   double *start[FACTORS], *spread; /* in search coordinates */
-  size_t integers;
+  double *first_spread;            /* less than `spread` where bounds only stand for no limit */
+  double *sizes;                   /* per number, the size that its start suggests; at most 1 */
+  void *start_values;              /* as the field holds them, with those that are held still */
+  bool has_own_start;              /* whether the job says where to begin */
+  bool adapts_scale;               /* cns.adapt_scale */
+  size_t stepped;                  /* numbers on a grid */
   double points; /* how many there are; infinite with a real coordinate or without a bound */
   bool plain;    /* whether a point is the field's own bytes */
 } search_space;
 
 /* Reads cns.field, the cns keys that give a value per coordinate, and the named parameters. */
 bool space_read(search_space *self, algorithm_setup *setup, error *err);
+/* The memory that reading takes for each value of the field. */
+enum { SPACE_BYTES_PER_VALUE = sizeof(axis) + 11 * sizeof(double) };
 void space_destroy(search_space *self);
 
-/* From a search coordinate to the user's, always within the bounds, and back. */
-double axis_value(const axis *self, double coordinate);
-double axis_coordinate(const axis *self, double value);
+/* Writes one number into the field's values. */
+void space_write(const search_space *self, const axis *along, double value, void *values);
 /* Writes the field for a point. */
 void space_decode(const search_space *self, const double *numbers, const double *choices,
                   void *values);
@@ -44,6 +42,7 @@ void space_encode(const search_space *self, const void *values, double *numbers,
 /* Those of a point of a finite space, by its number. */
 void space_point(const search_space *self, uint64_t number, double *numbers, double *choices);
 /* The factors that bring deviations within their limits; false if all are 1. */
-bool space_limit(const search_space *self, const double *spread, double *factors);
+bool space_limit(const search_space *self, const double *centre, const double *spread,
+                 double *factors);
 
 #endif

@@ -1,21 +1,9 @@
 /* Building the search space from the job. */
+#include "algo/cns/coordinates.h"
 #include "algo/cns/space.h"
 #include "base/text.h"
 
 #include <stdlib.h>
-
-typedef struct {
-  const char *key;
-  const double *values;
-  size_t count;
-} number_list;
-
-typedef struct {
-  options *job;
-  dsml_kind kind;
-  bool continues; /* whether the starting state is another run's answer */
-  number_list mean, sigma, lower, upper;
-} shared_keys;
 
 static bool is_real(const field *part) {
   return part->type == DSML_F64 || part->type == DSML_F32;
@@ -40,100 +28,90 @@ static int choose_field(const simulator *system, options *job) {
   return -1;
 }
 
-static number_list read_list(options *job, const char *key, const field *part, const char *help) {
-  number_list list = {.key = key};
-  list.values = options_reals(job, key, &list.count, help);
-  if (options_has(job, key) && list.count != 1 && list.count != part->count)
-    options_reject(job, key, "has %zu numbers; give one, or one for each of the %zu in \"%s\"",
-                   list.count, part->count, part->name);
-  return list;
-}
-
-static double item(const number_list *list, size_t position, double fallback) {
-  return list->count ? list->values[list->count > 1 ? position : 0] : fallback;
-}
-
-/* A coordinate as the job gives it: its own table where it has one, else the cns keys. */
-static parameter describe(const shared_keys *keys, const parameter *named, size_t position) {
-  parameter own = named ? *named : (parameter){{.kind = keys->kind}, NAN, NAN, -INFINITY, INFINITY};
-  own.start = isnan(own.start) ? item(&keys->mean, position, NAN) : own.start;
-  own.spread = isnan(own.spread) ? item(&keys->sigma, position, NAN) : own.spread;
-  own.lower = isinf(own.lower) ? item(&keys->lower, position, -INFINITY) : own.lower;
-  own.upper = isinf(own.upper) ? item(&keys->upper, position, INFINITY) : own.upper;
-  if (own.public.kind == DSML_INTEGER) {
-    own.lower = ceil(own.lower);
-    own.upper = floor(own.upper);
-  }
-  return own;
-}
-
-static void check(const parameter *own, const shared_keys *keys, size_t position) {
-  const double largest = 1e100; /* so that squares stay finite */
-  const char *key = NULL, *fault = NULL, *word = NULL;
-  bool on_log_scale = own->public.kind == DSML_LOG;
-  if (!(own->lower < own->upper))
-    key = keys->upper.count ? "cns.upper" : "cns.lower", fault = "must leave lower below upper";
-  else if (own->spread <= 0 || own->spread > largest || own->spread < 1 / largest)
-    key = "cns.sigma", word = "spread", fault = "must be above 0, from 1e-100 to 1e100";
-  else if (fabs(own->start) > largest)
-    key = "cns.mean", word = "start", fault = "must be from -1e100 to 1e100";
-  else if (own->start < own->lower || own->start > own->upper)
-    key = "cns.mean", word = "start", fault = "must lie between lower and upper";
-  else if (on_log_scale && (own->start <= 0 || own->upper <= 0))
-    key = own->start <= 0 ? "cns.mean" : "cns.upper", fault = "must be above 0 on a log scale";
-  if (!fault)
-    return;
-  const char *name = own->public.name;
-  const char *own_key = name && word ? options_key(keys->job, "parameters.%s.%s", name, word) : key;
-  if (options_has(keys->job, own_key) && own_key != key)
-    options_reject(keys->job, own_key, "%s", fault);
-  else if (name)
-    options_reject(keys->job, key, "%s (parameter %s)", fault, name);
-  else
-    options_reject(keys->job, key, "%s (coordinate %zu)", fault, position);
-}
-
-static axis axis_of(const parameter *own, size_t position) {
-  axis along = {position, own->public.kind, own->lower, own->upper, own->lower, own->upper, 0};
-  if (along.kind == DSML_LOG) {
-    along.low = own->lower > 0 ? log(own->lower) : -INFINITY;
-    along.high = log(own->upper);
-  } else if (along.kind == DSML_INTEGER) {
-    along.low -= 0.5;
-    along.high += 0.5;
-  }
-  return along;
-}
-
 /* A system's own starting value stands if it is inside the bounds. Named parameters have none. */
 static double default_start(const axis *along, double present, double spread, bool named) {
-  double x = along->kind != DSML_LOG ? present : present > 0 ? log(present) : NAN;
+  double x = !along->is_log ? present : present > 0 ? log(present) : NAN;
   bool boxed = isfinite(along->high - along->low);
   if (!(x > along->low && x < along->high) || (named && boxed && present == 0))
     x = boxed ? along->low / 2 + along->high / 2
               : fmin(fmax(0, along->low + spread), along->high - spread);
-  return x;
+  return along->is_log ? exp(x) : x;
 }
 
-static void add_axis(search_space *self, const parameter *own, size_t position, double present) {
-  size_t i = self->counts[NUMBERS]++;
-  axis *along = &self->axes[i];
-  *along = axis_of(own, position);
-  double range = along->high - along->low, spread = own->spread;
-  if (isnan(spread))
-    spread = range < 1e100 ? range / 4 : 1;
-  spread = self->spread[i] = fmin(spread, range / 3);
-  along->margin = along->kind == DSML_INTEGER ? 0 : fmin(range / 20, spread / 4);
+/* Whether the field can hold the values that the job asks for. */
+static void check_axis(const axis *along, const parameter *own, const coordinates *job) {
+  bool single = job->part->type == DSML_F32, whole = own->public.kind == DSML_INTEGER;
+  double lowest = axis_single(along, along->lower), step = along->steps.step;
+  double exact = single ? 0x1p24 : 0x1p53; /* up to here it holds every integer */
+  double size = fmax(isfinite(along->lower) ? fabs(along->lower) : 0,
+                     isfinite(along->upper) ? fabs(along->upper) : 0);
+  if (step && along->upper <= along->lower)
+    coordinates_reject(job, along->position, "step", "cns.upper",
+                       "leaves no second value between lower and upper");
+  else if (single && !(isfinite(lowest) && lowest >= along->lower && lowest <= along->upper))
+    coordinates_reject(job, along->position, "upper", "cns.upper",
+                       "leaves no value that a float32 field can hold");
+  else if (whole ? step > 1 && size > exact : step && 4 * size / step > exact)
+    coordinates_reject(job, along->position, "step", "cns.upper",
+                       single ? "is too fine for a float32 field at the size of the bounds"
+                              : "is too fine for a double at the size of the bounds");
+}
 
-  double start = own->start;
-  if (isnan(start)) {
-    start = default_start(along, present, spread, own->public.name);
-    start = along->kind == DSML_LOG ? exp(start) : start;
+static void hold(search_space *self, const parameter *own, const coordinates *job,
+                 size_t position) {
+  field_write_real(self->field, self->start_values, position, own->value);
+  double kept = type_read(self->field->type, self->start_values, position);
+  bool must_be_exact = own->public.kind == DSML_INTEGER;
+  if (kept != own->value &&
+      (must_be_exact || !isfinite(kept) || kept == 0 || kept < own->lower || kept > own->upper))
+    coordinates_reject(job, position, "upper", "cns.upper",
+                       "leaves no value that a float32 field can hold");
+}
+
+/* Bounds ten digits wider than the start only stand for no limit, and say nothing of the scale. */
+static void fit_scale(search_space *self, size_t i, double start, bool has_spread) {
+  const double far = 1e10;
+  axis *along = &self->axes[i];
+  double size = fmax(fabs(start), fmax(along->steps.step, 1));
+  if (!has_spread && along->high - along->low >= far * size)
+    self->first_spread[i] = fmin(self->spread[i], size);
+  /* A bend that is far wider than its bound is large would cost the digits near that bound. */
+  double nearer = fmax(fmin(fabs(along->low), fabs(along->high)), 1);
+  along->margin = fmin(along->margin, self->first_spread[i] / 4);
+  if (along->margin > sqrt(far) * nearer)
+    along->margin = nearer / 4;
+}
+
+static void add_number(search_space *self, parameter *own, const coordinates *job, size_t position,
+                       double present) {
+  axis along = axis_create(position, own->is_log, own->lower, own->upper, own->step);
+  check_axis(&along, own, job);
+  double range = along.high - along.low, spread = own->spread, count = axis_count(&along);
+  if (isnan(spread))
+    spread = range < 1e100 ? range / 4 : along.is_log ? 1 : fmax(own->step, 1);
+  spread = fmin(spread, range / 3);
+  if (own->public.kind == DSML_INTEGER) { /* which models and tables hold in 64 bits */
+    along.lower = fmax(along.lower, -0x1p63);
+    along.upper = fmin(along.upper, nextafter(0x1p63, 0));
   }
-  self->start[NUMBERS][i] = axis_coordinate(along, fmin(fmax(start, own->lower), own->upper));
-  self->points *= along->kind == DSML_INTEGER ? along->upper - along->lower + 1 : INFINITY;
-  self->integers += along->kind == DSML_INTEGER;
-  self->plain &= along->kind == DSML_REAL && isinf(along->low) && isinf(along->high);
+  double start =
+      isnan(own->start) ? default_start(&along, present, spread, own->public.name) : own->start;
+  start = fmin(fmax(start, along.lower), along.upper);
+  space_write(self, &along, axis_nearest(&along, start), self->start_values);
+  if (own->spread == 0)
+    return;
+
+  size_t i = self->counts[NUMBERS]++;
+  along.margin = own->step ? 0 : fmin(range / 20, spread / 4);
+  self->axes[i] = along;
+  self->spread[i] = self->first_spread[i] = spread;
+  self->sizes[i] = start == 0 || along.is_log ? 1 : fmin(fabs(start), 1);
+  if (self->adapts_scale && !along.is_log)
+    fit_scale(self, i, start, !isnan(own->spread));
+  self->start[NUMBERS][i] = axis_coordinate(&self->axes[i], start);
+  self->points *= count;
+  self->stepped += own->step > 0;
+  self->plain &= !along.is_log && !own->step && isinf(along.low) && isinf(along.high);
 }
 
 static void add_choice(search_space *self, const parameter *own, size_t position) {
@@ -141,35 +119,39 @@ static void add_choice(search_space *self, const parameter *own, size_t position
   self->choice_positions[i] = position;
   self->choice_counts[i] = own->public.choice_count;
   self->start[CHOICES][i] = own->start;
+  field_write_real(self->field, self->start_values, position, fmax(own->start, 0));
   self->points *= (double)own->public.choice_count;
   self->plain = false;
 }
 
-static void add_coordinates(search_space *self, const shared_keys *keys,
-                            const algorithm_setup *setup) {
+static void add_coordinates(search_space *self, coordinates *job, const void *state) {
   const field *part = self->field;
-  const parameter_list *names = &setup->system->parameters;
   self->axes = allocate(part->count, sizeof *self->axes);
   self->start[NUMBERS] = allocate(part->count, sizeof(double));
-  self->spread = allocate(part->count, sizeof(double));
-  self->start[CHOICES] = allocate(names->count, sizeof(double));
-  self->choice_positions = allocate(names->count, sizeof(size_t));
-  self->choice_counts = allocate(names->count, sizeof(size_t));
+  self->spread = allocate(3 * part->count, sizeof(double));
+  self->first_spread = self->spread + part->count;
+  self->sizes = self->first_spread + part->count;
+  self->start_values = allocate(1, part->bytes);
+  self->start[CHOICES] = allocate(job->named->count, sizeof(double));
+  self->choice_positions = allocate(job->named->count, sizeof(size_t));
+  self->choice_counts = allocate(job->named->count, sizeof(size_t));
   self->plain = part->type == DSML_F64;
-  for (size_t i = 0; i < part->count && !keys->job->failed; i++) {
-    const parameter *named = names->count ? &names->items[i] : NULL;
-    double present = type_read(part->type, (const char *)setup->start + part->offset, i);
-    bool is_choice = named && named->public.kind == DSML_CATEGORICAL;
-    parameter own = is_choice ? *named : describe(keys, named, i);
-    if (keys->continues && isnan(own.start) && (own.public.kind != DSML_LOG || present > 0))
-      own.start = fmin(fmax(is_choice ? round(present) : present, own.lower), own.upper);
-    if (is_choice) {
+  for (size_t i = 0; i < part->count; i++) {
+    double present = type_read(part->type, (const char *)state + part->offset, i);
+    parameter own = coordinates_describe(job, i, present);
+    if (job->job->failed)
+      return;
+    self->has_own_start |= !isnan(own.start);
+    if (!isnan(own.value))
+      hold(self, &own, job, i);
+    else if (own.public.kind == DSML_CATEGORICAL)
       add_choice(self, &own, i);
-    } else {
-      check(&own, keys, i);
-      add_axis(self, &own, i, present);
-    }
+    else
+      add_number(self, &own, job, i, present);
   }
+  self->dimension = self->counts[NUMBERS] + self->counts[CHOICES];
+  self->plain &= self->dimension == part->count;
+  coordinates_warn_of_unused(job);
 }
 
 bool space_read(search_space *self, algorithm_setup *setup, error *err) {
@@ -183,21 +165,19 @@ bool space_read(search_space *self, algorithm_setup *setup, error *err) {
     options_reject(job, "parameters", "names %zu, but the field \"%s\" of %s holds %zu values",
                    named, part->name, setup->system->table.name, part->count);
   setup->parameter_field = setup->point_field = self->field_index;
+  if (options_has(job, "system.name"))
+    parameters_warn_of_indices(setup->system->parameters.views, named, job, "the system's field");
 
-  shared_keys keys = {.job = job, .continues = options_has(job, "start.from")};
-  keys.mean = read_list(job, "cns.mean", part, "where the search begins");
-  keys.sigma = read_list(job, "cns.sigma", part, "the first standard deviation");
-  keys.lower = read_list(job, "cns.lower", part, "the least value");
-  keys.upper = read_list(job, "cns.upper", part, "the greatest value");
-  if (!named)
-    keys.kind = (dsml_kind)options_choice(job, "cns.kind", "real|log|integer", DSML_REAL,
-                                          "the kind of every coordinate");
+  coordinates described;
+  coordinates_read(&described, job, part, &setup->system->parameters);
+  self->adapts_scale = options_kept_flag(job, "cns.adapt_scale", true, false,
+                                         "whether to allow for bounds or a sigma far too wide");
   if (!options_check(job, err))
     return false;
-  if (!memory_claim(setup->memory, (double)part->count * (sizeof(axis) + 8 * sizeof(double)),
+  if (!memory_claim(setup->memory, (double)part->count * SPACE_BYTES_PER_VALUE,
                     "search a smaller field", err))
     return false;
-  add_coordinates(self, &keys, setup);
+  add_coordinates(self, &described, setup->start);
   return options_check(job, err);
 }
 
@@ -208,4 +188,5 @@ void space_destroy(search_space *self) {
   free(self->start[NUMBERS]);
   free(self->start[CHOICES]);
   free(self->spread);
+  free(self->start_values);
 }

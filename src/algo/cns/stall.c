@@ -42,18 +42,28 @@ static void observe_losses(stall *self, const selection *chosen, double record) 
     self->anchor = best;
 }
 
-bool stall_observe(stall *self, const distribution *source, const selection *chosen,
-                   double record) {
+/* A centre near 0 may be 0, or a number in very small units. The first search takes it for 0, and
+ * each later one looks for six more digits. */
+static bool has_converged(const distribution *source, extent now, int64_t restarts) {
   const cns_settings *settings = source->settings;
-  extent now = distribution_extent(source);
-  if (now.width <= settings->tolerance)
+  if (now.width > settings->tolerance || !settings->counts_own_digits || !restarts)
+    return now.width <= settings->tolerance;
+  double least = pow(1e-6, fmin((double)restarts, 10));
+  return distribution_extent(source, least).width <= settings->tolerance;
+}
+
+bool stall_observe(stall *self, const distribution *source, const selection *chosen, double record,
+                   int64_t restarts) {
+  const cns_settings *settings = source->settings;
+  extent now = distribution_extent(source, settings->counts_own_digits ? 1 : INFINITY);
+  if (has_converged(source, now, restarts))
     return true;
   if (chosen->rule != UPDATE_RANK)
     return false;
   observe_width(self, now, settings->tolerance, isnan(record));
   observe_losses(self, chosen, record);
   /* In generations, after pycma's. */
-  double d = (double)settings->space.field->count, count = (double)chosen->count;
+  double d = (double)settings->space.dimension, count = (double)chosen->count;
   double patience = 10 + 30 * d / count;
   return (double)self->flat > patience || (double)self->crawling > patience ||
          (double)self->idle > 100 + 100 * d * sqrt(d) / count;

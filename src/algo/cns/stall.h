@@ -17,6 +17,7 @@ void stall_reset(stall *self);
 void stall_bind(stall *self, archive *store);
 /* `record` is the best loss of all searches, or NAN under noise, when generations do not compare.
  */
-bool stall_observe(stall *self, const distribution *source, const selection *chosen, double record);
+bool stall_observe(stall *self, const distribution *source, const selection *chosen, double record,
+                   int64_t restarts);
 
 #endif

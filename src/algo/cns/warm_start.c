@@ -40,9 +40,9 @@ static size_t locate(const earlier_points *earlier, population *scratch, double 
   bool are_enough = best + others < earlier->count && isfinite(earlier->order[best + others].loss);
   for (size_t i = 0; i < space->counts[NUMBERS]; i++)
     spread[i] = are_enough ? fmin(fmax(spread_along(earlier, space, i, best, others),
-                                       narrowest * space->spread[i]),
+                                       narrowest * space->first_spread[i]),
                                   space->spread[i])
-                           : space->spread[i];
+                           : space->first_spread[i];
   return best;
 }
 

@@ -63,6 +63,31 @@ static void check_cost(const dsml_settings *self, options *job) {
     options_reject(job, "dsml.fixed_futures", "makes a generation cost more than 1e18");
 }
 
+/* Not refused, since a sweep over the selection or the tuner needs such keys for some members. */
+static void warn_of_unused(const dsml_settings *self, options *job) {
+  static const char *const of_fixed[] = {"dsml.fixed_futures", "dsml.fixed_length",
+                                         "dsml.fixed_samples"};
+  for (size_t i = 0; self->selection != SELECT_FIXED && i < COUNT_OF(of_fixed); i++)
+    options_warn_unused(job, of_fixed[i], "unless dsml.selection = \"fixed\"");
+  if (self->selection != SELECT_REPLICATOR) {
+    options_warn_unused(job, "dsml.effective_size", "unless dsml.selection = \"replicator\"");
+    options_warn_unused(job, "dsml.lineage_rows", "unless dsml.selection = \"replicator\"");
+  }
+  if (self->selection == SELECT_PRESENT || self->selection == SELECT_NONE)
+    options_warn_unused(job, "dsml.tau", "with a selection that runs no futures");
+  if (self->selection == SELECT_NONE) {
+    options_warn_unused(job, "dsml.mutants", "with dsml.selection = \"none\"");
+    options_warn_unused(job, "dsml.futures", "with dsml.selection = \"none\"");
+  }
+  if (self->tuner == TUNER_OFF)
+    options_warn_unused(job, "dsml.max_tau", "without a tuner");
+  if (self->tuner == TUNER_OFF || self->tuner == TUNER_AUTO)
+    options_warn_unused(job, "dsml.tuner_rate", "without an rdsa or cns tuner");
+  if (self->system->parameters.count)
+    options_warn(job, "[parameters] are not searched under [dsml], and their values never reach "
+                      "the system; use [cns] to search them");
+}
+
 bool dsml_settings_read(dsml_settings *self, const algorithm_setup *setup, error *err) {
   options *job = setup->job;
   *self = (dsml_settings){.system = setup->system};
@@ -85,5 +110,6 @@ bool dsml_settings_read(dsml_settings *self, const algorithm_setup *setup, error
   read_fixed_futures(self, job);
   read_replicator(self, job);
   check_cost(self, job);
+  warn_of_unused(self, job);
   return options_finish(job, "dsml", err);
 }

@@ -179,6 +179,7 @@ static void advise(void *state, int working, char **text) {
 }
 
 const algorithm inference_algorithm = {.table = "inference",
+                                       .admits = likelihood_admit,
                                        .create = create,
                                        .destroy = destroy,
                                        .bind = bind,

@@ -70,10 +70,14 @@ static void apply_parameter(latent_value *self, const parameter *named, options 
   const char *table = options_key(job, "parameters.%s", named->public.name);
   self->name = named->public.name;
   self->is_log = named->public.kind == DSML_LOG;
-  if ((named->public.kind != DSML_REAL && !self->is_log) || isfinite(named->lower) ||
-      isfinite(named->upper))
+  if (!isnan(named->value) || named->lower == named->upper || named->spread == 0)
     options_reject(job, table,
-                   "must be real or log, with no bounds, since its posterior is Gaussian");
+                   "is held still, and [inference] infers every parameter; make it a key of "
+                   "[system], or a constant of the model");
+  if ((named->public.kind != DSML_REAL && !self->is_log) || isfinite(named->lower) ||
+      isfinite(named->upper) || named->step)
+    options_reject(job, table, "must be real or log, with no %s, since its posterior is Gaussian",
+                   named->step ? "step" : "bounds");
   if (!isnan(named->start))
     self->prior_mean = named->start;
   if (!isnan(named->spread))
@@ -90,6 +94,7 @@ static void read_prior(likelihood *self, const algorithm_setup *setup, const fie
   const double *sigma =
       read_per_axis(self, job, "inference.sigma", &sigma_stride, "the prior's deviation");
   const double *start = (const double *)((const char *)setup->start + part->offset);
+  bool lacks_start = false, lacks_spread = false;
   for (size_t i = 0; i < self->dimension && !job->failed; i++) {
     latent_value *value = &self->latent[i];
     *value = (latent_value){.name = value_name(job, part, i),
@@ -99,7 +104,22 @@ static void read_prior(likelihood *self, const algorithm_setup *setup, const fie
       options_reject(job, "inference.sigma", "must be above 0");
     if (named->count)
       apply_parameter(value, &named->items[i], job);
+    lacks_start |= !named->count || isnan(named->items[i].start);
+    lacks_spread |= !named->count || isnan(named->items[i].spread);
   }
+  if (!lacks_start)
+    options_warn_unused(job, "inference.mean", "where every parameter has its own start");
+  if (!lacks_spread)
+    options_warn_unused(job, "inference.sigma", "where every parameter has its own spread");
+  if (mean || !lacks_start)
+    options_warn_unused(job, "start.from", "where the job gives the prior's mean");
+}
+
+bool likelihood_admit(options *job, double dimension, memory_budget memory, error *err) {
+  if (dimension > MAX_LATENT && !options_has(job, "inference.field"))
+    options_reject(job, "system.dimension", "is too large: [inference] infers at most %d values",
+                   MAX_LATENT);
+  return options_check(job, err);
 }
 
 void likelihood_read(likelihood *self, algorithm_setup *setup) {

@@ -30,6 +30,7 @@ typedef struct {
   bool looks_back;      /* whether the first observation only serves as the next one's previous */
 } likelihood;
 
+bool likelihood_admit(options *job, double dimension, memory_budget memory, error *err);
 /* Bad values are left in the job's options. */
 void likelihood_read(likelihood *self, algorithm_setup *setup);
 void likelihood_destroy(likelihood *self);

@@ -34,6 +34,15 @@ typedef struct {
 
 typedef enum { SCORED, FAILED, NOT_FINITE, DISTURBED, BROKEN } try_result;
 
+/* A number stays one, for a format to apply to, unless only its text has all its digits. */
+static filling filling_of_choice(const dsml_parameter *named, size_t index) {
+  dsml_choice_type type = named->choice_types[index];
+  const double *number = &named->choice_numbers[index];
+  if (type == DSML_CHOICE_REAL || (type == DSML_CHOICE_INTEGER && fabs(*number) < 0x1p53))
+    return (filling){NULL, number, 1, type == DSML_CHOICE_INTEGER};
+  return (filling){.text = named->choices[index]};
+}
+
 static void choose_values(evaluation *self, dsml_call *call) {
   const command_model *model = self->model;
   const double *x = call->fields[0];
@@ -42,7 +51,7 @@ static void choose_values(evaluation *self, dsml_call *call) {
     const dsml_parameter *named = model->parameters[i];
     double last = (double)named->choice_count - 1;
     self->values[i] = named->kind == DSML_CATEGORICAL
-                          ? (filling){.text = named->choices[(size_t)fmax(0, fmin(x[i], last))]}
+                          ? filling_of_choice(named, (size_t)fmax(0, fmin(x[i], last)))
                           : (filling){NULL, x + i, 1, named->kind == DSML_INTEGER};
   }
   /* Positive and within 31 bits, which any generator accepts. */

@@ -3,6 +3,7 @@
 #include "model/command/copies.h"
 #include "model/command/format_check.h"
 #include "model/command/model.h"
+#include "model/parameters.h"
 #include "model/point.h"
 #include "model/process/environment.h"
 #include "model/recorder.h"
@@ -22,11 +23,18 @@ static size_t placeholder_count(const command_model *self) {
   return self->parameter_count + OWN_PLACEHOLDERS;
 }
 
+static bool is_always_number(const dsml_parameter *named) {
+  for (size_t i = 0; i < named->choice_count; i++)
+    if (named->choice_types[i] == DSML_CHOICE_TEXT || named->choice_types[i] == DSML_CHOICE_FLAG)
+      return false;
+  return true;
+}
+
 static void list_placeholders(command_model *self) {
   self->placeholders = allocate(placeholder_count(self), sizeof(placeholder));
   for (size_t i = 0; i < self->parameter_count; i++)
     self->placeholders[i] =
-        (placeholder){self->parameters[i]->name, self->parameters[i]->kind != DSML_CATEGORICAL, 0};
+        (placeholder){self->parameters[i]->name, is_always_number(self->parameters[i]), 0};
   placeholder *own = self->placeholders + self->parameter_count;
   own[PLACEHOLDER_POINT] = (placeholder){"x", true, self->dimension};
   own[PLACEHOLDER_SEED] = (placeholder){"seed", true, 0};
@@ -217,8 +225,11 @@ static bool is_used(const command_model *self, size_t index) {
 
 /* A parameter that the program never sees is a slip, which would be searched in vain. */
 static void check_all_used(const command_model *self, options *job) {
-  if (is_used(self, self->parameter_count + PLACEHOLDER_POINT))
+  if (is_used(self, self->parameter_count + PLACEHOLDER_POINT)) {
+    for (size_t i = 0; i < self->parameter_count; i++)
+      parameters_warn_of_indices(self->parameters + i, !is_used(self, i), job, "{x}");
     return;
+  }
   if (!self->parameter_count)
     options_reject(job, COMMAND_KEY, "never passes the point on; write {x} in it or in a template");
   for (size_t i = 0; i < self->parameter_count; i++) {

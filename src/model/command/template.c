@@ -60,6 +60,16 @@ static bool looks_like_name(const char *text) {
   return *text;
 }
 
+/* {self.x} is text in most languages, so a dot makes a name only beside a name that is like it. */
+static bool is_near_dotted_name(const char *text, const placeholder *known, size_t count) {
+  size_t group = strcspn(text, ".") + 1;
+  for (size_t i = 0; text[group - 1] && !strchr(text, ' ') && i < count; i++)
+    if (strchr(known[i].name, '.') &&
+        (strncmp(text, known[i].name, group) == 0 || text_distance(text, known[i].name) <= 1))
+      return true;
+  return false;
+}
+
 /* False if the brace at `text` is only text. An unknown name is found, to be refused. */
 static bool read_reference(const char *text, const placeholder *known, size_t count,
                            reference *found) {
@@ -79,7 +89,8 @@ static bool read_reference(const char *text, const placeholder *known, size_t co
   /* {rate: 1} is YAML, and {rate:.3} a slip. */
   if (found->bad_format)
     return found->piece.placeholder < count && !strchr(found->bad_format, ' ');
-  return found->piece.placeholder < count || looks_like_name(found->name);
+  return found->piece.placeholder < count || looks_like_name(found->name) ||
+         is_near_dotted_name(found->name, known, count);
 }
 
 static bool refuse_unknown(const reference *found, const placeholder *known, size_t count,

@@ -2,6 +2,7 @@
  * hands over their values, and the reply describes the functions and the fields. */
 #include "base/archive.h"
 #include "base/text.h"
+#include "model/parameters.h"
 #include "model/point.h"
 #include "model/process/environment.h"
 #include "model/python/python.h"
@@ -51,6 +52,9 @@ static bool load(python_model *self, const dsml_setup *host, const char *path, e
     message_add_word(request, named->name);
     message_add_integer(request, named->kind);
     add_texts(request, named->choices, named->choice_count);
+    message_add_integer(request, (int64_t)named->choice_count);
+    for (size_t c = 0; c < named->choice_count; c++)
+      message_add_integer(request, named->choice_types[c]);
   }
   return python_exchange(self, err);
 }
@@ -154,6 +158,8 @@ static bool read_options(python_model *self, const dsml_setup *host, options *jo
   message *reply = &self->reply;
   bool takes_point = message_take_count(reply, 1);
   size_t usual = message_take_count(reply, INT64_MAX);
+  if (message_take_count(reply, 1))
+    parameters_warn_of_indices(host->parameters, host->parameter_count, job, "the model's array");
   message_begin(&self->request, (message_header){.kind = MESSAGE_BUILD});
   message_add_integer(&self->request, takes_point ? (int64_t)point_dimension(host, job, usual) : 0);
   message_add_integer(&self->request, keeps_tensor_types(job));

@@ -61,10 +61,44 @@ def _status(fate: int) -> str:
     return FATES.get(fate) or f"{'signal' if fate >= 512 else 'exit'}_{fate % 256}"
 
 
+def _choices(parameter: dict[str, Any]) -> list[Any]:
+    """As the model gets them; none for a number."""
+    if parameter.get("kind") != "categorical":
+        return []
+    if "choices" not in parameter:
+        value = parameter["value"]
+        return [False, True] if isinstance(value, bool) else [value]
+    choices: list[Any] = parameter["choices"]
+    return choices if parameter.get("typed") else [_text(each) for each in choices]
+
+
+def _text(choice: Any) -> str:
+    return str(choice).lower() if isinstance(choice, bool) else str(choice)
+
+
+def _chosen(choices: list[Any], indices: Any) -> Any:
+    is_mixed = len({type(each) for each in choices}) > 1
+    return np.array(choices, dtype=object if is_mixed else None)[indices.astype(int)]
+
+
 def _typed(values: Any, parameter: dict[str, Any]) -> Any:
-    if "choices" in parameter:
-        return np.array([str(choice) for choice in parameter["choices"]])[values.astype(int)]
-    return values.astype(np.int64) if parameter.get("kind") == "integer" else values
+    if choices := _choices(parameter):
+        return _chosen(choices, values)
+    is_whole = parameter.get("kind") in ("integer", "log-integer")
+    return values.astype(np.int64) if is_whole else values
+
+
+def _retyped(column: Any, parameter: dict[str, Any]) -> Any:
+    """HDF5 has the texts of flags, and of choices of several types."""
+    choices = _choices(parameter)
+    if column.dtype.kind != "U" or all(isinstance(each, str) for each in choices):
+        return column
+    index = {_text(each): place for place, each in enumerate(choices)}
+    reals = {each: place for place, each in enumerate(choices) if isinstance(each, float)}
+    texts, rows = np.unique(column, return_inverse=True)
+    # C and Python differ in where they begin to write an exponent.
+    places = [index[text] if text in index else reals[float(text)] for text in texts]
+    return _chosen(choices, np.array(places)[rows])
 
 
 def _join(parts: list[tuple[int, Columns]], name: str) -> Any:
@@ -117,6 +151,11 @@ def read_evaluations(folder: Path, layout: Layout) -> Columns:
             if number > folded
             for record in listed_records(file.read())
         ]
+    for _, columns in stored:
+        for heading, parameter in zip(
+            layout.point_headings(), layout.parameters.values(), strict=False
+        ):
+            columns[heading] = _retyped(columns[heading], parameter)
     tables = [*(columns for _, columns in stored), _tabulate(records, layout)]
     first = ["generation", *layout.point_headings(), layout.score_name]
     outputs = sorted({name for table in tables for name in table} - {*first, *LAST})

@@ -152,6 +152,10 @@ class Run:
         except tomllib.TOMLDecodeError as cause:
             raise RunError(f"{path}: the job in its checkpoint is not TOML: {cause}") from cause
         self.settings = _flatten(self.job)
+        # A parameter that is held still is set, and swept, under its own name.
+        for name, table in self.job.get("parameters", {}).items():
+            if "value" in table:
+                self.settings[f"parameters.{name}"] = self.settings.pop(f"parameters.{name}.value")
         self.state = self._group("state/")
         self.cns = {
             name: array

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +15,23 @@ MOST_LATENT_VALUES = 6
 RECORDED_COORDINATES = 4
 
 
+def _is_held(run: Run, table: dict[str, Any], position: int) -> bool:
+    def setting(own: str, shared: str) -> Any:
+        found = table.get(own, run.settings.get(f"cns.{shared}"))
+        return found[position] if isinstance(found, list) else found
+
+    lower, upper = setting("lower", "lower"), setting("upper", "upper")
+    has_no_range = lower is not None and lower == upper
+    return "value" in table or has_no_range or setting("spread", "sigma") == 0
+
+
 def _numeric_parameters(run: Run) -> dict[str, str]:
-    """The kind of each of the job's named parameters that has a mean and a spread."""
-    kinds = {name: table.get("kind") for name, table in run.job.get("parameters", {}).items()}
-    return {name: kind for name, kind in kinds.items() if kind != "categorical"}
+    """The scale of each of the job's named parameters that has a mean and a spread."""
+    return {
+        name: table["kind"].removesuffix("-integer")
+        for position, (name, table) in enumerate(run.job.get("parameters", {}).items())
+        if table["kind"] != "categorical" and not _is_held(run, table, position)
+    }
 
 
 def _only_run(groups: list[Group]) -> Run | None:
@@ -69,7 +83,8 @@ def _latest(cns: Columns) -> Chart:
 
 def searches(groups: list[Group]) -> Iterator[Chart]:
     first = groups[0].runs[0]
-    named, kind = _numeric_parameters(first), first.settings.get("cns.kind")
+    named, kind = _numeric_parameters(first), first.settings.get("cns.kind", "")
+    kind = kind.removesuffix("-integer")
     # Named parameters have units of their own, so each gets its own axis.
     for index, name in enumerate(list(named)[:RECORDED_COORDINATES]):
         alike = [

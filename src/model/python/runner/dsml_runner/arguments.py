@@ -8,7 +8,7 @@ import inspect
 import math
 import os
 from pathlib import Path
-from typing import Any, Callable, Iterator, NamedTuple
+from typing import Any, Callable, Iterator
 
 import numpy as np
 
@@ -21,12 +21,17 @@ RESERVED_KEYS = ("name", "library", "python", "command", "interpreter")
 INTEGER, CATEGORICAL = 2, 3
 
 
-class Parameter(NamedTuple):
+class Parameter:
     """One of the job's [parameters.NAME]."""
 
-    name: str
-    kind: int
-    choices: list[str]
+    def __init__(self, words: Iterator[str]) -> None:
+        # In the order of dsml_choice_type.
+        readers: list[Callable[[str], Any]] = [str, lambda text: text == "true", int, float]
+        self.name, self.kind = next(words), int(next(words))
+        texts, codes = take_list(words), take_list(words)
+        self.choices = [readers[int(code)](text) for text, code in zip(texts, codes)]
+        types = {type(each) for each in self.choices}
+        self.column = np.array(self.choices, dtype=object if len(types) > 1 else None)
 
     def one(self, value: float) -> Any:
         if self.kind == CATEGORICAL:
@@ -35,7 +40,7 @@ class Parameter(NamedTuple):
 
     def many(self, values: Any) -> Any:
         if self.kind == CATEGORICAL:
-            return np.array(self.choices)[values.astype(np.int64)]
+            return self.column[values.astype(np.int64)]
         return values.astype(np.int64 if self.kind == INTEGER else np.float64)
 
 
@@ -151,6 +156,8 @@ class Signature:
             if each not in seen and not self.takes_subject:
                 near = difflib.get_close_matches(each.name, self.options, 1)
                 hint = f"; did you mean {near[0]}?" if near else ""
+                if not each.name.isidentifier():
+                    hint = "; such a name arrives through **kwargs, or in the point"
                 raise ModelError(f"{self.name} has no argument for [parameters.{each.name}]{hint}")
 
     def bind(self, function: Callable[..., Any], values: dict[str, Any]) -> Callable[..., Any]:

@@ -11,7 +11,7 @@ from typing import Any, Callable, Iterator
 import numpy as np
 
 from .arguments import Parameter, Signature, describe_option, read_options
-from .channel import ModelError, take_list
+from .channel import ModelError
 from .state import Field, fields_of, has_whole_tensor
 
 SENSES = ("reward", "loss")
@@ -81,10 +81,7 @@ class Model:
 
     def __init__(self, words: Iterator[str]) -> None:
         self.module = import_file(os.path.normpath(next(words)))
-        self.parameters = [
-            Parameter(next(words), int(next(words)), take_list(words))
-            for _ in range(int(next(words)))
-        ]
+        self.parameters = [Parameter(words) for _ in range(int(next(words)))]
         self.owner = find_owner(self.module)
         self.sense, *others = senses_of(self.owner)
         if others:
@@ -140,6 +137,7 @@ class Model:
 
     def describe_options(self) -> list[object]:
         words: list[object] = [int(not self.has_state), max(int(self._setting("dimension")), 0)]
+        words.append(int(self.signatures["score"].takes_subject))
         scored = {} if self.has_state else self.signatures["score"].options
         for name, argument in self.options.items():
             words += describe_option(argument, may_be_observed=name in scored)
