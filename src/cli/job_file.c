@@ -26,6 +26,12 @@ static bool assign(setting_list *given, const char *key, const char *origin, con
   bool is_table = is_toml && parsed.items->value.type == VALUE_TABLE;
   bool ok = is_toml || *written != '{' || !key_within(key, "parameters") ||
             FAIL(err, STATUS_USAGE, "%s: write a table as in {lower = 0, upper = 1}", origin);
+  /* True or 1,5 would otherwise turn a flag or a number into a text. */
+  const setting *old = key_within(key, "parameters") ? settings_find(given, key) : NULL;
+  if (ok && !is_toml && old && old->value.type != VALUE_TEXT && old->value.type != VALUE_TABLE)
+    ok = FAIL(err, STATUS_USAGE,
+              "%s: write the value as a job file would, as in 1.5, true, [1, 2] or \"text\"",
+              origin);
   if (is_table)
     settings_clear_table(given, key);
   settings_override(given, key, origin,

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 typedef struct {
   options *job;
@@ -76,6 +77,22 @@ static void check_distinct(const dsml_parameter *named, const reader *in) {
   free(sorted);
 }
 
+/* A list that has other words too, such as "auto", is more likely meant as texts. */
+static void warn_of_quoted_flags(const dsml_parameter *named, const reader *in) {
+  bool has_false = false;
+  for (size_t i = 0; i < named->choice_count; i++) {
+    bool is_false = strcasecmp(named->choices[i], "false") == 0;
+    if (!is_false && strcasecmp(named->choices[i], "true") != 0)
+      return;
+    has_false |= is_false && named->choice_types[i] == DSML_CHOICE_TEXT;
+  }
+  if (has_false)
+    options_warn(in->job,
+                 "%s has \"false\" as a text, which Python takes for true; for a bool, write it "
+                 "without quotes",
+                 in->table);
+}
+
 /* By its text, or else by its number, so that 1 finds 1.0. */
 static double index_of(const dsml_parameter *named, const reader *in, const char *key,
                        const setting_value *given, bool typed) {
@@ -130,6 +147,8 @@ static void read_choices(parameter *self, const reader *in) {
   bool typed = !given || read_typed(in, items, count);
   set_choices(self, in->job, items, count, typed);
   check_distinct(&self->public, in);
+  if (options_has(in->job, "system.python"))
+    warn_of_quoted_flags(&self->public, in);
 
   const setting_value *start =
       options_value(in->job, key_of(in, "start"), "the choice to favour at first");

@@ -129,7 +129,7 @@ def test_an_offset_breaks_the_raw_update_alone(new_run):
 
 def test_without_noise_the_answer_is_the_best_scored_and_a_target_costs_nothing(new_run):
     run = trained(new_run, bowl("centre = 1", "samples = 8", stop="target = 1e-6"))
-    assert run.summary["cost"] == 8 * run.summary["generations"]
+    assert run.summary["cost"] == 8 * run.summary["generations"] + 1  # the start
     assert np.array_equal(run["history/loss"], np.minimum.accumulate(run["history/best"]))
     assert run.summary["loss"] == run["history/loss"][-1] <= 1e-6 < run["history/loss"][-2]
 
@@ -250,7 +250,7 @@ def test_a_field_of_a_dynamical_system(new_run, score):
     assert run["state/z"] == pytest.approx(2, abs=1e-3)
     assert run["state/y"] == 0
     assert run.summary["reward"] == pytest.approx(expected, abs=0.06)
-    assert run["history/cost"][0] == 4 * 3 * (200 if score == "mean" else 101)
+    assert run["history/cost"][0] == (4 + 1) * 3 * (200 if score == "mean" else 101)
 
 
 def test_a_search_goes_on_from_another_run_s_answer(new_run):

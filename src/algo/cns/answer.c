@@ -50,7 +50,11 @@ void answer_bind(answer *self, archive *store, const void *stored) {
     archive_bind(store, "cns/answer/start", part->type, 1, &part->count, self->start);
 }
 
-size_t answer_extra_rows(const answer *self, const distribution *source, population *scratch) {
+size_t answer_extra_rows(const answer *self, const distribution *source, population *scratch,
+                         int64_t generation) {
+  /* Most starts are soon left behind, and then a look now and again will do. */
+  if (self->held == AGAINST_START && self->duel[GAIN] > 0 && generation % 4)
+    return 0;
   return self->held && centre_is_feasible(source, scratch) ? EXTRA_ROWS : 0;
 }
 

@@ -22,7 +22,8 @@ void answer_destroy(answer *self);
 void answer_bind(answer *self, archive *store, const void *stored);
 
 /* Adds the duel's rows, if there is one, to a trial that was planned with this many extra. */
-size_t answer_extra_rows(const answer *self, const distribution *source, population *scratch);
+size_t answer_extra_rows(const answer *self, const distribution *source, population *scratch,
+                         int64_t generation);
 void answer_fill_rows(const answer *self, const distribution *source, const population *planned);
 /* A feasible point that was scored before the run. */
 void answer_import(answer *self, const void *values, double loss);

@@ -177,8 +177,9 @@ static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
     population_list_start(samples);
   self->is_probe = self->answer.noisy && size.rollouts == 1 &&
                    effort_wants_probe(&self->settings, self->generations);
-  population_plan(samples, key_child(key, KEY_ROLLOUTS), size.rollouts + self->is_probe,
-                  answer_extra_rows(&self->answer, &self->distribution, samples));
+  population_plan(
+      samples, key_child(key, KEY_ROLLOUTS), size.rollouts + self->is_probe,
+      answer_extra_rows(&self->answer, &self->distribution, samples, self->generations));
   answer_fill_rows(&self->answer, &self->distribution, samples);
   trial *work = self->is_filtered ? memo_filter(&self->memo, &samples->trial, self->has_twins)
                                   : &samples->trial;
