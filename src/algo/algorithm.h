@@ -49,6 +49,7 @@ typedef struct {
 typedef struct {
   const char *table;      /* the job's table that selects it and holds its options */
   bool takes_evaluations; /* whether it reads start.evaluations */
+  bool may_decline; /* whether it can lose its start, and its scores compare across generations */
 
   /* Reads the options. On failure, a bad option included, returns NULL with a whole message. */
   void *(*create)(algorithm_setup *setup, error *err);

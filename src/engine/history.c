@@ -45,6 +45,17 @@ static void reserve(history *self, size_t rows) {
         reallocate(self->columns[i].rows, self->capacity, self->columns[i].layout.bytes);
 }
 
+/* Independent scores fall into that order by chance less than once in 100,000 runs. */
+bool history_has_declined(const history *self, double sign) {
+  const int64_t compared = 10;
+  const double *scores = (const double *)self->columns[COLUMN_SCORE].rows;
+  bool has_declined = self->rows >= 2 * compared;
+  for (int64_t first = 0; has_declined && first < compared; first++)
+    for (int64_t last = self->rows - compared; last < self->rows; last++)
+      has_declined &= sign * scores[last] < sign * scores[first];
+  return has_declined;
+}
+
 static void thin(history *self) {
   self->rows /= 2;
   self->spacing *= 2;

@@ -25,6 +25,8 @@ void history_record(history *self, int64_t generation, double cost, double secon
                     const outcome *result, const void *answer);
 /* From now on, since scores have reported costs of their own. */
 void history_use_real_costs(history *self);
+/* Whether each of the latest scores is worse than each of the first. `sign` makes higher better. */
+bool history_has_declined(const history *self, double sign);
 void history_bind(history *self, archive *store);
 
 #endif

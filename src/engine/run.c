@@ -256,6 +256,12 @@ char *run_warnings(const run *self) {
     text_append(&text,
                 "the search diverged, so the %s may have no limit; give the parameters bounds\n",
                 score);
+  if (source->algorithm->may_decline &&
+      history_has_declined(&self->history, simulator_sign(source->system)))
+    text_append(&text,
+                "the %s was worse in the last generations than in the first, so the answer may be "
+                "worse than the start\n",
+                score);
   if (source->algorithm->doubts && !self->unsound)
     source->algorithm->doubts(source->search, &text);
   return text;

@@ -314,7 +314,9 @@ void parameters_warn_of_indices(const dsml_parameter *const *list, size_t count,
       has_text |= list[i]->choice_types[c] == DSML_CHOICE_TEXT;
       differs |= list[i]->choice_numbers[c] != (double)c;
     }
-    if (differs && !has_text)
+    if (has_text && list[i]->choice_count == 1)
+      options_warn(job, "%s holds 0 for %s, which is held still at a text", holder, list[i]->name);
+    else if (differs && !has_text)
       options_warn(job,
                    "%s holds the index of the choice for %s, from 0, and not the value that is "
                    "recorded; if that is meant, put the choices in quotes",

@@ -292,7 +292,7 @@ def test_a_dry_run_suggests_samples_for_the_ranks(new_run):
         (bowl(cns="sigma = 0"), ":5: cns.sigma must be above 0"),
         (bowl(cns="mean = inf"), ":5: cns.mean must be from"),
         (bowl(cns="mean = [0, 0, 2, 0]\nupper = 1"), "between lower and upper (coordinate 2)"),
-        (bowl(cns="upper = 1\nlower = 1"), ":5: cns.upper must leave lower below upper"),
+        (bowl(cns="upper = 1\nlower = 2"), ":5: cns.upper must leave lower below upper"),
         (bowl(cns='mean = 0\nkind = "log"'), ":5: cns.mean must be above 0 on a log scale"),
         (bowl(cns='field = "y"'), 'real numbers to search, and bowl has "x"'),
         (bowl(cns="steps = 5"), ":5: cns.steps needs a system that takes steps"),

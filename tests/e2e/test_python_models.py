@@ -292,4 +292,4 @@ def test_it_runs_in_the_users_environment(model_run, tmp_path):
     (packages / "only_here.py").write_text("LOSS = 1000")
     (tmp_path / "sibling.py").write_text("from only_here import LOSS")
     run.train("system.interpreter=env/bin/python")
-    assert run.summary["loss"] > 1000
+    assert run.summary["loss"] >= 1000

@@ -102,3 +102,14 @@ def test_the_scale_need_not_fit_the_bounds_or_sigma(python_run, keys, optimum, c
     run = python_run(model, keys, cost, dimension=3)
     run.train("stop.target=1e-10")
     np.testing.assert_allclose(run["state/x"], optimum, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("drift", "warnings"), [(-1, 1), (1, 0)])
+def test_dsml_warns_when_it_ends_below_its_start(new_run, tmp_path, drift, warnings):
+    (tmp_path / "model.py").write_text(
+        "def init():\n    return {'z': 0.0}\ndef reward(s):\n    return s['z']\n"
+        f"def step(s, rng):\n    s['z'] += {drift} + 0.1 * rng.normal()"
+    )
+    run = new_run('[system]\npython = "model.py"\n[dsml]\ntuner = "off"\n[stop]\ngenerations = 30')
+    run.train()
+    assert sum("worse than the start" in line for line in run.summary["warnings"]) == warnings

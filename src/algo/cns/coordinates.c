@@ -109,10 +109,10 @@ parameter coordinates_describe(coordinates *self, size_t position, double presen
 }
 
 void coordinates_warn_of_unused(const coordinates *self) {
-  const number_list *lists[] = {&self->mean, &self->sigma, &self->lower, &self->upper};
+  const number_list lists[] = {self->mean, self->sigma, self->lower, self->upper};
   for (size_t i = 0; i < COUNT_OF(lists); i++)
-    if (!lists[i]->is_used)
-      options_warn_unused(self->job, lists[i]->key,
+    if (!lists[i].is_used)
+      options_warn_unused(self->job, lists[i].key,
                           "here, since every parameter has its own, has choices or is held still");
   if (self->continues && !self->takes_that_over)
     options_warn(self->job,

@@ -4,13 +4,14 @@
 #include <stdlib.h>
 
 /* The powers of ten that a double holds exactly. */
+enum { EXACT_POWERS = 22 };
 static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                 1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
 /* Rounded once, as reading the decimal would. */
 static double scaled(double units, int exponent) {
-  if ((size_t)abs(exponent) < sizeof powers / sizeof *powers)
+  if (exponent >= -EXACT_POWERS && exponent <= EXACT_POWERS)
     return exponent < 0 ? units / powers[-exponent] : units * powers[exponent];
   char text[400];
   snprintf(text, sizeof text, "%.0fe%d", units, exponent);
