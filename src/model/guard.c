@@ -1,6 +1,7 @@
 #include "model/guard.h"
 
 #include "base/clock.h"
+#include "base/console.h"
 #include "base/memory.h"
 #include "model/process/child.h"
 
@@ -190,7 +191,7 @@ void guard_start(guard_handler *handler, void *context) {
   catch_crashes();
   int cause = pthread_create(&guard.thread, NULL, keep_watch, NULL);
   if (cause) {
-    fprintf(stderr, "dsml: cannot start a thread: %s\n", strerror(cause));
+    console_note("cannot start a thread: %s", strerror(cause));
     abort();
   }
   guard.running = true;

@@ -1,6 +1,7 @@
 #include "model/command/model.h"
 
 #include "base/clock.h"
+#include "base/console.h"
 #include "base/files.h"
 #include "model/bridge.h"
 #include "model/command/copies.h"
@@ -229,8 +230,8 @@ static void read_outputs(evaluation *self, const char *folder) {
     if (printed_score_read(path, model->output_labels[i], &value, &fault)) {
       workspace_output(self->space, 0, model->output_names[i], value);
     } else if (isfinite(self->score) && !model->has_warned_of_output) {
-      fprintf(stderr, "dsml: an output is missing from %s, and is recorded as NaN: %s\n",
-              model->score_file, fault.message);
+      console_note("an output is missing from %s, and is recorded as NaN: %s", model->score_file,
+                   fault.message);
       model->has_warned_of_output = true;
     }
   }

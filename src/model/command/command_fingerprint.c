@@ -15,8 +15,11 @@ bool command_fingerprint(void *model, char **text, error *err) {
   char *named = text_format("the command %s", basename(program));
   fingerprint_add_file_as(text, is_tool ? OF_PLATFORM : OF_MODEL, named, program);
   free(named);
-  for (size_t i = 0; i < self->shared_count; i++)
-    fingerprint_add_file(text, OF_DATA, self->shared[i].path);
+  for (size_t i = 0; i < self->files.count; i++) {
+    const user_file *file = &self->files.items[i];
+    if (!file->name || !strchr(file->name, '/')) /* the rest lie within these */
+      fingerprint_add_file(text, OF_DATA, file->path);
+  }
   for (const input_file *input = self->inputs; input < self->inputs + self->input_count; input++) {
     char *subject = text_format("the template of %s", input->name);
     char *value =

@@ -1,5 +1,6 @@
 #include "model/command/folders.h"
 
+#include "base/console.h"
 #include "base/files.h"
 #include "model/command/copies.h"
 #include "model/process/child.h"
@@ -86,8 +87,8 @@ void command_keep_failure(command_model *model, const char *folder, const char *
   if (place)
     move_over(model, folder, place);
   if (place && is_first && model->failures_seen == 1)
-    fprintf(stderr, "dsml: an evaluation failed, and loses: the program %s. Its files are in %s\n",
-            cause, place);
+    console_note("an evaluation failed, and loses: the program %s. Its files are in %s", cause,
+                 place);
   free(place);
   free(path);
 }
@@ -97,7 +98,7 @@ bool command_keep_best(command_model *model, const char *folder, uint64_t number
   error unused;
   bool ok = folder_make(place, &unused) && move_over(model, folder, place);
   if (!ok && !model->has_warned_of_folder)
-    fprintf(stderr, "dsml: the best evaluation's files cannot be moved to %s\n", place);
+    console_note("the best evaluation's files cannot be moved to %s", place);
   model->has_warned_of_folder |= !ok;
   free(place);
   return ok;

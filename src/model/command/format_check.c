@@ -15,20 +15,10 @@ typedef struct {
   bool whole;
 } value_range;
 
-static double step_of(options *job, const char *name) {
-  const setting *given = settings_find(job->given, options_key(job, "parameters.%s.step", name));
-  char *text = NULL;
-  if (given)
-    value_append(&text, &given->value);
-  double step = text ? strtod(text, NULL) : 0;
-  free(text);
-  return step;
-}
-
-static value_range range_of_parameter(const dsml_parameter *view, options *job) {
+static value_range range_of_parameter(const dsml_parameter *view) {
   const parameter *named = (const parameter *)view;
-  value_range range = {named->lower, named->upper, named->upper - named->lower,
-                       step_of(job, view->name), view->kind == DSML_INTEGER};
+  value_range range = {named->lower, named->upper, named->upper - named->lower, named->step,
+                       view->kind == DSML_INTEGER};
   if (view->kind == DSML_LOG)
     range.scale = named->lower > 0 ? named->lower : named->start;
   else if (!isfinite(range.scale))
@@ -40,13 +30,13 @@ static value_range range_of_parameter(const dsml_parameter *view, options *job) 
   return range;
 }
 
-static value_range range_of(const command_model *model, const template_piece *piece, options *job) {
+static value_range range_of(const command_model *model, const template_piece *piece) {
   size_t count = model->parameter_count, index = piece->placeholder;
   if (index == count + PLACEHOLDER_SEED)
     return (value_range){1, INT32_MAX - 1, INT32_MAX, 1, true};
   if (index == count + PLACEHOLDER_POINT)
     index = piece->element;
-  return index < count ? range_of_parameter(model->parameters[index], job)
+  return index < count ? range_of_parameter(model->parameters[index])
                        : (value_range){-INFINITY, INFINITY, 1};
 }
 
@@ -110,7 +100,7 @@ void formats_check(const command_model *model, const text_template *pattern, con
     if (!piece->format.conversion)
       continue;
     char *place = template_place(pattern, piece, file);
-    value_range range = range_of(model, piece, job);
+    value_range range = range_of(model, piece);
     check_width(piece->format, range, place, job);
     if (rounds(piece->format, range))
       options_warn(

@@ -30,15 +30,22 @@ typedef struct ancestor {
   char *real_path;
 } ancestor;
 
-static bool is_program(const char *path) {
-  const char *ending = strrchr(path, '.');
+static bool begins_with(const char *path, const char *mark) {
   char start[5] = "";
   FILE *file = fopen(path, "rbe");
   bool is_read = file && fread(start, 1, sizeof start - 1, file);
   if (file)
     fclose(file);
-  return (ending && strcmp(ending, ".py") == 0) ||
-         (is_read && (strncmp(start, "#!", 2) == 0 || strcmp(start, "\177ELF") == 0));
+  return is_read && strncmp(start, mark, strlen(mark)) == 0;
+}
+
+static bool is_compiled(const char *path) {
+  return begins_with(path, "\177ELF");
+}
+
+static bool is_program(const char *path) {
+  const char *ending = strrchr(path, '.');
+  return (ending && strcmp(ending, ".py") == 0) || begins_with(path, "#!") || is_compiled(path);
 }
 
 static uint64_t stamp_of(const user_files *self, const char *path) {
@@ -155,8 +162,8 @@ static bool add_entry(user_files *self, const char *path, const char *name, cons
   if (!S_ISREG(found.st_mode) || access(path, R_OK) != 0)
     return true;
   item->is_program = is_program(path);
-  /* A program that is listed alone finds its libraries beside the original. */
-  if (above || !item->is_program) {
+  /* A program finds its libraries from the original. A script within a folder may work there. */
+  if (!item->is_program || (above && !is_compiled(path))) {
     item->way = GIVEN_AS_COPY;
     item->bytes = (double)found.st_size;
   }
