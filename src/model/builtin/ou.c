@@ -69,7 +69,7 @@ typedef double wide __attribute__((vector_size(64), aligned(8), may_alias));
       y[v] = ys[v];                                                                                \
       sum[v] = sums[v];                                                                            \
     }                                                                                              \
-    for (int64_t t = 0; t < steps; t++, xi += (size_t)(1 + noisy) * stride)                        \
+    for (int64_t t = 0; t < steps; t++, xi += (size_t)(1 + noisy) * stride) {                      \
       EACH(v, count) {                                                                             \
         vector pull = self.dt * z[v];                                                              \
         y[v] = decay * y[v] + pull * (z[v] * z[v]);                                                \
@@ -79,6 +79,7 @@ typedef double wide __attribute__((vector_size(64), aligned(8), may_alias));
         else                                                                                       \
           sum[v] += y[v];                                                                          \
       }                                                                                            \
+    }                                                                                              \
     EACH(v, count) {                                                                               \
       zs[v] = z[v];                                                                                \
       ys[v] = y[v];                                                                                \
