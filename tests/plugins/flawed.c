@@ -89,15 +89,17 @@ static int step(dsml_call *call) {
 
 static int advance(dsml_call *call, int64_t steps) {
   double *sums = call->score, scores[32];
+  int status = DSML_OK;
   call->score = scores;
-  for (int64_t t = flaw_of(call) == WRONG_ADVANCE; t < steps; t++) {
+  for (int64_t t = flaw_of(call) == WRONG_ADVANCE; status == DSML_OK && t < steps; t++) {
     step(call);
-    if (sums && score(call) != DSML_OK)
-      return DSML_FAILED;
-    for (size_t l = 0; sums && l < call->lanes; l++)
+    if (sums)
+      status = score(call);
+    for (size_t l = 0; sums && status == DSML_OK && l < call->lanes; l++)
       sums[l] += scores[l];
   }
-  return DSML_OK;
+  call->score = sums;
+  return status;
 }
 
 DSML_EXPORT const dsml_system dsml_system_v1 = {.size = sizeof(dsml_system),
