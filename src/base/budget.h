@@ -10,7 +10,10 @@ typedef struct {
   const char *source; /* the job's name, for messages: no one line of it is to blame */
 } memory_budget;
 
-/* The least of physical memory, the control group's limit and SLURM's. */
+/* The least limit, or infinity, on a process's groups and their ancestors, in version 1 or 2. The
+ * arguments name its files `cgroup` and `mountinfo` in /proc. */
+double memory_of_control_groups(const char *groups, const char *mounts);
+/* The least of physical memory, the control groups' limit and SLURM's. */
 double memory_of_node(void);
 /* The same, within this process's address space. */
 double memory_available(void);
