@@ -7,6 +7,7 @@ import functools
 import inspect
 import math
 import os
+import sys
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
@@ -108,6 +109,19 @@ def read_options(
     return values, observed
 
 
+def arguments_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        # Annotations are evaluated only now, and may use names that only a type checker imports.
+        signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
+        return [
+            each.replace(annotation=getattr(each.annotation, "__forward_arg__", each.annotation))
+            for each in signature.parameters.values()
+        ]
+    return list(inspect.signature(function).parameters.values())
+
+
 class Signature:
     """A function's arguments are `rng`, named parameters, options, and perhaps first of all its
     subject: the state or the point."""
@@ -121,7 +135,7 @@ class Signature:
         has_self: bool = False,
     ) -> None:
         self.name = name
-        arguments = list(inspect.signature(function).parameters.values())[has_self:]
+        arguments = arguments_of(function)[has_self:]
         takes_any = any(each.kind == each.VAR_KEYWORD for each in arguments)
         arguments = [each for each in arguments if each.kind != each.VAR_KEYWORD]
         names = [each.name for each in arguments]
