@@ -1,5 +1,9 @@
-find_package(ZLIB REQUIRED)
-find_library(CSV_LIBRARY csv REQUIRED)
-find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
-dsml_layer(base dsml::plugin ZLIB::ZLIB ${CSV_LIBRARY})
-target_include_directories(dsml_base SYSTEM PUBLIC ${CSV_INCLUDE_DIR})
+find_package(ZLIB 1.2.9 REQUIRED)
+dsml_layer(base dsml::plugin ZLIB::ZLIB)
+target_include_directories(dsml_base PRIVATE rfc4180)
+
+# For the users of blas.h. BLA_VENDOR chooses among several.
+set(BLA_SIZEOF_INTEGER 4)
+find_package(LAPACK REQUIRED)
+add_library(dsml_blas INTERFACE)
+target_link_libraries(dsml_blas INTERFACE ${LAPACK_LINKER_FLAGS} ${LAPACK_LIBRARIES} ${BLAS_LIBRARIES})

@@ -73,7 +73,7 @@ def test_the_debian_package_names_its_dependencies_and_works(tmp_path):
     execute("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     (package,) = tmp_path.glob("dsml_*.deb")
     depends = execute("dpkg-deb", "--field", package, "Depends").stdout
-    for needed in ("openmpi-bin", "libopenmpi", "libhdf5", "libcsv", "libjansson", "python3-h5py"):
+    for needed in ("openmpi-bin", "libopenmpi", "libhdf5", "libjansson", "python3-h5py"):
         assert needed in depends
     execute("dpkg-deb", "--extract", package, tmp_path / "root")
     prefix = tmp_path / "root/usr"

@@ -1,23 +1,23 @@
 #include "algo/cns/algebra.h"
 
+#include "base/blas.h"
 #include "base/memory.h"
 
-#include <cblas.h>
 #include <dsml/system.h>
-#include <lapacke.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 void algebra_use_one_thread(void) {
-  openblas_set_num_threads(1);
+  blas_use_one_thread();
 }
 
 void multiply(transposes form, size_t rows, size_t columns, size_t inner, double factor,
               const double *a, const double *b, double keep, double *c) {
   int m = (int)rows, n = (int)columns, k = (int)inner;
-  cblas_dgemm(CblasRowMajor, form == AT_B ? CblasTrans : CblasNoTrans,
-              form == A_BT ? CblasTrans : CblasNoTrans, m, n, k, factor, a, form == AT_B ? m : k, b,
-              form == A_BT ? k : n, keep, c, n);
+  /* Read by columns, each matrix is its transpose, so the factors change places. */
+  dgemm_(form == A_BT ? "T" : "N", form == AT_B ? "T" : "N", &n, &m, &k, &factor, b,
+         form == A_BT ? &k : &n, a, form == AT_B ? &m : &k, &keep, c, &n, 1, 1);
 }
 
 DSML_SIMD void combine_rows(const double *rows, size_t count, size_t width, const double *weights,
@@ -89,16 +89,51 @@ void exponential_quotient(double *x, size_t size, double *result, double *work) 
   }
 }
 
-bool least_squares(double *a, size_t rows, size_t columns, double *b) {
+static double *by_columns(const double *a, size_t rows, size_t columns) {
+  double *copy = allocate(rows * columns, sizeof *copy);
+  for (size_t i = 0; i < rows; i++)
+    for (size_t j = 0; j < columns; j++)
+      copy[j * rows + i] = a[i * columns + j];
+  return copy;
+}
+
+/* LAPACK may report success on NaNs, or end the process. */
+static bool has_nan(const double *values, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (isnan(values[i]))
+      return true;
+  return false;
+}
+
+bool least_squares(const double *a, size_t rows, size_t columns, double *b) {
+  if (has_nan(a, rows * columns) || has_nan(b, rows))
+    return false;
   const double negligible = 1e-12;
-  lapack_int rank, *pivots = allocate(columns, sizeof *pivots);
-  lapack_int status = LAPACKE_dgelsy(LAPACK_ROW_MAJOR, (lapack_int)rows, (lapack_int)columns, 1, a,
-                                     (lapack_int)columns, b, 1, pivots, negligible, &rank);
+  int m = (int)rows, n = (int)columns, one = 1, room = -1, rank, status;
+  int stride = (int)larger(rows, 1), longer = (int)larger(stride, columns);
+  int *pivots = allocate(columns, sizeof *pivots);
+  double *copy = by_columns(a, rows, columns), wanted;
+  dgelsy_(&m, &n, &one, copy, &stride, b, &longer, pivots, &negligible, &rank, &wanted, &room,
+          &status);
+  room = (int)wanted;
+  double *work = allocate(room, sizeof *work);
+  dgelsy_(&m, &n, &one, copy, &stride, b, &longer, pivots, &negligible, &rank, work, &room,
+          &status);
+  free(work);
+  free(copy);
   free(pivots);
   return status == 0;
 }
 
-bool solve_positive(double *a, size_t size, double *b) {
-  lapack_int n = (lapack_int)size;
-  return LAPACKE_dposv(LAPACK_ROW_MAJOR, 'L', n, 1, a, n, b, 1) == 0;
+bool solve_positive(const double *a, size_t size, double *b) {
+  bool ok = !has_nan(b, size);
+  for (size_t i = 0; ok && i < size; i++)
+    ok = !has_nan(a + i * size, i + 1);
+  if (!ok)
+    return false;
+  int n = (int)size, one = 1, status;
+  double *copy = by_columns(a, size, size);
+  dposv_("L", &n, &one, copy, &n, b, &n, &status, 1);
+  free(copy);
+  return status == 0;
 }

@@ -45,12 +45,10 @@ enum { EXPONENTIAL_WORK = 3 };
  * EXPONENTIAL_WORK such matrices. */
 void exponential_quotient(double *x, size_t size, double *result, double *work);
 
-/* The shortest x that minimises |a x - b|. Overwrites a, and puts x in b, which has room for the
- * longer of the two. */
-bool least_squares(double *a, size_t rows, size_t columns, double *b);
+/* Puts in b, which has room for the longer of the two, the shortest x that minimises |a x - b|. */
+bool least_squares(const double *a, size_t rows, size_t columns, double *b);
 
-/* Puts in b the x with a x = b, from the lower triangle of a, which is overwritten. False unless a
- * is positive definite. */
-bool solve_positive(double *a, size_t size, double *b);
+/* Puts in b the x with a x = b, from the lower triangle of a. False unless positive definite. */
+bool solve_positive(const double *a, size_t size, double *b);
 
 #endif

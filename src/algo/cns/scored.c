@@ -33,7 +33,7 @@ static double draw_uniform(dsml_distribution *public) {
 
 static double bytes(const family_request *request, double samples) {
   double count = (double)request->parameter_count;
-  /* LAPACKE transposes the scores into a copy. */
+  /* least_squares transposes the scores into a copy. */
   return sizeof(double) * count * (8 + (request->table->natural_score ? 0 : 2 * samples));
 }
 

@@ -1,8 +1,8 @@
 #include "network.h"
 
+#include "base/blas.h"
 #include "base/memory.h"
 
-#include <cblas.h>
 #include <string.h>
 
 /* A unit that a large step has switched off still has a gradient, and so can come back. */
@@ -70,6 +70,16 @@ DSML_SIMD static void rectify(float *values, const float *gates, size_t count) {
     values[i] *= gates[i] > 0 ? 1 : leak;
 }
 
+typedef enum { A_B, A_BT, AT_B } transposes;
+
+/* c = keep c + factor a b. Read by columns, each is its transpose, so the factors change places. */
+static void multiply(transposes form, size_t rows, size_t columns, size_t inner, float factor,
+                     const float *a, const float *b, float keep, float *c) {
+  int m = (int)rows, n = (int)columns, k = (int)inner;
+  sgemm_(form == A_BT ? "T" : "N", form == AT_B ? "T" : "N", &n, &m, &k, &factor, b,
+         form == A_BT ? &k : &n, a, form == AT_B ? &m : &k, &keep, c, &n, 1, 1);
+}
+
 static void forward(const network *self) {
   for (size_t layer = 0; layer < self->shape->layers; layer++) {
     size_t inputs = self->shape->widths[layer], outputs = self->shape->widths[layer + 1];
@@ -77,9 +87,7 @@ static void forward(const network *self) {
     float *to = self->values[layer + 1];
     for (size_t row = 0; row < self->rows; row++)
       memcpy(to + row * outputs, weights + inputs * outputs, outputs * sizeof *to);
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)self->rows, (int)outputs,
-                (int)inputs, 1, self->values[layer], (int)inputs, weights, (int)outputs, 1, to,
-                (int)outputs);
+    multiply(A_B, self->rows, outputs, inputs, 1, self->values[layer], weights, 1, to);
     if (layer + 1 < self->shape->layers)
       rectify(to, to, self->rows * outputs);
   }
@@ -129,9 +137,7 @@ static void layer_gradient(const network *self, size_t layer, const float *error
                            float *gradient) {
   size_t inputs = self->shape->widths[layer], outputs = self->shape->widths[layer + 1];
   float share = 1 / (float)self->rows, *biases = gradient + inputs * outputs;
-  cblas_sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (int)inputs, (int)outputs, (int)self->rows,
-              share, self->values[layer], (int)inputs, errors, (int)outputs, 0, gradient,
-              (int)outputs);
+  multiply(AT_B, inputs, outputs, self->rows, share, self->values[layer], errors, 0, gradient);
   memset(biases, 0, outputs * sizeof *biases);
   for (size_t row = 0; row < self->rows; row++)
     for (size_t j = 0; j < outputs; j++)
@@ -148,14 +154,14 @@ double network_find_gradient(network *self) {
     layer_gradient(self, layer, errors, gradient -= layer_size(shape, layer));
     if (!layer)
       break;
-    int inputs = (int)shape->widths[layer], outputs = (int)shape->widths[layer + 1];
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)self->rows, inputs, outputs, 1,
-                errors, outputs, self->weights[layer], outputs, 0, earlier, inputs);
-    rectify(earlier, self->values[layer], self->rows * (size_t)inputs);
+    size_t inputs = shape->widths[layer], outputs = shape->widths[layer + 1];
+    multiply(A_BT, self->rows, inputs, outputs, 1, errors, self->weights[layer], 0, earlier);
+    rectify(earlier, self->values[layer], self->rows * inputs);
     float *spent = errors;
     errors = earlier;
     earlier = spent;
   }
   self->rows = 0;
-  return sqrt((double)cblas_sdot((int)size, self->gradient, 1, self->gradient, 1));
+  int count = (int)size, one = 1;
+  return sqrt((double)sdot_(&count, self->gradient, &one, self->gradient, &one));
 }

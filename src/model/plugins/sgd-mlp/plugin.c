@@ -2,10 +2,10 @@
  *
  *   velocity <- momentum velocity + clipped gradient + weight_decay weights
  *   weights  <- weights - learning_rate velocity */
+#include "base/blas.h"
 #include "base/memory.h"
 #include "network.h"
 
-#include <cblas.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -103,8 +103,7 @@ static int setup(dsml_setup *host) {
                       network_size(shape), INT_MAX);
   declare_arrays(shape, host);
   host->scratch_bytes = network_place(&(network){.shape = shape}, NULL);
-  /* A threaded BLAS would split sums by the number of cores. */
-  openblas_set_num_threads(1);
+  blas_use_one_thread();
   return DSML_OK;
 }
 
