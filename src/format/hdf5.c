@@ -23,15 +23,38 @@ static hid_t native_type(dsml_type type) {
   return types[type];
 }
 
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && H5_VERS_MINOR == 10)
+#define HAS_LOCKING_PROPERTY
+#else
+/* Before main, since the environment is not safe to change once there are threads. */
+__attribute__((constructor)) static void do_without_locks(void) {
+  setenv("HDF5_USE_FILE_LOCKING", "FALSE", false);
+}
+#endif
+
+#ifdef H5_HAVE_PARALLEL
+/* Started after MPI, it would have MPI_Finalize run the handler that H5dont_atexit is to avoid. */
+__attribute__((constructor)) static void start_before_mpi(void) {
+  H5dont_atexit();
+  H5open();
+}
+#endif
+
 static hid_t access_properties(void) {
   /* After a failed close, HDF5's own handler crashes at exit. */
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
   hid_t access = H5Pcreate(H5P_FILE_ACCESS);
   /* The 1.10 format is the first to checksum all of its metadata. */
+#if H5_VERSION_GE(1, 10, 2)
   H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
+#else
+  H5Pset_libver_bounds(access, H5F_LIBVER_LATEST, H5F_LIBVER_LATEST);
+#endif
+#ifdef HAS_LOCKING_PROPERTY
   /* No file is ever changed in place, so locks could only let a reader stop a run. */
   H5Pset_file_locking(access, false, true);
+#endif
   return access;
 }
 
@@ -122,7 +145,12 @@ bool hdf5_write(const char *path, const archive *contents, error *err) {
     ok = write_text(file, &contents->attributes[i]);
   for (size_t i = 0; ok && i < contents->count; i++)
     ok = write_array(file, links, &contents->arrays[i]);
+#if H5_VERSION_GE(1, 10, 8)
   ok = file >= 0 && H5Fclose(file) >= 0 && ok;
+#else
+  /* These crash in closing a file that they cannot flush, so it is left open. */
+  ok = ok && H5Fflush(file, H5F_SCOPE_LOCAL) >= 0 && H5Fclose(file) >= 0;
+#endif
   int cause = errno;
   H5Pclose(links);
   H5Pclose(access);
