@@ -2,6 +2,12 @@ find_package(ZLIB 1.2.9 REQUIRED)
 dsml_layer(base dsml::plugin ZLIB::ZLIB)
 target_include_directories(dsml_base PRIVATE rfc4180)
 
+# Where GNU libiconv is installed, as by conda or Spack, its header hides the C library's.
+find_library(ICONV_LIBRARY iconv)
+if(ICONV_LIBRARY)
+  target_link_libraries(dsml_base PRIVATE ${ICONV_LIBRARY})
+endif()
+
 # For the users of blas.h. BLA_VENDOR chooses among several.
 set(BLA_SIZEOF_INTEGER 4)
 find_package(LAPACK REQUIRED)

@@ -1,0 +1,3 @@
+repo:
+  namespace: dsml
+  api: v2.0
