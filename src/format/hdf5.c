@@ -145,10 +145,10 @@ bool hdf5_write(const char *path, const archive *contents, error *err) {
     ok = write_text(file, &contents->attributes[i]);
   for (size_t i = 0; ok && i < contents->count; i++)
     ok = write_array(file, links, &contents->arrays[i]);
-#if H5_VERSION_GE(1, 10, 8)
+#if H5_VERSION_GE(1, 14, 0) || (H5_VERSION_GE(1, 10, 8) && H5_VERS_MINOR == 10)
   ok = file >= 0 && H5Fclose(file) >= 0 && ok;
 #else
-  /* These crash in closing a file that they cannot flush, so it is left open. */
+  /* These may crash in closing a file that they cannot flush, so it is left open. */
   ok = ok && H5Fflush(file, H5F_SCOPE_LOCAL) >= 0 && H5Fclose(file) >= 0;
 #endif
   int cause = errno;

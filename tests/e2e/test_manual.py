@@ -22,6 +22,9 @@ OWN_PROGRAM = re.compile(r"(?:^|[ /])(dsml(?:-\w+)?) ([^&|;#]*)")
 # A command's beginning: the test in this folder or the script that runs it, and the code that does.
 RUN_ELSEWHERE = {
     "tools/test": (".ci/run", "tools/test"),
+    "tools/install/with-conda": ("tools/test-toolchains", "tools/install/with-conda"),
+    "tools/test-toolchains": ("tools/test", "tools/test-toolchains"),
+    "sudo tools/test-debian": ("tools/test-debian", "tools/demo tools/test"),
     "tools/demo": ("tools/test", "tools/demo"),
     "mpirun --with-ft ulfm": ("tools/test-other-mpis", "--with-ft ulfm"),
     "mpirun -n": ("test_any_rank_count", "ranks=ranks"),
