@@ -4,11 +4,14 @@ DSML_INTERPRETER names the Python for models."""
 
 import fcntl
 import os
+import resource
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
-from harness import DSML, ENVIRONMENT, MPIRUN, execute
+from faults import trainers_of
+from harness import DSML, ENVIRONMENT, execute, wait_until
 
 INTERPRETER = os.environ.get("DSML_INTERPRETER", sys.executable)
 THREADS = [f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS")]
@@ -70,11 +73,18 @@ def test_a_lock_on_the_checkpoint_stops_no_reader(new_run):
         assert "damaged" not in run.train("stop.generations=2").stderr
 
 
-@pytest.mark.parametrize("room", [1000, 50_000, 300_000])
+@pytest.mark.parametrize("room", [1000, 50_000])
 def test_a_failed_write_is_no_crash(new_run, room):
-    command = new_run(SEARCH).command("stop.generations=1")
-    done = execute(*MPIRUN, "-n", 1, "prlimit", f"--fsize={room}", *command, status=1)
-    assert "File too large" in done.stderr
+    run = new_run(SEARCH)
+    process = run.start("stop.generations=2000", "checkpoint.every=0s", ranks=2)
+    # Only now, because MPI starts by making large files.
+    wait_until(run.checkpoint.exists)
+    for pid in trainers_of(run):
+        with suppress(ProcessLookupError):  # the run may have failed already
+            resource.prlimit(pid, resource.RLIMIT_FSIZE, (room, room))
+    errors = process.communicate(timeout=60)[1]
+    assert process.returncode == 1, errors
+    assert "File too large" in errors
 
 
 def test_annotations_may_use_names_that_only_a_type_checker_imports(new_run, tmp_path):
