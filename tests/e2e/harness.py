@@ -30,6 +30,8 @@ ENVIRONMENT = os.environ | {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
     "HYDRA_IFACE": "lo",
     "UCX_TLS": "self,sm",
 }
