@@ -35,6 +35,7 @@ RUN_ELSEWHERE = {
     ),
     "dsml status": ("test_status_follows_a_run_through_its_life", "DSML, 'status'"),
     "dsml replay .* --gdb": ("test_replay_hands_a_crash_to_the_debugger", "'--gdb'"),
+    "dsml export": ("test_names_types_and_gaps_are_the_same_in_every_reader", "'--evaluations'"),
     "dsml check": ("test_an_outside_project_builds_a_plug_in", "'dsml', 'check'"),
     "dsml-report": ("test_the_report_scripts_and_pages_are_there", "run('dsml-report'"),
     "build/bin/dsml-papers": ("test_the_papers_experiments_pass_their_checks", "'dsml-papers'"),

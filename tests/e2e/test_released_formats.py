@@ -1,14 +1,16 @@
 """What was built or stored with a release still works. tests/formats/pin.py stores runs and what
 the release made of them next. No file in a version's folder ever changes."""
 
+import csv
 import json
+import shutil
 
 import dsml
 import h5py
 import numpy as np
 import pytest
 from formats.pin import copy_and_compile, datasets, exported, members, outcome, results
-from harness import PLUGINS, ROOT, Run, execute
+from harness import DSML, PLUGINS, ROOT, Run, execute
 
 FORMATS = ROOT / "tests" / "formats"
 cases = pytest.mark.parametrize(
@@ -95,6 +97,22 @@ def test_a_stored_run_goes_on_as_it_did_in_its_release(tmp_path, case):
     run.train(f"stop.generations={halfway}", "run.share=always", ranks=RANKS.get(case.name))
     run.train(f"stop.generations={end}")
     assert_matches(outcome(run), record["next"], case.name)
+
+
+@pytest.mark.parametrize("case", sorted(FORMATS.glob("journal-*")), ids=lambda case: case.name)
+def test_a_stored_journal_is_read_and_spares_its_evaluations(tmp_path, case):
+    stored = (case / "evaluations.csv").read_text()
+    assert execute(DSML, "export", case, "--evaluations").stdout == stored
+    rows = list(csv.DictReader(stored.splitlines()))
+    assert list(dsml.load(case).evaluations["twice"]) == [float(row["twice"]) for row in rows]
+    folder = shutil.copytree(case, tmp_path / "run")
+    run = Run(folder / "job.toml", folder)
+    run.train()
+    new = (folder / "calls").read_text().splitlines()
+    # Three of the generation's eight were left, and one score confirms the answer.
+    assert len(new) == 3 + 1
+    assert not {f"{row['n']} {row['shape']}" for row in rows} & set(new[:3])
+    assert execute(DSML, "export", folder, "--evaluations").stdout.startswith(stored)
 
 
 def test_a_later_format_is_refused_and_kept(new_run):
