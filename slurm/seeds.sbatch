@@ -3,7 +3,7 @@
 #SBATCH --array=1-4
 #SBATCH --ntasks=4
 #SBATCH --time=01:00:00
-#SBATCH --signal=USR1@120
+#SBATCH --signal=B:USR1@120
 #SBATCH --requeue
 #SBATCH --open-mode=append
 #SBATCH --output=dsml-%A_%a.out

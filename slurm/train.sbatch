@@ -2,7 +2,7 @@
 #SBATCH --job-name=dsml
 #SBATCH --ntasks=8
 #SBATCH --time=01:00:00
-#SBATCH --signal=USR1@120
+#SBATCH --signal=B:USR1@120
 #SBATCH --requeue
 #SBATCH --open-mode=append
 #SBATCH --output=dsml-%j.out
@@ -17,6 +17,9 @@
 #   DSML_RESTARTS   how often to go on after a rank dies, or after starts without progress (3)
 #   SLURM_MPI_TYPE  srun's --mpi (the first that works)
 set -u
+# SLURM's warning comes to this script, since it would not reach the ranks of mpirun. One that comes
+# before the ranks have started is dropped, and they stop by the allocation's end.
+trap : USR1
 most_restarts=${DSML_RESTARTS:-3}
 
 say() { echo "train.sbatch: $*" >&2; }
@@ -122,7 +125,7 @@ count_idle_starts() {
   mkdir -p "$run" && echo "$me $((count + 1))" >"$tally" && ((count < most_restarts))
 }
 
-trap : TERM USR1
+trap : TERM
 saved_before=$(saved_files)
 for ((restarts = 0; ; restarts++)); do
   train
@@ -133,7 +136,7 @@ for ((restarts = 0; ; restarts++)); do
   if status_has '"stop_reason": "stop_file"'; then exit 75; fi
   # Cancelled, or requeued by SLURM itself. No answer only means that SLURM is busy.
   state=$(ask_slurm %T)
-  if [[ ${state:-RUNNING} != RUNNING ]]; then exit $code; fi
+  if [[ ! ${state:-RUNNING} =~ ^(RUNNING|SIGNALING)$ ]]; then exit $code; fi
   # With a silent node, only another allocation will do.
   if ((code == 75)) || status_has '"lost"'; then break; fi
   # The model failed before there was a run.
