@@ -1,9 +1,9 @@
 """The scripts in slurm/, submitted as they are to a real SLURM."""
 
 import pytest
-from faults import arm, await_fault, clean_bits, disarm, faulty_job, status, written_status
-from harness import ROOT, Run, execute, wait_until
-from private_slurm import private_slurm
+from faults import await_fault, clean_bits, disarm, faulty_job, status, written_status
+from harness import Run, execute, wait_until
+from private_slurm import await_requeue, log_of, private_slurm, submit
 
 pytestmark = pytest.mark.xdist_group("slurm")
 
@@ -12,20 +12,6 @@ pytestmark = pytest.mark.xdist_group("slurm")
 def slurm():
     with private_slurm() as cluster:
         yield cluster
-
-
-def submit(slurm, run, *arguments, script="train.sbatch", options=()):
-    arm(run)
-    command = [ROOT / "slurm" / script, run.job, "--output", run.folder, *arguments]
-    return slurm.submit("--ntasks=2", *options, *command, cwd=run.job.parent)
-
-
-def log_of(run):
-    return "".join(path.read_text() for path in run.job.parent.glob("dsml-*.out"))
-
-
-def await_requeue(slurm, job):
-    wait_until(lambda: slurm.ask(job, "RestartCnt") == "1")
 
 
 @pytest.mark.parametrize("to", [[], ["--batch"]], ids=["ranks", "script"])
@@ -105,7 +91,8 @@ def test_srun_without_pmix_gets_advice(slurm, new_run):
     command = ["srun", "--ntasks=2", "--mpi=none", *new_run(faulty_job()).command()]
     done = execute(*command, env=slurm.environment, status=None)
     assert done.returncode != 0
-    assert "use srun --mpi=pmix" in done.stderr
+    # Open MPI 4 aborts, and 5 starts each process alone.
+    assert "use srun --mpi=pmix" in done.stderr or "srun with the --mpi that suits" in done.stderr
 
 
 def test_restarts_are_bounded(slurm, new_run):
