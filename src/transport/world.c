@@ -4,15 +4,22 @@
 #include "transport/main_thread.h"
 
 #include <mpi.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool joined;
 static world here;
 static world_state trouble;
 static volatile sig_atomic_t leaving_code;
+static struct {
+  int socket;
+  ino_t identity; /* 0 under other launchers */
+} hydra;
 
 /* Open MPI 4 would abort, and blame the way that it was built. Some builds do without PMIx. */
 static void warn_of_srun_without_pmix(world launched) {
@@ -21,6 +28,30 @@ static void warn_of_srun_without_pmix(world launched) {
       !getenv("MPI_LOCALNRANKS"))
     fputs("dsml-train: if Open MPI fails to start, use srun --mpi=pmix\n", stderr);
 #endif
+}
+
+static ino_t identify(int descriptor) {
+  struct stat found;
+  return fstat(descriptor, &found) == 0 && S_ISSOCK(found.st_mode) ? found.st_ino : 0;
+}
+
+static void find_hydra(void) {
+  const char *number = getenv("PMI_FD");
+  if (!number || !getenv("MPI_LOCALNRANKS"))
+    return;
+  hydra.socket = (int)strtol(number, NULL, 10);
+  hydra.identity = identify(hydra.socket);
+}
+
+/* MPICH 4.2 signs off from its launcher only in an exit handler. Without that, the launcher kills
+ * the other ranks and reports 0 or 9. Older versions have closed the socket in MPI_Finalize. */
+static void sign_off_from_hydra(void) {
+  static const char request[] = "cmd=finalize\n";
+  char answer[64];
+  if (hydra.identity && identify(hydra.socket) == hydra.identity &&
+      send(hydra.socket, request, sizeof request - 1, MSG_NOSIGNAL) > 0 &&
+      poll(&(struct pollfd){hydra.socket, POLLIN}, 1, 5000) > 0)
+    recv(hydra.socket, answer, sizeof answer, 0);
 }
 
 static void initialise(void *threads) {
@@ -35,6 +66,7 @@ bool world_join(world *self, error *err) {
   /* Under the wrong launcher, Open MPI would otherwise start a daemon for each lone process. */
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   warn_of_srun_without_pmix(launched);
+  find_hydra();
   int threads;
   main_thread_run(initialise, &threads);
   joined = true;
@@ -111,5 +143,7 @@ void world_leave(exit_status code) {
 
 void world_exit(exit_status code) {
   world_leave(code);
+  if (trouble == WORLD_WHOLE)
+    sign_off_from_hydra();
   _exit((int)code);
 }
