@@ -190,8 +190,9 @@ START_TEST(a_short_round_stays_on_rank_0_once_it_is_known_to_be_short) {
 }
 END_TEST
 
-static cluster play_cns(int samples, scene given) {
-  char *text = text_format("system.name = 'sphere'\nrun.lanes = 1\n[cns]\nsamples = %d", samples);
+/* The first round scores the start as well as the samples. */
+static cluster play_cns(int rows, scene given) {
+  char *text = text_format("system.name = 'sphere'\nrun.lanes = 1\n[cns]\nsamples = %d", rows - 1);
   given.algorithm = text;
   cluster played = play(given);
   free(text);
