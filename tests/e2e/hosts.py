@@ -56,6 +56,7 @@ class Hosts:
     def mpirun(self, *words, slots="node1:1,node2:2,node3:2"):
         """The command that launches from node1."""
         within = ["env", f"--chdir={self.home}", *MPIRUN, "-x", "PATH", "--host", slots]
+        within += ["--map-by", "slot"]  # Open MPI 5 would oversubscribe the first host
         return [str(word) for word in (*self.entering("node1"), *within, *words)]
 
     def cut(self, host):

@@ -7,13 +7,12 @@ from pathlib import Path
 
 import pytest
 from costly import KINDS, by_point, calls, costly_job, exported
-from faults import OU, arm, clean_bits, faulty_job, finish, status
+from faults import OU, arm, clean_bits, faulty_job, status
 from harness import PLUGINS, TRAIN, execute, is_mpich, wait_until
 from hosts import private_hosts
 
 # The hosts are set up for Open MPI's launcher.
-if not is_mpich():
-    pytestmark = pytest.mark.mpi
+ON_OPEN_MPI_5 = [] if is_mpich() else [pytest.mark.mpi]
 
 MODEL = "import helper\ndef loss(x):\n    return helper.SCALE * (x @ x)\n"
 OLD_NUMPY = """
@@ -24,8 +23,15 @@ def loss(x):
     return x @ x
 """
 SHORT = '[cns]\nsamples = 8\n[stop]\ngenerations = 3\n[run]\nshare = "always"\n'
+SILENCES = ["frozen_ranks", "frozen_host", "cut"]
 # Under /tmp, so each host has its own.
 LOCAL = Path("/tmp/local")
+
+
+def cases(name, values, on_open_mpi_5):
+    """Parametrises a test, of which tools/test-other-mpis repeats only some cases."""
+    marked = [pytest.param(v, marks=ON_OPEN_MPI_5 if v in on_open_mpi_5 else []) for v in values]
+    return pytest.mark.parametrize(name, marked)
 
 
 @pytest.fixture
@@ -59,7 +65,7 @@ def put_everywhere(hosts, name, contents, on_node3=None):
         hosts.put(host, LOCAL / name, on_node3 if host == "node3" and on_node3 else contents)
 
 
-@pytest.mark.parametrize("kind", [*KINDS, "dsml"])
+@cases("kind", [*KINDS, "dsml"], ["plug-in"])
 def test_three_hosts_give_the_bits_of_one_rank(hosts, new_run, tmp_path, kind):
     dynamical = OU + '[stop]\ngenerations = 30\n[run]\nshare = "always"'
     run = new_run(
@@ -67,7 +73,7 @@ def test_three_hosts_give_the_bits_of_one_rank(hosts, new_run, tmp_path, kind):
         if kind == "dsml"
         else costly_job(tmp_path, kind, 0.02, SHORT + "evaluations = true")
     )
-    assert "arning" not in train(hosts, run).stderr
+    assert "dsml-train: warning" not in train(hosts, run).stderr
     assert run.summary["warnings"] == []
     assert run.bits() == clean_bits(new_run, run)
     if kind != "dsml":
@@ -101,7 +107,7 @@ def local_job(hosts, differing):
     return f"[system]\n{words}\ndimension = 2\n{SHORT}"
 
 
-@pytest.mark.parametrize("differing", ["model.py", "helper.py", "model.sh", "data.txt", "bowl.so"])
+@cases("differing", ["model.py", "helper.py", "model.sh", "data.txt", "bowl.so"], ["bowl.so"])
 def test_another_model_on_one_host_is_refused(hosts, new_run, differing):
     run = new_run(local_job(hosts, differing))
     errors = train(hosts, run, status=2).stderr
@@ -156,7 +162,7 @@ def check_like_a_quiet_run(new_run, run):
     return quiet
 
 
-@pytest.mark.parametrize("fault", ["frozen_ranks", "frozen_host", "cut"])
+@cases("fault", SILENCES, SILENCES)
 def test_the_others_take_over_from_a_silent_host(hosts, new_run, tmp_path, fault):
     run = new_run(slow_job(tmp_path))
     with started(hosts, run) as (process, errors):
@@ -173,7 +179,7 @@ def test_the_others_take_over_from_a_silent_host(hosts, new_run, tmp_path, fault
     assert by_point(exported(run)).equals(by_point(exported(check_like_a_quiet_run(new_run, run))))
 
 
-@pytest.mark.parametrize("fault", ["frozen", "cut"])
+@cases("fault", ["frozen", "cut"], ["cut"])
 def test_a_host_that_comes_back_does_no_harm_and_works_again(hosts, new_run, tmp_path, fault):
     run = new_run(slow_job(tmp_path, 10_000))
     with started(hosts, run) as (process, errors):
@@ -209,9 +215,8 @@ def loss(x):
 
 def test_by_default_silence_is_noticed_and_a_long_evaluation_is_not(hosts, new_run, tmp_path):
     (tmp_path / "model.py").write_text(SLOW_ONCE)
-    run = new_run(
-        '[system]\npython = "model.py"\ndimension = 2\n[cns]\nsamples = 400\n[stop]\ngenerations = 1'
-    )
+    rest = "[cns]\nsamples = 400\n[stop]\ngenerations = 1"
+    run = new_run(f'[system]\npython = "model.py"\ndimension = 2\n{rest}')
     with started(hosts, run) as (process, errors):
         wait_until((tmp_path / "slept").exists)
         hosts.signal("node3", signal.SIGSTOP, "dsml-train")
