@@ -88,9 +88,9 @@ void launcher_limit_wait(void) {
     setpgid(watcher, watcher); /* out of the group that mpirun is about to kill */
   if (watcher)
     return;
-  /* mpirun also waits for these to be closed. */
-  close(STDOUT_FILENO);
-  close(STDERR_FILENO);
+  /* mpirun waits for the output to be closed, and a keeper, which shares it, for its lifeline. */
+  for (int descriptor = 0; descriptor < 1 << 16; descriptor++)
+    close(descriptor);
   for (int tenth = 0; tenth < 10 * SECONDS; tenth++) {
     nanosleep(&(struct timespec){0, 100000000}, NULL);
     if (kill(parent, 0) != 0)
