@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import pty
+import re
 import signal
 import struct
 import subprocess
@@ -109,7 +110,7 @@ def test_an_error_on_one_rank_ends_all_with_one_message(new_run, rank):
         f"system.failing_rank={rank}", "run.share=always", ranks=4, status=1
     )
     assert (done.stdout + done.stderr).count("the reactor is at 101%") == 1
-    assert f"rank {rank}, generation 1" in done.stderr
+    assert re.search(rf"rank {rank} on \S+, generation 1", done.stderr)
 
 
 def test_without_a_stop_rule_it_says_so_and_logs_plain_lines(new_run):
