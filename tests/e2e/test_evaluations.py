@@ -53,7 +53,7 @@ def test_a_row_for_each_call_on_any_rank_count(new_run, tmp_path, kind):
     assert sorted(zip(table["x[0]"], table["x[1]"], strict=True)) == sorted(points)
     assert np.allclose(table["loss"], table["x[0]"] ** 2 + table["x[1]"] ** 2, rtol=1e-14)
     assert table["sum"].equals(table["x[0]"] + table["x[1]"])
-    assert list(table["generation"][:24]) == [1] * 8 + [2] * 8 + [3] * 8
+    assert list(table["generation"][:25]) == [1] * 9 + [2] * 8 + [3] * 8  # with the start
     assert set(table["status"]) == {"ok"}
     assert table["seconds"].min() >= 0.002
     assert set(table["host"]) == {execute("hostname").stdout.strip()}
