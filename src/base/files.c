@@ -143,8 +143,8 @@ uint32_t file_checksum(const char *path) {
     return 0;
   unsigned char block[1 << 16];
   uLong sum = 0;
-  for (size_t size; (size = fread(block, 1, sizeof block, file));)
-    sum = crc32(sum, block, (uInt)size);
+  while (!feof(file) && !ferror(file))
+    sum = crc32(sum, block, (uInt)fread(block, 1, sizeof block, file));
   fclose(file);
   return (uint32_t)sum;
 }

@@ -29,12 +29,14 @@ static bool read_command_line(command_line *self, int argc, char **argv, error *
                                         {"evaluations", no_argument, NULL, 'e'},
                                         {0}};
   for (int option; (option = getopt_long(argc, argv, ":o:f:", known, NULL)) != -1;) {
-    if (option == 'e')
+    if (option == 'e') {
       self->evaluations = true;
-    else if (!strchr("ofn", option))
-      return arguments_reject(option, argv, err);
-    else
+    } else if (strchr("ofn", option)) {
       *(option == 'o' ? &self->output : option == 'f' ? &self->format : &self->field) = optarg;
+    } else {
+      arguments_reject(option, argv, err);
+      return false;
+    }
   }
   if (argc - optind != 1)
     return FAIL(err, STATUS_USAGE, "give one run's folder; see dsml export --help");

@@ -40,7 +40,8 @@ static void give_up_the_missing(dispatcher *self) {
   for (int rank = 1; rank < self->workers.ranks; rank++)
     if (dead[rank] && !self->policy.ranks[rank].lost)
       give_up(self, rank, "has died");
-  for (int rank; (rank = policy_find_silent(&self->policy, listened)); listened = 0) {
+  for (int rank = policy_find_silent(&self->policy, listened); rank;
+       rank = policy_find_silent(&self->policy, 0)) {
     self->workers.each[rank].is_silent = true;
     give_up(self, rank, "has gone silent");
   }
@@ -179,7 +180,7 @@ bool dispatcher_run_own(dispatcher *self, double *now, piece_report *report) {
   /* Reading the clock is a tenth of the cheapest rounds, so most of them go by the estimate. */
   const scheduled_round *next = policy_next_unshared(&self->policy);
   double expected = next ? next->seconds_per_cost * (double)next->cost : 0;
-  bool timed = !expected || expected > 20e-6 || next->serial % 7 == 0 || next->timed;
+  bool timed = !next || !expected || expected > 20e-6 || next->serial % 7 == 0 || next->timed;
   *now = timed ? clock_now() : *now;
   if (!policy_take_own(&self->policy, *now))
     return false;

@@ -49,7 +49,7 @@ static bool read_body(byte_reader body, record *found) {
 }
 
 bool record_next(byte_reader *from, record *found) {
-  for (; from->left >= sizeof(frame); bytes_take(from, 1, 8)) {
+  for (; from->next && from->left >= sizeof(frame); bytes_take(from, 1, 8)) {
     const frame *start = (const frame *)from->next;
     if (memcmp(start->magic, MAGIC, sizeof start->magic) == 0 && start->size >= sizeof *start &&
         start->size <= from->left && start->size % 8 == 0 &&

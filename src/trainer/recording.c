@@ -96,12 +96,14 @@ static bool offer_folder(recording *self, const piece_report *report, error *err
   const pending_round *pending = &self->run->pending;
   const piece *work = &report->piece;
   int64_t cell = (int64_t)(work->part.row * piece_whole(work)->columns + work->part.column);
+  const double *sums = piece_trial(work).sums;
+  if (!sums)
+    return true;
   char *folder = kept_folder(self->run->job->output, work->number);
-  bool ok = lock_check(self->lock, err) &&
-            best_folder_offer(&self->best, folder,
-                              (best_evaluation){*piece_trial(work).sums, pending->generation,
-                                                pending->number, cell},
-                              err);
+  bool ok =
+      lock_check(self->lock, err) &&
+      best_folder_offer(&self->best, folder,
+                        (best_evaluation){*sums, pending->generation, pending->number, cell}, err);
   work->source->keep_from = best_folder_threshold(&self->best, pending->number);
   free(folder);
   return ok;

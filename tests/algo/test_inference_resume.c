@@ -10,9 +10,10 @@ enum { ROUNDS = 11 };
 
 static test_job *open_with(const char *rows) {
   char path[] = "/tmp/dsml-data-XXXXXX";
-  FILE *file = fdopen(mkstemp(path), "w");
-  fprintf(file, "t,w\n%s", rows);
-  fclose(file);
+  int file = mkstemp(path);
+  ck_assert_int_ge(file, 0);
+  dprintf(file, "t,w\n%s", rows);
+  close(file);
   test_job *opened = test_job_open("[system]\nname = 'wiener'\n[inference]\ndata = '%s'", path);
   unlink(path);
   return opened;

@@ -1,9 +1,9 @@
 """The rules of docs/architecture.md, checked on the sources and on what the linker sees."""
 
 import re
+from graphlib import TopologicalSorter
 
 import pytest
-from graphlib import TopologicalSorter
 from harness import BUILD, ROOT, execute
 
 SOURCE = ROOT / "src"

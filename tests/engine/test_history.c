@@ -11,7 +11,7 @@ START_TEST(rows_thin_evenly_and_end_with_the_latest_generation) {
     int wrong = 0;
     for (int64_t generation = 1; generation <= 700; generation++) {
       double x = -(double)generation;
-      history_record(&kept, generation, 3 * generation, 0, &(outcome){0}, &x);
+      history_record(&kept, generation, 3 * (double)generation, 0, &(outcome){0}, &x);
       const int64_t *generations = (const int64_t *)kept.columns[0].rows;
       const double *states = (const double *)kept.columns[kept.count - 1].rows;
       wrong += kept.rows > limit || kept.rows < (generation <= limit ? generation : limit / 2);

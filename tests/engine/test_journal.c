@@ -147,6 +147,7 @@ START_TEST(a_cut_at_any_byte_or_a_flip_of_any_bit_loses_that_record_alone) {
     for (size_t row = 0; row < 3; row++)
       run_part(&only, (rectangle){row, 1, 0, 2}, &journal);
     size_t each = journal.size / 3, wrong = 0;
+    ck_assert(journal.data && each);
     for (size_t size = 0; size <= journal.size; size++)
       wrong += rows_found(journal.data, size) != (1U << size / each) - 1;
     for (size_t bit = 0; bit < 8 * journal.size; bit++) {

@@ -83,7 +83,8 @@ def kills(folder: Path) -> None:
 
 def measure(folder: Path, cost: float, listed: bool) -> tuple[float, float, float]:
     """Seconds of the clock, the peak in MB, and seconds for one more generation with its saves."""
-    job = f'[system]\nname = "rastrigin"\ndimension = 10\n[cns]\nmax_samples = 10\n[run]\nevaluations = {str(listed).lower()}\n'
+    job = '[system]\nname = "rastrigin"\ndimension = 10\n[cns]\nmax_samples = 10\n'
+    job += f"[run]\nevaluations = {str(listed).lower()}\n"
     (folder / "cheap.toml").write_text(job + "[history]\nrows = 100")
     with tempfile.TemporaryDirectory(dir=folder) as run:
         command = ["/usr/bin/time", "-f", "%e %M", str(TRAIN), "cheap.toml", "-q", "-o", run]

@@ -83,7 +83,7 @@ static void take_seconds(python_model *self, dsml_call *call) {
   const uint64_t *lanes = message_take(&self->reply, sizeof *lanes);
   self->reply.malformed |= lanes && (!*lanes || *lanes > call->lanes);
   const double *seconds =
-      self->reply.malformed ? NULL : message_take(&self->reply, *lanes * sizeof *seconds);
+      !lanes || self->reply.malformed ? NULL : message_take(&self->reply, *lanes * sizeof *seconds);
   space->timed_lanes = seconds ? *lanes : 0;
   for (size_t lane = 0; space->record->wanted.timed && lane < space->timed_lanes; lane++)
     space->record->seconds[workspace_cell(space, lane)] += seconds[lane];
