@@ -24,6 +24,11 @@ def clean_run(new_run, run, *arguments):
     return clean, take_calls(clean)
 
 
+def is_start(call):
+    kind, *point = call.split()
+    return kind == "score" and not any(map(float, point))
+
+
 def await_more_calls(run, process, count):
     goal = calls(run).total() + count
     wait_until(lambda: calls(run).total() >= goal or process.poll() is not None)
@@ -53,7 +58,9 @@ def test_a_generation_longer_than_any_start_ends_and_repeats_nothing(
     assert run.bits() == clean.bits()
     # A program can be killed between its last line and its exit.
     assert not expected - calls(run)
-    assert (calls(run) - expected).total() <= (ranks is not None)
+    # A stop may score the answer, which is still the start, for its summary.
+    repeats = [call for call in (calls(run) - expected).elements() if not is_start(call)]
+    assert len(repeats) <= (ranks is not None)
 
 
 @pytest.mark.parametrize("kind", KINDS)
