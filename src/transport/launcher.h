@@ -2,7 +2,9 @@
 #ifndef TRANSPORT_LAUNCHER_H
 #define TRANSPORT_LAUNCHER_H
 
-#include "transport/world.h"
+typedef struct {
+  int rank, size;
+} world;
 
 /* The size is 0 if no launcher is seen, and -1 if it does not say. */
 world launcher_world(void);

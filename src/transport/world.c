@@ -1,6 +1,5 @@
 #include "transport/world.h"
 
-#include "transport/launcher.h"
 #include "transport/main_thread.h"
 
 #include <mpi.h>

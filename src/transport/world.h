@@ -3,10 +3,7 @@
 #define TRANSPORT_WORLD_H
 
 #include "base/text.h"
-
-typedef struct {
-  int rank, size;
-} world;
+#include "transport/launcher.h"
 
 /* Without a launcher there is one rank and MPI is never started. On failure, `rank` still tells
  * which one process should speak. */
