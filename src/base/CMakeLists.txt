@@ -1,6 +1,5 @@
 find_package(ZLIB 1.2.9 REQUIRED)
 dsml_layer(base dsml::plugin ZLIB::ZLIB)
-target_include_directories(dsml_base PRIVATE rfc4180)
 
 # Where GNU libiconv is installed, as by conda or Spack, its header hides the C library's.
 find_library(ICONV_LIBRARY iconv)

@@ -1,9 +1,7 @@
 #include "base/csv.h"
 
-#include "base/memory.h"
 #include "base/text.h"
 
-#include <csv.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,10 +13,11 @@ static bool looks_like_formula(const char *text) {
 
 void csv_append_cell(char **line, const char *text) {
   char *safe = text_format("%s%s", looks_like_formula(text) ? "'" : "", text);
-  size_t length = strlen(safe), room = 2 * length + 3;
-  char *quoted = allocate(room, 1);
-  csv_write(quoted, room - 1, safe, length);
-  text_append(line, "%s", strpbrk(safe, ",;\"\r\n") ? quoted : safe);
-  free(quoted);
+  const char *quote = strpbrk(safe, ",;\"\r\n") ? "\"" : "";
+  char *rest = safe;
+  text_append(line, "%s%s", quote, strsep(&rest, "\""));
+  while (rest)
+    text_append(line, "\"\"%s", strsep(&rest, "\""));
+  text_append(line, "%s", quote);
   free(safe);
 }

@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/memory.h"
 
-#include <csv.h>
 #include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,34 +11,52 @@
 enum { SAMPLE_ROWS = 200 };
 
 typedef struct {
-  csv_sheet *sheet;
-  size_t text_size, cell_count;
-  csv_row row; /* the one being read */
-  bool row_has_text;
-} splitter;
+  const char *in;
+  char *out;
+  uint32_t line;
+  char separator;
+} cursor;
 
-static void take_cell(void *cell, size_t size, void *context) {
-  splitter *self = context;
-  const char *text = cell;
-  for (; size && *text == ' '; size--)
-    text++;
-  while (size && text[size - 1] == ' ')
-    size--;
-  *APPEND(self->sheet->cells, self->cell_count) = (uint32_t)self->text_size;
-  if (size)
-    memcpy(self->sheet->text + self->text_size, text, size);
-  self->text_size += size;
-  self->sheet->text[self->text_size++] = '\0';
-  self->row.cell_count++;
-  self->row_has_text |= size > 0;
+static bool is_blank(const cursor *at, char letter) {
+  return (letter == ' ' || letter == '\t') && letter != at->separator;
 }
 
-static void end_row(int terminator, void *context) {
-  splitter *self = context;
-  if (self->row_has_text)
-    *APPEND(self->sheet->rows, self->sheet->count) = self->row;
-  self->row = (csv_row){.first_cell = (uint32_t)self->cell_count};
-  self->row_has_text = false;
+static bool ends_cell(const cursor *at) {
+  return !*at->in || *at->in == at->separator || *at->in == '\r' || *at->in == '\n';
+}
+
+static char take(cursor *at) {
+  at->line += *at->in == '\n' || (*at->in == '\r' && at->in[1] != '\n');
+  return *at->in++;
+}
+
+static void skip_blanks(cursor *at) {
+  while (is_blank(at, *at->in))
+    at->in++;
+}
+
+/* A cell as in RFC 4180, less the blanks around it. False at a stray or unclosed quotation mark. */
+static bool copy_cell(cursor *at) {
+  const char *first = at->out;
+  skip_blanks(at);
+  if (*at->in == '"') {
+    at->in += 1 + strspn(at->in + 1, " ");
+    while (*at->in != '"' || *++at->in == '"') {
+      if (!*at->in)
+        return false;
+      *at->out++ = take(at);
+    }
+    skip_blanks(at);
+    while (at->out > first && at->out[-1] == ' ')
+      at->out--;
+  } else {
+    while (!ends_cell(at) && *at->in != '"')
+      *at->out++ = *at->in++;
+    while (at->out > first && is_blank(at, at->out[-1]))
+      at->out--;
+  }
+  *at->out++ = '\0';
+  return ends_cell(at);
 }
 
 /* Sets the width, and returns how many of the first rows have it. */
@@ -57,26 +74,23 @@ static size_t vote_on_width(csv_sheet *self) {
   return most;
 }
 
-/* Feeds libcsv a line at a time, since it does not count them. Returns the line at fault, or 0. */
+/* Returns the line at fault, or 0. */
 static uint32_t split_rows(csv_sheet *self, const char *text, size_t most) {
-  struct csv_parser parser;
-  csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
-  csv_set_delim(&parser, (unsigned char)self->separator);
-  csv_set_blk_size(&parser, 1 << 20);
-  splitter state = {.sheet = self};
-  self->count = 0;
-  bool ok = true;
-  for (uint32_t line = 1; ok && *text && self->count < most; line++) {
-    size_t size = strcspn(text, "\r\n");
-    size += strncmp(text + size, "\r\n", 2) == 0 ? 2 : text[size] != '\0';
-    if (!state.row.line)
-      state.row.line = line;
-    ok = csv_parse(&parser, text, size, take_cell, end_row, &state) == size;
-    text += size;
+  cursor at = {text, self->text, 1, self->separator};
+  size_t cells = 0;
+  for (self->count = 0; *at.in && self->count < most;) {
+    csv_row row = {at.line, (uint32_t)cells};
+    const char *first = at.out;
+    do {
+      *APPEND(self->cells, cells) = (uint32_t)(at.out - self->text);
+      row.cell_count++;
+      if (!copy_cell(&at))
+        return row.line;
+    } while (*at.in && take(&at) == at.separator);
+    if ((size_t)(at.out - first) > row.cell_count)
+      *APPEND(self->rows, self->count) = row;
   }
-  ok = ok && csv_fini(&parser, take_cell, end_row, &state) == 0;
-  csv_free(&parser);
-  return ok ? 0 : state.row.line;
+  return 0;
 }
 
 /* The one that splits the most rows alike. A comma may be a decimal mark, so it wins no tie. */
