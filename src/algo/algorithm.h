@@ -16,6 +16,7 @@ typedef struct {
   const void *start; /* the starting state */
   bool resumes;      /* whether bind is about to load a checkpoint */
   uint64_t seed;     /* the job's, for randomness that belongs to no round */
+  size_t parallel;   /* how many pieces of work to keep going at once; 0 if the job does not say */
 
   /* Create sets these. The columns join generation, cost and the score in /history. */
   const char *columns[MAX_HISTORY_COLUMNS];
@@ -48,6 +49,7 @@ typedef struct {
 
 typedef struct {
   const char *table;      /* the job's table that selects it and holds its options */
+  const char *width_key;  /* the key that overrules `parallel` */
   bool takes_evaluations; /* whether it reads start.evaluations */
   bool may_decline; /* whether it can lose its start, and its scores compare across generations */
 

@@ -110,11 +110,13 @@ static bool run_job(const command_line *asked, dispatcher *ranks, exit_status *c
   sweep runs = {0};
   bool ok = job_file_read(&file, asked->job, asked->overrides, asked->output, err);
   file.request.fresh = asked->fresh && !asked->no_fresh;
+  int rank_count = asked->ranks ? (int)asked->ranks : ranks->workers.ranks;
+  file.request.workers = (size_t)rank_count - 1;
   ok = ok && sweep_create(&runs, &file.request, file.output, err);
   if (ok && asked->where)
     puts(asked->dry_run ? "" : file.output);
   else if (ok && asked->dry_run)
-    ok = dry_run(&runs, asked->ranks ? (int)asked->ranks : ranks->workers.ranks, err);
+    ok = dry_run(&runs, rank_count, err);
   else if (ok)
     *code = trainer_run(&runs, ranks);
   sweep_destroy(&runs);

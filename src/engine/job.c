@@ -5,6 +5,7 @@
 #include "engine/start.h"
 #include "engine/stored_run.h"
 #include "format/toml.h"
+#include "engine/parallel.h"
 #include "model/catalog.h"
 #include "model/workspace.h"
 
@@ -121,10 +122,11 @@ static bool admit_dimension(job *self, error *err) {
   return true;
 }
 
-static bool prepare(job *self, archive *stored, error *err) {
+static bool prepare(job *self, size_t workers, archive *stored, error *err) {
   options *in = &self->options;
   int64_t seed = options_integer(in, "seed", 1, 0, INT64_MAX, "where all randomness comes from");
   self->key = key_child(0, (uint64_t)seed);
+  size_t parallel = parallel_read(in, workers);
   double gigabytes = options_real(in, "run.memory", NAN, 1e-3, INFINITY, "GB that rank 0 may use");
   self->memory = (memory_budget){.limit = isnan(gigabytes) ? memory_available() : 1e9 * gigabytes,
                                  .source = in->source};
@@ -147,6 +149,7 @@ static bool prepare(job *self, archive *stored, error *err) {
                                   .memory = &self->memory,
                                   .start = self->start,
                                   .seed = (uint64_t)seed,
+                                  .parallel = parallel,
                                   .resumes = stored,
                                   .parameter_field = -1,
                                   .point_field = -1};
@@ -167,7 +170,7 @@ job *job_open(const job_request *request, error *err) {
       !request->fresh && request->run_folder ? stored_run_peek(request->run_folder, &stored) : NULL;
   if (text && toml_parse(text, strlen(text), "the stored job", &self->began_with, err))
     self->options.began_with = &self->began_with;
-  bool ok = prepare(self, text ? &stored : NULL, err);
+  bool ok = prepare(self, request->workers, text ? &stored : NULL, err);
   archive_destroy(&stored);
   if (!request->is_swept)
     options_warn_unused(&self->options, "run.members", "without a [sweep]");

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "engine/parallel.h"
 
 #include <ctype.h>
 #include <jansson.h>
@@ -51,6 +52,18 @@ static bool check_axis(const sweep *self, const setting *item, error *err) {
   return ok;
 }
 
+/* Members that begin in a later start are as wide as those of the first. */
+static void keep_width(sweep *self) {
+  size_t stored = 0;
+  for (size_t i = 0; i < self->count && !stored; i++) {
+    sweep_member member;
+    sweep_member_create(&member, self, i);
+    stored = parallel_follows_ranks(&member.given) ? parallel_stored(member.folder) : 0;
+    sweep_member_destroy(&member);
+  }
+  self->request.workers = stored ? stored : self->request.workers;
+}
+
 bool sweep_create(sweep *self, const job_request *request, const char *folder, error *err) {
   *self = (sweep){.request = *request, .folder = folder, .count = 1};
   for (size_t i = 0; i < request->given->count; i++) {
@@ -62,6 +75,8 @@ bool sweep_create(sweep *self, const job_request *request, const char *folder, e
     *APPEND(self->axes, self->axis_count) = (sweep_axis){key_within(item->key, "sweep"), item};
     self->count *= item->value.count;
   }
+  if (self->axis_count && !request->fresh && parallel_follows_ranks(request->given))
+    keep_width(self);
   return true;
 }
 

@@ -349,6 +349,7 @@ static void advise(void *state, int working, char **text) {
 }
 
 const algorithm cns_algorithm = {.table = "cns",
+                                 .width_key = "cns.samples",
                                  .takes_evaluations = true,
                                  .create = create,
                                  .admits = cns_settings_admit,

@@ -101,12 +101,19 @@ static void read_rate(cns_settings *self, options *job, size_t parameters) {
                    "has no effect here, as this family sets its own rates when update = \"rank\"");
 }
 
-static void read_samples(cns_settings *self, options *job, size_t parameters) {
+/* The most that take no more waves of `parallel` evaluations than the usual number does. */
+static size_t filling_samples(const cns_settings *self, size_t parallel) {
+  size_t rollouts = (size_t)self->rollouts, width = larger(parallel, 1);
+  size_t waves = (self->usual_samples * rollouts + width - 1) / width;
+  return smaller(waves * width / rollouts, MOST_SAMPLES);
+}
+
+static void read_samples(cns_settings *self, options *job, size_t parameters, size_t parallel) {
   double d = fmax((double)self->space.dimension, 1);
   /* Least squares needs several samples for each unknown. */
   size_t for_fit = self->table.natural_score ? parameters / 2 : 5 * parameters;
   self->usual_samples = smaller(4 + (size_t)(3 * log(d)) + for_fit, MOST_SAMPLES);
-  int64_t samples = options_integer(job, "cns.samples", (int64_t)self->usual_samples, 2,
+  int64_t samples = options_integer(job, "cns.samples", (int64_t)filling_samples(self, parallel), 2,
                                     MOST_SAMPLES, "samples in a generation, at first");
   self->samples = (size_t)samples;
   /* The default depends on the job alone, so that results do not depend on the machine. */
@@ -198,8 +205,8 @@ bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
   read_family(self, job);
   size_t parameters = scored_parameters(self, job);
   read_rate(self, job, parameters);
-  read_samples(self, job, parameters);
   read_rollouts(self, job);
+  read_samples(self, job, parameters, setup->parallel);
   read_surrogate(self, job);
   read_memory(self, job);
   self->restarts = options_integer(job, "cns.restarts", self->rule == UPDATE_RANK ? -1 : 0, 0,

@@ -74,6 +74,7 @@ static void advise(void *state, int working, char **text) {
 }
 
 const algorithm dsml_algorithm = {.table = "dsml",
+                                  .width_key = "dsml.mutants",
                                   .may_decline = true,
                                   .create = create,
                                   .destroy = destroy,

@@ -33,7 +33,7 @@ static void read_diffusion(filter_settings *self, options *job, size_t dimension
   }
 }
 
-static void read_settings(filter_settings *self, options *job, size_t dimension) {
+static void read_settings(filter_settings *self, options *job, size_t dimension, size_t parallel) {
   int64_t terms = (int64_t)design_terms(dimension);
   self->as_published = options_choice(job, "inference.update", "bayes|published", 0,
                                       "the flow followed closely, or the paper's single step");
@@ -42,9 +42,11 @@ static void read_settings(filter_settings *self, options *job, size_t dimension)
   self->substeps =
       options_integer(job, "inference.substeps", self->as_published ? 1 : 4, 1,
                       self->as_published ? 1 : 100000, "the fewest steps per observation");
-  self->samples = (size_t)options_integer(job, "inference.samples", terms > 10 ? 4 * terms : 40,
-                                          2 * terms, 1000000, "likelihoods per step and filter");
   read_diffusion(self, job, dimension);
+  size_t usual =
+      larger(larger(4 * (size_t)terms, 40), parallel / bank_size(dimension, self->diffusion_given));
+  self->samples = (size_t)options_integer(job, "inference.samples", (int64_t)usual, 2 * terms,
+                                          1000000, "likelihoods per step and filter");
 }
 
 static void update_answer(inference *self) {
@@ -84,7 +86,7 @@ static void *create(algorithm_setup *setup, error *err) {
   inference *self = allocate(1, sizeof *self);
   likelihood_read(&self->model, setup);
   observations_declare(&self->data, &self->model, setup->job);
-  read_settings(&self->settings, setup->job, self->model.dimension);
+  read_settings(&self->settings, setup->job, self->model.dimension, setup->parallel);
   if (!options_finish(setup->job, "inference", err) ||
       !observations_load(&self->data, &self->model, err) || !claim(self, setup, err)) {
     destroy(self);
@@ -179,6 +181,7 @@ static void advise(void *state, int working, char **text) {
 }
 
 const algorithm inference_algorithm = {.table = "inference",
+                                       .width_key = "inference.samples",
                                        .admits = likelihood_admit,
                                        .create = create,
                                        .destroy = destroy,
