@@ -18,7 +18,7 @@ def slurm():
 def test_warning_requeue_and_finish_give_the_same_bits(slurm, new_run, to):
     run = new_run(faulty_job(fault="hang", above=20))
     run.train("stop.generations=1", "seed=7")
-    job = submit(slurm, run, "--fresh")
+    job = submit(slurm, run, "--fresh", script="train.sbatch")
     await_fault(run)
     assert status(run.folder)["slurm_job"] == job
     slurm.run("scancel", "--signal=USR1", *to, job)
