@@ -11,6 +11,7 @@
 # Trains one job once per seed, into RUN/seed=1, RUN/seed=2 and so on:
 #
 #   sbatch [-A ACCOUNT -p PARTITION --array=1-20] slurm/seeds.sbatch JOB.toml [OPTION]...
+#   sbatch -n 16 --array=1-20 slurm/seeds.sbatch job.toml --set parallel=ranks
 #
 # Each task runs train.sbatch, which must lie beside this file or in ./slurm.
 set -u

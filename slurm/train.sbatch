@@ -10,6 +10,7 @@
 # Trains one job to its end, over as many allocations as that takes:
 #
 #   sbatch [-A ACCOUNT -p PARTITION -n RANKS -t TIME] slurm/train.sbatch JOB.toml [OPTION]...
+#   sbatch -n 64 -t 12:00:00 slurm/train.sbatch job.toml --set parallel=ranks
 #
 # The options are those of dsml-train. In a job array, each task trains the seed of its own number,
 # into RUN/seed=NUMBER.
