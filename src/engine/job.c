@@ -2,10 +2,10 @@
 
 #include "base/pcg.h"
 #include "base/text.h"
+#include "engine/parallel.h"
 #include "engine/start.h"
 #include "engine/stored_run.h"
 #include "format/toml.h"
-#include "engine/parallel.h"
 #include "model/catalog.h"
 #include "model/workspace.h"
 

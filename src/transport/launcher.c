@@ -3,11 +3,11 @@
 #include "base/console.h"
 #include "base/memory.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 /* What launchers tell the processes that they start. srun comes last: mpirun may run within it. */
@@ -92,7 +92,7 @@ void launcher_limit_wait(void) {
   for (int descriptor = 0; descriptor < 1 << 16; descriptor++)
     close(descriptor);
   for (int tenth = 0; tenth < 10 * SECONDS; tenth++) {
-    nanosleep(&(struct timespec){0, 100000000}, NULL);
+    poll(NULL, 0, 100);
     if (kill(parent, 0) != 0)
       _exit(0);
   }

@@ -216,7 +216,7 @@ def test_a_rollout_has_the_mean_of_its_outputs_and_the_sum_of_its_costs(
     search = new_run(system + '[cns]\nfield = "x"\nsteps = 5\nsamples = 4\nmax_effort = 1')
     search.train()
     assert (set(exported(search)["t"]), set(exported(search)["cost"])) == ({3}, {1.25})
-    assert search.summary["cost"] == 2 * 4 * (5 + 1.25)
+    assert search.summary["cost"] == (2 * 4 + 3) * (5 + 1.25)  # with the start and the final duel
     learner = new_run(system + '[dsml]\ntuner = "off"\nmutants = 3\nmu = 1\ntau = 4')
     learner.train()
     assert learner.summary["cost"] == 2 * 3 * (1 + 4 * 1.25)

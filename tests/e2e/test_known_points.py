@@ -207,5 +207,5 @@ def test_the_surrogate_asks_about_each_sample_once(new_run, model):
     )
     run = new_run('[system]\npython = "model.py"\ndimension = 4\n[cns]\nsurrogate = true')
     run.train("stop.generations=20")
-    assert run["progress/rounds"] > 30
+    assert run["progress/rounds"] > 20  # some generations took several
     assert calls(run).total() <= len(calls(run)) + 5

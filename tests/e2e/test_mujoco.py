@@ -1,8 +1,10 @@
+import importlib.util
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import ROOT
+from harness import BUILD, ROOT, execute
 
 # A point of 2 kg on a sloping slide, without gravity.
 BEAD = """<mujoco>
@@ -122,12 +124,21 @@ def test_contacts_keep_their_bits_across_ranks_and_resume(with_model):
     assert len(alone["state/policy"]) == (5 + 2 + 4) + 10 + 3 + 1
 
 
-def test_a_delayed_actuator_keeps_its_bits_across_ranks_and_resume(with_model):
-    delayed = BEAD.replace("<motor ", '<motor delay="0.05" nsample="8" ')
+def build_against_the_wheel(plugin):
+    wheel = Path(importlib.util.find_spec("mujoco").origin).parent
+    sources = (ROOT / "src/model/plugins/mujoco").glob("*.c")
+    folders = [f"-I{folder}" for folder in (ROOT / "include", ROOT / "src", wheel / "include")]
+    libraries = [BUILD / "src/base/libdsml_base.a", *wheel.glob("libmujoco.so*"), "-lm", "-lz"]
+    flags = ["-shared", "-fPIC", "-D_GNU_SOURCE", f"-Wl,-rpath,{wheel}"]
+    execute("cc", *flags, *folders, *sources, *libraries, "-o", plugin)
+
+
+def test_a_delayed_actuator_keeps_its_bits_across_ranks_and_resume(new_run, tmp_path):
+    build_against_the_wheel(tmp_path / "mujoco.so")
+    (tmp_path / "model.xml").write_text(BEAD.replace("<motor ", '<motor delay="0.05" nsample="8" '))
+    job = JOB.replace('name = "mujoco"', 'library = "mujoco.so"')
     settings = ['dsml.selection="future"', 'dsml.tuner="off"', "dsml.tau=20", "system.drift=0.1"]
-    alone, together = with_model(delayed), with_model(delayed)
-    if "Schema violation" in alone.train("--dry-run", status=None).stderr:
-        pytest.skip("this MuJoCo is too old to have delays")
+    alone, together = new_run(job), new_run(job)
     alone.train(*settings, "stop.generations=8")
     together.train(*settings, "stop.generations=3", "run.share=always", ranks=3)
     together.train(*settings, "stop.generations=8")

@@ -157,7 +157,8 @@ def test_chance_is_told_from_selection(new_run, seed):
 def test_no_progress_is_seen_without_futures(new_run, cause):
     trained = new_run(WALK)
     trained.train(cause, "dsml.selection=present", "dsml.futures=independent")
-    assert problems(trained) == ["The reward has not clearly improved"]
+    assert "The reward has not clearly improved" in problems(trained)
+    assert "dsml.tau has no effect with a selection that runs no futures" in problems(trained)
 
 
 def test_a_timescale_at_its_limit(new_run):

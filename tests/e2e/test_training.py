@@ -88,7 +88,7 @@ def test_a_loss_is_made_smaller(new_run):
 def test_a_non_finite_score_never_wins_and_is_counted(new_run):
     run = new_run(PROBE)
     settings = ["dsml.selection=present", "system.nan_above=5", 'history.fields=["x"]']
-    said = run.train(*settings, "stop.generations=200").stdout
+    said = run.train(*settings, "stop.generations=200").stderr
     assert 4 < run["history/state/x"].max() <= 5
     assert run.summary["non_finite"] == run["history/non_finite"].sum() > 200
     assert f"{run.summary['non_finite']} candidates" in said

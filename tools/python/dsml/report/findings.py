@@ -67,7 +67,10 @@ def _ending(run: Run) -> Iterator[Finding]:
 def _warnings(run: Run) -> Iterator[Finding]:
     for text in run.summary.get("warnings", []):
         if "candidates failed" not in text:  # _failures says that, with their share
-            yield Finding(text[:1].upper() + text[1:], "This leaves the result in doubt.")
+            is_key = "." in text.partition(" ")[0]
+            yield Finding(
+                text if is_key else text[:1].upper() + text[1:], "This leaves the result in doubt."
+            )
 
 
 def _selection(run: Run) -> Iterator[Finding]:
