@@ -108,12 +108,23 @@ static uint64_t maths_digest(void) {
   return digest;
 }
 
+/* These choose a library's kernels or threads, and mpirun does not pass them to other hosts. */
+static void add_variables(char **text) {
+  static const char *const names[] = {
+      "OPENBLAS_CORETYPE",       "OPENBLAS_NUM_THREADS", "MKL_CBWR",
+      "MKL_ENABLE_INSTRUCTIONS", "MKL_NUM_THREADS",      "NPY_DISABLE_CPU_FEATURES",
+      "BLIS_ARCH_TYPE",          "ATEN_CPU_CAPABILITY",  "OMP_NUM_THREADS"};
+  for (size_t i = 0; i < COUNT_OF(names); i++)
+    fingerprint_add(text, OF_PLATFORM, names[i], getenv(names[i]) ? getenv(names[i]) : "not set");
+}
+
 void fingerprint_add_platform(char **text) {
   static char *platform;
   if (!platform) {
     fingerprint_add_file_as(&platform, OF_PLATFORM, "dsml-train", "/proc/self/exe");
     fingerprint_add(&platform, OF_PLATFORM, "the CPU", instruction_set().text);
     fingerprint_add(&platform, OF_PLATFORM, "the maths library", digest_text(maths_digest()).text);
+    add_variables(&platform);
   }
   text_append(text, "%s", platform);
 }

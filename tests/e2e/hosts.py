@@ -16,6 +16,7 @@ from harness import BUILD, ENVIRONMENT, MPIRUN, ROOT, execute
 
 NOT_TESTED = "NOT TESTED: several hosts, for want of the right to make namespaces"
 PATH = f"{ENVIRONMENT['PATH']}:/usr/sbin:/sbin"
+LIBRARY_SETTINGS = ("OPENBLAS_", "MKL_", "NPY_", "BLIS_", "ATEN_", "OMP_")
 OWN = ["--net", "--uts", "--ipc", "--mount"]
 # Open descriptors keep hold of the folders that the new /tmp may hide.
 SETUP = """
@@ -56,6 +57,8 @@ class Hosts:
     def mpirun(self, *words, slots="node1:1,node2:2,node3:2"):
         """The command that launches from node1."""
         within = ["env", f"--chdir={self.home}", *MPIRUN, "-x", "PATH", "--host", slots]
+        for name in ENVIRONMENT:
+            within += ["-x", name] if name.startswith(LIBRARY_SETTINGS) else []
         within += ["--map-by", "slot"]  # Open MPI 5 would oversubscribe the first host
         return [str(word) for word in (*self.entering("node1"), *within, *words)]
 

@@ -146,6 +146,12 @@ def test_another_numpy_on_one_host_is_a_warning(hosts, new_run, tmp_path):
     check_warned(run, train(hosts, run).stderr, "NumPy")
 
 
+def test_a_library_setting_that_only_the_first_host_has_is_a_warning(hosts, new_run, tmp_path):
+    run = new_run(costly_job(tmp_path, "plug-in", 0.02, SHORT))
+    hosts.environment["MKL_CBWR"] = "COMPATIBLE"
+    check_warned(run, train(hosts, run).stderr, "MKL_CBWR")
+
+
 def slow_job(folder, generations=6):
     rest = f'[cns]\nsamples = 10\n[stop]\ngenerations = {generations}\n[run]\nhang_limit = "2s"'
     return costly_job(folder, "plug-in", 0.1, rest + "\nevaluations = true")
