@@ -126,9 +126,9 @@ def test_a_file_that_one_host_lacks_is_named(hosts, new_run):
     assert any("on node3" in line and "bowl.so" in line for line in errors.stderr.splitlines())
 
 
-def check_warned(run, errors, subject):
+def check_warned(run, errors, subject, place="on node3"):
     (warning,) = run.summary["warnings"]
-    assert "on node3" in warning
+    assert place in warning
     assert f"{subject} differs" in warning
     assert warning in errors
 
@@ -149,7 +149,7 @@ def test_another_numpy_on_one_host_is_a_warning(hosts, new_run, tmp_path):
 def test_a_library_setting_that_only_the_first_host_has_is_a_warning(hosts, new_run, tmp_path):
     run = new_run(costly_job(tmp_path, "plug-in", 0.02, SHORT))
     hosts.environment["MKL_CBWR"] = "COMPATIBLE"
-    check_warned(run, train(hosts, run).stderr, "MKL_CBWR")
+    check_warned(run, train(hosts, run).stderr, "MKL_CBWR", "not set against COMPATIBLE")
 
 
 def slow_job(folder, generations=6):
