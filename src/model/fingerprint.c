@@ -114,8 +114,10 @@ static void add_variables(char **text) {
       "OPENBLAS_CORETYPE",       "OPENBLAS_NUM_THREADS", "MKL_CBWR",
       "MKL_ENABLE_INSTRUCTIONS", "MKL_NUM_THREADS",      "NPY_DISABLE_CPU_FEATURES",
       "BLIS_ARCH_TYPE",          "ATEN_CPU_CAPABILITY",  "OMP_NUM_THREADS"};
-  for (size_t i = 0; i < COUNT_OF(names); i++)
-    fingerprint_add(text, OF_PLATFORM, names[i], getenv(names[i]) ? getenv(names[i]) : "not set");
+  for (size_t i = 0; i < COUNT_OF(names); i++) {
+    const char *value = getenv(names[i]);
+    fingerprint_add(text, OF_PLATFORM, names[i], value ? value : "not set");
+  }
 }
 
 void fingerprint_add_platform(char **text) {
