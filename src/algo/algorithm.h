@@ -7,6 +7,7 @@
 #include "model/trial.h"
 
 enum { MAX_HISTORY_COLUMNS = 16 };
+#define NO_SLOT SIZE_MAX
 
 /* What create receives; all of it outlives the algorithm. */
 typedef struct {
@@ -25,9 +26,13 @@ typedef struct {
   /* The field that holds the named parameters, and the one that an evaluation's point fills; -1
    * unless set. */
   int parameter_field, point_field;
+  /* An algorithm without a barrier has slots in place of rounds: trials of one cell each, or of no
+   * rows, which change only in `arrive`, `bind` and `create`. */
+  trial_round slots;
 } algorithm_setup;
 
-/* What a round came to; zeroed before tell. Scores keep the system's own sign. */
+/* What a round or an arrival came to; zeroed beforehand. Scores keep the system's own sign. An
+ * arrival sets `best`, `exact` and `non_finite` whether or not it ends a generation. */
 typedef struct {
   bool generation;    /* whether it ended a generation; the rest matters only if so */
   double score;       /* for the history: an estimate that selection has not biased */
@@ -64,7 +69,12 @@ typedef struct {
    * checkpoint may be written while the round runs, and the round asked for again. */
   bool (*ask)(void *self, uint64_t key, trial_round *round, error *err);
   void (*tell)(void *self, uint64_t key, const trial_round *round, outcome *result);
-  /* The answer so far, as a state. It changes only in tell. */
+  /* With slots, these two stand for those. A slot that can go on without an evaluation is settled,
+   * and arrives before any other; NO_SLOT if there is none. An arrival renews its own slot's trial.
+   */
+  size_t (*settled_slot)(void *self);
+  void (*arrive)(void *self, size_t slot, outcome *result);
+  /* The answer so far, as a state. It changes only in tell and arrive. */
   const void *(*answer)(void *self);
 
   /* The rest are optional. */

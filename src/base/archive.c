@@ -78,8 +78,11 @@ void archive_destroy(archive *self) {
 }
 
 const array *archive_find(const archive *self, const char *name) {
+  const char *prefix = self->prefix ? self->prefix : "";
+  size_t skipped = strlen(prefix);
   for (size_t i = 0; i < self->count; i++)
-    if (strcmp(self->arrays[i].name, name) == 0)
+    if (strncmp(self->arrays[i].name, prefix, skipped) == 0 &&
+        strcmp(self->arrays[i].name + skipped, name) == 0)
       return &self->arrays[i];
   return NULL;
 }
@@ -87,7 +90,9 @@ const array *archive_find(const archive *self, const char *name) {
 static array *append(archive *self, const char *name, dsml_type type, int rank,
                      const size_t *shape) {
   array *added = APPEND(self->arrays, self->count);
-  *added = (array){.name = text_copy(name), .type = type, .rank = rank};
+  *added = (array){.name = text_format("%s%s", self->prefix ? self->prefix : "", name),
+                   .type = type,
+                   .rank = rank};
   for (int axis = 0; axis < rank; axis++)
     added->shape[axis] = shape[axis];
   return added;
@@ -129,7 +134,8 @@ void archive_reals(archive *self, const char *name, double *values, size_t count
 
 void archive_reject(archive *self, const char *name) {
   if (!self->mismatch)
-    self->mismatch = text_format("/%s is missing or does not fit this job", name);
+    self->mismatch = text_format("/%s%s is missing or does not fit this job",
+                                 self->prefix ? self->prefix : "", name);
 }
 
 void archive_refuse(archive *self, const char *message) {

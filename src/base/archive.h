@@ -30,6 +30,7 @@ typedef struct {
   size_t count;
   attribute *attributes;
   size_t attribute_count;
+  char *prefix;   /* if not NULL, it goes before each name that is bound or added */
   char *mismatch; /* what was first found wrong in loading */
 } archive;
 

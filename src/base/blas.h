@@ -17,6 +17,8 @@ float sdot_(const int *n, const float *x, const int *incx, const float *y, const
 void dgelsy_(const int *m, const int *n, const int *nrhs, double *a, const int *lda, double *b,
              const int *ldb, int *pivots, const double *rcond, int *rank, double *work,
              const int *lwork, int *info);
+void dgesv_(const int *n, const int *nrhs, double *a, const int *lda, int *pivots, double *b,
+            const int *ldb, int *info);
 void dposv_(const char *triangle, const int *n, const int *nrhs, double *a, const int *lda,
             double *b, const int *ldb, int *info, size_t);
 

@@ -27,12 +27,23 @@ char *identity_changed_files(const char *files, const archive *stored) {
   return changed;
 }
 
-static bool alters_computation(const setting *item) {
+static bool key_alters_computation(const char *key) {
   static const char *const free_tables[] = {"stop", "checkpoint", "summary", "run"};
   for (size_t i = 0; i < COUNT_OF(free_tables); i++)
-    if (key_within(item->key, free_tables[i]))
+    if (key_within(key, free_tables[i]))
       return false;
-  return item->value.type != VALUE_TABLE;
+  return true;
+}
+
+static bool alters_computation(const setting *item) {
+  return item->value.type != VALUE_TABLE && key_alters_computation(item->key);
+}
+
+uint64_t identity_digest(const job *self, const char *files) {
+  char *text = options_resolved(&self->options, key_alters_computation);
+  uint64_t digest = bytes_digest(bytes_digest(0, files, strlen(files)), text, strlen(text));
+  free(text);
+  return digest;
 }
 
 static char *shown(const setting *item) {

@@ -205,8 +205,8 @@ void job_save(const job *self, archive *store) {
 
 bool job_first_round(job *self, trial_round *round, error *err) {
   const algorithm *table = self->algorithm;
-  *round = (trial_round){0};
-  return (table->finished && table->finished(self->search)) ||
+  *round = self->setup.slots;
+  return round->count || (table->finished && table->finished(self->search)) ||
          table->ask(self->search, key_child(self->key, KEY_ROUNDS), round, err);
 }
 

@@ -99,7 +99,7 @@ static bool lies_within(size_t first, size_t count, size_t total) {
   return first <= total && count <= total - first;
 }
 
-bool pending_recall(pending_round *self, const record *earlier) {
+size_t pending_recall(pending_round *self, const record *earlier) {
   const cell_details *details = &earlier->results.details;
   rectangle part = {earlier->heading->row, details->rows, earlier->heading->column,
                     details->columns};
@@ -115,9 +115,9 @@ bool pending_recall(pending_round *self, const record *earlier) {
     whole->drew |= details->drew;
     pending_take(self, (round_part){i, part}, details);
     mark(recalled_cells(self, i), whole, part);
-    return true;
+    return i;
   }
-  return false;
+  return NO_SLOT;
 }
 
 static bool is_open(const bool *cells, size_t stride, size_t columns) {
@@ -151,14 +151,23 @@ const round_part *pending_missing(pending_round *self, size_t *count) {
   return self->missing;
 }
 
+static void add_costs(const trial *whole, const double *costs, reported_cost *total) {
+  for (size_t cell = 0; costs && cell < whole->rows * whole->columns; cell++)
+    if (!isnan(costs[cell])) {
+      total->scores += trial_scores_in(whole, cell / whole->rows);
+      total->cost += costs[cell];
+    }
+}
+
 void pending_add_costs(const pending_round *self, reported_cost *total) {
-  for (size_t i = 0; self->trials && i < self->round.count; i++) {
-    const trial *whole = &self->round.trials[i];
-    const double *costs = self->trials[i].costs;
-    for (size_t cell = 0; costs && cell < whole->rows * whole->columns; cell++)
-      if (!isnan(costs[cell])) {
-        total->scores += trial_scores_in(whole, cell / whole->rows);
-        total->cost += costs[cell];
-      }
-  }
+  for (size_t i = 0; self->trials && i < self->round.count; i++)
+    add_costs(&self->round.trials[i], self->trials[i].costs, total);
+}
+
+void pending_renew(pending_round *self, size_t index, reported_cost *total) {
+  pending_trial *state = state_of(self, index);
+  add_costs(&self->round.trials[index], state->costs, total);
+  free(state->recalled);
+  free(state->costs);
+  *state = (pending_trial){0};
 }

@@ -32,14 +32,16 @@ typedef struct {
 
 /* Before `round` is filled anew. */
 void pending_clear(pending_round *self);
+/* Before one trial is: adds up its costs, and forgets the rest. */
+void pending_renew(pending_round *self, size_t index, reported_cost *total);
 
 /* Takes in a piece whose sums are already in its trial. */
 void pending_take(pending_round *self, round_part piece, const cell_details *details);
 /* The same piece, for the journal. */
 void pending_record(pending_round *self, round_part piece, const cell_details *details,
                     double seconds, const char *host, byte_writer *to);
-/* Takes in a record, if it is of this round. True if so. */
-bool pending_recall(pending_round *self, const record *earlier);
+/* Takes in a record, if it is of this round. Returns its trial's index, or else NO_SLOT. */
+size_t pending_recall(pending_round *self, const record *earlier);
 /* What was not recalled; valid until the round is cleared. */
 const round_part *pending_missing(pending_round *self, size_t *count);
 /* Summed in the order of the cells, whichever came first. */

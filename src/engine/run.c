@@ -39,12 +39,14 @@ static void bind_run(run *self, archive *store, void *answer) {
 
 void run_create(run *self, job *source) {
   *self = (run){source, identity_of_files(source), {.score = NAN, .proven = NAN, .check_cost = 2}};
+  self->slots = (pending_round){source->setup.slots, .job = source};
   history_create(&self->history, source);
   measurement_create(&self->measurement, source);
 }
 
 void run_destroy(run *self) {
   pending_clear(&self->pending);
+  pending_clear(&self->slots);
   history_destroy(&self->history);
   measurement_destroy(&self->measurement);
   free(self->files);
@@ -75,12 +77,14 @@ static stop_reason own_ending(const run *self) {
   if (meets_target(source, done->proven))
     return STOP_TARGET;
   /* A run too short to reach the limit has failed all the same if no score was ever finite. */
-  bool never_finite = done->generations && done->barren_generations == done->generations;
+  bool never_finite = done->generations ? done->barren_generations == done->generations
+                                        : run_has_slots(self) && isnan(done->score);
+  bool may_stop = !done->mid_generation || run_has_slots(self);
   if (done->barren_generations >= source->stop.non_finite)
     return STOP_NON_FINITE;
   if (source->stop.generations && done->generations >= source->stop.generations)
     return never_finite ? STOP_NON_FINITE : STOP_GENERATIONS;
-  if (source->stop.cost && run_cost(self) >= source->stop.cost && !done->mid_generation)
+  if (source->stop.cost && run_cost(self) >= source->stop.cost && may_stop)
     return never_finite ? STOP_NON_FINITE : STOP_COST;
   const algorithm *table = source->algorithm;
   stop_reason own = table->finished ? table->finished(source->search) : STOP_NONE;
@@ -150,7 +154,8 @@ bool run_goes_on(run *self) {
     end_check(self);
   if (self->phase == PHASE_TRAINING) {
     stop_reason reason = own_ending(self);
-    if (reason)
+    self->is_ending = reason;
+    if (reason && !self->expects_arrivals)
       begin_summary(self, reason);
   }
   return self->phase != PHASE_SUMMARY || !self->measurement.done;
@@ -187,6 +192,30 @@ static void plan_check(run *self, const outcome *result) {
   done->check_due = done->cost - done->checked_at >= spacing * done->check_cost;
 }
 
+static bool take_outcome(run *self, const outcome *result, double seconds, error *err) {
+  const job *source = self->job;
+  run_progress *done = &self->progress;
+  if (result->failure) {
+    *err = *result->failure;
+    return false;
+  }
+  self->unsound = false;
+  self->unsaved = true;
+  done->mid_generation = !result->generation;
+  done->non_finite += result->non_finite;
+  if (!result->generation)
+    return true;
+  done->generations++;
+  done->score = result->score;
+  done->barren_generations = isfinite(result->best) ? 0 : done->barren_generations + 1;
+  if (done->reported.scores)
+    history_use_real_costs(&self->history);
+  history_record(&self->history, done->generations, run_cost(self), seconds, result,
+                 source->algorithm->answer(source->search));
+  plan_check(self, result);
+  return true;
+}
+
 bool run_tell(run *self, double seconds, error *err) {
   if (self->phase != PHASE_TRAINING) {
     pending_add_costs(&self->pending, &self->reported_in_check);
@@ -201,27 +230,32 @@ bool run_tell(run *self, double seconds, error *err) {
   if (self->pending.trials)
     pending_add_costs(&self->pending, &done->reported);
   source->algorithm->tell(source->search, key_for(self, KEY_ROUNDS), &self->pending.round, &result);
-  if (result.failure) {
-    *err = *result.failure;
-    return false;
-  }
-  self->unsound = false;
-  done->rounds++;
-  done->cost += self->pending.cost;
-  done->mid_generation = !result.generation;
-  self->unsaved = true;
-  if (!result.generation)
-    return true;
-  done->generations++;
-  done->score = result.score;
-  done->non_finite += result.non_finite;
-  done->barren_generations = isfinite(result.best) ? 0 : done->barren_generations + 1;
-  if (done->reported.scores)
-    history_use_real_costs(&self->history);
-  history_record(&self->history, done->generations, run_cost(self), seconds, &result,
-                 source->algorithm->answer(source->search));
-  plan_check(self, &result);
-  return true;
+  done->rounds += !result.failure;
+  done->cost += result.failure ? 0 : self->pending.cost;
+  return take_outcome(self, &result, seconds, err);
+}
+
+size_t run_settled_slot(const run *self) {
+  return self->job->algorithm->settled_slot(self->job->search);
+}
+
+bool run_arrive(run *self, size_t slot, double seconds, error *err) {
+  run_progress *done = &self->progress;
+  const trial *work = &self->slots.round.trials[slot];
+  outcome result = {0};
+  self->unsound = true;
+  self->has_drawn |= work->drew;
+  done->rounds += (int64_t)work->rows;
+  done->cost += trial_cost(work);
+  pending_renew(&self->slots, slot, &done->reported);
+  self->job->algorithm->arrive(self->job->search, slot, &result);
+  if (isfinite(result.best))
+    done->barren_generations = 0;
+  if (result.exact)
+    done->proven = done->score = result.score;
+  else if (!done->generations && isfinite(result.best))
+    done->score = result.best;
+  return take_outcome(self, &result, seconds, err);
 }
 
 void run_interrupt(run *self, stop_reason reason) {

@@ -27,6 +27,9 @@ typedef struct {
   measurement measurement;
   reported_cost reported_in_check;
   pending_round pending; /* the one that was asked for */
+  pending_round slots;   /* the algorithm's, if it has no barrier; each arrival is then a round */
+  bool expects_arrivals; /* whether more are on record, which an ending waits for */
+  bool is_ending;        /* whether one does */
   run_phase phase;
   stop_reason stop;
   bool has_drawn; /* whether any score of this start has drawn random numbers */
@@ -48,8 +51,19 @@ bool run_goes_on(run *self);
 bool run_ask(run *self, error *err);
 /* Takes the results of self->pending. `seconds` is the training time, for the history. */
 bool run_tell(run *self, double seconds, error *err);
+/* While it trains by arrival, these two take the place of those. */
+size_t run_settled_slot(const run *self);
+bool run_arrive(run *self, size_t slot, double seconds, error *err);
 /* Ends a run from outside. */
 void run_interrupt(run *self, stop_reason reason);
+
+static inline bool run_has_slots(const run *self) {
+  return self->slots.round.count;
+}
+
+static inline bool run_takes_arrivals(const run *self) {
+  return run_has_slots(self) && self->phase == PHASE_TRAINING;
+}
 
 double run_cost(const run *self);
 /* A line for each thing that leaves the result in doubt, for the caller to free. */

@@ -13,15 +13,16 @@ typedef struct scheduled_round {
   model_spec spec;
   char *fingerprint; /* rank 0's, if there are workers */
   bool always_share;
-  bool timed;       /* whether each cell is */
-  double keep_from; /* as in a recorder_request */
+  bool has_no_barrier; /* its trials are submitted one by one, and each ends by itself */
+  bool timed;          /* whether each cell is */
+  double keep_from;    /* as in a recorder_request */
   void *owner;
 
   /* The rest is the policy's. */
   double seconds_per_cost; /* measured; 0 until then */
   double timed_cost, timed_seconds;
-  uint64_t serial;
-  double log_rate, rated_pieces; /* the mean log of the pieces' seconds per cost */
+  uint64_t serial, latest_serial; /* of its first submission, and of its latest */
+  double log_rate, rated_pieces;  /* the mean log of the pieces' seconds per cost */
   bool is_shared;
   size_t cells_left, next_trial;
   struct scheduled_round *next;
@@ -33,6 +34,7 @@ typedef struct {
   rectangle part;  /* without rows, the piece only has the system set up */
   double cost;     /* with the leads that the piece repeats */
   double longest;  /* the cost of its longest cell, with the lead */
+  uint64_t serial; /* of the submission that it came in */
   uint64_t number; /* once it is given to a rank */
 } piece;
 

@@ -14,18 +14,38 @@ static void count_working_ranks(policy *self) {
   self->rank_0_works = working_ranks(alive) == alive;
 }
 
+static void note_whether_idle(policy *self, int rank) {
+  const rank_state *state = &self->ranks[rank];
+  uint64_t bit = UINT64_C(1) << rank % 64, *word = &self->idle[rank / 64];
+  *word = rank && !state->held_count && !state->lost ? *word | bit : *word & ~bit;
+}
+
+/* The first above `rank`, or 0. */
+static int next_idle(const policy *self, int rank) {
+  for (rank++; rank < self->usage.ranks; rank += 64 - rank % 64) {
+    uint64_t later = self->idle[rank / 64] >> rank % 64;
+    if (later)
+      return rank + __builtin_ctzll(later);
+  }
+  return 0;
+}
+
 void policy_create(policy *self, int ranks, piece_sender *send, void *context) {
   size_t count = (size_t)ranks;
   *self = (policy){send,
                    context,
                    {ranks, 0, allocate(count, sizeof(double)), allocate(count, sizeof(int64_t))},
-                   allocate(count, sizeof(rank_state))};
+                   allocate(count, sizeof(rank_state)),
+                   allocate(count / 64 + 1, sizeof(uint64_t))};
+  for (int rank = 1; rank < ranks; rank++)
+    note_whether_idle(self, rank);
   count_working_ranks(self);
 }
 
 void policy_destroy(policy *self) {
   queue_destroy(&self->queue);
   free(self->ranks);
+  free(self->idle);
   free(self->usage.busy_seconds);
   free(self->usage.cost);
 }
@@ -40,9 +60,11 @@ static void assign(policy *self, int rank, const piece *work, double now) {
   *held = *work;
   held->number = ++self->pieces;
   self->running += work->cost;
-  self->sent += rank > 0;
-  if (rank)
-    self->send(self->context, rank, held, !self->rank_0_works);
+  if (!rank)
+    return;
+  self->sent++;
+  note_whether_idle(self, rank);
+  self->send(self->context, rank, held, !self->rank_0_works);
 }
 
 static piece release(policy *self, int rank) {
@@ -51,6 +73,8 @@ static piece release(policy *self, int rank) {
   if (--from->held_count)
     memmove(from->held, from->held + 1, from->held_count * sizeof oldest);
   self->sent -= rank > 0;
+  if (rank)
+    note_whether_idle(self, rank);
   self->may_feed = self->queue.count;
   return oldest;
 }
@@ -81,7 +105,7 @@ static round_part all_of(const scheduled_round *source, size_t index) {
 }
 
 void policy_submit(policy *self, scheduled_round *source, const round_part *parts, size_t count) {
-  source->serial = ++self->serial;
+  source->serial = source->latest_serial = ++self->serial;
   source->cells_left = source->next_trial = 0;
   source->is_shared = parts || !stays_whole(self, source);
   for (int rank = 0; source->is_shared && rank < self->usage.ranks && !self->queue.count; rank++)
@@ -103,6 +127,16 @@ void policy_submit(policy *self, scheduled_round *source, const round_part *part
   self->usage.critical_cost += round_critical_cost(&source->round);
   self->may_take_spare = !self->shared_rounds++;
   self->may_feed = true;
+}
+
+void policy_submit_trial(policy *self, scheduled_round *source, size_t index) {
+  double cost = (double)trial_cost(&source->round.trials[index]);
+  source->latest_serial = ++self->serial;
+  source->serial = source->serial ? source->serial : source->latest_serial;
+  source->is_shared = self->may_feed = true;
+  queue_add(&self->queue, source, all_of(source, index));
+  self->usage.shared_cost += cost;
+  self->usage.critical_cost += cost / (double)source->round.count;
 }
 
 static double slowness(const policy *self, const rank_state *rank) {
@@ -128,6 +162,8 @@ static double running_cost(const policy *self, double now) {
 
 /* A slow rank may be given nothing, but only while others are at work or about to be. */
 static bool take_for(policy *self, int rank, double now, piece *work) {
+  if (self->queue.heap->source->has_no_barrier) /* so nobody waits for a slow rank */
+    return queue_take(&self->queue, 1, 0, work);
   bool others_work = self->sent || self->ranks[0].held_count || (rank && self->rank_0_works);
   /* Going through every rank for every piece would be most of rank 0's work on many ranks. */
   if (!self->sent || ++self->takes_since_estimate > self->usage.ranks / 32) {
@@ -150,11 +186,9 @@ static bool hand_out(policy *self, int rank, double now) {
 void policy_feed(policy *self, double now) {
   self->may_feed = false;
   for (int slow = 0; slow < 2; slow++)
-    for (int rank = 1; rank < self->usage.ranks && self->queue.count; rank++) {
-      const rank_state *worker = &self->ranks[rank];
-      if (!worker->held_count && !worker->lost && (slow || slowness(self, worker) <= SLOW_RANK))
+    for (int rank = 0; self->queue.count && (rank = next_idle(self, rank));)
+      if (slow || slowness(self, &self->ranks[rank]) <= SLOW_RANK)
         hand_out(self, rank, now);
-    }
 }
 
 /* Rank 0 is about to be deaf for the length of its piece, so workers get enough to last. */
@@ -212,6 +246,10 @@ bool policy_take_own(policy *self, double now) {
   self->serves_meanwhile = false;
   if (policy_next_unshared(self)) {
     take_unshared(self);
+  } else if (self->queue.count && self->queue.heap->source->has_no_barrier) {
+    /* No slot is refilled while rank 0 is at work, so the queue must last the workers. */
+    if (self->rank_0_works && self->queue.count + 1 >= self->queue.ranks)
+      self->serves_meanwhile = hand_out(self, 0, now) && self->sent;
   } else if (self->rank_0_works && hand_out(self, 0, now)) {
     self->serves_meanwhile = self->sent && piece_is_long(self->ranks->held);
     if (!self->serves_meanwhile)
@@ -259,15 +297,17 @@ bool policy_finish(policy *self, int rank, size_t rows, double seconds, piece *d
     done->cost *= (double)rows / (double)done->part.rows;
     done->part.rows = rows;
   }
-  if (source->is_shared)
-    update_speed(self, &self->ranks[rank], done, seconds);
-  else
+  if (!source->is_shared)
     self->usage.unshared_seconds += seconds;
+  else if (!source->has_no_barrier)
+    update_speed(self, &self->ranks[rank], done, seconds);
   self->ranks[rank].busy_since += seconds;
   self->usage.busy_seconds[rank] += seconds;
   self->usage.cost[rank] += (int64_t)done->cost;
   source->timed_cost += done->cost;
   source->timed_seconds += seconds;
+  if (source->has_no_barrier)
+    return true;
   source->cells_left -= cells_of(done->part);
   if (source->cells_left)
     return false;
@@ -304,12 +344,14 @@ void policy_lose(policy *self, int rank) {
   while (self->ranks[rank].held_count)
     policy_put_back(self, rank);
   self->ranks[rank].lost = true;
+  note_whether_idle(self, rank);
   self->usage.lost_ranks++;
   count_working_ranks(self);
 }
 
 void policy_regain(policy *self, int rank) {
   self->ranks[rank].lost = false;
+  note_whether_idle(self, rank);
   self->usage.lost_ranks--;
   self->may_feed = true;
   count_working_ranks(self);

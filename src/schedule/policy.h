@@ -36,7 +36,8 @@ typedef struct {
   void *context;
   rank_usage usage;
   rank_state *ranks;
-  size_t sent; /* pieces that workers hold */
+  uint64_t *idle; /* a bit for each worker that holds nothing and is not lost */
+  size_t sent;    /* pieces that workers hold */
   piece_queue queue;
   lag_scatter scatter;
   scheduled_round *unshared, *last_unshared;
@@ -56,12 +57,14 @@ void policy_destroy(policy *self);
 void policy_prepare(policy *self, scheduled_round *source);
 /* `parts` is what is left to do of the round, or NULL for all of it. */
 void policy_submit(policy *self, scheduled_round *source, const round_part *parts, size_t count);
+/* One trial of a round without a barrier. */
+void policy_submit_trial(policy *self, scheduled_round *source, size_t index);
 /* Sends pieces to idle workers; of use only while `may_feed`. */
 void policy_feed(policy *self, double now);
 /* The round of which rank 0 is to run a whole trial next, if any. Older work goes first. */
 static inline const scheduled_round *policy_next_unshared(const policy *self) {
   bool waits = self->unshared && self->queue.count && self->queue.ranks == 1 &&
-               self->queue.heap->source->serial < self->unshared->serial;
+               self->queue.heap->serial < self->unshared->serial;
   return waits ? NULL : self->unshared;
 }
 
@@ -69,7 +72,7 @@ static inline const scheduled_round *policy_next_unshared(const policy *self) {
 bool policy_take_own(policy *self, double now);
 
 /* These two are about the oldest piece that the rank holds. Its first `rows` rows were run, and are
- * left in *done. True if that ended its round. */
+ * left in *done. True if that ended its round, or its trial if there is no barrier. */
 bool policy_finish(policy *self, int rank, size_t rows, double seconds, piece *done);
 void policy_put_back(policy *self, int rank);
 /* How long a worker that holds a piece may be silent. It speaks several times as often. */

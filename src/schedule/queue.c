@@ -20,9 +20,8 @@ void queue_destroy(piece_queue *self) {
 
 /* The oldest round first, and within it the longest cell. */
 static bool goes_before(const piece *a, const piece *b) {
-  uint64_t age = a->source->serial, other = b->source->serial;
-  if (age != other)
-    return age < other;
+  if (a->serial != b->serial)
+    return a->serial < b->serial;
   return a->longest != b->longest ? a->longest > b->longest : a->cost > b->cost;
 }
 
@@ -47,12 +46,22 @@ void queue_push(piece_queue *self, const piece *unfinished) {
 }
 
 void queue_add(piece_queue *self, scheduled_round *source, round_part work) {
-  piece added = {source, work.trial, work.part};
+  piece added = {source, work.trial, work.part, .serial = source->latest_serial};
   trial part = piece_trial(&added);
   added.cost = (double)trial_cost(&part);
   added.longest = trial_longest_cell(&part, 0);
   if (part.rows)
     queue_push(self, &added);
+}
+
+size_t queue_withdraw(piece_queue *self, const scheduled_round *source) {
+  piece_queue old = *self;
+  *self = (piece_queue){.share = old.share, .ranks = old.ranks};
+  for (size_t i = 0; i < old.count; i++)
+    if (old.heap[i].source != source)
+      queue_push(self, &old.heap[i]);
+  queue_destroy(&old);
+  return old.count - self->count;
 }
 
 static size_t least_urgent(const piece_queue *self) {

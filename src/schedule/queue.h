@@ -27,6 +27,8 @@ double round_critical_cost(const trial_round *round);
 void queue_destroy(piece_queue *self);
 void queue_add(piece_queue *self, scheduled_round *source, round_part work);
 void queue_push(piece_queue *self, const piece *unfinished);
+/* Removes a round's pieces, and returns how many there were. */
+size_t queue_withdraw(piece_queue *self, const scheduled_round *source);
 /* `slowness` is the rank's time per cost against the others'. False if the queue is empty, or if
  * the rank is slow and the others would finish sooner without it. `running` is the cost that ranks
  * hold and have yet to do. */

@@ -131,21 +131,22 @@ bool journal_end_file(journal *self, error *err) {
 
 /* A round may be asked for again under the same number, so only earlier ones are passed for good.
  */
-static void visit_round(journal_file *file, int64_t round, record_visitor *visit, void *context) {
+static void visit_rounds(journal_file *file, int64_t first, int64_t last, record_visitor *visit,
+                         void *context) {
   byte_reader reader = file->unread;
-  for (record found; record_next(&reader, &found) && found.heading->round <= round;)
-    if (found.heading->round == round)
+  for (record found; record_next(&reader, &found) && found.heading->round <= last;)
+    if (found.heading->round >= first)
       visit(context, &found);
     else
       file->unread = reader;
 }
 
-bool journal_recall(journal *self, int64_t round, record_visitor *visit, void *context,
-                    error *err) {
+bool journal_recall(journal *self, int64_t first, int64_t last, record_visitor *visit,
+                    void *context, error *err) {
   for (journal_file *file = self->files; file < self->files + self->count; file++) {
-    if (!file->is_earlier || file->first_round > round)
+    if (!file->is_earlier || file->first_round > last)
       continue;
-    if (file->last_round < round) {
+    if (file->last_round < first) {
       free(file->bytes);
       file->bytes = NULL;
       continue;
@@ -153,7 +154,7 @@ bool journal_recall(journal *self, int64_t round, record_visitor *visit, void *c
     if (!file->bytes &&
         !(file->bytes = journal_read(self->folder, file->number, &file->unread, err)))
       return false;
-    visit_round(file, round, visit, context);
+    visit_rounds(file, first, last, visit, context);
   }
   return true;
 }

@@ -37,8 +37,10 @@ bool journal_end_file(journal *self, error *err);
 
 typedef void record_visitor(void *context, const record *found);
 
-/* Visits what earlier starts recorded of a round. Rounds are asked for in rising order. */
-bool journal_recall(journal *self, int64_t round, record_visitor *visit, void *context, error *err);
+/* Visits what earlier starts recorded of some rounds, in the order written. `first` never falls
+ * from one call to the next. */
+bool journal_recall(journal *self, int64_t first, int64_t last, record_visitor *visit,
+                    void *context, error *err);
 /* Removes the closed files that end before a round, unless they list evaluations and their number
  * is above `folded`. */
 void journal_drop(journal *self, int64_t round, int64_t folded);

@@ -5,6 +5,7 @@
 #include "engine/identity.h"
 #include "format/folder.h"
 #include "model/load.h"
+#include "schedule/grain.h"
 #include "store/checkpoint.h"
 #include "store/status.h"
 #include "transport/world.h"
@@ -25,6 +26,7 @@ member *member_open(const sweep *runs, size_t index, error *err) {
 }
 
 void member_close(member *self) {
+  traffic_destroy(&self->traffic);
   recording_close(&self->recording);
   lock_release(&self->lock);
   run_destroy(&self->run);
@@ -73,6 +75,8 @@ bool member_resume(member *self, bool has_workers, error *err) {
             (!self->resumed || load(self, &stored, err)) &&
             recording_open(&self->recording, &self->run, &self->lock, self->resumed, err);
   archive_destroy(&stored);
+  if (ok && run_has_slots(&self->run))
+    traffic_create(&self->traffic, &self->recording, &self->scheduled);
   self->run.unsaved |= !folder_has(folder, CHECKPOINT_FILE);
   self->began = self->saved_at = clock_now();
   return ok;
@@ -134,7 +138,8 @@ bool member_submit(member *self, policy *schedule, bool *is_done, error *err) {
 
 /* A score with noise takes all of the samples, so none is begun unless all fit. */
 static bool is_quick(const member *self) {
-  const double allowed_seconds = 0.25, rate = self->scheduled.seconds_per_cost;
+  const double allowed_seconds = 0.25,
+               rate = fmax(self->scheduled.seconds_per_cost, round_rate(&self->traffic.scheduled));
   const trial *next = &self->run.measurement.trial;
   double scores = self->run.has_drawn ? (double)self->job->summary_samples : (double)next->columns;
   return rate > 0 && rate * scores * (double)trial_cell_cost(next, 0) < allowed_seconds;

@@ -4,7 +4,7 @@
 
 #include "engine/sweep.h"
 #include "store/summary.h"
-#include "trainer/recording.h"
+#include "trainer/slot_traffic.h"
 
 typedef struct member {
   size_t index;
@@ -14,12 +14,14 @@ typedef struct member {
   scheduled_round scheduled;
   folder_lock lock;
   recording recording;
+  slot_traffic traffic;
   json_t *metrics; /* what the system reports of the final answer, or NULL */
   bool resumed;
+  bool is_ready;                       /* whether it is in the trainer's queue */
   bool updates_slowly;                 /* so that the journal is synced first */
   double seconds_before, began, ended; /* training time: of earlier starts, and this one's span */
   double saved_at, save_seconds;
-  struct member *next; /* in a queue of the trainer's */
+  struct member *next; /* in that queue, or among those that linger */
 } member;
 
 /* Opens the job, and leaves the folder alone. NULL on failure. */

@@ -151,6 +151,8 @@ void members_keep_up(members *self, double now) {
 static char *own_failure(const run *source) {
   if (source->stop != STOP_NON_FINITE)
     return NULL;
+  if (!source->progress.generations)
+    return text_format("no candidate had a finite %s", simulator_score_name(source->job->system));
   return text_format("no candidate had a finite %s in the last %" PRId64 " generations",
                      simulator_score_name(source->job->system),
                      source->progress.barren_generations);
@@ -199,6 +201,16 @@ void members_end_run(members *self, member *item, bool say_usage) {
   lock_release(&item->lock);
 }
 
+static void close_lingering(members *self, bool all) {
+  for (member **link = &self->lingering, *item; (item = *link);)
+    if (item->traffic.in_flight && !all) {
+      link = &item->next;
+    } else {
+      *link = item->next;
+      member_close(item);
+    }
+}
+
 void members_retire(members *self, member *item) {
   size_t at = 0;
   while (self->active[at] != item)
@@ -206,7 +218,9 @@ void members_retire(members *self, member *item) {
   self->active[at] = self->active[--self->active_count];
   self->retired++;
   members_end_run(self, item, true);
-  member_close(item);
+  item->next = self->lingering;
+  self->lingering = item;
+  close_lingering(self, false);
 }
 
 /* Members that this start did not reach keep the rows that earlier starts gave them. */
@@ -257,6 +271,7 @@ void members_end(members *self) {
 void members_destroy(members *self) {
   while (self->active_count)
     member_close(self->active[--self->active_count]);
+  close_lingering(self, true);
   json_decref(self->summaries);
   free(self->active);
 }

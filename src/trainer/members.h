@@ -12,6 +12,7 @@ typedef struct {
   ending *end;
   folder_lock lock; /* of a sweep's own folder */
   member **active;
+  member *lingering; /* they have ended, and ranks may still hold their slots */
   size_t active_count, most_active, started, retired;
   json_t *summaries;
   bool any_failed; /* by itself, which does not end the others */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/console.h"
+#include "engine/identity.h"
 #include "format/folder.h"
 #include "model/workspace.h"
 #include "schedule/grain.h"
@@ -25,15 +26,62 @@ static bool move_old_aside(const char *folder, error *err) {
   return ok;
 }
 
+static bool append_entry(recording *self, error *err) {
+  bool ok = journal_append(&self->journal, &self->entry, err);
+  if (self->entry.size > LARGEST_JOURNAL_FILE) {
+    free(self->entry.data);
+    self->entry = (byte_writer){0};
+  }
+  return ok && (self->journal.size < LARGEST_JOURNAL_FILE || recording_fold(self, err));
+}
+
+/* A record that is no piece of a trial. */
+static bool append_mark(recording *self, uint64_t name, const cell_details *details, error *err) {
+  const run_progress *done = &self->run->progress;
+  record_begin(&self->entry, (record_heading){done->rounds, done->generations, name}, "");
+  results_write(&self->entry, &(trial){.sums = &(double){0}}, 0, details, 0);
+  record_end(&self->entry);
+  return append_entry(self, err);
+}
+
+typedef struct {
+  uint64_t name;
+  bool found;
+} name_search;
+
+static void find_name(void *context, const record *found) {
+  name_search *search = context;
+  search->found |= found->heading->name == search->name;
+}
+
+/* Such a journal opens with its job's digest, since it may be all that is kept of the run. */
+static bool open_arrivals(recording *self, bool resumed, error *err) {
+  const run *source = self->run;
+  self->arrivals = source->progress.rounds;
+  if (self->arrivals)
+    return true;
+  name_search search = {identity_digest(source->job, source->files)};
+  if (!journal_recall(&self->journal, 0, 0, find_name, &search, err))
+    return false;
+  if (!search.found && !resumed && self->journal.last_earlier_round > 0)
+    return FAIL(err, STATUS_USAGE,
+                "%s is of another job. To replay it, use its job, seed and files, with parallel as "
+                "a number; or start anew with --fresh or another --output",
+                self->journal.folder);
+  return search.found || append_mark(self, search.name, &(cell_details){0}, err);
+}
+
 bool recording_open(recording *self, run *source, const folder_lock *lock, bool resumed,
                     error *err) {
   const simulator *system = source->job->system;
   *self = (recording){source, lock, .saved_round = source->progress.rounds};
-  if (!resumed && !move_old_aside(lock->folder, err))
+  bool replays = run_has_slots(source) && folder_has(lock->folder, JOURNAL_FOLDER);
+  if (!resumed && !replays && !move_old_aside(lock->folder, err))
     return false;
   best_folder_open(&self->best, lock->folder, simulator_score_name(system), simulator_sign(system));
   return evaluations_open(&self->evaluations, lock->folder, err) &&
-         journal_open(&self->journal, lock->folder, self->evaluations.folded, err);
+         journal_open(&self->journal, lock->folder, self->evaluations.folded, err) &&
+         (!run_has_slots(source) || open_arrivals(self, resumed, err));
 }
 
 void recording_close(recording *self) {
@@ -44,7 +92,7 @@ void recording_close(recording *self) {
 
 static void recall_piece(void *context, const record *found) {
   recording *self = context;
-  if (pending_recall(&self->run->pending, found))
+  if (pending_recall(&self->run->pending, found) != NO_SLOT)
     self->recalled += (int64_t)(found->results.details.rows * found->results.details.columns);
 }
 
@@ -54,11 +102,35 @@ bool recording_recall(recording *self, const round_part **missing, size_t *count
   *count = pending->round.count;
   if (pending->number > self->journal.last_earlier_round)
     return true;
-  if (!journal_recall(&self->journal, pending->number, recall_piece, self, err))
+  /* Slots go on arriving during a check, and its records take the latest number. */
+  int64_t last = pending->number + (int64_t)self->run->slots.round.count;
+  if (!journal_recall(&self->journal, pending->number, last, recall_piece, self, err))
     return false;
   if (pending->trials)
     *missing = pending_missing(pending, count);
   return true;
+}
+
+typedef struct {
+  pending_round *slots;
+  size_t found;
+} arrival_search;
+
+/* After a damaged record two starts may have used a number, and the later one counts. */
+static void recall_arrival(void *context, const record *found) {
+  arrival_search *search = context;
+  size_t slot = pending_recall(search->slots, found);
+  search->found = slot == NO_SLOT ? search->found : slot;
+}
+
+bool recording_recall_arrival(recording *self, size_t *slot, error *err) {
+  arrival_search search = {&self->run->slots, NO_SLOT};
+  int64_t next = self->arrivals + 1;
+  bool ok = journal_recall(&self->journal, next, next, recall_arrival, &search, err);
+  *slot = search.found;
+  self->arrivals += *slot != NO_SLOT;
+  self->recalled += *slot != NO_SLOT;
+  return ok;
 }
 
 bool recording_keep_up(recording *self, double now, error *err) {
@@ -78,22 +150,14 @@ bool recording_fold(recording *self, error *err) {
 }
 
 void recording_drop_saved(recording *self) {
-  journal_drop(&self->journal, self->saved_round, self->evaluations.folded);
+  if (!run_has_slots(self->run))
+    journal_drop(&self->journal, self->saved_round, self->evaluations.folded);
   self->saved_round = self->run->progress.rounds;
 }
 
-static bool append_entry(recording *self, error *err) {
-  bool ok = journal_append(&self->journal, &self->entry, err);
-  if (self->entry.size > LARGEST_JOURNAL_FILE) {
-    free(self->entry.data);
-    self->entry = (byte_writer){0};
-  }
-  return ok && (self->journal.size < LARGEST_JOURNAL_FILE || recording_fold(self, err));
-}
-
 /* Before the journal has the piece: if a kill comes between, it runs again and is no better. */
-static bool offer_folder(recording *self, const piece_report *report, error *err) {
-  const pending_round *pending = &self->run->pending;
+static bool offer_folder(recording *self, const pending_round *pending, const piece_report *report,
+                         error *err) {
   const piece *work = &report->piece;
   int64_t cell = (int64_t)(work->part.row * piece_whole(work)->columns + work->part.column);
   const double *sums = piece_trial(work).sums;
@@ -112,15 +176,21 @@ static bool offer_folder(recording *self, const piece_report *report, error *err
 bool recording_take(recording *self, const piece_report *report, error *err) {
   const cell_details *details = report->details;
   round_part part = {report->piece.trial, report->piece.part};
+  bool is_arrival = report->piece.source->has_no_barrier;
+  pending_round *pending = is_arrival ? &self->run->slots : &self->run->pending;
+  if (is_arrival)
+    pending->generation = self->run->progress.generations + 1;
+  if (run_has_slots(self->run))
+    pending->number = self->arrivals += is_arrival;
   if (details->output_count)
-    pending_take(&self->run->pending, part, details);
-  if (!details->seconds && !details->kept && self->run->phase != PHASE_SUMMARY &&
+    pending_take(pending, part, details);
+  if (!is_arrival && !details->seconds && !details->kept && self->run->phase != PHASE_SUMMARY &&
       !piece_is_costly(&report->piece, report->seconds))
     return true;
   /* The result is written even if its folder cannot be. */
   error unkept;
-  bool kept = !details->kept || offer_folder(self, report, &unkept);
-  pending_record(&self->run->pending, part, details, report->seconds, report->host, &self->entry);
+  bool kept = !details->kept || offer_folder(self, pending, report, &unkept);
+  pending_record(pending, part, details, report->seconds, report->host, &self->entry);
   bool ok = append_entry(self, err);
   if (ok && !kept)
     *err = unkept;
@@ -156,19 +226,13 @@ json_t *recording_report(recording *self, bool *by_system, error *err) {
   report_search search = {
       bytes_digest(key ^ run_files_digest(source), answer, task->system->state_bytes)};
   *by_system = false;
-  if (!journal_recall(&self->journal, source->progress.rounds, recall_report, &search, err) ||
-      search.metrics)
+  int64_t round = source->progress.rounds;
+  if (!journal_recall(&self->journal, round, round, recall_report, &search, err) || search.metrics)
     return search.metrics;
   recorder figures = {0};
   *by_system = !simulator_report(task->system, key, answer, &figures, err);
-  if (!*by_system) {
-    record_begin(
-        &self->entry,
-        (record_heading){source->progress.rounds, source->progress.generations, search.name}, "");
-    results_write(&self->entry, &(trial){.sums = &(double){0}}, 0, &figures.found, 0);
-    record_end(&self->entry);
-    search.metrics = append_entry(self, err) ? metrics_of(&figures.found) : NULL;
-  }
+  if (!*by_system && append_mark(self, search.name, &figures.found, err))
+    search.metrics = metrics_of(&figures.found);
   recorder_destroy(&figures);
   return search.metrics;
 }

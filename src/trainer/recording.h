@@ -21,15 +21,19 @@ typedef struct {
   double synced_at;
   int64_t saved_round; /* the checkpoint's */
   int64_t recalled;    /* cells, in this start */
+  int64_t arrivals;    /* on record, if the run has slots; the run may not have been told of all */
 } recording;
 
-/* A folder without a checkpoint begins a new run, so what it holds of an old one is moved aside. */
+/* A folder without a checkpoint begins a new run, so what it holds of an old one is moved aside.
+ * But a run with slots replays the journal that it finds, and refuses another job's. */
 bool recording_open(recording *self, run *source, const folder_lock *lock, bool resumed,
                     error *err);
 void recording_close(recording *self);
 
 /* Answers what it can of the run's pending round. *missing is the rest, or NULL for all of it. */
 bool recording_recall(recording *self, const round_part **missing, size_t *count, error *err);
+/* Answers the slot that arrived next in an earlier start; NO_SLOT if the journal has none. */
+bool recording_recall_arrival(recording *self, size_t *slot, error *err);
 /* Takes a finished piece in, and writes it down if it is worth that. */
 bool recording_take(recording *self, const piece_report *report, error *err);
 /* The system's report on the answer, which is made only once. For the caller to free; NULL on

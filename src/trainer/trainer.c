@@ -7,6 +7,7 @@
 #include "base/console.h"
 #include "model/guard.h"
 #include "store/failed_piece.h"
+#include "trainer/idleness.h"
 #include "trainer/interruption.h"
 #include "trainer/progress.h"
 #include "transport/messages.h"
@@ -21,6 +22,7 @@ typedef struct {
   members all;
   ending end;
   interruption interruption;
+  idleness idleness;
   member *ready, *last_ready; /* those whose round is done, or who have yet to begin */
   member *current;            /* whose engine the main thread is in */
   double now, idle_since, first_fraction;
@@ -79,6 +81,9 @@ static void fail_piece(trainer *self, const piece *work, int rank, error *err) {
 }
 
 static void make_ready(trainer *self, member *item) {
+  if (item->is_ready)
+    return;
+  item->is_ready = true;
   item->next = NULL;
   *(self->ready ? &self->last_ready->next : &self->ready) = item;
   self->last_ready = item;
@@ -89,11 +94,20 @@ static void take_report(trainer *self, piece_report *report) {
   if (report->failed) {
     if (!self->end.reason)
       fail_piece(self, &report->piece, report->rank, &report->error);
-  } else if (!recording_take(&owner->recording, report, &report->error)) {
-    ending_fail(&self->end, owner, &report->error);
-  } else if (report->ends_round) {
-    make_ready(self, owner);
+    return;
   }
+  bool is_slot = report->piece.source->has_no_barrier;
+  owner->traffic.in_flight -= is_slot;
+  if (is_slot && owner->run.phase == PHASE_SUMMARY)
+    return;
+  if (!recording_take(&owner->recording, report, &report->error)) {
+    ending_fail(&self->end, owner, &report->error);
+    return;
+  }
+  if (is_slot)
+    traffic_take(&owner->traffic, report->piece.trial);
+  if (is_slot ? run_takes_arrivals(&owner->run) : report->ends_round)
+    make_ready(self, owner);
 }
 
 static void keep_time(trainer *self) {
@@ -105,6 +119,8 @@ static void keep_time(trainer *self) {
     self->end.reason = interruption_check(&self->interruption, now, save_seconds);
   if (all->started && !self->end.reason) {
     members_keep_up(all, now);
+    if (!self->preparing)
+      idleness_observe(&self->idleness, all, &self->ranks->policy, now);
     progress_show(all, now, self->first_fraction, self->interruption.wall_time_end - now);
   }
 }
@@ -150,11 +166,27 @@ static void retire(trainer *self, member *item) {
     members_retire(&self->all, item);
 }
 
+static void take_arrival(trainer *self, member *item) {
+  error err;
+  size_t slot;
+  if (!traffic_next(&item->traffic, &self->ranks->policy, &slot, &err))
+    ending_fail(&self->end, item, &err);
+  else if (slot == NO_SLOT && !item->run.is_ending)
+    return;
+  else if (slot != NO_SLOT &&
+           !traffic_arrive(&item->traffic, slot, member_seconds(item, clock_now()), &err))
+    fail_call(self, item, &err);
+  else
+    make_ready(self, item);
+}
+
 static void submit_next(trainer *self, member *item) {
   run *source = &item->run;
   bool more = run_goes_on(source), is_done;
-  if (source->phase == PHASE_SUMMARY && !item->ended)
+  if (source->phase == PHASE_SUMMARY && !item->ended) {
     item->ended = clock_now();
+    traffic_withdraw(&item->traffic, &self->ranks->policy);
+  }
   if (source->phase == PHASE_SUMMARY ||
       (!item->job->checkpoint_every && !source->progress.mid_generation))
     members_save(&self->all, item);
@@ -163,6 +195,8 @@ static void submit_next(trainer *self, member *item) {
     return;
   if (!more) {
     retire(self, item);
+  } else if (run_takes_arrivals(source)) {
+    take_arrival(self, item);
   } else if (!run_ask(source, &err)) {
     fail_call(self, item, &err);
   } else if (!member_submit(item, &self->ranks->policy, &is_done, &err)) {
@@ -175,11 +209,13 @@ static void submit_next(trainer *self, member *item) {
 static void advance(trainer *self) {
   member *item = self->current = self->ready;
   self->ready = item->next;
+  item->is_ready = false;
+  bool has_results = item->run.pending.job && !run_takes_arrivals(&item->run);
   error err;
   uint64_t tick = guard_ticks();
   if (item->updates_slowly && !recording_keep_up(&item->recording, INFINITY, &err))
     ending_fail(&self->end, item, &err);
-  else if (item->run.pending.job && !run_tell(&item->run, member_seconds(item, self->now), &err))
+  else if (has_results && !run_tell(&item->run, member_seconds(item, self->now), &err))
     fail_call(self, item, &err);
   else
     submit_next(self, item);
@@ -246,7 +282,8 @@ static void conclude(trainer *self, bool stuck) {
   members *all = &self->all;
   if (self->end.reason && !self->halted)
     halt(self);
-  await_last_replies(self);
+  if (self->end.reason)
+    await_last_replies(self);
   interrupt_runs(self);
   error err;
   if (!stuck && all->active_count && !all->runs->axis_count && self->end.reason != STOP_ERROR &&

@@ -5,7 +5,7 @@ import warnings
 from collections import Counter
 
 import pandas
-from harness import DSML, PLUGINS, execute
+from harness import DSML, PLUGINS, execute, wait_until
 
 PYTHON = """
 import time
@@ -61,3 +61,8 @@ def by_point(table):
     """What of the evaluations depends on the job alone."""
     kept = table.drop(columns=["seconds", "host"])
     return kept.sort_values(list(kept.columns), ignore_index=True)
+
+
+def await_more_calls(run, process, count):
+    goal = calls(run).total() + count
+    wait_until(lambda: calls(run).total() >= goal or process.poll() is not None)

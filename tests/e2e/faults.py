@@ -121,3 +121,10 @@ def finish(process, expected):
     output, errors = process.communicate(timeout=120)
     assert expected is None or process.returncode == expected, (process.returncode, output, errors)
     return errors
+
+
+def kill_every_rank(run):
+    for pid in trainers_of(run):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: not trainers_of(run))

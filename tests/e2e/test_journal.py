@@ -6,12 +6,11 @@ import shutil
 import signal
 import struct
 import time
-from contextlib import suppress
 
 import dsml
 import pytest
-from costly import KINDS, by_point, calls, costly_job, exported, take_calls
-from faults import bad_disk, finish, started, trainers_of
+from costly import KINDS, await_more_calls, by_point, calls, costly_job, exported, take_calls
+from faults import bad_disk, finish, kill_every_rank, started
 from harness import wait_until
 
 DSML = '[dsml]\ntuner = "off"\nmutants = 24\nmu = 2\ntau = 6\nfutures = "independent"\n'
@@ -27,18 +26,6 @@ def clean_run(new_run, run, *arguments):
 def is_start(call):
     kind, *point = call.split()
     return kind == "score" and not any(map(float, point))
-
-
-def await_more_calls(run, process, count):
-    goal = calls(run).total() + count
-    wait_until(lambda: calls(run).total() >= goal or process.poll() is not None)
-
-
-def kill_every_rank(run):
-    for pid in trainers_of(run):
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
-    wait_until(lambda: not trainers_of(run))
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -53,7 +53,7 @@ static size_t recall_all(subject *self, const char *bytes, size_t size) {
   size_t recalled = 0;
   byte_reader reader = {bytes, size};
   for (record found; record_next(&reader, &found);)
-    recalled += pending_recall(&self->run.pending, &found);
+    recalled += pending_recall(&self->run.pending, &found) != NO_SLOT;
   return recalled;
 }
 

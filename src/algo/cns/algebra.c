@@ -137,3 +137,14 @@ bool solve_positive(const double *a, size_t size, double *b) {
   free(copy);
   return status == 0;
 }
+
+bool solve_rows(const double *a, size_t size, double *rows, size_t count) {
+  if (has_nan(a, size * size) || has_nan(rows, size * count))
+    return false;
+  int n = (int)size, sides = (int)count, status, *pivots = allocate(size, sizeof *pivots);
+  double *copy = by_columns(a, size, size);
+  dgesv_(&n, &sides, copy, &n, pivots, rows, &n, &status);
+  free(copy);
+  free(pivots);
+  return status == 0;
+}

@@ -50,5 +50,7 @@ bool least_squares(const double *a, size_t rows, size_t columns, double *b);
 
 /* Puts in b the x with a x = b, from the lower triangle of a. False unless positive definite. */
 bool solve_positive(const double *a, size_t size, double *b);
+/* Puts in each of `count` rows b the x with a x = b. False if a is singular. */
+bool solve_rows(const double *a, size_t size, double *rows, size_t count);
 
 #endif

@@ -50,23 +50,19 @@ void answer_bind(answer *self, archive *store, const void *stored) {
     archive_bind(store, "cns/answer/start", part->type, 1, &part->count, self->start);
 }
 
-size_t answer_extra_rows(const answer *self, const distribution *source, population *scratch,
-                         int64_t generation) {
+bool answer_wants_duel(const answer *self, const distribution *source, population *scratch,
+                       int64_t generation) {
   /* Most starts are soon left behind, and then a look now and again will do. */
   if (self->held == AGAINST_START && self->duel[GAIN] > 0 && generation % 4)
-    return 0;
-  return self->held && centre_is_feasible(source, scratch) ? EXTRA_ROWS : 0;
+    return false;
+  return self->held && centre_is_feasible(source, scratch);
 }
 
-void answer_fill_rows(const answer *self, const distribution *source, const population *planned) {
+void answer_write_duel(const answer *self, const distribution *source, void *rows) {
   const search_space *space = &self->settings->space;
-  size_t row = planned->listed_count;
-  if (planned->trial.rows == row)
-    return;
-  memcpy(population_row(planned, row), self->held == AGAINST_START ? self->start : values_of(self),
-         space->field->bytes);
+  memcpy(rows, self->held == AGAINST_START ? self->start : values_of(self), space->field->bytes);
   space_decode(space, source->centre[NUMBERS], source->centre[CHOICES],
-               population_row(planned, row + 1));
+               (char *)rows + space->field->bytes);
 }
 
 void answer_import(answer *self, const void *values, double loss) {
@@ -86,12 +82,10 @@ void answer_defend(answer *self, const population *scored) {
   memcpy(self->start, values_of(self), settings->space.field->bytes);
 }
 
-static void observe_duel(answer *self, const population *scored) {
+void answer_take_duel(answer *self, double gain) {
   /* A first search may begin far behind a good start, and that must soon be forgotten. */
   bool is_first = self->held == AGAINST_START;
   const double memory = is_first ? 0.8 : 0.95, least_weight = is_first ? 4 : 8, standard_errors = 3;
-  size_t row = scored->listed_count;
-  double gain = population_loss(scored, row, 0, 1) - population_loss(scored, row + 1, 0, 1);
   double *sums = self->duel;
   if (gain == INFINITY) /* the answer failed, and the centre did not */
     self->held = FREE;
@@ -108,21 +102,10 @@ static void observe_duel(answer *self, const population *scored) {
     self->held = FREE;
 }
 
-void answer_observe(answer *self, const population *scored) {
-  size_t best = scored->listed_count;
+void answer_offer(answer *self, const void *values, double loss) {
   /* Until the centre is feasible, some feasible sample must stand in for it. */
-  bool wants_sample = !self->noisy || !self->feasible;
-  for (size_t row = 0; wants_sample && row < scored->listed_count; row++)
-    if (scored->losses[scored->listed[row]] < self->loss) {
-      self->loss = scored->losses[scored->listed[row]];
-      best = row;
-    }
-  if (best < scored->listed_count) {
-    memcpy(values_of(self), population_row(scored, best), self->settings->space.field->bytes);
-    self->feasible = true;
-  }
-  if (scored->trial.rows > scored->listed_count)
-    observe_duel(self, scored);
+  if ((!self->noisy || !self->feasible) && loss < self->loss)
+    answer_import(self, values, loss);
 }
 
 void answer_follow(answer *self, const distribution *source, population *scratch) {

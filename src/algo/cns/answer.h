@@ -21,17 +21,19 @@ void answer_create(answer *self, const distribution *first, population *scratch)
 void answer_destroy(answer *self);
 void answer_bind(answer *self, archive *store, const void *stored);
 
-/* Adds the duel's rows, if there is one, to a trial that was planned with this many extra. */
-size_t answer_extra_rows(const answer *self, const distribution *source, population *scratch,
-                         int64_t generation);
-void answer_fill_rows(const answer *self, const distribution *source, const population *planned);
+/* A duel scores two rows of values on the same noise: the point that is held, then the centre. */
+bool answer_wants_duel(const answer *self, const distribution *source, population *scratch,
+                       int64_t generation);
+void answer_write_duel(const answer *self, const distribution *source, void *rows);
+/* `gain` is the first row's loss less the second's. */
+void answer_take_duel(answer *self, double gain);
 /* A feasible point that was scored before the run. */
 void answer_import(answer *self, const void *values, double loss);
 /* Noise has just shown, in this trial if there is one. The answer so far becomes the start to beat.
  */
 void answer_defend(answer *self, const population *scored);
-/* Takes in a trial's results. */
-void answer_observe(answer *self, const population *scored);
+/* A feasible point that has been scored. */
+void answer_offer(answer *self, const void *values, double loss);
 /* Under noise, moves to the centre if it may. */
 void answer_follow(answer *self, const distribution *source, population *scratch);
 void answer_hold(answer *self);

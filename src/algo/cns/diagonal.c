@@ -32,7 +32,7 @@ static void *create(const family_request *request) {
   size_t d = request->dimension;
   diagonal *self = allocate(1, sizeof *self);
   self->dimension = d;
-  self->by_pairs = d >= MANY_DIMENSIONS && request->rule == UPDATE_RANK;
+  self->by_pairs = d >= MANY_DIMENSIONS && request->rule == UPDATE_RANK && !request->draws_singly;
   self->mean = allocate_aligned(4 * d, sizeof(double));
   self->deviation = self->mean + d;
   self->last_step = self->mean + 2 * d;
@@ -158,4 +158,13 @@ static void stretch(void *state, const double *factors) {
     self->deviation[i] *= factors[i];
 }
 
-const family diagonal_family = {bytes, create, destroy, bind, reset, draw, learn, locate, stretch};
+static void standardise(void *state, const batch *samples) {
+  diagonal *self = state;
+  size_t d = self->dimension;
+  for (size_t i = 0; i < samples->count; i++)
+    for (size_t j = 0; j < d; j++)
+      samples->noise[i * d + j] = (samples->points[i * d + j] - self->mean[j]) / self->deviation[j];
+}
+
+const family diagonal_family = {bytes, create, destroy, bind,    reset,
+                                draw,  learn,  locate,  stretch, standardise};

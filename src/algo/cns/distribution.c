@@ -1,8 +1,18 @@
 #include "algo/cns/distribution.h"
 
+#include "algo/cns/algebra.h"
 #include "base/pcg.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+double distribution_bytes(const cns_settings *settings, double samples) {
+  double bytes = 0;
+  for (int f = 0; f < FACTORS; f++)
+    if (settings->families[f])
+      bytes += settings->families[f]->bytes(&settings->requests[f], samples);
+  return bytes;
+}
 
 void distribution_create(distribution *self, const cns_settings *settings) {
   const size_t *counts = settings->space.counts;
@@ -85,10 +95,39 @@ void distribution_draw(const distribution *self, uint64_t key, const batch *samp
     hold_all_but_one(self, key_child(key, FACTORS), samples);
 }
 
+/* A sample from before the last updates may lie far out, and would take the step over. So it is
+ * held to a length that new ones seldom pass (Hansen, "Injecting External Solutions Into CMA-ES",
+ * 2011). The oldest tend to lose, and would collapse the distribution unless held to the usual
+ * length. */
+static void adopt_old(const distribution *self, const batch *samples, const selection *chosen) {
+  const family *numbers = self->settings->families[NUMBERS];
+  if (!numbers || !numbers->standardise)
+    return;
+  numbers->standardise(self->factors[NUMBERS], &samples[NUMBERS]);
+  size_t width = self->settings->space.counts[NUMBERS];
+  double d = (double)width;
+  for (size_t i = 0; i < samples[NUMBERS].count; i++) {
+    double *z = samples[NUMBERS].noise + i * width, length = sqrt(dot(z, z, width));
+    double longest = sqrt(d) + (chosen->utilities[i] < 0 ? 0 : 2 * d / (d + 2));
+    if (!isfinite(length))
+      memset(z, 0, width * sizeof *z);
+    else if (length > longest)
+      scale(z, longest / length, width);
+  }
+}
+
 void distribution_learn(distribution *self, const batch *samples, const selection *chosen) {
+  const double on_a_plateau = 1.4;
+  if (selection_is_flat(chosen) && chosen->rule == UPDATE_RANK) {
+    distribution_widen(self, on_a_plateau);
+    return;
+  }
+  if (chosen->has_old)
+    adopt_old(self, samples, chosen);
   for (int f = 0; f < FACTORS; f++)
     if (self->factors[f])
-      self->settings->families[f]->learn(self->factors[f], &samples[f], chosen);
+      self->settings->families[f]->learn(
+          self->factors[f], &(batch){chosen->count, samples[f].points, samples[f].noise}, chosen);
   settle(self);
 }
 

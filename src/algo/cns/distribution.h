@@ -14,6 +14,7 @@ typedef struct {
   double *const *anchor;
 } distribution;
 
+double distribution_bytes(const cns_settings *settings, double samples);
 void distribution_create(distribution *self, const cns_settings *settings);
 void distribution_destroy(distribution *self);
 void distribution_bind(distribution *self, archive *store);
@@ -22,6 +23,7 @@ void distribution_reset(distribution *self, uint64_t key, double *const *means,
                         const double *spread);
 /* `samples` has a batch for each factor. */
 void distribution_draw(const distribution *self, uint64_t key, const batch *samples);
+/* From the first chosen->count samples. On a plateau it widens. */
 void distribution_learn(distribution *self, const batch *samples, const selection *chosen);
 void distribution_widen(distribution *self, double factor);
 

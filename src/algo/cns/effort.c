@@ -1,7 +1,5 @@
 #include "algo/cns/effort.h"
 
-#include <stdlib.h>
-
 static bool level_is_allowed(int64_t level, const cns_settings *settings) {
   return level >= 0 && level < 32 && INT64_C(1) << level <= settings->max_effort;
 }
@@ -30,30 +28,21 @@ bool effort_wants_probe(const cns_settings *settings, int64_t generation) {
 }
 
 /* The share of the variance in the samples' ranks that is not noise. */
-static double reliability(const population *scored, bool was_probe) {
-  size_t count = scored->listed_count;
-  double *even = allocate(2 * count, sizeof(double)), *odd = even + count;
-  for (size_t row = 0; row < count; row++) {
-    even[row] = population_loss(scored, row, 0, 2);
-    odd[row] = population_loss(scored, row, 1, 2);
-  }
-  double of_half = rank_correlation(even, odd, count);
-  free(even);
+static double reliability(rollout_halves halves) {
+  double of_half = rank_correlation(halves.even, halves.odd, halves.count);
   /* Spearman and Brown's formula, made odd so that pure noise averages 0. */
-  return was_probe ? of_half : 2 * of_half / (1 + fabs(of_half));
+  return halves.are_probes ? of_half : 2 * of_half / (1 + fabs(of_half));
 }
 
-bool effort_observe(effort *self, const population *scored, bool was_probe) {
+bool effort_observe(effort *self, const cns_settings *settings, rollout_halves halves) {
   const double swamped = 0.3, clear = 0.75;
   const int64_t enough_generations = 5, enough_samples = 50;
-  if (scored->trial.columns < 2)
-    return false;
-  self->agreement += (double)scored->listed_count * reliability(scored, was_probe);
-  self->samples += (int64_t)scored->listed_count;
+  self->agreement += (double)halves.count * reliability(halves);
+  self->samples += (int64_t)halves.count;
   if (++self->generations < enough_generations || self->samples < enough_samples)
     return false;
   double mean = self->agreement / (double)self->samples;
   int64_t level = self->level + (mean < swamped) - (mean > clear);
-  *self = (effort){.level = level_is_allowed(level, scored->settings) ? level : self->level};
+  *self = (effort){.level = level_is_allowed(level, settings) ? level : self->level};
   return mean < swamped;
 }

@@ -17,6 +17,7 @@ typedef struct {
   update_rule rule;
   double hang_limit; /* these two are a scored family's */
   size_t parameter_count;
+  bool draws_singly; /* whether samples are drawn one by one, and learnt from in any order */
 } family_request;
 
 /* Each array has a row of `dimension` values per sample. */
@@ -43,6 +44,9 @@ typedef struct {
   void (*locate)(void *self, double *centre, double *spread);
   /* Multiplies each coordinate's deviation. NULL if the family cannot. */
   void (*stretch)(void *self, const double *factors);
+  /* Sets the samples' noise to what would draw their points now. NULL if learn needs only points.
+   */
+  void (*standardise)(void *self, const batch *samples);
 } family;
 
 extern const family gaussian_family, diagonal_family, categorical_family, scored_family;

@@ -162,7 +162,8 @@ static void learn(void *state, const batch *samples, const selection *chosen) {
   /* A few samples in many dimensions fall short of the best step, and overshooting speeds the way
    * along a valley. The 0.4 is our own. The rates below have the form of CMA-ES's c_mu, c_c and
    * c_1 (Hansen, "The CMA Evolution Strategy: A Tutorial"), with 4 and 3.5 for its 2. */
-  move_mean(self, step, by_rank && !chosen->patient ? 1 + 0.4 * d / (d + n) : 1);
+  bool overshoots = by_rank && !chosen->patient && !chosen->has_old;
+  move_mean(self, step, overshoots ? 1 + 0.4 * d / (d + n) : 1);
 
   double rate =
       by_rank ? fmin(fastest_rate(chosen), 4 * (n + 1 / n - 1.75) / ((d + 2) * (d + 2) + n)) : 1;
@@ -192,4 +193,14 @@ static void stretch(void *state, const double *factors) {
     scale(self->factor + i * self->dimension, factors[i], self->dimension);
 }
 
-const family gaussian_family = {bytes, create, destroy, bind, reset, draw, learn, locate, stretch};
+static void standardise(void *state, const batch *samples) {
+  gaussian *self = state;
+  size_t d = self->dimension;
+  for (size_t cell = 0; cell < samples->count * d; cell++)
+    samples->noise[cell] = samples->points[cell] - self->mean[cell % d];
+  if (!solve_rows(self->factor, d, samples->noise, samples->count))
+    memset(samples->noise, 0, samples->count * d * sizeof(double));
+}
+
+const family gaussian_family = {bytes, create, destroy, bind,    reset,
+                                draw,  learn,  locate,  stretch, standardise};

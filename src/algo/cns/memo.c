@@ -134,9 +134,20 @@ void memo_complete(memo *self, trial *whole) {
   whole->drew = self->trial.drew;
   for (size_t row = 0; row < self->fresh.count; row++)
     memo_add(self, self->fresh.digests[row], self->cells[row]);
-  self->stale = self->next_cursor   ? STALE_BEFORE_LISTING - DRAWS_BETWEEN_LISTINGS
-                : self->fresh.count ? 0
-                                    : self->stale + (whole->rows > 0);
+  if (whole->rows || self->next_cursor)
+    memo_end_round(self, self->fresh.count);
+}
+
+bool memo_find(const memo *self, uint64_t digest, double *sum) {
+  size_t known = point_set_find(&self->known, digest);
+  *sum = known == NO_POINT ? NAN : self->sums[known];
+  return known != NO_POINT;
+}
+
+void memo_end_round(memo *self, bool is_new) {
+  self->stale = self->next_cursor ? STALE_BEFORE_LISTING - DRAWS_BETWEEN_LISTINGS
+                : is_new          ? 0
+                                  : self->stale + 1;
   self->cursor = self->next_cursor > self->cursor ? self->next_cursor : self->cursor;
   self->next_cursor = 0;
 }

@@ -38,6 +38,11 @@ trial *memo_filter(memo *self, const trial *whole, bool has_twins);
 /* Once those have run, fills in all of the whole trial. */
 void memo_complete(memo *self, trial *whole);
 
+/* The same two steps for a generation that was scored in another way. `is_new` is whether it had a
+ * new point. */
+bool memo_find(const memo *self, uint64_t digest, double *sum);
+void memo_end_round(memo *self, bool is_new);
+
 /* Whether the search has kept to known points for so long that the next generation should be made
  * of others, in place of a draw. */
 bool memo_wants_listing(const memo *self);

@@ -22,7 +22,7 @@ double paths_extend(paths *self, const double *step, const selection *chosen, do
 
 /* The most that one generation's samples may change the shape. */
 static inline double fastest_rate(const selection *chosen) {
-  return chosen->patient ? 0.1 : 0.5;
+  return chosen->patient ? 0.1 : chosen->full_rate ? 1 : 0.5;
 }
 
 #endif

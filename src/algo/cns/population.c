@@ -52,9 +52,14 @@ static void resize(population *self, size_t count) {
   self->values = allocate(count + EXTRA_ROWS, space->field->bytes);
 }
 
+batch population_part(const population *self, int factor, size_t first, size_t count) {
+  size_t offset = first * self->settings->space.counts[factor];
+  return (batch){count, self->samples[factor].points + offset,
+                 self->samples[factor].noise + offset};
+}
+
 static batch one_sample(const population *self, int factor, size_t sample) {
-  size_t offset = sample * self->settings->space.counts[factor];
-  return (batch){1, self->samples[factor].points + offset, self->samples[factor].noise + offset};
+  return population_part(self, factor, sample, 1);
 }
 
 static bool state_is_feasible(population *self) {
@@ -90,19 +95,26 @@ static bool make_feasible(population *self, const distribution *source, uint64_t
 
 void population_begin(population *self, size_t count) {
   resize(self, count);
-  self->listed_count = 0;
+  self->listed_count = self->side_count = 0;
   self->is_drawn = self->lists_start = false;
   for (size_t i = 0; i < count; i++)
     self->losses[i] = INFINITY;
 }
 
-void population_draw(population *self, const distribution *source, uint64_t key, size_t count) {
-  population_begin(self, count);
-  distribution_draw(source, key_child(key, 0), self->samples);
-  for (size_t i = 0; i < count; i++)
+void population_draw_part(population *self, const distribution *source, uint64_t key, size_t first,
+                          size_t count) {
+  batch part[FACTORS] = {population_part(self, NUMBERS, first, count),
+                         population_part(self, CHOICES, first, count)};
+  distribution_draw(source, key_child(key, 0), part);
+  for (size_t i = first; i < first + count; i++)
     if (!self->settings->system->table.feasible ||
         make_feasible(self, source, key_child(key, i + 1), i))
       self->listed[self->listed_count++] = i;
+}
+
+void population_draw(population *self, const distribution *source, uint64_t key, size_t count) {
+  population_begin(self, count);
+  population_draw_part(self, source, key, 0, count);
   self->key = key;
   self->is_drawn = true;
   self->feasible_count = self->listed_count;

@@ -21,6 +21,7 @@ typedef struct {
   size_t *feasible, feasible_count;
   bool is_drawn;
   bool lists_start;
+  size_t side_count; /* side searches, whose samples come last */
 
   trial trial; /* a row for each listed sample, then the extra rows */
   char *values;
@@ -40,12 +41,17 @@ void population_destroy(population *self);
 void population_begin(population *self, size_t count);
 /* Draws again, a bounded number of times, in place of samples that break the constraints. */
 void population_draw(population *self, const distribution *source, uint64_t key, size_t count);
+/* The same for some of the samples of a generation that has begun. */
+void population_draw_part(population *self, const distribution *source, uint64_t key, size_t first,
+                          size_t count);
 /* The same for a generation that is under way, without asking about constraints again. */
 void population_redraw(population *self, const distribution *source, uint64_t key, size_t count);
 /* Makes the last listed sample a copy of the one before it. */
 void population_repeat_last(population *self);
 /* Lists the spare sample first, as the job's start, if that is feasible. */
 void population_list_start(population *self);
+/* A view of the samples from `first` on. */
+batch population_part(const population *self, int factor, size_t first, size_t count);
 bool population_allows(population *self, const double *numbers, const double *choices);
 bool population_allows_values(population *self, const void *values);
 

@@ -44,6 +44,19 @@ size_t restarts_samples(const restarts *self) {
   return samples;
 }
 
+static void move_home(restarts *self, const double *numbers, const double *choices, double record) {
+  const size_t *counts = self->settings->space.counts;
+  self->record = record;
+  self->fruitless = 0;
+  memcpy(self->home[NUMBERS], numbers, counts[NUMBERS] * sizeof(double));
+  memcpy(self->home[CHOICES], choices, counts[CHOICES] * sizeof(double));
+}
+
+void restarts_offer(restarts *self, const double *numbers, const double *choices, double loss) {
+  if (loss < self->record)
+    move_home(self, numbers, choices, loss);
+}
+
 void restarts_observe(restarts *self, const population *scored, bool noisy) {
   self->spent[self->kind] += (int64_t)scored->count;
   self->fruitless += (int64_t)scored->count;
@@ -52,14 +65,9 @@ void restarts_observe(restarts *self, const population *scored, bool noisy) {
   for (const size_t *i = scored->listed; i < scored->listed + scored->listed_count; i++)
     if (scored->losses[*i] < to_beat)
       to_beat = scored->losses[*(best = i)];
-  if (!best)
-    return;
-  self->record = noisy ? NAN : to_beat;
-  self->fruitless = 0;
-  for (int f = 0; f < FACTORS; f++) {
-    size_t width = self->settings->space.counts[f];
-    memcpy(self->home[f], scored->samples[f].points + *best * width, width * sizeof(double));
-  }
+  if (best)
+    move_home(self, population_part(scored, NUMBERS, *best, 1).points,
+              population_part(scored, CHOICES, *best, 1).points, noisy ? NAN : to_beat);
 }
 
 bool restarts_scan_is_over(const restarts *self) {
@@ -75,8 +83,15 @@ typedef struct {
   double reach; /* how far it may begin from home or from the job's start, in the same unit */
 } plan;
 
+static plan plan_narrow(pcg32 stream) {
+  const double chance_of_home = 0.3;
+  bool at_home = pcg_uniform(&stream) < chance_of_home;
+  double size = pow(at_home ? 0.03 : 0.01, pcg_uniform(&stream));
+  return (plan){NARROW, at_home, size, at_home ? size : 1};
+}
+
 static plan plan_next(const restarts *self, pcg32 stream) {
-  const double narrow_share = 0.4, scan_share = 0.1, chance_of_home = 0.3;
+  const double narrow_share = 0.4, scan_share = 0.1;
   const plan broad = {BROAD, false, 1, 1};
   if (!self->doublings || !isfinite(self->record))
     return broad;
@@ -87,11 +102,7 @@ static plan plan_next(const restarts *self, pcg32 stream) {
   if (self->record < self->record_scanned && !self->settings->surrogate &&
       (double)self->spent[SCAN] < scan_share * spent)
     return (plan){SCAN, true, 1, 0};
-  if ((double)self->spent[NARROW] >= narrow_share * spent)
-    return broad;
-  bool at_home = pcg_uniform(&stream) < chance_of_home;
-  double size = pow(at_home ? 0.03 : 0.01, pcg_uniform(&stream));
-  return (plan){NARROW, at_home, size, at_home ? size : 1};
+  return (double)self->spent[NARROW] >= narrow_share * spent ? broad : plan_narrow(stream);
 }
 
 /* Bounds that were taken for no limit may be meant after all, so every third broad search spans
@@ -104,18 +115,8 @@ static double sigma_of(const restarts *self, size_t i) {
   return fmin(fmax(space->first_spread[i], travelled), space->spread[i]);
 }
 
-void restarts_begin(restarts *self, distribution *target, uint64_t key, bool lost) {
+static void place(const restarts *self, plan next, distribution *target, uint64_t key) {
   const search_space *space = &self->settings->space;
-  if (self->kind == SCAN)
-    self->record_scanned = self->record;
-  plan next = lost ? (plan){NARROW, true, 1e-6, 0}
-                   : plan_next(self, pcg_from_key(key_child(key, KEY_PLAN)));
-  self->kind = next.kind;
-  self->doublings += next.kind == BROAD;
-  self->count++;
-  self->record_at_start = self->record;
-  self->fruitless = 0;
-
   /* A random place is unlikely to meet constraints. */
   double reach = self->settings->system->table.feasible ? 0 : next.reach;
   double *const *origin = next.at_home ? self->home : space->start;
@@ -131,4 +132,21 @@ void restarts_begin(restarts *self, distribution *target, uint64_t key, bool los
                      spread);
   target->anchor = next.kind == SCAN ? self->home : NULL;
   free(mean);
+}
+
+void restarts_begin(restarts *self, distribution *target, uint64_t key, bool lost) {
+  if (self->kind == SCAN)
+    self->record_scanned = self->record;
+  plan next = lost ? (plan){NARROW, true, 1e-6, 0}
+                   : plan_next(self, pcg_from_key(key_child(key, KEY_PLAN)));
+  self->kind = next.kind;
+  self->doublings += next.kind == BROAD;
+  self->count++;
+  self->record_at_start = self->record;
+  self->fruitless = 0;
+  place(self, next, target, key);
+}
+
+void restarts_begin_beside(const restarts *self, distribution *target, uint64_t key) {
+  place(self, plan_narrow(pcg_from_key(key_child(key, KEY_PLAN))), target, key);
 }

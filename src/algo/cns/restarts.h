@@ -31,8 +31,12 @@ void restarts_bind(restarts *self, archive *store, distribution *target);
 /* A generation's samples, noise apart. */
 size_t restarts_samples(const restarts *self);
 void restarts_observe(restarts *self, const population *scored, bool noisy);
+/* A point without noise that is part of no generation. */
+void restarts_offer(restarts *self, const double *numbers, const double *choices, double loss);
 bool restarts_scan_is_over(const restarts *self);
 /* A search that is `lost` finds no finite score, and the next begins close by home. */
 void restarts_begin(restarts *self, distribution *target, uint64_t key, bool lost);
+/* Places a narrow search that runs beside the one under way, and is not counted. */
+void restarts_begin_beside(const restarts *self, distribution *target, uint64_t key);
 
 #endif

@@ -17,7 +17,9 @@ typedef struct {
 typedef struct {
   update_rule rule;
   double rate;
-  bool patient; /* whether to narrow slowly, which finds better basins and takes longer */
+  bool patient;   /* whether to narrow slowly, which finds better basins and takes longer */
+  bool has_old;   /* whether samples may be from before the last updates */
+  bool full_rate; /* whether a large batch may replace the whole shape, and not only half */
   size_t count;
   ranked *order; /* best first */
   double *utilities;
@@ -35,5 +37,9 @@ double rank_correlation(double *a, double *b, size_t count);
 void selection_destroy(selection *self);
 /* A sample that failed has an infinite loss.  */
 void selection_weigh(selection *self, const double *losses, size_t count);
+
+static inline bool selection_is_flat(const selection *self) {
+  return self->order[0].loss == self->order[self->count - 1].loss;
+}
 
 #endif

@@ -99,23 +99,35 @@ static void read_rate(cns_settings *self, options *job, size_t parameters) {
   if (isnan(usual[self->rule]) && !isnan(self->rate))
     options_reject(job, "cns.rate",
                    "has no effect here, as this family sets its own rates when update = \"rank\"");
+  self->full_rate = options_kept_flag(job, "cns.full_rate", true, false,
+                                      "whether a large generation may replace the whole shape");
 }
 
 /* The most that take no more waves of `parallel` evaluations than the usual number does. */
-static size_t filling_samples(const cns_settings *self, size_t parallel) {
-  size_t rollouts = (size_t)self->rollouts, width = larger(parallel, 1);
+static size_t filling_samples(const cns_settings *self) {
+  size_t rollouts = (size_t)self->rollouts, width = larger(self->parallel, 1);
   size_t waves = (self->usual_samples * rollouts + width - 1) / width;
   return smaller(waves * width / rollouts, MOST_SAMPLES);
 }
 
-static void read_samples(cns_settings *self, options *job, size_t parameters, size_t parallel) {
+static void read_samples(cns_settings *self, options *job, size_t parameters) {
   double d = fmax((double)self->space.dimension, 1);
   /* Least squares needs several samples for each unknown. */
   size_t for_fit = self->table.natural_score ? parameters / 2 : 5 * parameters;
   self->usual_samples = smaller(4 + (size_t)(3 * log(d)) + for_fit, MOST_SAMPLES);
-  int64_t samples = options_integer(job, "cns.samples", (int64_t)filling_samples(self, parallel), 2,
-                                    MOST_SAMPLES, "samples in a generation, at first");
+  bool by_arrival =
+      options_choice(job, "cns.order", "generation|arrival", 0,
+                     "whether results are used a generation at a time, or as they come");
+  size_t usual = by_arrival ? larger(self->usual_samples, self->parallel) : filling_samples(self);
+  int64_t samples = options_integer(job, "cns.samples", (int64_t)usual, 2, MOST_SAMPLES,
+                                    "samples in a generation, at first");
   self->samples = (size_t)samples;
+  self->slots = !by_arrival ? 0 : self->parallel ? self->parallel : self->samples;
+  self->requests[NUMBERS].draws_singly = by_arrival;
+  /* With more in flight, results are so many updates old that the search diverges. */
+  if (self->slots > self->samples)
+    options_reject(job, "cns.samples", "must be at least parallel, %zu, by arrival",
+                   self->slots);
   /* The default depends on the job alone, so that results do not depend on the machine. */
   const double most_values = 4e6;
   int64_t most = samples;
@@ -152,7 +164,9 @@ static void read_surrogate(cns_settings *self, options *job) {
                                  "whether a quadratic model stands in for most evaluations");
   if (!self->surrogate)
     return;
-  if (self->space.counts[CHOICES])
+  if (self->slots)
+    options_reject(job, "cns.surrogate", "needs order = \"generation\"");
+  else if (self->space.counts[CHOICES])
     options_reject(job, "cns.surrogate", "cannot model parameters that have choices");
   else if (!self->space.dimension)
     options_reject(job, "cns.surrogate", "has nothing to model, as all parameters are held still");
@@ -184,6 +198,19 @@ static void read_memory(cns_settings *self, options *job) {
     options_reject(job, "cns.remember", "must be true beside start.evaluations");
 }
 
+static void read_restarts(cns_settings *self, options *job) {
+  const size_t most_searches = 64;
+  self->restarts = options_integer(job, "cns.restarts", self->rule == UPDATE_RANK ? -1 : 0, 0,
+                                   INT64_MAX, "the most restarts");
+  bool may_share = !self->slots && !self->surrogate && self->restarts < 0;
+  size_t room =
+      smaller(smaller(self->samples, self->parallel) / self->usual_samples, most_searches);
+  int64_t most = may_share && room ? (int64_t)room - 1 : 0;
+  if (self->parallel)
+    self->side_searches = (size_t)options_integer(job, "cns.side_searches", most, 0, most,
+                                                  "narrow restarts that run beside one");
+}
+
 static void warn_of_unused(const cns_settings *self, options *job) {
   if (!self->system->table.feasible)
     options_warn_unused(job, "cns.rejections", "without a `feasible` in the system");
@@ -197,7 +224,10 @@ static void warn_of_unused(const cns_settings *self, options *job) {
 
 bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
   options *job = setup->job;
-  *self = (cns_settings){.system = setup->system, .start = setup->start, .key = setup->seed};
+  *self = (cns_settings){.system = setup->system,
+                         .start = setup->start,
+                         .key = setup->seed,
+                         .parallel = setup->parallel};
   if (!space_read(&self->space, setup, err))
     return false;
   self->rule = (update_rule)options_choice(job, "cns.update", "rank|raw|baseline|zscore",
@@ -206,11 +236,10 @@ bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
   size_t parameters = scored_parameters(self, job);
   read_rate(self, job, parameters);
   read_rollouts(self, job);
-  read_samples(self, job, parameters, setup->parallel);
+  read_samples(self, job, parameters);
   read_surrogate(self, job);
   read_memory(self, job);
-  self->restarts = options_integer(job, "cns.restarts", self->rule == UPDATE_RANK ? -1 : 0, 0,
-                                   INT64_MAX, "the most restarts");
+  read_restarts(self, job);
   self->tolerance = options_real(job, "cns.tolerance", usual_tolerance, 0, 1,
                                  "the fraction of sigma at which a search has converged");
   self->rejections = options_integer(job, "cns.rejections", 100, 0, 1000000,

@@ -17,9 +17,13 @@ typedef struct {
   dsml_family table; /* of a scored family; entries that an older plug-in lacks are NULL */
   update_rule rule;
   double rate;
+  bool full_rate;
 
   size_t samples, usual_samples, max_samples;
-  int64_t restarts; /* negative for no limit */
+  size_t parallel;      /* the job's, or 0 */
+  size_t slots;         /* samples in flight; 0 unless the order is by arrival */
+  size_t side_searches; /* beside a narrow restart */
+  int64_t restarts;     /* negative for no limit */
   double tolerance;
   bool counts_own_digits; /* whether that is a fraction of a value too, where sigma is larger */
   int64_t rejections;

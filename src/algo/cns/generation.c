@@ -1,0 +1,113 @@
+#include "algo/cns/generation.h"
+
+#include "base/pcg.h"
+
+#include <stdlib.h>
+
+static void draw(search *self, uint64_t key, size_t count) {
+  population *samples = &self->population;
+  size_t sides = search_sides(self);
+  if (self->surrogate.count) {
+    population_redraw(samples, &self->distribution, key, count);
+  } else if (sides) {
+    population_begin(samples, count);
+    population_draw_part(samples, &self->distribution, key, 0, count - sides * self->sides.samples);
+    side_searches_draw(&self->sides, samples, key_child(key, count + 1));
+  } else {
+    population_draw(samples, &self->distribution, key, count);
+  }
+}
+
+static void plan_trial(search *self, uint64_t key, size_t rollouts) {
+  population *samples = &self->population;
+  bool duels = answer_wants_duel(&self->answer, &self->distribution, samples, self->generations);
+  population_plan(samples, key, rollouts, duels ? EXTRA_ROWS : 0);
+  if (duels)
+    answer_write_duel(&self->answer, &self->distribution,
+                      population_row(samples, samples->listed_count));
+}
+
+bool generation_ask(generation_plan *plan, search *self, uint64_t key, trial_round *round,
+                    error *err) {
+  population *samples = &self->population;
+  generation_size size = search_size(self);
+  plan->is_filtered = search_uses_memo(self);
+  plan->is_listing = plan->is_filtered && memo_wants_listing(&self->memo) && !self->surrogate.count;
+  if (plan->is_listing)
+    memo_list_unknown(&self->memo, samples, size.samples);
+  else
+    draw(self, surrogate_key(&self->surrogate, key_child(key, KEY_SAMPLES)), size.samples);
+  if (!samples->failed && !plan->is_listing && !samples->listed_count &&
+      !search_bears_infeasible(self, err))
+    return false;
+  plan->has_twins = !plan->is_listing && search_wants_twins(self) && samples->listed_count > 2;
+  if (plan->has_twins)
+    population_repeat_last(samples);
+  plan->is_modelled = self->settings.surrogate && !plan->is_listing &&
+                      (!self->answer.noisy || self->surrogate.count);
+  if (plan->is_modelled)
+    surrogate_choose(&self->surrogate, &self->distribution, samples);
+  if (search_wants_start(self))
+    population_list_start(samples);
+  plan->is_probe = search_wants_probe(self);
+  plan_trial(self, key_child(key, KEY_ROLLOUTS), size.rollouts + plan->is_probe);
+  trial *work = plan->is_filtered ? memo_filter(&self->memo, &samples->trial, plan->has_twins)
+                                  : &samples->trial;
+  *round = (trial_round){work, work->rows > 0};
+  if (samples->failed)
+    *err = samples->failure;
+  return !samples->failed;
+}
+
+static void take_scores(const generation_plan *plan, search *self) {
+  population *scored = &self->population;
+  size_t rows = scored->listed_count;
+  if (plan->is_filtered)
+    memo_complete(&self->memo, &scored->trial);
+  for (size_t row = 0; row < rows; row++)
+    scored->losses[scored->listed[row]] = population_loss(scored, row, 0, 1);
+  bool noisy =
+      scored->trial.drew || (plan->has_twins && scored->losses[scored->listed[rows - 1]] !=
+                                                    scored->losses[scored->listed[rows - 2]]);
+  if (noisy && !self->answer.noisy)
+    search_meet_noise(self, scored);
+  size_t best = 0;
+  for (size_t row = 1; row < rows; row++)
+    best = scored->losses[scored->listed[row]] < scored->losses[scored->listed[best]] ? row : best;
+  if (rows)
+    answer_offer(&self->answer, population_row(scored, best), scored->losses[scored->listed[best]]);
+  if (scored->trial.rows > rows)
+    answer_take_duel(&self->answer,
+                     population_loss(scored, rows, 0, 1) - population_loss(scored, rows + 1, 0, 1));
+}
+
+static void learn(const generation_plan *plan, search *self, uint64_t key) {
+  const population *scored = &self->population;
+  rollout_halves halves = {.are_probes = plan->is_probe};
+  if (self->answer.noisy && !plan->is_modelled && scored->trial.columns > 1) {
+    halves.count = scored->listed_count;
+    halves.even = allocate(2 * halves.count, sizeof(double));
+    halves.odd = halves.even + halves.count;
+  }
+  for (size_t row = 0; row < halves.count; row++) {
+    halves.even[row] = population_loss(scored, row, 0, 2);
+    halves.odd[row] = population_loss(scored, row, 1, 2);
+  }
+  search_learn(self, key, halves);
+  free(halves.even);
+}
+
+void generation_tell(const generation_plan *plan, search *self, uint64_t key, outcome *result) {
+  take_scores(plan, self);
+  uint64_t samples_key = surrogate_key(&self->surrogate, key_child(key, KEY_SAMPLES));
+  if (plan->is_modelled && !surrogate_take(&self->surrogate, samples_key, &self->population))
+    return;
+  search_report(self, result);
+  if (plan->is_modelled)
+    surrogate_complete(&self->surrogate, &self->population);
+  /* Points from the list were not drawn, and say nothing of the gradient. */
+  if (!plan->is_listing)
+    learn(plan, self, key);
+  search_follow(self, key);
+  search_conclude(self, result);
+}

@@ -1,0 +1,16 @@
+/* Tells the user early, and once, when a job without `parallel` leaves most ranks idle. */
+#ifndef TRAINER_IDLENESS_H
+#define TRAINER_IDLENESS_H
+
+#include "trainer/members.h"
+
+/* Zeroed, it has seen nothing. */
+typedef struct {
+  double looks, busy; /* the latter is a sum of shares of the ranks */
+  bool is_said;
+} idleness;
+
+/* At each tick of the clock. */
+void idleness_observe(idleness *self, const members *all, const policy *schedule, double now);
+
+#endif
