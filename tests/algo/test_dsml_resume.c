@@ -5,16 +5,21 @@
 
 #include <string.h>
 
-static const char *const variants[] = {
-    "tuner = 'auto'",        "tuner = 'auto'\nfutures = 'independent'",
-    "tuner = 'cns'",         "tuner = 'rdsa'",
-    "tuner = 'rdsa-scaled'", "tuner = 'off'",
-    "selection = 'present'", "selection = 'fixed'",
-    "selection = 'none'",    "selection = 'replicator'\nlineage_rows = 7"};
+static const char *const variants[] = {"tuner = 'auto'",
+                                       "tuner = 'auto'\nfutures = 'independent'",
+                                       "tune_mutants = true",
+                                       "tuner = 'cns'",
+                                       "tuner = 'rdsa'",
+                                       "tuner = 'rdsa-scaled'",
+                                       "tuner = 'off'",
+                                       "selection = 'present'",
+                                       "selection = 'fixed'",
+                                       "selection = 'none'",
+                                       "selection = 'replicator'\nlineage_rows = 7"};
 
 static test_job *open_variant(int index) {
-  return test_job_open("[system]\nname = 'ou'\nreward_noise = 1\n[dsml]\nmax_tau = 300\n%s",
-                       variants[index]);
+  return test_job_open("%s\n[system]\nname = 'ou'\nreward_noise = 1\n[dsml]\nmax_tau = 300\n%s",
+                       strstr(variants[index], "mutants") ? "parallel = 15" : "", variants[index]);
 }
 
 static archive saved(const test_job *run) {
@@ -77,7 +82,7 @@ static void assert_same_checkpoints(const test_job *first, const test_job *secon
 START_TEST(a_restart_after_every_round_changes_nothing) {
   for (int variant = 0; variant < (int)COUNT_OF(variants); variant++) {
     test_job *whole = open_variant(variant), *broken = open_variant(variant);
-    for (uint64_t round = 0; round < (variant < 3 ? 3000 : 200); round++) {
+    for (uint64_t round = 0; round < (variant < 4 ? 3000 : 200); round++) {
       uint64_t key = key_child(7, round);
       broken = restarted(broken, variant, key);
       outcome expected = run_round(whole, key), found = run_round(broken, key);

@@ -1,5 +1,6 @@
 #include "algo/dsml/arm.h"
 
+#include "algo/dsml/width.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -7,22 +8,35 @@
 
 static const double most_returned_bytes = 8e6;
 
-static bool remakes_winner(const dsml_settings *settings) {
-  size_t count = settings->mutants;
-  return count > 1 && (double)count * (double)settings->system->state_bytes > most_returned_bytes;
+static bool remakes_winner(const dsml_settings *settings, size_t mutants) {
+  return mutants > 1 &&
+         (double)mutants * (double)settings->system->state_bytes > most_returned_bytes;
 }
 
-static size_t mutants_held(const dsml_settings *settings) {
-  return remakes_winner(settings) ? 1 : settings->mutants;
+static size_t mutants_held(const dsml_settings *settings, size_t mutants) {
+  return remakes_winner(settings, mutants) ? 1 : mutants;
 }
 
 double arm_bytes(const dsml_settings *settings, timescales times) {
-  return (double)(1 + mutants_held(settings)) * (double)settings->system->state_bytes +
-         offspring_bytes(settings, times);
+  double state = (double)settings->system->state_bytes;
+  double states = (double)(1 + mutants_held(settings, settings->mutants)) * state;
+  if (!settings->tunes_mutants)
+    return states + offspring_bytes(settings, times, settings->mutants);
+  return 2 * state + most_returned_bytes + 3.0 * sizeof(double) * MOST_TUNED_CELLS;
 }
 
-int64_t arm_cost(const dsml_settings *settings, timescales times) {
-  return offspring_cost(settings, times) + (remakes_winner(settings) ? times.mu : 0);
+int64_t arm_cost(const dsml_settings *settings, timescales times, size_t mutants) {
+  int64_t remaking = remakes_winner(settings, mutants) ? times.mu : 0;
+  return settings->seeks_speed
+             ? PATH_PER_STEP * remaking + generation_path(settings, times, mutants)
+             : remaking + offspring_cost(settings, times, mutants);
+}
+
+static void make_room(arm *self, size_t mutants) {
+  const dsml_settings *settings = self->settings;
+  self->remakes_winner = remakes_winner(settings, mutants);
+  self->mutants = allocate_aligned(mutants_held(settings, mutants), settings->system->state_bytes);
+  offspring_create(&self->offspring, settings, mutants);
 }
 
 void arm_create(arm *self, const dsml_settings *settings, const void *start) {
@@ -30,10 +44,16 @@ void arm_create(arm *self, const dsml_settings *settings, const void *start) {
   *self = (arm){.settings = settings,
                 .parent = memcpy(state_create(system), start, system->state_bytes),
                 .times = settings->start,
-                .remakes_winner = remakes_winner(settings),
-                .winner = -1,
-                .mutants = allocate_aligned(mutants_held(settings), system->state_bytes)};
-  offspring_create(&self->offspring, settings);
+                .winner = -1};
+  make_room(self, settings->mutants);
+}
+
+void arm_set_mutants(arm *self, size_t mutants) {
+  if (mutants == arm_mutants(self))
+    return;
+  free(self->mutants);
+  offspring_destroy(&self->offspring);
+  make_room(self, mutants);
 }
 
 void arm_destroy(arm *self) {
@@ -45,14 +65,27 @@ void arm_destroy(arm *self) {
 static bool is_possible(const arm *self) {
   const dsml_settings *settings = self->settings;
   timescales times = self->times;
-  if (self->winner >= (self->remakes_winner ? (int64_t)settings->mutants : 0))
+  if (self->winner >= (self->remakes_winner ? (int64_t)arm_mutants(self) : 0))
     return false;
   if (settings->tuner == TUNER_OFF)
     return times.mu == settings->start.mu && times.tau == settings->start.tau;
   return times.mu >= 1 && times.tau >= times.mu && times.tau <= settings->max_tau;
 }
 
+static void bind_mutants(arm *self, archive *store, const char *group) {
+  char *name = text_format("%s/mutants", group);
+  int64_t mutants = 0;
+  archive_integer(store, name, store->loading ? &mutants : (int64_t *)&self->offspring.mutants);
+  if (store->loading && (mutants < 1 || mutants > MOST_TUNED_CELLS))
+    archive_reject(store, name);
+  else if (store->loading)
+    arm_set_mutants(self, (size_t)mutants);
+  free(name);
+}
+
 void arm_bind(arm *self, archive *store, const char *group) {
+  if (self->settings->tunes_mutants)
+    bind_mutants(self, store, group);
   const struct {
     const char *name;
     dsml_type type;

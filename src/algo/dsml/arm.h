@@ -21,14 +21,20 @@ typedef struct {
 
 /* At most, with tau up to that given and mu down to it. */
 double arm_bytes(const dsml_settings *settings, timescales times);
-/* Of one generation. */
-int64_t arm_cost(const dsml_settings *settings, timescales times);
+/* Of one generation; its critical path, if the settings seek speed. */
+int64_t arm_cost(const dsml_settings *settings, timescales times, size_t mutants);
 
 void arm_create(arm *self, const dsml_settings *settings, const void *start);
 void arm_destroy(arm *self);
 /* Everything but the parent. */
 void arm_bind(arm *self, archive *store, const char *group);
 void arm_set_parent(arm *self, const void *state);
+/* Between generations. */
+void arm_set_mutants(arm *self, size_t mutants);
+static inline size_t arm_mutants(const arm *self) {
+  return self->offspring.mutants;
+}
+
 void arm_ask(arm *self, uint64_t key, trial *work);
 /* True if the generation is over. */
 bool arm_tell(arm *self, const trial *work);

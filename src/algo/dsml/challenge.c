@@ -1,18 +1,26 @@
 /* The default tuner. The timescales in use are raced against one challenger at a time, and give way
  * if it gains more for the same cost. A move that won is tried again at once. While the holder
  * keeps gaining, races grow rarer; while it does not, challengers come from further afield. Scores
- * enter only as ratios of differences, so the reward's scale and origin do not matter. */
+ * enter only as ratios of differences, so the reward's scale and origin do not matter. With the
+ * job's `parallel` the cost is the critical path, and the mutants are tuned too. */
 #include "algo/dsml/race.h"
 #include "algo/dsml/verdict.h"
+#include "algo/dsml/width.h"
 #include "base/pcg.h"
 
 #include <stdlib.h>
 
 enum { KEY_CHALLENGER = RACE_KEYS };
 
-/* The powers of a random factor that multiply mu and tau. */
-static const int moves[][2] = {{0, -1}, {-1, -1}, {1, 1}, {-1, 0}, {0, 1}, {1, 0}};
-enum { MOVES = COUNT_OF(moves) };
+/* The powers of a random factor that multiply mu, tau and the mutants. */
+static const int moves[][3] = {{0, -1, 0}, {-1, -1, 0}, {1, 1, 0},  {-1, 0, 0},
+                               {0, 1, 0},  {1, 0, 0},   {0, 0, -1}, {0, 0, 1}};
+enum { TIMESCALE_MOVES = 6 };
+
+typedef struct {
+  timescales times;
+  size_t mutants;
+} entrant;
 
 typedef struct {
   race race;
@@ -20,10 +28,14 @@ typedef struct {
   int64_t from_afar; /* whether the challenger was drawn from anywhere, and not by a move */
   int64_t stalled;   /* whether the holder gained nothing in the last race that it won */
   int64_t losses;    /* by challengers, lately */
-  int64_t next_race; /* the run's cost at which it starts */
+  int64_t next_race; /* the run's cost at which it starts, or if it seeks speed started */
   double last_start; /* the mark at which the last race began */
   race_terms terms;
 } challenge;
+
+static int64_t move_count(const challenge *self) {
+  return self->race.settings->tunes_mutants ? (int64_t)COUNT_OF(moves) : TIMESCALE_MOVES;
+}
 
 static double bytes(const dsml_settings *settings) {
   return race_bytes(settings, CHALLENGE_ARMS);
@@ -52,7 +64,7 @@ static void bind(void *state, archive *store, const void *answer) {
   archive_real(store, "tuner/last_start", &self->last_start);
   archive_real(store, "tuner/grace", &self->terms.grace);
   archive_real(store, "tuner/usual_fall", &self->terms.usual_fall);
-  if (self->move < 0 || self->move >= MOVES)
+  if (self->move < 0 || self->move >= move_count(self))
     archive_reject(store, "tuner/move");
   if (self->losses < 0 || self->losses > INT32_MAX)
     archive_reject(store, "tuner/losses");
@@ -60,37 +72,72 @@ static void bind(void *state, archive *store, const void *answer) {
 
 /* Even in log mu and log tau, with a share for the evolution strategy at tau = mu. */
 static timescales draw_anywhere(const race *track, double dearest, pcg32 *stream) {
-  double longest = dearest / (double)track->settings->mutants;
+  const dsml_settings *settings = track->settings;
+  double longest = dearest / (double)(settings->seeks_speed ? PATH_PER_STEP : settings->mutants);
   double mu = pow(longest, pcg_uniform(stream));
   bool looks_ahead = pcg_uniform(stream) > 0.25;
   return race_round(track, mu, looks_ahead ? 1.5 * mu * pow(longest, pcg_uniform(stream)) : mu);
 }
 
+/* Tuned mutants fill the ranks in whole waves: as many as the holder's, times a factor. */
+static entrant with_mutants(const race *track, timescales times, double factor) {
+  const dsml_settings *settings = track->settings;
+  const arm *holder = &track->arms[HOLDER];
+  if (!settings->tunes_mutants)
+    return (entrant){times, settings->mutants};
+  double waves = factor * (double)waves_for(settings, holder->times, arm_mutants(holder));
+  size_t most = MOST_TUNED_CELLS / offspring_futures(settings, times);
+  return (entrant){
+      times,
+      larger(smaller(filling_mutants(settings, times, (int64_t)fmax(round(waves), 1)), most), 1)};
+}
+
 /* By a factor from 1.5 to 8, and most often about 2. */
-static timescales draw_nearby(const race *track, const int *move, pcg32 *stream) {
+static entrant draw_nearby(const race *track, const int *move, pcg32 *stream) {
   double first = pcg_uniform(stream), factor = pow(2, 0.6 + 2.4 * first * pcg_uniform(stream));
   timescales held = track->arms[HOLDER].times;
-  return race_round(track, (double)held.mu * pow(factor, move[0]),
-                    (double)held.tau * pow(factor, move[1]));
+  timescales times = race_round(track, (double)held.mu * pow(factor, move[0]),
+                                (double)held.tau * pow(factor, move[1]));
+  return with_mutants(track, times, pow(factor, move[2]));
+}
+
+static double dearest_generation(const race *track) {
+  double run = (double)track->cost, held = (double)track->generation_costs[HOLDER];
+  return track->settings->seeks_speed ? fmax(run / 20, 3 * held) : fmax(run / 100, 2 * held);
 }
 
 static void begin_race(challenge *self, uint64_t key) {
   race *track = &self->race;
   pcg32 stream = pcg_from_key(key_child(key, KEY_CHALLENGER));
-  timescales held = track->arms[HOLDER].times;
-  double dearest = fmax((double)track->cost / 100, 2 * (double)track->generation_costs[HOLDER]);
+  entrant held = {track->arms[HOLDER].times, arm_mutants(&track->arms[HOLDER])};
+  double dearest = dearest_generation(track);
   self->from_afar = pcg_uniform(&stream) < (self->stalled ? 0.5 : 0.15);
   self->terms.grace = pow(8, -pcg_uniform(&stream));
   for (int tries = 0; tries < 20; tries++) {
-    timescales rival = self->from_afar ? draw_anywhere(track, dearest, &stream)
-                                       : draw_nearby(track, moves[self->move], &stream);
-    if ((rival.mu != held.mu || rival.tau != held.tau) &&
-        (double)arm_cost(track->settings, rival) <= dearest) {
-      race_begin(track, (timescales[]){held, rival});
+    entrant rival = self->from_afar ? with_mutants(track, draw_anywhere(track, dearest, &stream), 1)
+                                    : draw_nearby(track, moves[self->move], &stream);
+    if ((rival.times.mu != held.times.mu || rival.times.tau != held.times.tau ||
+         rival.mutants != held.mutants) &&
+        (double)arm_cost(track->settings, rival.times, rival.mutants) <= dearest) {
+      arm_set_mutants(&track->arms[CHALLENGER], rival.mutants);
+      if (track->settings->seeks_speed)
+        self->next_race = track->cost;
+      race_begin(track, (timescales[]){held.times, rival.times});
       return;
     }
-    self->move = (self->move + !self->from_afar) % MOVES;
+    self->move = (self->move + !self->from_afar) % move_count(self);
   }
+}
+
+/* How long a holder that is gaining runs alone. One that seeks speed goes by how long the race held
+ * it up, so a challenger that fits on idle ranks is followed at once by the next. */
+static double rest_after(const challenge *self) {
+  const race *track = &self->race;
+  double losses = (double)self->losses;
+  if (!track->settings->seeks_speed)
+    return fmin(losses / 4, 4) * (double)track->now.spent[CHALLENGER];
+  return fmin(4 * losses, 16) *
+         fmax((double)(track->cost - self->next_race - track->now.spent[HOLDER]), 0);
 }
 
 static void end_race(challenge *self, size_t winner) {
@@ -103,9 +150,8 @@ static void end_race(challenge *self, size_t winner) {
   bool held = winner == HOLDER;
   self->stalled = held && !holder_rose(track);
   self->losses = held ? self->losses + 1 : self->losses / 2;
-  self->move = (self->move + (held && !self->from_afar)) % MOVES;
-  double rest = held && !self->stalled ? fmin((double)self->losses / 4, 4) : 0;
-  self->next_race = track->cost + (int64_t)(rest * (double)track->now.spent[CHALLENGER]);
+  self->move = (self->move + (held && !self->from_afar)) % move_count(self);
+  self->next_race = track->cost + (held && !self->stalled ? (int64_t)rest_after(self) : 0);
   race_end(track, winner, track->arms[winner].times);
 }
 
@@ -113,13 +159,41 @@ static void ask(void *state, uint64_t key, trial_round *round) {
   race_ask(&((challenge *)state)->race, key, round);
 }
 
+static void judge(challenge *self) {
+  race *track = &self->race;
+  if (track->now.look_ahead) {
+    end_race(self, (size_t)verdict_ahead(track));
+    return;
+  }
+  int winner = race_verdict(track, &self->terms);
+  if (winner != UNDECIDED && !(track->now.look_ahead = steps_to_look_ahead(track, winner)))
+    end_race(self, (size_t)winner);
+}
+
+/* Whether, before any race, all mutants score alike: the reward has yet to see what they did. */
+static bool is_blind(const challenge *self) {
+  const int64_t longest_try = 1000;
+  const race *track = &self->race;
+  const arm *holder = &track->arms[HOLDER];
+  return track->settings->seeks_speed && !race_is_on(track) && !self->next_race &&
+         holder->scores.spread == 0 && 2 * holder->times.tau <= longest_try &&
+         2 * holder->times.tau <= track->settings->max_tau;
+}
+
+static void look_further(race *track) {
+  timescales held = track->arms[HOLDER].times;
+  entrant next = with_mutants(track, (timescales){2 * held.mu, 2 * held.tau}, 1);
+  arm_set_mutants(&track->arms[HOLDER], next.mutants);
+  race_end(track, HOLDER, next.times);
+}
+
 static void tell(void *state, uint64_t key, outcome *result) {
   challenge *self = state;
   race *track = &self->race;
   if (race_tell(track, result)) {
-    int winner = race_verdict(track, &self->terms);
-    if (winner != UNDECIDED)
-      end_race(self, (size_t)winner);
+    judge(self);
+  } else if (result->generation && is_blind(self)) {
+    look_further(track);
   } else if (result->generation && !race_is_on(track) && track->cost >= self->next_race) {
     begin_race(self, key);
   }

@@ -38,6 +38,10 @@ static void *create(algorithm_setup *setup, error *err) {
   self->state = self->tuner->create(&self->settings, setup->start);
   for (size_t i = 0; i < (greedy ? COLUMN_PRESSURE : DSML_COLUMNS); i++)
     setup->columns[setup->column_count++] = columns[i];
+  if (self->settings.seeks_speed) {
+    setup->columns[setup->column_count++] = "mutants";
+    setup->columns[setup->column_count++] = "critical_path";
+  }
   return self;
 }
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* Future j runs to time floor(tau / j), for each j that ends after mu. */
-static size_t future_count(const dsml_settings *settings, timescales times) {
+size_t offspring_futures(const dsml_settings *settings, timescales times) {
   if (settings->selection == SELECT_FIXED)
     return (size_t)settings->fixed_futures;
   return larger((size_t)(times.tau / (times.mu + 1)), 1);
@@ -19,23 +19,30 @@ static int64_t scores_per_future(const dsml_settings *settings, timescales times
   return settings->selection == SELECT_FIXED ? settings->fixed_samples : times.tau == times.mu;
 }
 
-double offspring_bytes(const dsml_settings *settings, timescales times) {
-  return 8.0 * (double)(settings->mutants + 1) * (double)(future_count(settings, times) + 2);
+double offspring_bytes(const dsml_settings *settings, timescales times, size_t mutants) {
+  return 8.0 * (double)(mutants + 1) * (double)(offspring_futures(settings, times) + 2);
 }
 
-int64_t offspring_cost(const dsml_settings *settings, timescales times) {
-  int64_t each = times.mu, scores = scores_per_future(settings, times);
-  for (size_t j = 0, count = future_count(settings, times); j < count; j++) {
-    int64_t length = future_length(settings, times, j);
-    each += length + (scores ? scores : length);
+future_plan offspring_future(const dsml_settings *settings, timescales times, size_t future) {
+  int64_t length = future_length(settings, times, future),
+          scores = scores_per_future(settings, times);
+  return (future_plan){length, scores ? scores : length};
+}
+
+int64_t offspring_cost(const dsml_settings *settings, timescales times, size_t mutants) {
+  int64_t each = times.mu;
+  for (size_t j = 0, count = offspring_futures(settings, times); j < count; j++) {
+    future_plan future = offspring_future(settings, times, j);
+    each += future.steps + future.scores;
   }
-  return each * (int64_t)settings->mutants;
+  return each * (int64_t)mutants;
 }
 
-void offspring_create(offspring *self, const dsml_settings *settings) {
+void offspring_create(offspring *self, const dsml_settings *settings, size_t mutants) {
   *self = (offspring){.settings = settings,
-                      .means = allocate(settings->mutants, sizeof(double)),
-                      .even_sums = allocate(settings->mutants, sizeof(double))};
+                      .mutants = mutants,
+                      .means = allocate(mutants, sizeof(double)),
+                      .even_sums = allocate(mutants, sizeof(double))};
 }
 
 void offspring_destroy(offspring *self) {
@@ -47,11 +54,11 @@ void offspring_destroy(offspring *self) {
 
 static void plan_futures(offspring *self, timescales times) {
   const dsml_settings *settings = self->settings;
-  self->futures = future_count(settings, times);
+  self->futures = offspring_futures(settings, times);
   if (self->futures > self->capacity) {
     self->capacity = self->futures;
     self->lengths = reallocate(self->lengths, self->capacity, sizeof *self->lengths);
-    self->sums = reallocate(self->sums, self->capacity * settings->mutants, sizeof(double));
+    self->sums = reallocate(self->sums, self->capacity * self->mutants, sizeof(double));
   }
   int64_t samples = 0, scores = scores_per_future(settings, times);
   for (size_t j = 0; j < self->futures; j++) {
@@ -71,18 +78,18 @@ void offspring_ask(offspring *self, timescales times, uint64_t key, trial *work)
                            .scores = scores_per_future(settings, times),
                            .shared_noise = settings->shared_futures,
                            .row_field = ROW_NO_VALUES},
-                  .rows = settings->mutants,
+                  .rows = self->mutants,
                   .columns = self->futures,
                   .lengths = self->lengths,
                   .sums = self->sums,
-                  .sums_stride = settings->mutants,
+                  .sums_stride = self->mutants,
                   .row_noun = "mutant",
                   .column_noun = "future"};
 }
 
 /* Each mutant's samples pooled, in a fixed order. */
 DSML_SIMD static void pool(offspring *self) {
-  const size_t rows = self->settings->mutants;
+  const size_t rows = self->mutants;
   const double *restrict sums = self->sums, samples = self->samples;
   double *restrict means = self->means, *restrict even = self->even_sums;
   if (self->futures == 1) {
@@ -112,7 +119,7 @@ typedef struct {
 static split_products split(const offspring *self, const double *part, size_t finite_mutant) {
   double count = 0, part_sum = 0, rest_sum = 0;
   split_products sums = {0};
-  for (size_t i = 0; i < self->settings->mutants; i++) {
+  for (size_t i = 0; i < self->mutants; i++) {
     if (!isfinite(self->means[i]))
       continue;
     double own = part[i] - part[finite_mutant];
@@ -139,7 +146,7 @@ static void compare_futures(const offspring *self, size_t winner, generation_sco
     return;
   for (size_t j = 0; j < self->futures; j = 2 * j + 1) {
     double length = (double)self->lengths[j];
-    double real = split(self, self->sums + j * self->settings->mutants, winner).both /
+    double real = split(self, self->sums + j * self->mutants, winner).both /
                   (length * (self->samples - length));
     if (real > most) {
       most = real;
@@ -150,7 +157,7 @@ static void compare_futures(const offspring *self, size_t winner, generation_sco
 
 int64_t offspring_judge(offspring *self, generation_scores *scores) {
   pool(self);
-  const size_t rows = self->settings->mutants;
+  const size_t rows = self->mutants;
   const double *means = self->means, sign = simulator_sign(self->settings->system);
   double best = -INFINITY, sum = 0, squares = 0;
   int64_t winner = -1, finite = 0;

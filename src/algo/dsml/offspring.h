@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct {
   const dsml_settings *settings;
+  size_t mutants;
   timescales planned;
   size_t futures, capacity;
   int64_t *lengths;
@@ -22,11 +23,18 @@ typedef struct {
   double *means, *even_sums; /* per mutant */
 } offspring;
 
-/* At most, with tau up to that given and mu down to it. */
-double offspring_bytes(const dsml_settings *settings, timescales times);
-int64_t offspring_cost(const dsml_settings *settings, timescales times);
+typedef struct {
+  int64_t steps, scores;
+} future_plan;
 
-void offspring_create(offspring *self, const dsml_settings *settings);
+/* At most, with tau up to that given and mu down to it. */
+double offspring_bytes(const dsml_settings *settings, timescales times, size_t mutants);
+int64_t offspring_cost(const dsml_settings *settings, timescales times, size_t mutants);
+/* Of one mutant. The first future is the longest. */
+size_t offspring_futures(const dsml_settings *settings, timescales times);
+future_plan offspring_future(const dsml_settings *settings, timescales times, size_t future);
+
+void offspring_create(offspring *self, const dsml_settings *settings, size_t mutants);
 void offspring_destroy(offspring *self);
 /* The caller adds where the mutants start and where they go. */
 void offspring_ask(offspring *self, timescales times, uint64_t key, trial *work);

@@ -1,5 +1,6 @@
 #include "algo/dsml/race.h"
 
+#include "algo/dsml/width.h"
 #include "base/pcg.h"
 #include "base/text.h"
 
@@ -17,7 +18,8 @@ double race_bytes(const dsml_settings *settings, size_t size) {
 
 static void price_arms(race *self) {
   for (size_t i = 0; i < self->size; i++)
-    self->generation_costs[i] = arm_cost(self->settings, self->arms[i].times);
+    self->generation_costs[i] =
+        arm_cost(self->settings, self->arms[i].times, arm_mutants(&self->arms[i]));
 }
 
 void race_create(race *self, const dsml_settings *settings, size_t size, const void *start) {
@@ -38,7 +40,7 @@ static bool is_possible(const race *self) {
                   now->legs / RACE_LAPS <= now->legs_per_lap && race_laps(self) <= RACE_LAPS &&
                   ((double)now->legs + 2) * (double)now->leg_cost < 1e18 &&
                   now->legs_per_lap < INT32_MAX && now->usual_legs > 0 &&
-                  now->usual_legs < INT32_MAX;
+                  now->usual_legs < INT32_MAX && now->look_ahead >= 0;
   if (possible && race_laps(self) == RACE_LAPS)
     possible = now->legs % now->legs_per_lap == 0;
   for (size_t i = 0; possible && i < self->size; i++)
@@ -55,6 +57,8 @@ static void bind_rivals(race *self, archive *store) {
   archive_real(store, "tuner/race/start_mark", &now->start_mark);
   archive_bind(store, "tuner/race/laps", DSML_F64, 2, (size_t[]){RACE_LAPS, RACE_MOST_ARMS},
                now->laps);
+  if (self->settings->seeks_speed)
+    archive_integer(store, "tuner/race/look_ahead", &now->look_ahead);
   if (!is_possible(self))
     archive_reject(store, "tuner/race");
   for (size_t i = 1; i < self->size; i++) {
@@ -111,18 +115,40 @@ void race_begin(race *self, const timescales *entrants) {
 void race_end(race *self, size_t leader, timescales times) {
   arm_set_parent(&self->arms[0], self->arms[leader].parent);
   self->arms[0].times = times;
-  self->generation_costs[0] = arm_cost(self->settings, times);
+  arm_set_mutants(&self->arms[0], arm_mutants(&self->arms[leader]));
+  self->generation_costs[0] = arm_cost(self->settings, times, arm_mutants(&self->arms[0]));
   self->now.leg_cost = 0;
 }
 
 static trial score_parent(race *self, size_t index, uint64_t key) {
-  size_t scores = self->noisy ? larger((size_t)self->now.leg_cost / LEG_COST_PER_SCORE, 1) : 1;
+  const dsml_settings *settings = self->settings;
+  double price = settings->seeks_speed ? PATH_PER_STEP * settings->score_time : 1;
+  size_t scores = larger((size_t)((double)self->now.leg_cost / LEG_COST_PER_SCORE / price), 1);
   size_t columns = smaller(scores, RACE_SAMPLE_COLUMNS);
+  if (settings->seeks_speed) { /* further columns take no more time */
+    columns = smaller(larger(settings->parallel / self->size, 1), RACE_SAMPLE_COLUMNS);
+    scores *= columns;
+  }
+  if (!self->noisy)
+    scores = columns = 1;
   trial_rule rule = {.key = key_child(key, KEY_SCORING),
                      .scores = (int64_t)(scores / columns),
                      .shared_noise = true,
                      .first_row = (int64_t)index};
   return arm_parent_trial(&self->arms[index], rule, columns, self->sums[index]);
+}
+
+static trial score_ahead(race *self, size_t index, uint64_t key) {
+  trial_rule rule = {.key = key_child(key, KEY_SCORING),
+                     .scores = 1,
+                     .shared_noise = true,
+                     .first_row = (int64_t)index};
+  size_t columns = smaller(larger(self->settings->parallel / self->size, 2), RACE_SAMPLE_COLUMNS);
+  trial ahead = arm_parent_trial(&self->arms[index], rule, columns, self->sums[index]);
+  for (size_t column = 0; column < columns; column++)
+    self->lengths[column] = self->now.look_ahead;
+  ahead.lengths = self->lengths;
+  return ahead;
 }
 
 /* Arms keep abreast in cost, side by side where they can, so that a run may stop soon anywhere in
@@ -141,18 +167,25 @@ static void choose_arms(race *self) {
   self->scored = soonest < INT64_MAX ? 0 : now->legs < 0 ? 1 : self->size;
 }
 
-void race_ask(race *self, uint64_t key, trial_round *round) {
-  *round = (trial_round){self->trials, 0};
+static void fill_round(race *self, uint64_t key, trial_round *round) {
   if (!race_is_on(self)) {
     arm_ask(&self->arms[0], key, &self->trials[round->count++]);
     return;
   }
   choose_arms(self);
   for (size_t i = 0; i < self->size; i++)
-    if (i < self->scored)
+    if (self->now.look_ahead)
+      self->trials[round->count++] = score_ahead(self, i, key);
+    else if (i < self->scored)
       self->trials[round->count++] = score_parent(self, i, key);
     else if (self->asked[i])
       arm_ask(&self->arms[i], key_child(key, i), &self->trials[round->count++]);
+}
+
+void race_ask(race *self, uint64_t key, trial_round *round) {
+  self->round = (trial_round){self->trials, 0};
+  fill_round(self, key, &self->round);
+  *round = self->round;
 }
 
 static void take_marks(race *self) {
@@ -162,7 +195,7 @@ static void take_marks(race *self) {
     double mean = arm_parent_score(&self->arms[i], scored);
     self->now.latest_marks[i] = isfinite(mean) ? mean : -INFINITY;
     self->noisy |= scored->drew;
-    self->cost += trial_cost(scored);
+    self->cost += self->settings->seeks_speed ? 0 : trial_cost(scored);
   }
 }
 
@@ -193,18 +226,26 @@ static bool end_leg(race *self) {
 static void tell_arm(race *self, size_t index, const trial *work, outcome *result) {
   if (!arm_tell(&self->arms[index], work))
     return;
-  self->cost += self->generation_costs[index];
+  self->cost += self->settings->seeks_speed ? 0 : self->generation_costs[index];
   self->now.spent[index] += self->generation_costs[index];
-  if (index == 0)
-    report_arm(&self->arms[0], result);
+  if (index)
+    return;
+  report_arm(&self->arms[0], result);
+  result->columns[COLUMN_MUTANTS] = (double)arm_mutants(&self->arms[0]);
+  result->columns[COLUMN_PATH] = (double)self->cost / PATH_PER_STEP;
 }
 
 bool race_tell(race *self, outcome *result) {
   const trial *next = self->trials;
+  /* Arms share a round, so what one runs on ranks that the other leaves idle takes no time. */
+  if (self->settings->seeks_speed)
+    self->cost += round_path(self->settings, &self->round);
   if (!race_is_on(self)) {
     tell_arm(self, 0, next, result);
     return false;
   }
+  if (self->now.look_ahead)
+    return true;
   if (self->scored)
     return end_leg(self);
   for (size_t i = 0; i < self->size; i++)

@@ -1,6 +1,6 @@
 /* Arms with different timescales leave one parent and spend equal cost. After each leg their
  * parents are scored on the same noise. Arm 0 is the run's own line: it holds the answer, and goes
- * on alone between races. */
+ * on alone between races. Where the settings seek speed, every cost here is a critical path. */
 #ifndef DSML_RACE_H
 #define DSML_RACE_H
 
@@ -17,6 +17,7 @@ typedef struct {
   int64_t usual_legs;   /* the length that the run can afford for most races */
   int64_t legs;         /* those that are over; -1 until the start is scored */
   int64_t legs_per_lap; /* a power of two */
+  int64_t look_ahead;   /* if not 0, the next round scores the parents this many steps on */
   int64_t spent[RACE_MOST_ARMS];
   double start_mark, latest_marks[RACE_MOST_ARMS], laps[RACE_LAPS][RACE_MOST_ARMS];
 } race_progress;
@@ -31,8 +32,10 @@ typedef struct {
 
   int64_t generation_costs[RACE_MOST_ARMS];
   trial trials[RACE_MOST_ARMS];
+  trial_round round;
   bool asked[RACE_MOST_ARMS];
   size_t scored; /* how many parents this round scores, in place of generations */
+  int64_t lengths[RACE_SAMPLE_COLUMNS];
   double sums[RACE_MOST_ARMS][RACE_SAMPLE_COLUMNS];
 } race;
 
@@ -49,7 +52,8 @@ void race_begin(race *self, const timescales *entrants);
 void race_end(race *self, size_t leader, timescales times);
 
 void race_ask(race *self, uint64_t key, trial_round *round);
-/* Reports arm 0's generations. True if a lap is over. */
+/* Reports arm 0's generations. True if a lap is over, or a look ahead, whose samples are then in
+ * `sums`. */
 bool race_tell(race *self, outcome *result);
 
 static inline bool race_is_on(const race *self) {

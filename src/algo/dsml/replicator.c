@@ -24,7 +24,7 @@ typedef struct {
 
 static double bytes(const dsml_settings *settings) {
   double count = (double)settings->mutants;
-  return offspring_bytes(settings, settings->start) +
+  return offspring_bytes(settings, settings->start, settings->mutants) +
          (3 * count + 1) * (double)settings->system->state_bytes +
          count * (16 + 8 * (double)settings->lineage_rows);
 }
@@ -39,7 +39,7 @@ static void *create(const dsml_settings *settings, const void *start) {
                        .gaps = allocate(count, sizeof(double)),
                        .weights = allocate(count, sizeof(double)),
                        .lineage = allocate(count * settings->lineage_rows, sizeof(int32_t))};
-  offspring_create(&self->offspring, settings);
+  offspring_create(&self->offspring, settings, settings->mutants);
   for (size_t i = 0; i < count; i++)
     memcpy(self->members + i * each, start, each);
   return self;

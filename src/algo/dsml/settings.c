@@ -1,14 +1,16 @@
 #include "algo/dsml/settings.h"
 
+#include "algo/dsml/width.h"
 #include "base/text.h"
 
 enum { LONGEST = 1000000000 };
 
 static void read_timescales(dsml_settings *self, options *job) {
-  int64_t usual_mu = options_has(job, "dsml.tau") ? 1 : 2;
+  /* With ranks to spare, many mutants stand in for many futures. */
+  int64_t usual_mu = options_has(job, "dsml.tau") || self->seeks_speed ? 1 : 2;
   int64_t mu =
       options_integer(job, "dsml.mu", usual_mu, 1, LONGEST / 4, "steps that make a mutant");
-  int64_t tau = options_integer(job, "dsml.tau", 4 * mu, 1, LONGEST,
+  int64_t tau = options_integer(job, "dsml.tau", (self->seeks_speed ? 2 : 4) * mu, 1, LONGEST,
                                 "the time at which the longest future ends");
   bool uses_tau = self->selection != SELECT_PRESENT && self->selection != SELECT_NONE;
   if (uses_tau && tau <= mu)
@@ -24,6 +26,30 @@ static void read_tuner(dsml_settings *self, options *job) {
       options_reject(job, "dsml.tuner", "needs dsml.selection = \"future\"");
     self->tuner = TUNER_OFF;
   }
+  self->seeks_speed = self->parallel && self->tuner == TUNER_AUTO;
+}
+
+static void read_mutants(dsml_settings *self, options *job) {
+  const size_t most = 1000000;
+  size_t usual = self->selection == SELECT_REPLICATOR ? 100 : 10;
+  if (self->parallel || options_has(job, "dsml.score_time"))
+    self->score_time = options_real(job, "dsml.score_time", 0.1, 1e-3, 1e3,
+                                    "the time of a score, in steps, for filling the ranks");
+  if (self->parallel && !job->failed)
+    usual = smaller(filling_mutants(self, self->start, waves_for(self, self->start, usual)), most);
+  bool is_given = options_has(job, "dsml.mutants");
+  self->mutants = (size_t)options_integer(job, "dsml.mutants", (int64_t)usual, 1, (int64_t)most,
+                                          "per generation");
+  if (self->selection == SELECT_NONE)
+    self->mutants = 1;
+  if (self->seeks_speed || options_has(job, "dsml.tune_mutants"))
+    self->tunes_mutants = options_flag(job, "dsml.tune_mutants", !is_given,
+                                       "whether the tuner adjusts dsml.mutants too");
+  if (self->tunes_mutants && !self->seeks_speed)
+    options_reject(job, "dsml.tune_mutants", "needs parallel, and tuner = \"auto\"");
+}
+
+static void read_tuner_limits(dsml_settings *self, options *job) {
   self->tuner_rate =
       options_real(job, "dsml.tuner_rate", self->tuner == TUNER_RDSA_SCALED ? 0.1 : 1, 0, INFINITY,
                    "the step size of the rdsa and cns tuners");
@@ -79,6 +105,8 @@ static void warn_of_unused(const dsml_settings *self, options *job) {
     options_warn_unused(job, "dsml.mutants", "with dsml.selection = \"none\"");
     options_warn_unused(job, "dsml.futures", "with dsml.selection = \"none\"");
   }
+  if (!self->parallel)
+    options_warn_unused(job, "dsml.score_time", "without parallel");
   if (self->tuner == TUNER_OFF)
     options_warn_unused(job, "dsml.max_tau", "without a tuner");
   if (self->tuner == TUNER_OFF || self->tuner == TUNER_AUTO)
@@ -90,7 +118,7 @@ static void warn_of_unused(const dsml_settings *self, options *job) {
 
 bool dsml_settings_read(dsml_settings *self, const algorithm_setup *setup, error *err) {
   options *job = setup->job;
-  *self = (dsml_settings){.system = setup->system};
+  *self = (dsml_settings){.system = setup->system, .parallel = setup->parallel};
   if (!setup->system->table.step)
     options_reject(job, "dsml",
                    "needs a system that takes steps, and %s is an objective: use [cns]",
@@ -98,16 +126,13 @@ bool dsml_settings_read(dsml_settings *self, const algorithm_setup *setup, error
   self->selection =
       (selection_rule)options_choice(job, "dsml.selection", "future|present|fixed|replicator|none",
                                      SELECT_FUTURE, "how mutants are scored and chosen");
-  int64_t usual_mutants = self->selection == SELECT_REPLICATOR ? 100 : 10;
-  self->mutants =
-      (size_t)options_integer(job, "dsml.mutants", usual_mutants, 1, 1000000, "per generation");
-  if (self->selection == SELECT_NONE)
-    self->mutants = 1;
   self->shared_futures = options_choice(job, "dsml.futures", "shared|independent", 0,
                                         "whether a future has one noise for all mutants") == 0;
-  read_timescales(self, job);
   read_tuner(self, job);
+  read_timescales(self, job);
   read_fixed_futures(self, job);
+  read_mutants(self, job);
+  read_tuner_limits(self, job);
   read_replicator(self, job);
   check_cost(self, job);
   warn_of_unused(self, job);

@@ -18,9 +18,16 @@ typedef struct {
   int64_t mu, tau;
 } timescales;
 
+/* Mutants times futures, in a generation whose mutants a tuner chooses. */
+enum { MOST_TUNED_CELLS = 10000000 };
+
 typedef struct {
   const simulator *system;
   size_t mutants;
+  size_t parallel;   /* the job's, or 0 */
+  double score_time; /* in steps */
+  bool seeks_speed;  /* whether the tuner goes by the critical path, and not by the cost */
+  bool tunes_mutants;
   timescales start;
   int64_t max_tau;
   bool shared_futures;

@@ -4,7 +4,7 @@
 
 #include "algo/dsml/arm.h"
 
-/* DSML's history columns. Only the replicator has the last two. */
+/* DSML's history columns. Only the replicator, or a tuner that seeks speed, has the last two. */
 enum {
   COLUMN_MU,
   COLUMN_TAU,
@@ -15,7 +15,9 @@ enum {
   COLUMN_AGREEMENT,
   COLUMN_PRESSURE,
   COLUMN_PARENTS,
-  DSML_COLUMNS
+  DSML_COLUMNS,
+  COLUMN_MUTANTS = COLUMN_PRESSURE,
+  COLUMN_PATH = COLUMN_PARENTS
 };
 
 /* The entries are those of an algorithm. */

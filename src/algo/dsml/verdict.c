@@ -1,5 +1,8 @@
 #include "algo/dsml/verdict.h"
 
+#include "algo/dsml/width.h"
+#include "base/moments.h"
+
 /* Leads, in standard errors. A costlier challenger needs more, so that among timescales that are
  * as good as each other the run drifts toward the cheapest. */
 static const double cheaper_wins = 2, costlier_wins = 3, worth_more_time = 1, hopeless = -2;
@@ -65,4 +68,29 @@ int race_verdict(const race *track, const race_terms *terms) {
     return HOLDER;
   bool promising = ahead && lead >= worth_more_time;
   return way >= (promising ? longest_race : 1) ? HOLDER : UNDECIDED;
+}
+
+static int hastier_arm(const race *track) {
+  double pace[CHALLENGE_ARMS];
+  for (int i = 0; i < CHALLENGE_ARMS; i++)
+    pace[i] = (double)track->arms[i].times.mu / (double)track->generation_costs[i];
+  const double notable = 1.05;
+  return pace[HOLDER] > notable * pace[CHALLENGER]   ? HOLDER
+         : pace[CHALLENGER] > notable * pace[HOLDER] ? CHALLENGER
+                                                     : UNDECIDED;
+}
+
+int64_t steps_to_look_ahead(const race *track, int leader) {
+  if (!track->settings->seeks_speed || leader != hastier_arm(track))
+    return 0;
+  return (int64_t)(2 * (double)track->now.spent[leader] / PATH_PER_STEP) + 1;
+}
+
+int verdict_ahead(const race *track) {
+  int leader = hastier_arm(track), other = leader == HOLDER ? CHALLENGER : HOLDER;
+  double sign = simulator_sign(track->settings->system);
+  moments lead = {0};
+  for (size_t i = 0; i < track->trials->columns; i++)
+    moments_add(&lead, sign * (track->sums[other][i] - track->sums[leader][i]));
+  return moments_mean(&lead) > 2 * moments_standard_error(&lead) ? other : leader;
 }

@@ -16,6 +16,12 @@ typedef struct {
 
 /* After a lap. */
 int race_verdict(const race *track, const race_terms *terms);
+/* Where the reward lags, the arm whose parent takes more steps in the same time leads by collecting
+ * sooner what both have earned. This is how far to look ahead before believing that `leader` has
+ * won; 0 if it is not that arm. */
+int64_t steps_to_look_ahead(const race *track, int leader);
+/* After that look. */
+int verdict_ahead(const race *track);
 bool holder_rose(const race *track);
 
 #endif
