@@ -1,2 +1,2 @@
-dsml_layer(dispatch dsml_schedule dsml_transport)
+dsml_layer(dispatch dsml_engine dsml_schedule dsml_transport)
 target_compile_definitions(dsml_dispatch PRIVATE DSML_VERSION="${PROJECT_VERSION}")

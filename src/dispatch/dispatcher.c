@@ -82,6 +82,16 @@ static bool check_fingerprint(dispatcher *self, const char *theirs, piece_report
   return ok;
 }
 
+static bool take_loan(dispatcher *self, int rank, byte_reader body, piece_report *report) {
+  const loan_result *result = bytes_take(&body, 1, sizeof *result);
+  if (!result)
+    return FAIL(&report->error, STATUS_FAILED, OTHER_PROTOCOL);
+  report->loan = *result;
+  report->state = body;
+  policy_end_loan(&self->policy, rank, result->seconds, result->cost);
+  return true;
+}
+
 static bool take_results(dispatcher *self, int rank, byte_reader body, piece_report *report) {
   trial part = piece_trial(&report->piece);
   results *found = &self->replied;
@@ -116,10 +126,11 @@ static bool take_reply(dispatcher *self, envelope from, piece_report *report) {
   report->host = sender->host.text;
   if (fits && reply->kind == REPLY_DONE) {
     const char *fingerprint = bytes_take(&body, reply->fingerprint_size, 1);
-    report->failed = (reply->fingerprint_size && !check_fingerprint(self, fingerprint, report)) ||
-                     !take_results(self, from.rank, body, report);
+    report->failed =
+        (reply->fingerprint_size && !check_fingerprint(self, fingerprint, report)) ||
+        !(report->piece.is_loan ? take_loan : take_results)(self, from.rank, body, report);
     if (!report->failed)
-      return report->piece.part.rows;
+      return report->piece.part.rows || report->piece.is_loan;
   } else if ((report->failed = !fits || reply->kind == REPLY_FAILED)) {
     error_set(&report->error, STATUS_FAILED, "%s", fits ? body.next : OTHER_PROTOCOL);
   }
@@ -136,8 +147,12 @@ bool dispatcher_collect(dispatcher *self, piece_report *report) {
   if (!self->policy.sent && !self->policy.usage.lost_ranks)
     return false;
   bool ticked = self->checked_tick != guard_ticks();
-  if (!ticked && !self->policy.sent)
+  /* A look takes as long as a cheap round, and a loan seldom ends. */
+  bool can_wait =
+      self->policy.sent == self->policy.loans && self->is_working && self->unheard_seconds < 100e-6;
+  if (!ticked && (!self->policy.sent || can_wait))
     return false;
+  self->unheard_seconds = 0;
   envelope from;
   do {
     free(self->reply);
@@ -182,9 +197,9 @@ bool dispatcher_run_own(dispatcher *self, double *now, piece_report *report) {
   double expected = next ? next->seconds_per_cost * (double)next->cost : 0;
   bool timed = !next || !expected || expected > 20e-6 || next->serial % 7 == 0 || next->timed;
   *now = timed ? clock_now() : *now;
-  if (!policy_take_own(&self->policy, *now))
+  if (!(self->is_working = policy_take_own(&self->policy, *now)))
     return false;
-  double began = self->policy.sent ? let_requests_leave(*now) : *now;
+  double began = self->policy.sent > self->policy.loans ? let_requests_leave(*now) : *now;
   uint64_t tick = guard_ticks();
   const piece *own = self->policy.ranks[0].held;
   self->own.wanted = piece_request(own, self->policy.queue.ranks);
@@ -194,6 +209,7 @@ bool dispatcher_run_own(dispatcher *self, double *now, piece_report *report) {
   timed |= tick != guard_ticks();
   *now = timed ? clock_now() : *now;
   report->seconds = timed ? *now - began : own->cost * own->source->seconds_per_cost;
+  self->unheard_seconds += report->seconds;
   if (report->failed) {
     report->piece = *own;
     return true;

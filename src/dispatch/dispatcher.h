@@ -2,6 +2,7 @@
 #ifndef DISPATCH_DISPATCHER_H
 #define DISPATCH_DISPATCHER_H
 
+#include "dispatch/loan.h"
 #include "dispatch/workers.h"
 #include "model/results.h"
 #include "schedule/policy.h"
@@ -19,7 +20,8 @@ typedef struct {
   char *doubts; /* the differences between ranks that have been reported */
   uint64_t checked_tick;
   double checked_at;
-  bool dismissed;
+  double unheard_seconds; /* of rank 0's own work since it looked for replies */
+  bool is_working, dismissed;
 } dispatcher;
 
 /* What became of a piece. Its sums are in its trial, and the rest is valid until the next report.
@@ -30,6 +32,8 @@ typedef struct {
   const char *host;
   double seconds;
   const cell_details *details;
+  loan_result loan; /* these two are a loan's */
+  byte_reader state;
   bool failed, ends_round;
   error error;
 } piece_report;

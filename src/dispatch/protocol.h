@@ -8,8 +8,9 @@
 
 enum {
   TAG_REQUEST, /* a request_header, then the parts that it gives sizes for */
+  TAG_LOAN,    /* a request_header without parts, then a loan */
   TAG_PART,    /* a part too large to be worth copying into its request */
-  TAG_REPLY,   /* a reply_header, a fingerprint, and results or a message */
+  TAG_REPLY,   /* a reply_header, a fingerprint, and results, a loan_result or a message */
   TAG_HALT,    /* what has ended is still wanted, and nothing else */
   TAG_QUIT,    /* a quit_notice */
   TAG_GONE,    /* a worker's last word */

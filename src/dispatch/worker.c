@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/console.h"
+#include "dispatch/loan.h"
 #include "dispatch/protocol.h"
 #include "model/guard.h"
 #include "model/load.h"
@@ -280,15 +281,41 @@ static bool serve_request(worker *self, const envelope *waiting) {
   return false;
 }
 
+static bool interrupts_loan(void *context, const simulator *system) {
+  worker *self = context;
+  if (self->checked_tick != guard_ticks() && !is_halted(self))
+    beat(self);
+  return self->halted || may_be_spoilt(self, system, 0);
+}
+
+static void serve_loan(worker *self, const envelope *waiting) {
+  void *message = NULL;
+  char *fingerprint = NULL;
+  byte_writer result = {0};
+  if (messages_receive(waiting, &message)) {
+    byte_reader loan = {message, waiting->size};
+    self->request = *(const request_header *)bytes_take(&loan, 1, sizeof self->request);
+    loan_run(loan, interrupts_loan, self, &result, &fingerprint);
+    byte_writer reply = begin_reply(self, REPLY_DONE, fingerprint);
+    bytes_append(&reply, result.data, result.size);
+    send_reply(self, reply);
+  }
+  free(result.data);
+  free(fingerprint);
+  free(message);
+}
+
 exit_status worker_serve(void) {
   worker self = {.dead = messages_find_dead(), .host = world_host()};
   guard_start(during_call, &self);
   /* Rank 0 learns the host at once, to name it if this rank is never heard from again. */
   send_reply(&self, begin_reply(&self, REPLY_ALIVE, NULL));
   envelope waiting;
-  while (await(&self, 0, ANY, &waiting) && waiting.tag == TAG_REQUEST &&
-         serve_request(&self, &waiting)) {
-  }
+  while (await(&self, 0, ANY, &waiting))
+    if (waiting.tag == TAG_LOAN)
+      serve_loan(&self, &waiting);
+    else if (waiting.tag != TAG_REQUEST || !serve_request(&self, &waiting))
+      break;
   self.code = quit(&self);
   self.dismissed = true;
   for (size_t i = 0; i < KEPT_SYSTEMS; i++)

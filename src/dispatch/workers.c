@@ -81,10 +81,22 @@ static void send_request(workers *self, int rank, const piece *work, int start_f
       messages_send(rank, TAG_PART, parts[i], header.sizes[i], NULL);
 }
 
+static void send_loan(workers *self, int rank, const piece *work) {
+  request_header header = {.mark = protocol_mark(),
+                           .number = self->each[rank].last_number = work->number,
+                           .silence_limit = silence_limit(work->source->system)};
+  byte_writer message = {0};
+  bytes_append(&message, &header, sizeof header);
+  self->write_loan(work->source->owner, &message);
+  messages_send(rank, TAG_LOAN, message.data, message.size, message.data);
+}
+
 void workers_send(void *context, int rank, const piece *work, bool in_bulk) {
   workers *self = context;
   trial part = piece_trial(work);
-  if (in_bulk && start_news(&self->each[rank], work->source, &part) > LARGEST_INLINE_PART) {
+  if (work->is_loan) {
+    send_loan(self, rank, work);
+  } else if (in_bulk && start_news(&self->each[rank], work->source, &part) > LARGEST_INLINE_PART) {
     self->each[rank].deferred = *work;
     self->deferred[self->deferred_count++] = rank;
   } else {

@@ -16,12 +16,16 @@ typedef struct {
   piece deferred; /* until workers_flush */
 } worker_state;
 
+/* `owner` is a round's. */
+typedef void loan_writer(void *owner, byte_writer *to);
+
 typedef struct {
   int ranks;
   worker_state *each; /* by rank; of rank 0 only the host is used */
   int *deferred;      /* the ranks whose requests wait */
   size_t deferred_count;
   int relays;
+  loan_writer *write_loan;
 } workers;
 
 void workers_create(workers *self, int ranks);

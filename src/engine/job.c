@@ -165,13 +165,14 @@ job *job_open(const job_request *request, error *err) {
   job *self = allocate(1, sizeof *self);
   options_create(&self->options, request->given, request->source, request->folder);
   self->output = request->output;
-  archive stored = {0};
-  const char *text =
-      !request->fresh && request->run_folder ? stored_run_peek(request->run_folder, &stored) : NULL;
+  archive peeked = {0}, *stored = request->stored ? request->stored : &peeked;
+  const char *text = !request->fresh && request->run_folder
+                         ? stored_run_peek(request->run_folder, stored)
+                         : archive_text(stored, "job");
   if (text && toml_parse(text, strlen(text), "the stored job", &self->began_with, err))
     self->options.began_with = &self->began_with;
-  bool ok = prepare(self, request->workers, text ? &stored : NULL, err);
-  archive_destroy(&stored);
+  bool ok = prepare(self, request->workers, text ? stored : NULL, err);
+  archive_destroy(&peeked);
   if (!request->is_swept)
     options_warn_unused(&self->options, "run.members", "without a [sweep]");
   if (ok)

@@ -13,6 +13,7 @@ typedef struct {
   const char *run_folder; /* this one run's; NULL if it has none */
   bool fresh;             /* whether what that folder holds is about to be moved aside */
   bool is_swept;          /* whether it is one member of a [sweep] */
+  archive *stored;        /* if not NULL, it stands for what that folder holds */
   size_t workers;         /* what parallel = "ranks" comes to in a new run */
 } job_request;
 

@@ -91,14 +91,18 @@ static stop_reason own_ending(const run *self) {
   return own == STOP_EXHAUSTED && never_finite ? STOP_NON_FINITE : own;
 }
 
+bool run_take_over(run *self, archive *stored, error *err) {
+  void *answer = state_create(self->job->system);
+  bind_run(self, stored, answer);
+  free(answer);
+  return archive_check(stored, err);
+}
+
 bool run_load(run *self, archive *stored, error *err) {
   const char *files = archive_text(stored, "files");
   /* A changed data file may change the state without a round. */
   self->unsaved = strcmp(self->files, files ? files : "") != 0;
-  void *answer = state_create(self->job->system);
-  bind_run(self, stored, answer);
-  free(answer);
-  if (!archive_check(stored, err))
+  if (!run_take_over(self, stored, err))
     return false;
   char *earlier =
            text_copy(archive_text(stored, "warnings") ? archive_text(stored, "warnings") : ""),

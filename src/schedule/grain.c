@@ -54,3 +54,9 @@ bool piece_is_costly(const piece *self, double seconds) {
   return round_rate(source) * (double)source->cost >= futures_seconds &&
          (double)self->part.rows * row_bytes <= bytes_per_second * seconds;
 }
+
+bool round_is_costly(const scheduled_round *source) {
+  const trial *first = source->round.trials;
+  return simulator_keeps_folders(source->system) ||
+         (trial_is_evaluations(first) && cell_seconds(source, first) >= costly_seconds);
+}

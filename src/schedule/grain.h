@@ -25,5 +25,7 @@ recorder_request piece_request(const piece *self, size_t ranks);
 bool piece_is_long(const piece *self);
 /* Whether a piece that took so long is worth a record in the journal. */
 bool piece_is_costly(const piece *self, double seconds);
+/* Whether some piece of this short round would be. */
+bool round_is_costly(const scheduled_round *source);
 
 #endif

@@ -23,7 +23,7 @@ typedef struct scheduled_round {
   double timed_cost, timed_seconds;
   uint64_t serial, latest_serial; /* of its first submission, and of its latest */
   double log_rate, rated_pieces;  /* the mean log of the pieces' seconds per cost */
-  bool is_shared;
+  bool is_shared, is_lent;
   size_t cells_left, next_trial;
   struct scheduled_round *next;
 } scheduled_round;
@@ -35,6 +35,7 @@ typedef struct {
   double cost;     /* with the leads that the piece repeats */
   double longest;  /* the cost of its longest cell, with the lead */
   uint64_t serial; /* of the submission that it came in */
+  bool is_loan;    /* the whole run, in place of a part of its round */
   uint64_t number; /* once it is given to a rank */
 } piece;
 

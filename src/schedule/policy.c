@@ -76,6 +76,9 @@ static piece release(policy *self, int rank) {
   if (rank)
     note_whether_idle(self, rank);
   self->may_feed = self->queue.count;
+  self->loans -= oldest.is_loan;
+  if (oldest.is_loan)
+    oldest.source->is_lent = false;
   return oldest;
 }
 
@@ -139,6 +142,30 @@ void policy_submit_trial(policy *self, scheduled_round *source, size_t index) {
   self->usage.critical_cost += cost / (double)source->round.count;
 }
 
+bool policy_would_lend(const policy *self, const scheduled_round *source, size_t runs) {
+  const double longest_round = 0.02;
+  if (self->sent + 1 >= (size_t)self->usage.ranks || (self->rank_0_works && runs - self->loans < 2))
+    return false;
+  double seconds = source->seconds_per_cost * (double)source->cost;
+  return seconds > 0 && !source->always_share && !source->timed &&
+         seconds < (runs >= self->queue.ranks ? longest_round : least_shared_seconds) &&
+         !round_is_costly(source) && next_idle(self, 0);
+}
+
+void policy_lend(policy *self, scheduled_round *source, double now) {
+  source->is_lent = self->usage.has_lent = true;
+  self->loans++;
+  assign(self, next_idle(self, 0), &(piece){source, .is_loan = true}, now);
+}
+
+void policy_end_loan(policy *self, int rank, double seconds, int64_t cost) {
+  scheduled_round *source = release(self, rank).source;
+  self->usage.busy_seconds[rank] += seconds;
+  self->usage.cost[rank] += cost;
+  if (cost)
+    source->seconds_per_cost = seconds / (double)cost;
+}
+
 static double slowness(const policy *self, const rank_state *rank) {
   return speed_slowness(&rank->speed, &self->scatter);
 }
@@ -196,7 +223,8 @@ static void stock_up(policy *self, double now) {
   double own = self->ranks[0].held->cost;
   for (int rank = 1; rank < self->usage.ranks; rank++) {
     const rank_state *worker = &self->ranks[rank];
-    while (!worker->lost && worker->held_count < MOST_HELD && self->queue.count) {
+    bool is_away = worker->lost || (worker->held_count && worker->held->is_loan);
+    while (!is_away && worker->held_count < MOST_HELD && self->queue.count) {
       double left = cost_left(self, worker, now);
       double fair = (self->queue.cost + running_cost(self, now)) / (double)self->queue.ranks;
       if (left >= 1.5 * own || left + own / 4 > fair || !hand_out(self, rank, now))

@@ -23,7 +23,8 @@ typedef struct {
   double *busy_seconds;    /* per rank */
   int64_t *cost;           /* per rank */
   double unshared_seconds; /* in rounds too short to share */
-  double idle_seconds;     /* of rank 0, which the caller adds up */
+  bool has_lent;
+  double idle_seconds; /* of rank 0, which the caller adds up */
   /* Over the shared rounds: their cost, and that of the longest cell of each. */
   double shared_cost, critical_cost;
 } rank_usage;
@@ -41,7 +42,7 @@ typedef struct {
   piece_queue queue;
   lag_scatter scatter;
   scheduled_round *unshared, *last_unshared;
-  size_t shared_rounds;
+  size_t shared_rounds, loans;
   uint64_t serial, pieces;
   double running; /* an estimate of the cost that ranks hold and have yet to do */
   int takes_since_estimate;
@@ -59,6 +60,11 @@ void policy_prepare(policy *self, scheduled_round *source);
 void policy_submit(policy *self, scheduled_round *source, const round_part *parts, size_t count);
 /* One trial of a round without a barrier. */
 void policy_submit_trial(policy *self, scheduled_round *source, size_t index);
+/* Whether a worker is idle, and would do better to run this round's whole run than parts of it.
+ * `runs` is how many are open. */
+bool policy_would_lend(const policy *self, const scheduled_round *source, size_t runs);
+/* In place of submitting it. The loan has no rows, and is not queued again if it is lost. */
+void policy_lend(policy *self, scheduled_round *source, double now);
 /* Sends pieces to idle workers; of use only while `may_feed`. */
 void policy_feed(policy *self, double now);
 /* The round of which rank 0 is to run a whole trial next, if any. Older work goes first. */
@@ -71,10 +77,11 @@ static inline const scheduled_round *policy_next_unshared(const policy *self) {
 /* Whether rank 0 is to run a piece itself, which it then holds. */
 bool policy_take_own(policy *self, double now);
 
-/* These two are about the oldest piece that the rank holds. Its first `rows` rows were run, and are
- * left in *done. True if that ended its round, or its trial if there is no barrier. */
+/* These three are about the oldest piece that the rank holds. Its first `rows` rows were run, and
+ * are left in *done. True if that ended its round, or its trial if there is no barrier. */
 bool policy_finish(policy *self, int rank, size_t rows, double seconds, piece *done);
 void policy_put_back(policy *self, int rank);
+void policy_end_loan(policy *self, int rank, double seconds, int64_t cost);
 /* How long a worker that holds a piece may be silent. It speaks several times as often. */
 double silence_limit(const simulator *system);
 static inline void policy_hear(policy *self, int rank) {

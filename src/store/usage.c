@@ -12,7 +12,7 @@ static char *what_held_back(const rank_usage *usage, double seconds, double busy
   double useful = usage->shared_cost / fmax(usage->critical_cost, 1);
   if (busy >= 0.85)
     return text_copy("nothing");
-  if (usage->ranks > 1 && usage->unshared_seconds > sharing)
+  if (usage->ranks > 1 && usage->unshared_seconds > sharing && !usage->has_lent)
     return text_copy("rounds too short to share; one rank would do");
   if (usage->ranks == 1 || coordinating > (1 - busy) * seconds / 2)
     return text_copy("rank 0's own work: the algorithm's updates and the checkpoints");

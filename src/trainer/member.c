@@ -33,6 +33,7 @@ void member_close(member *self) {
   job_close(self->job);
   sweep_member_destroy(&self->source);
   json_decref(self->metrics);
+  free(self->returned.data);
   free(self->scheduled.spec.bytes);
   free(self->scheduled.fingerprint);
   free(self);
@@ -134,6 +135,43 @@ bool member_submit(member *self, policy *schedule, bool *is_done, error *err) {
   if (!*is_done)
     policy_submit(schedule, &self->scheduled, missing, count);
   return true;
+}
+
+bool member_lend(member *self, policy *schedule, size_t runs) {
+  const run *source = &self->run;
+  self->scheduled.round = source->pending.round;
+  self->scheduled.cost = source->pending.cost;
+  if (!policy_would_lend(schedule, &self->scheduled, runs) || self->stays_home ||
+      source->phase != PHASE_TRAINING || !self->job->checkpoint_every ||
+      source->pending.number <= self->recording.journal.last_earlier_round)
+    return false;
+  /* Rank 0 copies each run, with its history, twice in a loan. */
+  self->loan_seconds = fmax(1, schedule->usage.ranks / 16.0);
+  policy_lend(schedule, &self->scheduled, clock_now());
+  return self->is_lent = true;
+}
+
+void member_write_loan(void *context, byte_writer *to) {
+  member *self = context;
+  loan_write(&self->run,
+             (loan_terms){self->loan_seconds, fmax(self->job->checkpoint_every, 0.05),
+                          member_seconds(self, clock_now())},
+             to);
+}
+
+void member_keep_returned(member *self, const piece_report *report) {
+  self->stays_home = report->loan.has_failed;
+  self->run.has_drawn |= report->loan.has_drawn;
+  bytes_append(&self->returned, report->state.next, report->state.left);
+}
+
+bool member_take_back(member *self, error *err) {
+  byte_writer state = self->returned;
+  bool ok = !state.size || loan_take_back(&self->run, (byte_reader){state.data, state.size}, err);
+  free(state.data);
+  self->returned = (byte_writer){0};
+  self->is_lent = false;
+  return ok;
 }
 
 /* A score with noise takes all of the samples, so none is begun unless all fit. */

@@ -15,7 +15,10 @@ typedef struct member {
   folder_lock lock;
   recording recording;
   slot_traffic traffic;
-  json_t *metrics; /* what the system reports of the final answer, or NULL */
+  bool is_lent, stays_home;
+  double loan_seconds;
+  byte_writer returned; /* from a loan, until the main thread can take it in */
+  json_t *metrics;      /* what the system reports of the final answer, or NULL */
   bool resumed;
   bool is_ready;                       /* whether it is in the trainer's queue */
   bool updates_slowly;                 /* so that the journal is synced first */
@@ -39,6 +42,13 @@ bool member_write_status(const member *self, stop_reason reason, const char *mes
 /* Hands the run's pending round to the policy, less what the journal has. *is_done if it has all.
  */
 bool member_submit(member *self, policy *schedule, bool *is_done, error *err);
+/* Lends the run to a worker in place of that, if it is worth it. `runs` is how many are open. */
+bool member_lend(member *self, policy *schedule, size_t runs);
+/* A loan_writer. */
+void member_write_loan(void *self, byte_writer *to);
+void member_keep_returned(member *self, const piece_report *report);
+/* Ends a loan, be it returned or lost. It may call a family's code. */
+bool member_take_back(member *self, error *err);
 /* Scores the answer of a stopped run in this process, if that takes no time to speak of. Fails only
  * if a write does. */
 bool member_measure_if_quick(member *self, dispatcher *ranks, error *err);

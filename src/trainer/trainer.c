@@ -63,12 +63,18 @@ static void fail_call(trainer *self, const member *culprit, error *err) {
 static void fail_piece(trainer *self, const piece *work, int rank, error *err) {
   if (self->end.reason == STOP_ERROR || ending_blames_signal(&self->end))
     return;
+  const member *owner = work->source->owner;
+  if (work->is_loan) {
+    error_prefix(err, "%s, after generation %" PRId64, name_of(self, rank).text,
+                 owner->run.progress.generations);
+    fail_member(self, owner, err);
+    return;
+  }
   if (!work->part.rows) {
     error_prefix(err, "%s, in setup", name_of(self, rank).text);
     fail_member(self, NULL, err);
     return;
   }
-  const member *owner = work->source->owner;
   char *part = piece_describe(work);
   error_prefix(err, "%s, generation %" PRId64 ", %s", name_of(self, rank).text,
                owner->run.progress.generations + (owner->run.phase == PHASE_TRAINING), part);
@@ -96,6 +102,11 @@ static void take_report(trainer *self, piece_report *report) {
       fail_piece(self, &report->piece, report->rank, &report->error);
     return;
   }
+  if (report->piece.is_loan) {
+    member_keep_returned(owner, report);
+    make_ready(self, owner);
+    return;
+  }
   bool is_slot = report->piece.source->has_no_barrier;
   owner->traffic.in_flight -= is_slot;
   if (is_slot && owner->run.phase == PHASE_SUMMARY)
@@ -113,8 +124,12 @@ static void take_report(trainer *self, piece_report *report) {
 static void keep_time(trainer *self) {
   members *all = &self->all;
   double now = clock_now(), save_seconds = 0;
-  for (size_t i = 0; i < all->active_count; i++)
-    save_seconds += all->active[i]->save_seconds;
+  for (size_t i = 0; i < all->active_count; i++) {
+    member *item = all->active[i];
+    save_seconds += item->save_seconds;
+    if (item->is_lent && !item->scheduled.is_lent) /* to a worker that is lost */
+      make_ready(self, item);
+  }
   if (is_under_way(self))
     self->end.reason = interruption_check(&self->interruption, now, save_seconds);
   if (all->started && !self->end.reason) {
@@ -199,6 +214,9 @@ static void submit_next(trainer *self, member *item) {
     take_arrival(self, item);
   } else if (!run_ask(source, &err)) {
     fail_call(self, item, &err);
+  } else if (self->all.active_count > 1 &&
+             member_lend(item, &self->ranks->policy, self->all.active_count)) {
+    return;
   } else if (!member_submit(item, &self->ranks->policy, &is_done, &err)) {
     ending_fail(&self->end, item, &err);
   } else if (is_done) {
@@ -210,12 +228,13 @@ static void advance(trainer *self) {
   member *item = self->current = self->ready;
   self->ready = item->next;
   item->is_ready = false;
-  bool has_results = item->run.pending.job && !run_takes_arrivals(&item->run);
+  bool has_results = item->run.pending.job && !run_takes_arrivals(&item->run) && !item->is_lent;
   error err;
   uint64_t tick = guard_ticks();
   if (item->updates_slowly && !recording_keep_up(&item->recording, INFINITY, &err))
     ending_fail(&self->end, item, &err);
-  else if (has_results && !run_tell(&item->run, member_seconds(item, self->now), &err))
+  else if (has_results ? !run_tell(&item->run, member_seconds(item, self->now), &err)
+                       : !member_take_back(item, &err))
     fail_call(self, item, &err);
   else
     submit_next(self, item);
@@ -284,8 +303,11 @@ static void conclude(trainer *self, bool stuck) {
     halt(self);
   if (self->end.reason)
     await_last_replies(self);
-  interrupt_runs(self);
   error err;
+  for (size_t i = 0; !stuck && i < all->active_count; i++)
+    if (!member_take_back(all->active[i], &err))
+      ending_fail(&self->end, all->active[i], &err);
+  interrupt_runs(self);
   if (!stuck && all->active_count && !all->runs->axis_count && self->end.reason != STOP_ERROR &&
       !member_measure_if_quick(all->active[0], self->ranks, &err))
     ending_fail(&self->end, all->active[0], &err);
@@ -341,6 +363,7 @@ exit_status trainer_run(const sweep *runs, dispatcher *ranks) {
   trainer self = {ranks, {runs, &ranks->policy.usage, &self.end}};
   interruption_create(&self.interruption, wall_time_of(&runs->request));
   ranks->doubt = take_doubt;
+  ranks->workers.write_loan = member_write_loan;
   guard_start(during_call, &self);
   members_check(&self.all);
   while (is_under_way(&self)) {

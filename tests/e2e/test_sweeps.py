@@ -1,8 +1,11 @@
 import csv
 import json
+import os
 import signal
+import time
 
 import pytest
+from faults import arm, faulty_job, finish, started, trainers_of
 from harness import PLUGINS, Run, wait_until
 
 JOB = '[system]\nname = "ou"\nreward_noise = 1\n[dsml]\ntau = 60\n[stop]\ngenerations = 40\n'
@@ -65,3 +68,78 @@ def test_a_sweep_and_a_single_run_do_not_share_a_folder(new_run):
     assert "single run" in run.train("sweep.seed=[1, 2]", status=2).stderr
     run.train("sweep.seed=[1, 2]", "--fresh")
     assert "holds a sweep" in run.train(status=2).stderr
+
+
+OU = '[system]\nname = "ou"\nreward_noise = 1\n'
+RASTRIGIN = '[system]\nname = "rastrigin"\ndimension = 4\n[cns]\n'
+CHEAP = {
+    "auto": (OU + "[dsml]\nmax_tau = 50", 20000),
+    "wide": ("parallel = 7\n" + OU + "[dsml]\nmax_tau = 50", 10000),
+    "cns tuner": (OU + '[dsml]\ntuner = "cns"\nmax_tau = 50', 8000),
+    "rdsa": (OU + '[dsml]\ntuner = "rdsa-scaled"\nmax_tau = 50', 10000),
+    "replicator": (OU + '[dsml]\nselection = "replicator"\nlineage_rows = 9', 10000),
+    "restarts": ("parallel = 24\n" + RASTRIGIN + "max_samples = 48", 10000),
+    "integers": (RASTRIGIN + 'kind = "integer"\nsigma = 1000\nmax_samples = 16', 20000),
+    "mixture": (RASTRIGIN + 'family = "mixture"\ncomponents = 1\nmax_samples = 60', 3000),
+    "surrogate": (RASTRIGIN + "surrogate = true\nmax_samples = 16", 3000),
+    "noise": (OU + '[cns]\nfield = "z"\nsteps = 3\nmax_samples = 8\nlower = 0\nupper = 1', 9000),
+    "inference": ('[system]\nname = "wiener"\n[inference]\ndata = "data.csv"\nmean = 1', 4000),
+}
+
+
+def cheap_sweep(job, generations):
+    return f"{job}\n[stop]\ngenerations = {generations}\n[sweep]\nseed = [1, 2, 3]\n"
+
+
+def members_bits(run):
+    return [member(run, row).bits() for row in table(run)]
+
+
+@pytest.mark.parametrize("kind", CHEAP)
+def test_cheap_members_run_on_the_workers_with_the_same_bits(new_run, tmp_path, kind):
+    rows = (f"{t},{t * 7 % 5}\n" for t in range(1, 4001))
+    (tmp_path / "data.csv").write_text("time,x\n" + "".join(rows))
+    lent, alone = (new_run(cheap_sweep(*CHEAP[kind])) for _ in range(2))
+    lent.train("checkpoint.every=0.05s", "history.rows=500", ranks=2)
+    alone.train("history.rows=500")
+    assert members_bits(lent) == members_bits(alone)
+    assert lent.summary["ranks"]["busy_each"][1] > 0.1
+    assert lent.summary["warnings"] == alone.summary["warnings"]
+
+
+@pytest.mark.mpi
+@pytest.mark.threads
+def test_a_stop_brings_the_workers_members_home(new_run):
+    run = new_run(cheap_sweep(OU + '[dsml]\ntuner = "off"', 10**9))
+    run.train("stop.wall_time=0.9s", "history.rows=500", ranks=3, status=75)
+    reached = [int(row["generations"]) for row in table(run)]
+    assert min(reached) > 100  # though no loan lasted its second
+    alone = new_run(run.job)
+    for each, ranks in ((run, 2), (alone, None)):
+        each.train(f"stop.generations={max(reached) + 9}", "history.rows=500", ranks=ranks)
+    assert members_bits(run) == members_bits(alone)
+
+
+def faulty_sweep(generations, **options):
+    job = faulty_job(generations, **options).replace('share = "always"', 'hang_limit = "1s"')
+    return job + "[history]\nrows = 100\n[sweep]\nseed = [1, 2]"
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"), [("error", "dsml replay"), ("crash", "after generation")]
+)
+def test_a_fault_in_a_lent_member_is_reported(new_run, fault, words):
+    run = new_run(faulty_sweep(10**8, fault=fault, above=3000, rank=-1 if fault == "error" else 1))
+    arm(run)
+    assert words in run.train(ranks=2, status=1).stderr
+
+
+def test_a_member_lent_to_a_frozen_worker_goes_on_without_it(new_run):
+    run, alone = (new_run(faulty_sweep(120000)) for _ in range(2))
+    with started(run, ranks=2) as process:
+        wait_until(lambda: (run.folder / "seed=2/checkpoint.h5").exists())
+        time.sleep(0.1)
+        os.kill(max(trainers_of(run)), signal.SIGSTOP)
+        assert "has gone silent" in finish(process, 0)
+    alone.train()
+    assert members_bits(run) == members_bits(alone)

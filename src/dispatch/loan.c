@@ -1,0 +1,116 @@
+#include "dispatch/loan.h"
+
+#include "base/archive_bytes.h"
+#include "base/clock.h"
+#include "format/toml.h"
+#include "model/guard.h"
+#include "model/load.h"
+
+static void pack_run(run *source, byte_writer *to) {
+  archive state = {0};
+  run_save(source, &state);
+  archive_set_text(&state, "output", source->job->output);
+  archive_pack(&state, to);
+  archive_destroy(&state);
+}
+
+void loan_write(run *source, loan_terms terms, byte_writer *to) {
+  bytes_append(to, &terms, sizeof terms);
+  pack_run(source, to);
+}
+
+bool loan_take_back(run *source, byte_reader state, error *err) {
+  archive stored = {0};
+  archive_unpack(&stored, state);
+  bool ok = run_take_over(source, &stored, err);
+  source->unsaved = true;
+  source->unsound = !ok;
+  archive_destroy(&stored);
+  return ok;
+}
+
+typedef struct {
+  run run;
+  loan_terms terms;
+  double began;
+  loan_interruption *is_interrupted;
+  void *context;
+} borrowed;
+
+static bool run_round(borrowed *self, recorder *details, error *err) {
+  pending_round *pending = &self->run.pending;
+  for (size_t i = 0; i < pending->round.count; i++) {
+    trial *whole = &pending->round.trials[i];
+    if (!trial_record(whole, self->run.job->system, details, err))
+      return false;
+    whole->drew |= details->found.drew;
+    if (details->found.output_count)
+      pending_take(pending, (round_part){i, {0, whole->rows, 0, whole->columns}}, &details->found);
+  }
+  return true;
+}
+
+/* False if a round fails. */
+static bool run_rounds(borrowed *self, double until) {
+  run *source = &self->run;
+  recorder details = {0};
+  error unused;
+  bool ok = true;
+  uint64_t tick = guard_ticks();
+  for (double now = clock_now();
+       ok && now < until && run_goes_on(source) && source->phase != PHASE_SUMMARY;) {
+    ok = run_ask(source, &unused) && run_round(self, &details, &unused);
+    if (self->is_interrupted(self->context, source->job->system))
+      break;
+    /* Reading the clock is a tenth of the cheapest rounds. */
+    if (source->progress.rounds % 16 == 0 || tick != guard_ticks())
+      now = clock_now();
+    tick = guard_ticks();
+    ok = ok && run_tell(source, self->terms.seconds_before + now - self->began, &unused);
+  }
+  recorder_destroy(&details);
+  return ok;
+}
+
+static void run_job(borrowed *self, job *task, archive *stored, byte_writer *to) {
+  const double times_the_setup = 20;
+  run *source = &self->run;
+  run_create(source, task);
+  error unused;
+  bool ok = strcmp(source->files, archive_text(stored, "files")) == 0 &&
+            run_take_over(source, stored, &unused);
+  double ready = clock_now(),
+         wanted = fmax(self->terms.seconds, times_the_setup * (ready - self->began));
+  int64_t cost_before = source->progress.cost;
+  ok = ok && run_rounds(self, ready + fmin(wanted, self->terms.longest));
+  loan_result result = {clock_now() - ready,
+                        source->unsound ? 0 : source->progress.cost - cost_before, !ok,
+                        source->has_drawn};
+  bytes_append(to, &result, sizeof result);
+  if (result.cost)
+    pack_run(source, to);
+  run_destroy(source);
+}
+
+void loan_run(byte_reader loan, loan_interruption *is_interrupted, void *context, byte_writer *to,
+              char **fingerprint) {
+  const loan_terms *terms = bytes_take(&loan, 1, sizeof *terms);
+  borrowed self = {.terms = *terms, clock_now(), is_interrupted, context};
+  archive stored = {0};
+  archive_unpack(&stored, loan);
+  const char *text = archive_text(&stored, "job"), *source = "the job";
+  setting_list given = {0};
+  job_request request = {&given, source, archive_text(&stored, "job_folder"),
+                         archive_text(&stored, "output"), .stored = &stored};
+  error unused;
+  job *task =
+      toml_parse(text, strlen(text), source, &given, &unused) ? job_open(&request, &unused) : NULL;
+  *fingerprint = task ? simulator_fingerprint(task->system, &task->options, &unused) : NULL;
+  if (*fingerprint)
+    run_job(&self, task, &stored, to);
+  else
+    bytes_append(to, &(loan_result){.has_failed = true}, sizeof(loan_result));
+  job_close(task);
+  settings_destroy(&given);
+  archive_destroy(&stored);
+}
