@@ -3,6 +3,7 @@
 #include "cli/arguments.h"
 #include "cli/dry_run.h"
 #include "cli/job_file.h"
+#include "dispatch/sharing.h"
 #include "dispatch/worker.h"
 #include "model/guard.h"
 #include "trainer/trainer.h"
@@ -110,7 +111,8 @@ static bool run_job(const command_line *asked, dispatcher *ranks, exit_status *c
   sweep runs = {0};
   bool ok = job_file_read(&file, asked->job, asked->overrides, asked->output, err);
   file.request.fresh = asked->fresh && !asked->no_fresh;
-  int rank_count = asked->ranks ? (int)asked->ranks : ranks->workers.ranks;
+  ok = ok && (asked->where || asked->dry_run || sharing_begin(ranks, &file.request, err));
+  int rank_count = asked->ranks ? (int)asked->ranks : usage_ranks_in_use(&ranks->policy.usage);
   file.request.workers = (size_t)rank_count - 1;
   ok = ok && sweep_create(&runs, &file.request, file.output, err);
   if (ok && asked->where)

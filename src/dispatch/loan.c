@@ -20,6 +20,8 @@ void loan_write(run *source, loan_terms terms, byte_writer *to) {
 }
 
 bool loan_take_back(run *source, byte_reader state, error *err) {
+  if (!job_renew_search(source->job, err))
+    return false;
   archive stored = {0};
   archive_unpack(&stored, state);
   bool ok = run_take_over(source, &stored, err);

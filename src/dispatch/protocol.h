@@ -4,7 +4,9 @@
 #define DISPATCH_PROTOCOL_H
 
 #include "base/text.h"
+#include "engine/resources.h"
 #include "model/trial.h"
+#include "schedule/shares.h"
 
 enum {
   TAG_REQUEST, /* a request_header, then the parts that it gives sizes for */
@@ -14,6 +16,9 @@ enum {
   TAG_HALT,    /* what has ended is still wanted, and nothing else */
   TAG_QUIT,    /* a quit_notice */
   TAG_GONE,    /* a worker's last word */
+  TAG_SURVEY,  /* asks for an offer */
+  TAG_OFFER,   /* an offer_notice */
+  TAG_SHARE,   /* a share_notice */
   /* A start that a worker passes on. Each has a tag of its own, so a late one is taken for no
      other. */
   TAG_FIRST_RELAY,
@@ -63,6 +68,17 @@ typedef struct {
 typedef struct {
   int32_t status, world; /* a world_state */
 } quit_notice;
+
+typedef struct {
+  uint64_t mark;
+  short_text host;
+  rank_offer offer;
+} offer_notice;
+
+typedef struct {
+  resources needs;
+  rank_share share;
+} share_notice;
 
 #define OTHER_PROTOCOL "it runs another version of dsml-train than rank 0"
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/console.h"
+#include "dispatch/binding.h"
 #include "dispatch/loan.h"
 #include "dispatch/protocol.h"
 #include "model/guard.h"
@@ -28,7 +29,8 @@ typedef struct {
   short_text host;
   double last_word; /* when rank 0 was last given a sign of life */
   recorder record;
-  bool lacks_start, paused, halted, dismissed;
+  error binding_failure;
+  bool is_unbound, lacks_start, paused, halted, dismissed;
   exit_status code; /* once dismissed */
 } worker;
 
@@ -266,8 +268,8 @@ static bool answer_request(worker *self) {
 /* False if that was the last answer. */
 static bool serve_request(worker *self, const envelope *waiting) {
   bool whole = receive_request(self, waiting);
-  if (!self->request.mark) {
-    reply_last(self, OTHER_PROTOCOL);
+  if (!self->request.mark || self->is_unbound) {
+    reply_last(self, self->is_unbound ? self->binding_failure.message : OTHER_PROTOCOL);
     return false;
   }
   if (!whole) {
@@ -305,17 +307,46 @@ static void serve_loan(worker *self, const envelope *waiting) {
   free(message);
 }
 
+static void serve_survey(const worker *self, const envelope *waiting) {
+  void *message = NULL;
+  messages_receive(waiting, &message);
+  free(message);
+  offer_notice *notice = allocate(1, sizeof *notice);
+  *notice = (offer_notice){protocol_mark(), self->host};
+  binding_offer(&notice->offer);
+  messages_send(0, TAG_OFFER, notice, sizeof *notice, notice);
+}
+
+static void take_share(worker *self, const envelope *waiting) {
+  void *message = NULL;
+  if (messages_receive(waiting, &message)) {
+    const share_notice *notice = message;
+    self->is_unbound = !binding_take(&notice->share, notice->needs, &self->binding_failure);
+  }
+  free(message);
+}
+
+/* False once there is nothing more to answer. */
+static bool serve(worker *self, const envelope *waiting) {
+  if (waiting->tag == TAG_LOAN)
+    serve_loan(self, waiting);
+  else if (waiting->tag == TAG_SURVEY)
+    serve_survey(self, waiting);
+  else if (waiting->tag == TAG_SHARE)
+    take_share(self, waiting);
+  else
+    return waiting->tag == TAG_REQUEST && serve_request(self, waiting);
+  return true;
+}
+
 exit_status worker_serve(void) {
   worker self = {.dead = messages_find_dead(), .host = world_host()};
   guard_start(during_call, &self);
   /* Rank 0 learns the host at once, to name it if this rank is never heard from again. */
   send_reply(&self, begin_reply(&self, REPLY_ALIVE, NULL));
   envelope waiting;
-  while (await(&self, 0, ANY, &waiting))
-    if (waiting.tag == TAG_LOAN)
-      serve_loan(&self, &waiting);
-    else if (waiting.tag != TAG_REQUEST || !serve_request(&self, &waiting))
-      break;
+  while (await(&self, 0, ANY, &waiting) && serve(&self, &waiting)) {
+  }
   self.code = quit(&self);
   self.dismissed = true;
   for (size_t i = 0; i < KEPT_SYSTEMS; i++)

@@ -3,6 +3,7 @@
 #include "base/pcg.h"
 #include "base/text.h"
 #include "engine/parallel.h"
+#include "engine/resources.h"
 #include "engine/start.h"
 #include "engine/stored_run.h"
 #include "format/toml.h"
@@ -28,6 +29,7 @@ static void read_stop_rules(stop_rules *stop, options *in) {
 
 static void read_run_options(job *self, options *in) {
   read_stop_rules(&self->stop, in);
+  resources_read(in); /* they are shared out before any job is opened */
   self->checkpoint_every = options_duration(in, "checkpoint.every", "60s", "time between saves");
   self->summary_samples = options_integer(in, "summary.samples", 64, 2, 1000000,
                                           "fresh scores that measure a noisy answer");
@@ -181,11 +183,34 @@ job *job_open(const job_request *request, error *err) {
   return NULL;
 }
 
+bool job_renew_search(job *self, error *err) {
+  options keys;
+  options_create(&keys, self->options.given, self->options.source, self->options.folder);
+  keys.began_with = self->options.began_with;
+  algorithm_setup first = self->setup;
+  self->setup.job = &keys;
+  self->setup.memory = &(memory_budget){.limit = self->memory.limit, .source = keys.source};
+  self->setup.resumes = true;
+  self->setup.column_count = 0;
+  void *search = self->algorithm->create(&self->setup, err);
+  self->setup = first;
+  if (!search) {
+    options_destroy(&keys);
+    return false;
+  }
+  self->algorithm->destroy(self->search);
+  options_destroy(&self->renewed);
+  self->search = search;
+  self->renewed = keys;
+  return true;
+}
+
 void job_close(job *self) {
   if (!self)
     return;
   if (self->search)
     self->algorithm->destroy(self->search);
+  options_destroy(&self->renewed);
   free(self->start);
   free(self->history_fields);
   simulator_close(self->system);

@@ -46,12 +46,16 @@ typedef struct {
   void *start;
   const algorithm *algorithm;
   algorithm_setup setup;
-  void *search; /* the algorithm's state */
+  void *search;    /* the algorithm's state */
+  options renewed; /* owns the texts of a renewed search */
 } job;
 
 /* NULL on failure. */
 job *job_open(const job_request *request, error *err);
 void job_close(job *self);
+/* Makes the search as it is before a checkpoint is loaded, since loading sets only what differs
+ * from that. Not for an algorithm with slots. On failure the old search stays. */
+bool job_renew_search(job *self, error *err);
 /* Adds what a checkpoint holds of the job itself. */
 void job_save(const job *self, archive *store);
 /* The round that a new run would begin with; empty if there is none. */

@@ -42,7 +42,7 @@ void run_create(run *self, job *source);
 void run_destroy(run *self);
 /* Adds views of all that a checkpoint holds of the run. */
 void run_save(run *self, archive *store);
-/* Takes over what another copy of the same run has saved, between two rounds. */
+/* Takes over what another copy of the same run has saved. The search must be unused. */
 bool run_take_over(run *self, archive *stored, error *err);
 /* From a checkpoint that identity_check has passed. */
 bool run_load(run *self, archive *stored, error *err);

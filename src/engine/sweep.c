@@ -29,7 +29,8 @@ static bool check_axis(const sweep *self, const setting *item, error *err) {
   if (list->count > MOST_MEMBERS / self->count)
     return FAIL(err, STATUS_USAGE, "%s: the sweep has more than the limit of %d members",
                 item->origin, MOST_MEMBERS);
-  if (strcasecmp(key, "stop.wall_time") == 0 || strcasecmp(key, "run.members") == 0)
+  if (strcasecmp(key, "stop.wall_time") == 0 || strcasecmp(key, "run.members") == 0 ||
+      key_within(key, "resources"))
     return FAIL(err, STATUS_USAGE, "%s: %s belongs to the whole sweep, and cannot vary",
                 item->origin, key);
   for (size_t i = 0; i < self->axis_count; i++)

@@ -9,7 +9,7 @@
 static const double least_shared_seconds = 300e-6;
 
 static void count_working_ranks(policy *self) {
-  int alive = self->usage.ranks - self->usage.lost_ranks;
+  int alive = usage_ranks_in_use(&self->usage) - self->usage.lost_ranks;
   self->queue.ranks = (size_t)working_ranks(alive);
   self->rank_0_works = working_ranks(alive) == alive;
 }
@@ -34,7 +34,7 @@ void policy_create(policy *self, int ranks, piece_sender *send, void *context) {
   size_t count = (size_t)ranks;
   *self = (policy){send,
                    context,
-                   {ranks, 0, allocate(count, sizeof(double)), allocate(count, sizeof(int64_t))},
+                   {ranks, 0, 0, allocate(count, sizeof(double)), allocate(count, sizeof(int64_t))},
                    allocate(count, sizeof(rank_state)),
                    allocate(count / 64 + 1, sizeof(uint64_t))};
   for (int rank = 1; rank < ranks; rank++)
@@ -82,8 +82,15 @@ static piece release(policy *self, int rank) {
   return oldest;
 }
 
+void policy_rest(policy *self, int rank) {
+  self->ranks[rank].lost = true;
+  self->usage.resting_ranks++;
+  note_whether_idle(self, rank);
+  count_working_ranks(self);
+}
+
 void policy_prepare(policy *self, scheduled_round *source) {
-  for (int rank = 1; rank < self->usage.ranks; rank++)
+  for (int rank = 0; (rank = next_idle(self, rank));)
     assign(self, rank, &(piece){source}, 0);
 }
 

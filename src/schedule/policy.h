@@ -14,12 +14,12 @@ typedef struct {
   double busy_since; /* when it began its oldest piece */
   rank_speed speed;
   double silence; /* since it was last heard from, or began to hold a piece */
-  bool lost;
+  bool lost;      /* or resting */
 } rank_state;
 
 /* Since the start of this process. */
 typedef struct {
-  int ranks, lost_ranks;
+  int ranks, lost_ranks, resting_ranks;
   double *busy_seconds;    /* per rank */
   int64_t *cost;           /* per rank */
   double unshared_seconds; /* in rounds too short to share */
@@ -28,6 +28,10 @@ typedef struct {
   /* Over the shared rounds: their cost, and that of the longest cell of each. */
   double shared_cost, critical_cost;
 } rank_usage;
+
+static inline int usage_ranks_in_use(const rank_usage *usage) {
+  return usage->ranks - usage->resting_ranks;
+}
 
 /* `in_bulk` is for one of many pieces that go to idle workers while rank 0 only serves. */
 typedef void piece_sender(void *context, int rank, const piece *work, bool in_bulk);
@@ -54,6 +58,8 @@ typedef struct {
 void policy_create(policy *self, int ranks, piece_sender *send, void *context);
 void policy_destroy(policy *self);
 
+/* Before any work, leaves a worker out for good. */
+void policy_rest(policy *self, int rank);
 /* Has every worker set up the round's system. */
 void policy_prepare(policy *self, scheduled_round *source);
 /* `parts` is what is left to do of the round, or NULL for all of it. */

@@ -39,11 +39,15 @@ static bool is_typed_in_a_task(void) {
          strncmp(input, "/dev/pts/", strlen("/dev/pts/")) == 0;
 }
 
-world launcher_world(void) {
-  bool by_mpirun = getenv("DSML_MPI");
+bool launcher_is_mpirun(void) {
+  bool by_mpirun = false;
   for (size_t i = 0; i + 1 < COUNT_OF(launchers); i++)
     by_mpirun |= getenv(launchers[i].on_node) != NULL;
-  if (!by_mpirun && is_typed_in_a_task())
+  return by_mpirun;
+}
+
+world launcher_world(void) {
+  if (!getenv("DSML_MPI") && !launcher_is_mpirun() && is_typed_in_a_task())
     return (world){0, 0};
   for (size_t i = 0; i < COUNT_OF(launchers); i++)
     if (number_in(launchers[i].size) > 0)

@@ -1,4 +1,7 @@
-"""A real SLURM of two nodes, on loopback, that lives in a temporary folder and needs no root."""
+"""A real SLURM of two nodes, on loopback, that lives in a temporary folder and needs no root.
+
+Each node has four GPUs that are only names.
+"""
 
 import getpass
 import os
@@ -36,10 +39,11 @@ SlurmdParameters=config_overrides
 ReturnToService=2
 KillWait=3
 MpiDefault={mpi}
+GresTypes=gpu
 {nodes}
 PartitionName=main Nodes=ALL Default=YES State=UP
 """
-NODE = "NodeName={} NodeHostname={} NodeAddr=127.0.0.1 Port={} CPUs=32 RealMemory=16000"
+NODE = "NodeName={} NodeHostname={} NodeAddr=127.0.0.1 Port={} CPUs=32 RealMemory=16000 Gres=gpu:4"
 HOST = socket.gethostname().split(".")[0]
 # mpirun must find itself among the nodes. The other name is short for 127.0.0.1, so that Open MPI
 # asks no name server.
@@ -140,6 +144,9 @@ def private_slurm(mpi="none"):
                 nodes="\n".join(map(NODE.format, NODES, NODES, ports)),
             )
         )
+        for number in range(4):
+            (home / f"gpu{number}").symlink_to("/dev/null")
+        (home / "gres.conf").write_text(f"Name=gpu File={home}/gpu[0-3]\n")
         home.chmod(0o711)  # munged insists that anyone can reach its socket
         slurm = Slurm(home)
         slurm.run("mungekey", "--create", f"--keyfile={home}/munge.key")

@@ -95,6 +95,13 @@ def members_bits(run):
     return [member(run, row).bits() for row in table(run)]
 
 
+def check_it_goes_on_as_if_alone(run, alone, *keys):
+    generations = max(int(row["generations"]) for row in table(run)) + 9
+    for each, ranks in ((run, 2), (alone, None)):
+        each.train(f"stop.generations={generations}", *keys, ranks=ranks)
+    assert members_bits(run) == members_bits(alone)
+
+
 @pytest.mark.parametrize("kind", CHEAP)
 def test_cheap_members_run_on_the_workers_with_the_same_bits(new_run, tmp_path, kind):
     rows = (f"{t},{t * 7 % 5}\n" for t in range(1, 4001))
@@ -112,12 +119,8 @@ def test_cheap_members_run_on_the_workers_with_the_same_bits(new_run, tmp_path, 
 def test_a_stop_brings_the_workers_members_home(new_run):
     run = new_run(cheap_sweep(OU + '[dsml]\ntuner = "off"', 10**9))
     run.train("stop.wall_time=0.9s", "history.rows=500", ranks=3, status=75)
-    reached = [int(row["generations"]) for row in table(run)]
-    assert min(reached) > 100  # though no loan lasted its second
-    alone = new_run(run.job)
-    for each, ranks in ((run, 2), (alone, None)):
-        each.train(f"stop.generations={max(reached) + 9}", "history.rows=500", ranks=ranks)
-    assert members_bits(run) == members_bits(alone)
+    assert all(int(row["generations"]) > 100 for row in table(run))  # though no loan was over
+    check_it_goes_on_as_if_alone(run, new_run(run.job), "history.rows=500")
 
 
 def faulty_sweep(generations, **options):
@@ -135,11 +138,10 @@ def test_a_fault_in_a_lent_member_is_reported(new_run, fault, words):
 
 
 def test_a_member_lent_to_a_frozen_worker_goes_on_without_it(new_run):
-    run, alone = (new_run(faulty_sweep(120000)) for _ in range(2))
-    with started(run, ranks=2) as process:
+    run = new_run(faulty_sweep(10**9))
+    with started(run, "stop.wall_time=3s", ranks=2) as process:
         wait_until(lambda: (run.folder / "seed=2/checkpoint.h5").exists())
         time.sleep(0.1)
         os.kill(max(trainers_of(run)), signal.SIGSTOP)
-        assert "has gone silent" in finish(process, 0)
-    alone.train()
-    assert members_bits(run) == members_bits(alone)
+        assert "has gone silent" in finish(process, 75)
+    check_it_goes_on_as_if_alone(run, new_run(run.job))

@@ -73,6 +73,12 @@ word_list environment_for_child(const char *temporary) {
   word_list entries = {0};
   if (temporary)
     words_add(&entries, text_format("TMPDIR=%s", temporary));
+  /* So that an mpirun starts as many ranks as the evaluation has cores for, and no more. */
+  const char *ranks = getenv("DSML_RANKS");
+  if (ranks) {
+    words_add(&entries, text_format("OMPI_MCA_orte_set_default_slots=%s", ranks));
+    words_add(&entries, text_format("PRTE_MCA_prte_set_default_slots=%s", ranks));
+  }
   for (char **entry = environ; *entry; entry++)
     if (is_kept(*entry))
       add_unless_set(&entries, *entry);
