@@ -10,7 +10,7 @@
 
 /* Normals are made in tiles of this many pairs, which stay in the first-level cache. A tile is
  * flat, so the costly transform runs on full vectors however few streams there are. */
-enum { TILE = 256, BLOCK = DSML_LANE_BLOCK, FEW_STREAMS = 6 };
+enum { TILE = 256, BLOCK = DSML_LANE_BLOCK, FEW_STREAMS = 6, MOST_AHEAD = 64 };
 enum { KIND_NORMAL, KIND_UNIFORM, KIND_SEED };
 
 /* Loops over streams run on to the next whole block, and write as far. */
@@ -18,6 +18,7 @@ struct noise_workspace {
   uint64_t radial[TILE + 2 * BLOCK], angular[TILE + 2 * BLOCK];
   uint32_t radial_bits[TILE], angular_bits[TILE];
   float first[TILE + 2 * BLOCK], second[TILE + 2 * BLOCK];
+  double ahead[MOST_AHEAD];
 };
 typedef struct noise_workspace workspace;
 
@@ -55,7 +56,7 @@ void noise_destroy(noise *self) {
 void noise_restart(noise *self, size_t group) {
   self->group = group;
   self->normal.seeded = self->uniform.seeded = self->has_spare = false;
-  self->seeds_drawn = 0;
+  self->seeds_drawn = self->drawn = self->next = self->made = 0;
 }
 
 #define INLINE static inline __attribute__((always_inline))
@@ -152,9 +153,9 @@ INLINE void spread(const float *restrict values, size_t count, size_t group, dou
     spread_shared(values, count, group, BLOCK, row);
 }
 
-/* Fills `rows` plain values from one stream; with an odd count, leaves the spare in *spare. */
+/* Fills `rows` plain values from one stream; an odd count wastes one. */
 INLINE void fill_plain(workspace *tile, uint64_t *state, uint64_t increment, double *restrict out,
-                       size_t rows, float *spare) {
+                       size_t rows) {
   for (size_t done = 0; done < rows; done += 2 * (size_t)TILE) {
     size_t count = smaller(rows - done, 2 * (size_t)TILE), pairs = (count + 1) / 2;
     *state = walk_one(*state, increment, pairs, 1, tile->radial, tile->angular);
@@ -163,11 +164,29 @@ INLINE void fill_plain(workspace *tile, uint64_t *state, uint64_t increment, dou
       out[done + 2 * p] = tile->first[p];
       out[done + 2 * p + 1] = tile->second[p];
     }
-    if (count % 2) {
+    if (count % 2)
       out[rows - 1] = tile->first[pairs - 1];
-      *spare = tile->second[pairs - 1];
-    }
   }
+}
+
+/* A lone trajectory that draws a few at a time would leave the vectors empty, so as many are made
+ * ahead as it has drawn. Lanes fill their vectors anyway, and measured no faster this way. */
+INLINE void fill_one_lane(noise *self, double *restrict out, size_t rows) {
+  workspace *tile = self->workspace;
+  uint64_t *state = self->normal.state, increment = self->normal.increment[0];
+  self->drawn += rows;
+  for (size_t row = 0; row < rows;)
+    if (self->next < self->made) {
+      out[row++] = tile->ahead[self->next++];
+    } else if (rows - row >= BLOCK) {
+      size_t whole_pairs = (rows - row) / 2 * 2;
+      fill_plain(tile, state, increment, out + row, whole_pairs);
+      row += whole_pairs;
+    } else {
+      self->next = 0;
+      self->made = smaller(round_up(self->drawn, 2), MOST_AHEAD);
+      fill_plain(tile, state, increment, tile->ahead, self->made);
+    }
 }
 
 /* Rows from `row` on, for the `count` streams from `first` on; count is at most TILE. */
@@ -201,19 +220,15 @@ INLINE void fill_lanes(noise *self, size_t first, size_t count, size_t row, size
 
 DSML_SIMD const double *noise_normals(noise *self, size_t streams, size_t rows) {
   double *out = prepare(self, &self->normal, KIND_NORMAL, streams, rows);
-  if (!rows)
+  if (self->stride == 1)
+    fill_one_lane(self, out, rows);
+  if (self->stride == 1 || !rows)
     return out;
   size_t row = self->has_spare;
-  if (self->stride == 1) {
-    out[0] = self->spare[0];
-    fill_plain(self->workspace, self->normal.state, self->normal.increment[0], out + row,
-               rows - row, self->spare);
-  } else {
-    if (row)
-      spread(self->spare, streams, self->group, out);
-    for (size_t first = 0; first < streams; first += TILE)
-      fill_lanes(self, first, smaller(streams - first, TILE), row, rows);
-  }
+  if (row)
+    spread(self->spare, streams, self->group, out);
+  for (size_t first = 0; first < streams; first += TILE)
+    fill_lanes(self, first, smaller(streams - first, TILE), row, rows);
   self->has_spare = (rows - row) % 2;
   return out;
 }
@@ -254,6 +269,5 @@ DSML_SIMD void normals_fill(uint64_t key, double *values, size_t count) {
   memset(tile.radial, 0, read);
   memset(tile.angular, 0, read);
   pcg32 stream = pcg_from_key(key_child(key, KIND_NORMAL));
-  float spare;
-  fill_plain(&tile, &stream.state, stream.increment, values, count, &spare);
+  fill_plain(&tile, &stream.state, stream.increment, values, count);
 }

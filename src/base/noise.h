@@ -22,6 +22,8 @@ typedef struct {
   noise_streams normal, uniform;
   float *spare; /* normals come in pairs */
   bool has_spare;
+  size_t drawn, next,
+      made; /* with a stride of 1: normals so far, and the unused in the workspace */
   uint64_t *seeds, seeds_drawn;
   struct noise_workspace *workspace;
 } noise;
