@@ -61,8 +61,8 @@ START_TEST(a_stream_is_the_same_in_any_lane_group_and_grouping_of_draws) {
     for (size_t s = 0; s < streams; s++)
       lanes.keys[s] = key_child((uint64_t)attempt, s);
     noise_restart(&lanes, group);
-    for (size_t draw = 0, before = 0; draw < 5; draw++) {
-      size_t rows = pcg_next(&choices) % (plain ? 1500 : 40);
+    for (size_t draw = 0, before = 0; draw < (plain ? 40 : 5); draw++) {
+      size_t rows = pcg_next(&choices) % (!plain ? 40 : draw % 9 == 4 ? 1500 : 20);
       noise_uniforms(&lanes, streams, draw);
       const double *values = noise_normals(&lanes, streams, rows);
       ck_assert_uint_eq(lane_mismatches(&lanes, streams, values, rows, before), 0);

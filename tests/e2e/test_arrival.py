@@ -184,9 +184,7 @@ def test_the_journal_of_another_job_is_refused(new_run, uneven):
 
 
 def test_members_of_a_sweep_end_while_ranks_hold_their_slots(uneven):
-    model = (
-        "def loss(x):\n    time.sleep(0.001 if x.any() else 0.3)\n    return (x[0] - 1) ** 2"
-    )
+    model = "def loss(x):\n    time.sleep(0.001 if x.any() else 0.3)\n    return (x[0] - 1) ** 2"
     rest = f"dimension = 1\n{ARRIVAL}[stop]\ntarget = 1e-3\n[sweep]\nseed = [1, 2, 3, 4, 5]"
     run = uneven(model, rest + "\n[run]\nmembers = 2", parallel=3)
     run.train(ranks=6)

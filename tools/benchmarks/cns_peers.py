@@ -1,17 +1,14 @@
 """dsml and pycma as the CNS benchmarks run them: the same model, start and first deviation."""
 
-import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import cma
 import h5py
 import numpy as np
-from common import HERE, TRAIN
+from common import HERE, trained
 
 SIGMA = 2.0
 PRECISION = 1e-8
@@ -52,19 +49,19 @@ def run_pycma(counted: Counted, dimension: int, seed: int, surrogate: bool = Fal
     return counted
 
 
+def job_for(model: str, system: str, dimension: int, seed: int, cns: str, stop: str) -> str:
+    return (
+        f'seed = {seed}\n[system]\npython = "{HERE}/models/{model}.py"\n'
+        f'interpreter = "{sys.executable}"\ndimension = {dimension}\n{system}\n'
+        f"[cns]\nmean = {start_point(dimension, seed)}\nsigma = {SIGMA}\n{cns}\n[stop]\n{stop}\n"
+    )
+
+
 def run_dsml(
     model: str, system: str, dimension: int, seed: int, target: float, budget: int, cns: str = ""
 ) -> tuple[float, int]:
     """The least loss and the evaluations spent, by the last generation that fits in the budget."""
-    job = (
-        f'seed = {seed}\n[system]\npython = "{HERE}/models/{model}.py"\n'
-        f'interpreter = "{sys.executable}"\ndimension = {dimension}\n{system}\n'
-        f"[cns]\nmean = {start_point(dimension, seed)}\nsigma = {SIGMA}\n{cns}\n"
-        f"[stop]\ntarget = {target!r}\ncost = {budget}\n"
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "job.toml").write_text(job)
-        subprocess.run([TRAIN, "job.toml", "--output", "run", "--quiet"], cwd=folder, check=True)
-        with h5py.File(f"{folder}/run/checkpoint.h5") as run:
-            losses, costs = run["history/loss"][()], run["history/cost"][()]
+    job = job_for(model, system, dimension, seed, cns, f"target = {target!r}\ncost = {budget}")
+    with trained(job) as folder, h5py.File(folder / "checkpoint.h5") as run:
+        losses, costs = run["history/loss"][()], run["history/cost"][()]
     return float(losses[costs <= budget][-1]), int(costs[costs <= budget][-1])

@@ -8,7 +8,8 @@ import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -60,13 +61,24 @@ def steps(mutants: int, mu: int, tau: int) -> int:
     return mutants * (mu + sum(tau // j - mu for j in range(1, tau // (mu + 1) + 1)))
 
 
-def train(job: str, program: Sequence[str] = (str(TRAIN),)) -> dict[str, Any]:
-    """The run's summary."""
+@contextmanager
+def trained(job: str, program: Sequence[str] = (str(TRAIN),)) -> Iterator[Path]:
+    """The run's folder. The job may end by its wall time."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "job.toml").write_text(job)
         command = [*program, f"{folder}/job.toml", "--output", f"{folder}/run", "--quiet"]
-        subprocess.run(command, check=True, env=os.environ | LOCAL_MPI, stdin=subprocess.DEVNULL)
-        summary: dict[str, Any] = json.loads(Path(folder, "run", "summary.json").read_text())
+        done = subprocess.run(
+            command, env=os.environ | LOCAL_MPI, stdin=subprocess.DEVNULL, capture_output=True
+        )
+        if done.returncode not in (0, 75):
+            raise RuntimeError(done.stderr.decode())
+        yield Path(folder, "run")
+
+
+def train(job: str, program: Sequence[str] = (str(TRAIN),)) -> dict[str, Any]:
+    """The run's summary."""
+    with trained(job, program) as folder:
+        summary: dict[str, Any] = json.loads((folder / "summary.json").read_text())
     return summary
 
 

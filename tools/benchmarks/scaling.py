@@ -8,6 +8,7 @@ from common import TRAIN, cases, compile_model, on_ranks, row, sized, steps, tab
 
 STEP = sized(0.002, 1e-5)
 MANY = sized(64, 3)
+SEEDS = list(range(16))
 
 
 def two_ranks(folder: Path) -> None:
@@ -17,28 +18,25 @@ def two_ranks(folder: Path) -> None:
         "ou, τ = 4·10⁵, shared": untuned(ou, 10, 50, 400000, 50),
         "10⁶ floats, μ = 5, τ = 40": untuned(large, 10, 5, 40, 1),
         "ou, τ = 400, shared": untuned(ou, 10, 5, 400, 20000),
-        "walk, μ = 1, τ = 2": untuned('name = "walk"', 10, 1, 2, 500000),
+        "a sweep of 8 such runs": untuned(ou, 10, 5, 400, 20000, f"[sweep]\nseed = {SEEDS[:8]}"),
     }
-    table("Work", "A generation on one rank", "Speed-up on two")
+    table("Work", "On one rank", "Speed-up on two")
     for name, job in cases(list(jobs.items())):
         pairs = [(train(job), train(job, on_ranks(2))) for _ in range(sized(9, 1))]
         one = median(alone["seconds"] for alone, _ in pairs)
         speed_up = median(alone["seconds"] / together["seconds"] for alone, together in pairs)
-        row(name, f"{1e3 * one / pairs[0][0]['generations']:.3g} ms", f"{speed_up:.2f}×")
+        row(name, f"{one:.2g} s", f"{speed_up:.2f}×")
 
 
 def sleeping_ranks(system: str) -> None:
-    # A sleep overruns a little, so the bound takes a step's time as one rank measures it.
+    # One rank would take many minutes, so its time is that of a short run, scaled up.
     step = train(untuned(system, 10, 5, 20, 2))["seconds"] / (2 * steps(10, 5, 20))
-    table(f"{MANY} ranks: mutants, μ, τ", "Steps", "Of the bound", "Busy")
+    table(f"{MANY} ranks: mutants, μ, τ", "Steps", "Against one rank", "Busy")
     for mutants, mu, tau, generations, kind, option in cases(
         [
             (10, 5, 400, 4, "even", ""),
             (20, 5, 400, 4, "even", ""),
-            (10, 5, 2000, 1, "even", ""),
-            (32, 5, 400, 3, "even", ""),
             (128, 5, 20, 20, "even", ""),
-            (70, 5, 20, 20, "even", ""),
             (20, 5, 400, 4, "vary tenfold", "ratio = 10"),
             (20, 5, 400, 8, "one worker 3× slower", "slow_rank = 1"),
         ]
@@ -46,14 +44,11 @@ def sleeping_ranks(system: str) -> None:
         summary = train(
             untuned(f"{system}\n{option}", mutants, mu, tau, generations), on_ranks(MANY)
         )
-        bound = generations * step * max(steps(mutants, mu, tau) / MANY, tau)
-        reached, busy = bound / summary["seconds"], summary["ranks"]["busy"]
-        row(f"{mutants}, {mu}, {tau}", kind, f"{reached:.0%}", f"{busy:.0%}")
-    summary = train(
-        untuned(system, 10, 5, 100, 8, f"[sweep]\nseed = {list(range(16))}"), on_ranks(MANY)
-    )
-    reached = 16 * 8 * step * steps(10, 5, 100) / MANY / summary["seconds"]
-    row("a sweep of 16 at 10, 5, 100", "even", f"{reached:.0%}", f"{summary['ranks']['busy']:.0%}")
+        gain = generations * step * steps(mutants, mu, tau) / summary["seconds"]
+        row(f"{mutants}, {mu}, {tau}", kind, f"{gain:.0f}×", f"{summary['ranks']['busy']:.0%}")
+    summary = train(untuned(system, 10, 5, 100, 8, f"[sweep]\nseed = {SEEDS}"), on_ranks(MANY))
+    gain = 16 * 8 * step * steps(10, 5, 100) / summary["seconds"]
+    row("a sweep of 16 at 10, 5, 100", "even", f"{gain:.0f}×", f"{summary['ranks']['busy']:.0%}")
 
 
 def idle_ranks(system: str, folder: Path) -> None:

@@ -1,6 +1,6 @@
 """The real trainer on a simulated cluster, under SimGrid's SMPI (Debian: libsimgrid-dev).
 
-Steps sleep in simulated time. Rank 0's own computing is measured on this machine and counts.
+Models sleep in simulated time. Rank 0's own computing is measured on this machine and counts.
 """
 
 import os
@@ -8,8 +8,22 @@ import re
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Any
 
-from common import BUILD, HERE, ROOT, cases, compile_model, row, sized, steps, table, train, untuned
+from common import (
+    BUILD,
+    HERE,
+    ROOT,
+    cases,
+    compile_model,
+    on_ranks,
+    row,
+    sized,
+    steps,
+    table,
+    train,
+    untuned,
+)
 
 WRAPPED = ["guard_catch_stop_signals", "guard_start", "guard_stop", "guard_ticks"]
 WRAPPED += ["main_thread_run", "MPI_Init_thread", "MPI_Isend", "messages_pause"]
@@ -58,27 +72,45 @@ def launcher(folder: Path, program: Path, ranks: int) -> list[str]:
     ]
 
 
+def search(sphere: Path, order: str, seconds: float, generations: int) -> str:
+    """Times are even for generations, whose barrier would wait for the longest."""
+    return (
+        f'parallel = {sized(1023, 15)}\n[system]\nlibrary = "{sphere}"\nseconds = {seconds}\n'
+        f'sigma = {0.5 * (order == "arrival")}\n[cns]\norder = "{order}"\nmean = 3\n'
+        f"[stop]\ngenerations = {sized(generations, 1)}\n[run]\nevaluations = true"
+    )
+
+
+def show(summary: dict[str, Any], *case: str) -> None:
+    row(*case, f"{summary['ranks']['busy']:.0%}", f"{summary['cost'] / summary['seconds']:,.0f}")
+
+
 def main(folder: Path) -> None:
+    table("CNS by", "An evaluation", "Busy", "Evaluations a second")
+    # On more than 12 ranks rank 0 only serves, so this is its rate with the real MPI.
+    real = search(compile_model("slow_sphere", folder), "arrival", 0, 100)
+    show(train(real, on_ranks(sized(14, 2))), "arrival, on 14 real ranks", "no time")
     os.environ["DSML_MPI"] = "1"
-    program, sleeper = build_trainer(folder), compile_model("sleeper", folder, "smpicc")
-    table("Step", "State", "Ranks", "A generation", "Of the bound")
-    for step, floats in cases([(1e-2, 1), (1e-3, 1), (1e-4, 1), (1e-3, 250000)]):
-        for ranks in sized([256, 1024], [16]):
-            mutants, mu, tau = ranks // 2, 2, 100
-            system = f'library = "{sleeper}"\nseconds = {step}\nfloats = {floats}'
-            summary = train(untuned(system, mutants, mu, tau, 2), launcher(folder, program, ranks))
-            seconds, bound = (
-                summary["seconds"] / 2,
-                step * max(steps(mutants, mu, tau) / ranks, tau),
-            )
-            size = f"{4 * floats:,} B"
-            row(
-                f"{step * 1e3:g} ms",
-                size,
-                ranks,
-                f"{1e3 * seconds:,.0f} ms",
-                f"{bound / seconds:.0%}",
-            )
+    ranks, program = sized(1024, 16), build_trainer(folder)
+    sleeper, sphere = (compile_model(name, folder, "smpicc") for name in ("sleeper", "slow_sphere"))
+    simulated = launcher(folder, program, ranks)
+    for order, seconds, generations in cases(
+        [("arrival", 1, 15), ("arrival", 0.01, 6), ("generation", 1, 3), ("generation", 0.01, 3)]
+    ):
+        job = search(sphere, order, seconds, generations)
+        show(train(job, simulated), order, f"{1e3 * seconds:,g} ms")
+    table("DSML's step", "State", "Busy", "Against one rank")
+    for step, floats in cases([(1e-2, 1), (1e-3, 1), (1e-3, 250000)]):
+        mutants, mu, tau, generations = ranks // 2, 2, 100, sized(2, 1)
+        system = f'library = "{sleeper}"\nseconds = {step}\nfloats = {floats}'
+        summary = train(untuned(system, mutants, mu, tau, generations), simulated)
+        gain = generations * step * steps(mutants, mu, tau) / summary["seconds"]
+        row(
+            f"{1e3 * step:g} ms",
+            f"{4 * floats:,} B",
+            f"{summary['ranks']['busy']:.0%}",
+            f"{gain:.0f}×",
+        )
 
 
 if __name__ == "__main__":

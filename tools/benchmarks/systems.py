@@ -14,6 +14,7 @@ from common import row, sized, table, train_example
 Figures = dict[str, float]
 UNSELECTED = 'dsml.selection="none"'
 PRESENT = 'dsml.selection="present"'
+TEN = "dsml.mutants=10"  # as many as the jobs' `parallel` gives DSML
 BRIEFLY = sized([], ["stop.generations=1"])
 
 
@@ -55,8 +56,8 @@ def mujoco(seeds: int) -> None:
     row("`swimmer`", "metres swum in 20 s", spread(over_seeds("swimmer", seeds), "distance", ".2f"))
     for name, settings in (
         ("`swimmer-dsml`", []),
-        ("with the (1,λ)-ES, μ = 10", [PRESENT, "dsml.mu=10"]),
-        ("with the (1,λ)-ES, μ = 40", [PRESENT, "dsml.mu=40"]),
+        ("with the (1,λ)-ES, μ = 10", [PRESENT, TEN, "dsml.mu=10"]),
+        ("with the (1,λ)-ES, μ = 40", [PRESENT, TEN, "dsml.mu=40"]),
         ("unselected", [UNSELECTED]),
     ):
         runs = over_seeds("swimmer-dsml", min(seeds, 3), *settings)
@@ -96,7 +97,7 @@ def plastic_rnn(seeds: int) -> None:
     selected = over_seeds(job, seeds)
     # The ES selects on a single score, so it gets a longer quiz at no cost.
     strategies = {
-        mu: over_seeds(job, seeds, PRESENT, f"dsml.mu={mu}", "system.quiz=32")
+        mu: over_seeds(job, seeds, PRESENT, TEN, f"dsml.mu={mu}", "system.quiz=32")
         for mu in (30, 100, 300)
     }
     mu = max(strategies, key=lambda mu: statistics.mean(run["intact"] for run in strategies[mu]))
