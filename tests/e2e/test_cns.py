@@ -278,7 +278,7 @@ def test_a_hundred_thousand_dimensions(new_run):
 @pytest.mark.mpi
 def test_a_dry_run_suggests_samples_for_the_ranks(new_run):
     said = new_run(bowl()).train("--dry-run", ranks=3).stdout
-    assert "For 3 working ranks, cns.samples = 9" in said
+    assert "For 3 working ranks, parallel = 3" in said
     assert "\nsamples = 8" in said
 
 

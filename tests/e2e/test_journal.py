@@ -185,10 +185,11 @@ class Killed:
         assert self.run.bits() == self.clean.bits()
 
 
-def test_a_journal_cut_at_every_byte_of_its_last_record(new_run, tmp_path):
+def test_a_journal_cut_within_its_last_record(new_run, tmp_path):
+    """tests/engine/test_journal.c cuts at every byte."""
     killed = Killed(new_run, tmp_path)
     killed.resume_with(killed.bytes + bytes(100), 0)
-    for cut in range(1, killed.record_size + 1):
+    for cut in [*range(1, killed.record_size, 11), killed.record_size]:
         killed.resume_with(killed.bytes[:-cut], 1)
 
 

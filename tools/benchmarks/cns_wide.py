@@ -33,9 +33,9 @@ def targets_reached(function: int, instance: int, cns: str) -> int:
     system = f"function = {function}\ninstance = {instance}"
     stop = f"target = {least + PRECISION / 2!r}\ncost = {budget}"
     job = "parallel = 256\n" + job_for("bbob", system, 5, instance, cns, stop)
-    with trained(job + "[run]\nevaluations = false") as folder:
-        with h5py.File(folder / "checkpoint.h5") as run:
-            loss = run["history/loss"][()][run["history/cost"][()] <= budget][-1]
+    job += "[run]\nevaluations = false"
+    with trained(job) as folder, h5py.File(folder / "checkpoint.h5") as run:
+        loss = run["history/loss"][()][run["history/cost"][()] <= budget][-1]
     return int((loss - least <= TARGETS).sum())
 
 

@@ -126,8 +126,7 @@ static void read_samples(cns_settings *self, options *job, size_t parameters) {
   self->requests[NUMBERS].draws_singly = by_arrival;
   /* With more in flight, results are so many updates old that the search diverges. */
   if (self->slots > self->samples)
-    options_reject(job, "cns.samples", "must be at least parallel, %zu, by arrival",
-                   self->slots);
+    options_reject(job, "cns.samples", "must be at least parallel, %zu, by arrival", self->slots);
   /* The default depends on the job alone, so that results do not depend on the machine. */
   const double most_values = 4e6;
   int64_t most = samples;

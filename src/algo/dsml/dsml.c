@@ -1,5 +1,6 @@
 /* Greedy dynamical meta-learning, as an algorithm: the settings choose a tuner, which does the
  * rest. */
+#include "algo/dsml/settings_read.h"
 #include "algo/dsml/tuner.h"
 #include "base/text.h"
 

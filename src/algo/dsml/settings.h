@@ -39,6 +39,4 @@ typedef struct {
   size_t lineage_rows;
 } dsml_settings;
 
-bool dsml_settings_read(dsml_settings *self, const algorithm_setup *setup, error *err);
-
 #endif

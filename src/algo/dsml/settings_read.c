@@ -1,4 +1,4 @@
-#include "algo/dsml/settings.h"
+#include "algo/dsml/settings_read.h"
 
 #include "algo/dsml/width.h"
 #include "base/text.h"
