@@ -33,7 +33,7 @@ static means after(double path, int parallel, const char *system, const char *ke
     test_job *run = test_job_open("seed = %d\nparallel = %d\n[system]\nname = '%s'\n[dsml]\n%s",
                                   seed, parallel, system, keys);
     outcome last = {0};
-    for (double spent = 0; spent < path; spent = each ? spent + each : last.columns[COLUMN_PATH])
+    for (int done = 0; (each ? done * each : last.columns[COLUMN_PATH]) < path; done++)
       last = test_job_generation(run);
     found.field += *test_job_field(run, *system == 'o' ? "y" : "x") / SEEDS;
     found.mutants += last.columns[COLUMN_MUTANTS] / SEEDS;
