@@ -15,18 +15,18 @@ from pathlib import Path
 
 import cma
 from cns_peers import PRECISION, SIGMA, job_for, start_point
-from common import HERE, LOCAL_MPI, cases, on_ranks, row, sized, table, train
+from common import HERE, LOCAL_MPI, on_ranks, row, sized, table, train
 from models.classics import Classic
 
 RANKS, SECONDS = sized((64, 0.15), (1, 0.0))
-DIMENSION, SEED = 10, 101
+SHAPE, DIMENSION, SEED = "Rotated ellipsoid", 10, 101
 
 
-def pycma_on_a_pool(shape: str, limit: float) -> tuple[float, float]:
+def pycma_on_a_pool(limit: float) -> tuple[float, float]:
     """The seconds taken and the least loss."""
     options = {"popsize": max(RANKS, 10), "seed": SEED, "verbose": -9, "ftarget": PRECISION}
     search = cma.CMAEvolutionStrategy(start_point(DIMENSION, SEED), SIGMA, options)
-    loss = Classic(DIMENSION, shape, SEED, SECONDS).loss
+    loss = Classic(DIMENSION, SHAPE, SEED, SECONDS).loss
     with ProcessPoolExecutor(RANKS) as pool:
         began = time.perf_counter()
         while not search.stop() and time.perf_counter() - began < limit:
@@ -35,9 +35,9 @@ def pycma_on_a_pool(shape: str, limit: float) -> tuple[float, float]:
         return time.perf_counter() - began, search.best.f
 
 
-def propulate(python: str, method: str, shape: str, evaluations: int) -> tuple[float, int]:
+def propulate(python: str, evaluations: int) -> tuple[float, int]:
     """The least loss after so many evaluations on each rank, and the number in all."""
-    command = [*on_ranks(RANKS)[:-1], python, str(HERE / "propulate_run.py"), method, shape]
+    command = [*on_ranks(RANKS)[:-1], python, str(HERE / "propulate_run.py"), SHAPE]
     with tempfile.TemporaryDirectory() as folder:
         words = map(str, (DIMENSION, SEED, SECONDS, evaluations))
         subprocess.run([*command, *words], check=True, cwd=folder, env=os.environ | LOCAL_MPI)
@@ -45,20 +45,16 @@ def propulate(python: str, method: str, shape: str, evaluations: int) -> tuple[f
 
 
 def main() -> None:
-    table("Loss", "Method", "Budget", "Least loss")
-    for shape in cases(["Rotated ellipsoid", "Rosenbrock"]):
-        system = f'shape = "{shape}"\nrotation = {SEED}\nseconds = {SECONDS}'
-        job = job_for(
-            "classics", system, DIMENSION, SEED, 'order = "arrival"', f"target = {PRECISION}"
-        )
-        ours = train(f"parallel = {max(RANKS - 1, 10)}\n{job}", on_ranks(RANKS))
-        budget = f"{ours['seconds']:.0f} s, {ours['cost']:,} evaluations"
-        row(shape, "dsml", budget, f"{ours['loss']:.1g}")
-        seconds, least = pycma_on_a_pool(shape, ours["seconds"])
-        row(shape, "pycma", f"{seconds:.0f} s", f"{least:.1g}")
-        for method in ("default", "CMA") if sys.argv[1:] else ():
-            least, count = propulate(sys.argv[1], method, shape, ours["cost"] // RANKS + 1)
-            row(shape, f"Propulate, {method}", f"{count:,} evaluations", f"{least:.1g}")
+    table("Method", "Budget", "Least loss")
+    system = f'shape = "{SHAPE}"\nrotation = {SEED}\nseconds = {SECONDS}'
+    job = job_for("classics", system, DIMENSION, SEED, 'order = "arrival"', f"target = {PRECISION}")
+    ours = train(f"parallel = {max(RANKS - 1, 10)}\n{job}", on_ranks(RANKS))
+    row("dsml", f"{ours['seconds']:.0f} s, {ours['cost']:,} evaluations", f"{ours['loss']:.1g}")
+    seconds, least = pycma_on_a_pool(ours["seconds"])
+    row("pycma", f"{seconds:.0f} s", f"{least:.1g}")
+    for python in sys.argv[1:]:
+        least, count = propulate(python, ours["cost"] // RANKS + 1)
+        row("Propulate", f"{count:,} evaluations", f"{least:.1g}")
 
 
 if __name__ == "__main__":

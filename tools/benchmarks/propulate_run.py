@@ -9,17 +9,12 @@ import propulate
 from models.classics import Classic
 from mpi4py import MPI
 
-method, shape, dimension, seed, seconds, evaluations = sys.argv[1:]
+shape, dimension, seed, seconds, evaluations = sys.argv[1:]
 model = Classic(int(dimension), shape, int(seed), float(seconds))
 limits = {f"x{i}": (-4.0, 4.0) for i in range(int(dimension))}
 world = MPI.COMM_WORLD
 rng = random.Random(int(seed) + world.rank)
-if method == "CMA":
-    propagator = propulate.propagators.CMAPropagator(
-        propulate.propagators.ActiveCMA(), limits, rng=rng
-    )
-else:
-    propagator = propulate.get_default_propagator(2 * world.size, limits, rng=rng)
+propagator = propulate.get_default_propagator(2 * world.size, limits, rng=rng)
 search = propulate.Propulator(
     lambda point: model.loss(np.array([point[name] for name in limits])),
     propagator,
