@@ -22,6 +22,10 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 # Fused multiply-adds would make a lane's bits depend on the loop that ran it. The other
 # floating-point flags change no value, and let loops vectorise.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd)
+# GCC clears a struct with `rep stos`, whose start takes Intel CPUs a twentieth of the cheapest rounds.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-mmemset-strategy=libcall:-1:noalign>)
+endif()
 add_compile_options(-g -Wall -Wextra -Wpedantic -Wshadow -Wno-unused-parameter)
 add_compile_options(-Wno-missing-field-initializers) # structs grow at the end
 add_compile_definitions(_GNU_SOURCE)
