@@ -83,7 +83,9 @@ def test_a_dead_worker_is_survived_by_saving_and_restarting(slurm, new_run):
     assert slurm.await_end(submit(slurm, run)) == "COMPLETED", log_of(run)
     assert log_of(run).count("ended abruptly") == 1
     assert "Resuming after generation" in log_of(run)
-    assert "Resuming after generation 0" not in log_of(run)
+    # Open MPI 5 may end rank 0 before it can save.
+    if "Open MPI) 4." in execute("mpirun", "--version").stdout:
+        assert "Resuming after generation 0" not in log_of(run)
     assert run.bits() == clean_bits(new_run, run)
 
 

@@ -18,6 +18,8 @@ from private_slurm import HOST, NODES, await_requeue, log_of, private_slurm, sub
 pytestmark = pytest.mark.xdist_group("slurm_nodes")
 
 BOTH = ["--nodes=2"]
+# Open MPI 5 fails to start on these two nodes with two ranks on one and one on the other.
+TWO_ON_EACH = [*BOTH, "--ntasks=4", "--ntasks-per-node=2"]
 # Sleeps are log-normal, and their median comes from outside the job.
 UNEVEN = """set -e
 sleep "$(awk -v median="${MEDIAN:-0}" -v seed=$$ 'BEGIN {
@@ -158,7 +160,7 @@ def second_node_frozen(run, with_daemon=False):
     for pid in frozen:
         os.kill(pid, signal.SIGSTOP)
     try:
-        wait_until(lambda: "has gone silent; the others take over" in log_of(run))
+        wait_until(lambda: log_of(run).count("has gone silent; the others take over") == 2)
         yield
     finally:
         for pid in frozen:
@@ -169,25 +171,25 @@ def second_node_frozen(run, with_daemon=False):
 @pytest.mark.parametrize("with_daemon", [False, True], ids=["rank", "slurmstepd"])
 def test_the_others_finish_without_a_frozen_node(slurm, new_run, tmp_path, with_daemon):
     run = slow_run(new_run, tmp_path)
-    job = submit(slurm, run, options=[*BOTH, "--ntasks=3"])
+    job = submit(slurm, run, options=TWO_ON_EACH)
     with second_node_frozen(run, with_daemon):
         # SLURM itself waits for a node to clean up.
         slurm.await_state(job, lambda state: state != "RUNNING")
     assert slurm.await_end(job) == "COMPLETED", log_of(run)
     assert slurm.ask(job, "RestartCnt") == "0"
-    assert run.summary["ranks"]["lost"] == 1
+    assert run.summary["ranks"]["lost"] == 2
     assert run.bits() == clean_bits(new_run, run, "system.sleep=0")
 
 
 def test_a_run_that_stops_with_a_frozen_rank_is_requeued(slurm, new_run, tmp_path):
     run = slow_run(new_run, tmp_path)
     run.job.write_text(run.job.read_text().replace("generations = 8", "generations = 10000"))
-    job = submit(slurm, run, options=[*BOTH, "--ntasks=3"])
+    job = submit(slurm, run, options=TWO_ON_EACH)
     with second_node_frozen(run):
         slurm.run("scancel", "--signal=USR1", job)
         await_requeue(slurm, job)
     stopped = status(run.folder)
-    assert (stopped["stop_reason"], stopped["lost"]) == ("signal", 1)
+    assert (stopped["stop_reason"], stopped["lost"]) == ("signal", 2)
     run.job.write_text(run.job.read_text().replace("10000", str(stopped["generations"] + 2)))
     assert slurm.await_end(job) == "COMPLETED", log_of(run)
     assert "ended abruptly" not in log_of(run)
