@@ -13,6 +13,8 @@ write_launcher(${PROJECT_BINARY_DIR}/bin dsml-report dsml.report.command ${sourc
 write_launcher(${CMAKE_CURRENT_BINARY_DIR} dsml-report dsml.report.command ../share/dsml/python)
 install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/dsml-report DESTINATION bin)
 install(DIRECTORY python/dsml DESTINATION share/dsml/python PATTERN __pycache__ EXCLUDE)
+configure_file(python/dsml/policy.py ${PROJECT_BINARY_DIR}/lib/dsml/runner/gymnasium_policy.py COPYONLY)
+install(FILES python/dsml/policy.py RENAME gymnasium_policy.py DESTINATION lib/dsml/runner)
 
 # Man pages are made from --help, and completion reads --help as it runs, so neither can drift.
 set(pages ${PROJECT_BINARY_DIR}/share/man/man1)

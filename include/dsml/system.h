@@ -119,6 +119,11 @@ struct dsml_setup {
   size_t scratch_bytes; /* working memory for calls */
   int64_t max_steps;    /* the most steps that one call of advance is asked for; 64 unless set */
   int is_objective;     /* nonzero disowns the table's step, for a table that serves both kinds */
+
+  /* If `size` reaches it: declares the field "totals", of `count` doubles, and returns its index.
+   * A score adds to number i with an output named "totals[i]". CNS sums these after each
+   * generation, so all of the next one's calls see the same totals, on any rank. */
+  int (*totals)(dsml_setup *, size_t count);
 };
 
 /* What the other callbacks receive. Value i of lane l of a field is at x[i * stride + l]. Without

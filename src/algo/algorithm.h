@@ -18,11 +18,16 @@ typedef struct {
   bool resumes;      /* whether bind is about to load a checkpoint */
   uint64_t seed;     /* the job's, for randomness that belongs to no round */
   size_t parallel;   /* how many pieces of work to keep going at once; 0 if the job does not say */
+  double budget;     /* stop.cost, or 0 */
+  /* The engine keeps these up to date: the run's cost, with the round that is being told, and the
+   * mean cost of a score. */
+  double spent, score_cost;
 
   /* Create sets these. The columns join generation, cost and the score in /history. */
   const char *columns[MAX_HISTORY_COLUMNS];
   size_t column_count;
   bool ends_by_itself; /* whether it is sure to finish without a stop rule */
+  bool may_decline; /* whether it can lose its start, and its scores compare across generations */
   /* The field that holds the named parameters, and the one that an evaluation's point fills; -1
    * unless set. */
   int parameter_field, point_field;
@@ -40,6 +45,7 @@ typedef struct {
   bool exact;         /* whether `score` is the answer's own, with no noise */
   int64_t non_finite; /* candidates whose score was not finite */
   double columns[MAX_HISTORY_COLUMNS];
+  const void *state;    /* for the history, if that is not to follow the answer */
   const error *failure; /* of a call of the system; the algorithm's state is then of no use */
 } outcome;
 
@@ -50,13 +56,16 @@ typedef struct {
   double mean, standard_error;
   /* Set with `mean` if the answer's own score is on record, with no sign of noise. */
   bool recorded;
+  /* Set if the run's last answer is to be the better of two states, by so many scores of each. */
+  const void *contenders[2];
+  int64_t contest_scores;
 } answer_scoring;
 
 typedef struct {
-  const char *table;      /* the job's table that selects it and holds its options */
-  const char *width_key;  /* the key that overrules `parallel` */
-  bool takes_evaluations; /* whether it reads start.evaluations */
-  bool may_decline; /* whether it can lose its start, and its scores compare across generations */
+  const char *table;               /* the job's table that selects it and holds its options */
+  const char *width_key;           /* the key that overrules `parallel` */
+  bool takes_evaluations;          /* whether it reads start.evaluations */
+  bool takes_totals, takes_opaque; /* whether it serves a system with those, or such a state */
 
   /* Reads the options. On failure, a bad option included, returns NULL with a whole message. */
   void *(*create)(algorithm_setup *setup, error *err);
@@ -74,7 +83,7 @@ typedef struct {
    */
   size_t (*settled_slot)(void *self);
   void (*arrive)(void *self, size_t slot, outcome *result);
-  /* The answer so far, as a state. It changes only in tell and arrive. */
+  /* The answer so far, as a state. It changes only in tell, arrive and choose. */
   const void *(*answer)(void *self);
 
   /* The rest are optional. */
@@ -83,6 +92,8 @@ typedef struct {
   /* Why there is nothing more to ask, or STOP_NONE. */
   stop_reason (*finished)(void *self);
   void (*scoring)(void *self, answer_scoring *scoring);
+  /* Makes one of the contenders the answer, until the run goes on. The search is not changed. */
+  void (*choose)(void *self, int contender);
   /* Whatever made scores non-finite may have been mended. */
   void (*forget_failures)(void *self);
   /* Writes files of its own into the run's folder, whenever the run ends or stops. */

@@ -6,8 +6,10 @@
 #include "engine/resources.h"
 #include "engine/start.h"
 #include "engine/stored_run.h"
+#include "format/folder.h"
 #include "format/toml.h"
 #include "model/catalog.h"
+#include "model/lineage.h"
 #include "model/workspace.h"
 
 #include <stdlib.h>
@@ -124,6 +126,27 @@ static bool admit_dimension(job *self, error *err) {
   return true;
 }
 
+static bool check_match(job *self, error *err) {
+  const algorithm *table = self->algorithm;
+  if (self->system->opaque && !table->takes_opaque)
+    options_reject(&self->options, table->table, "cannot train a stateful model: use [dsml]");
+  if (self->system->totals && !table->takes_totals)
+    options_reject(&self->options, table->table, "cannot train a system with totals: use [cns]");
+  return options_check(&self->options, err);
+}
+
+/* An opaque start is only named here, and made once the run has its folder. */
+static bool make_start(job *self, archive *stored, error *err) {
+  const simulator *system = self->system;
+  uint64_t key = key_child(self->key, KEY_START);
+  self->start = state_create(system);
+  if ((!system->opaque && !simulator_init(system, key, self->start, err)) ||
+      !start_read(&self->options, system, stored, self->start, &self->opaque_source, err))
+    return false;
+  lineage_begin(system, key, self->start);
+  return true;
+}
+
 static bool prepare(job *self, size_t workers, archive *stored, error *err) {
   options *in = &self->options;
   int64_t seed = options_integer(in, "seed", 1, 0, INT64_MAX, "where all randomness comes from");
@@ -133,16 +156,14 @@ static bool prepare(job *self, size_t workers, archive *stored, error *err) {
   self->memory = (memory_budget){.limit = isnan(gigabytes) ? memory_available() : 1e9 * gigabytes,
                                  .source = in->source};
 
-  simulator_request request = {in, self->output, &self->memory, false};
+  simulator_request request = {in, self->output, &self->memory, false, self->states_folder};
   self->system = admit_dimension(self, err) ? catalog_open(&request, err) : NULL;
-  if (!self->system || !choose_algorithm(self, err))
+  if (!self->system || !choose_algorithm(self, err) || !check_match(self, err))
     return false;
   if (!memory_claim(&self->memory, 3.0 * (double)self->system->state_bytes,
                     "make the system's state smaller", err))
     return false;
-  self->start = state_create(self->system);
-  if (!simulator_init(self->system, key_child(self->key, KEY_START), self->start, err) ||
-      !start_read(in, self->system, stored, self->start, err))
+  if (!make_start(self, stored, err))
     return false;
 
   read_run_options(self, in);
@@ -152,6 +173,8 @@ static bool prepare(job *self, size_t workers, archive *stored, error *err) {
                                   .start = self->start,
                                   .seed = (uint64_t)seed,
                                   .parallel = parallel,
+                                  .budget = self->stop.cost,
+                                  .score_cost = 1,
                                   .resumes = stored,
                                   .parameter_field = -1,
                                   .point_field = -1};
@@ -167,6 +190,10 @@ job *job_open(const job_request *request, error *err) {
   job *self = allocate(1, sizeof *self);
   options_create(&self->options, request->given, request->source, request->folder);
   self->output = request->output;
+  if (request->run_folder) {
+    self->states_folder = path_absolute(request->run_folder);
+    text_append(&self->states_folder, "/" STATES_FOLDER);
+  }
   archive peeked = {0}, *stored = request->stored ? request->stored : &peeked;
   const char *text = !request->fresh && request->run_folder
                          ? stored_run_peek(request->run_folder, stored)
@@ -213,7 +240,9 @@ void job_close(job *self) {
   options_destroy(&self->renewed);
   free(self->start);
   free(self->history_fields);
+  free(self->opaque_source);
   simulator_close(self->system);
+  free(self->states_folder);
   options_destroy(&self->options);
   settings_destroy(&self->began_with);
   free(self);

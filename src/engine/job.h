@@ -32,6 +32,7 @@ typedef struct {
   options options;
   setting_list began_with;
   const char *output;
+  char *states_folder; /* NULL if the run has no folder */
   uint64_t key;
   stop_rules stop;
   double checkpoint_every;
@@ -44,6 +45,7 @@ typedef struct {
   memory_budget memory;
   simulator *system;
   void *start;
+  char *opaque_source; /* the run from which an opaque start is to be taken, or NULL */
   const algorithm *algorithm;
   algorithm_setup setup;
   void *search;    /* the algorithm's state */

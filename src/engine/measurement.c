@@ -17,11 +17,20 @@ void measurement_destroy(measurement *self) {
   free(self->sums);
 }
 
-void measurement_begin(measurement *self, uint64_t key) {
+static void begin_samples(measurement *self) {
+  const job *source = self->job;
+  self->trial.rule.key = key_child(self->key, 0);
+  self->trial.columns = self->confirms ? 1 : 2;
+  self->trial.start = source->algorithm->answer(source->search);
+}
+
+void measurement_begin(measurement *self, uint64_t key, bool is_last) {
   const job *source = self->job;
   answer_scoring scoring = {.length = 0, .scores = 1};
   if (source->algorithm->scoring)
     source->algorithm->scoring(source->search, &scoring);
+  self->scoring = scoring;
+  self->contenders_left = is_last && scoring.contenders[0] ? 2 : 0;
   self->key = key;
   self->cost = 0;
   self->done = scoring.known;
@@ -32,15 +41,17 @@ void measurement_begin(measurement *self, uint64_t key) {
   for (int64_t i = 0; i < source->summary_samples; i++)
     self->lengths[i] = scoring.length;
   self->trial = (trial){
-      .rule = {.key = key_child(key, 0), .scores = scoring.scores, .row_field = ROW_NO_VALUES},
+      .rule = {.key = key_child(key, 2), .scores = scoring.scores, .row_field = ROW_NO_VALUES},
       .rows = 1,
-      .columns = self->confirms ? 1 : 2,
-      .start = source->algorithm->answer(source->search),
+      .columns = smaller((size_t)scoring.contest_scores, (size_t)source->summary_samples),
+      .start = scoring.contenders[0],
       .lengths = self->lengths,
       .sums = self->sums,
       .sums_stride = 1,
       .row_noun = "answer",
       .column_noun = "sample"};
+  if (!self->contenders_left)
+    begin_samples(self);
 }
 
 static estimate summarise(const trial *samples) {
@@ -51,10 +62,23 @@ static estimate summarise(const trial *samples) {
                     (int64_t)samples->columns - finite.count};
 }
 
-void measurement_take(measurement *self) {
+/* The second needs only to equal the first, on the same noise. True if it does. */
+static bool take_contender(measurement *self, estimate result) {
+  const job *source = self->job;
+  double mark = result.non_finite ? -INFINITY : simulator_sign(source->system) * result.mean;
+  if (--self->contenders_left) {
+    self->first_mark = mark;
+    self->trial.start = self->scoring.contenders[1];
+    return false;
+  }
+  bool wins = mark >= self->first_mark;
+  source->algorithm->choose(source->search, wins);
+  begin_samples(self);
+  return wins;
+}
+
+static void take_samples(measurement *self, estimate result) {
   trial *taken = &self->trial;
-  self->cost += trial_cost(taken);
-  estimate result = summarise(taken);
   if (self->confirms) {
     self->confirms = false;
     self->done = !taken->drew && result.mean == self->result.mean;
@@ -72,4 +96,12 @@ void measurement_take(measurement *self) {
   taken->rule.key = key_child(self->key, 1);
   taken->rule.first_column = 0;
   taken->columns = (size_t)self->job->summary_samples;
+}
+
+bool measurement_take(measurement *self) {
+  self->cost += trial_cost(&self->trial);
+  if (self->contenders_left)
+    return take_contender(self, summarise(&self->trial));
+  take_samples(self, summarise(&self->trial));
+  return false;
 }

@@ -20,12 +20,17 @@ typedef struct {
   int64_t cost;
   bool done, confirms; /* the latter while `result` is the score on record */
   estimate result;
+  /* Where the algorithm has two contenders, a trial of each comes first. */
+  answer_scoring scoring;
+  int contenders_left;
+  double first_mark;
 } measurement;
 
 void measurement_create(measurement *self, const job *source);
 void measurement_destroy(measurement *self);
 /* Until `done`, run `trial` and then call measurement_take. */
-void measurement_begin(measurement *self, uint64_t key);
-void measurement_take(measurement *self);
+void measurement_begin(measurement *self, uint64_t key, bool is_last);
+/* True if that has changed the answer. */
+bool measurement_take(measurement *self);
 
 #endif

@@ -6,6 +6,7 @@ void pending_clear(pending_round *self) {
   for (size_t i = 0; self->trials && i < self->round.count; i++) {
     free(self->trials[i].recalled);
     free(self->trials[i].costs);
+    free(self->trials[i].totals);
   }
   free(self->trials);
   free(self->missing);
@@ -36,7 +37,27 @@ static uint64_t name_of(pending_round *self, size_t index) {
                               work->rule.row_field == ROW_WHOLE_STATE ? 0 : system->state_bytes);
 }
 
+static void take_totals(pending_round *self, round_part piece, const cell_details *details) {
+  const trial *whole = &self->round.trials[piece.trial];
+  pending_trial *state = state_of(self, piece.trial);
+  size_t count = self->job->system->totals->count;
+  if (!state->totals)
+    state->totals = allocate(whole->rows * whole->columns * count, sizeof(double));
+  const char *name = details->names;
+  for (size_t output = 0; output < details->output_count; output++, name += strlen(name) + 1) {
+    const double *values = details->outputs + output * details->stride * details->columns;
+    size_t index = totals_index(name);
+    for (size_t column = 0; index < count && column < details->columns; column++)
+      for (size_t row = 0; row < details->rows; row++) {
+        size_t cell = (piece.part.column + column) * whole->rows + piece.part.row + row;
+        state->totals[cell * count + index] = values[column * details->stride + row];
+      }
+  }
+}
+
 void pending_take(pending_round *self, round_part piece, const cell_details *details) {
+  if (self->job->system->totals)
+    take_totals(self, piece, details);
   const double *costs = details_output(details, COST_OUTPUT);
   if (!costs)
     return;
@@ -162,6 +183,19 @@ static void add_costs(const trial *whole, const double *costs, reported_cost *to
 void pending_add_costs(const pending_round *self, reported_cost *total) {
   for (size_t i = 0; self->trials && i < self->round.count; i++)
     add_costs(&self->round.trials[i], self->trials[i].costs, total);
+}
+
+void pending_add_totals(const pending_round *self, double *totals) {
+  size_t count = self->job->system->totals->count;
+  for (size_t i = 0; self->trials && i < self->round.count; i++) {
+    const trial *whole = &self->round.trials[i];
+    const double *added = self->trials[i].totals;
+    for (size_t column = 0; added && column < whole->columns; column++)
+      for (size_t row = 0; row < whole->rows; row++, added += count)
+        for (size_t k = 0; isfinite(whole->sums[column * whole->sums_stride + row]) && k < count;
+             k++)
+          totals[k] += isfinite(added[k]) ? added[k] : 0;
+  }
 }
 
 void pending_renew(pending_round *self, size_t index, reported_cost *total) {

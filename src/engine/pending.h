@@ -17,6 +17,7 @@ typedef struct {
   uint64_t name;
   bool *recalled; /* per cell */
   double *costs;  /* per cell, or NAN */
+  double *totals; /* per cell, what it adds to each */
 } pending_trial;
 
 /* Zeroed, there is none. */
@@ -46,5 +47,7 @@ size_t pending_recall(pending_round *self, const record *earlier);
 const round_part *pending_missing(pending_round *self, size_t *count);
 /* Summed in the order of the cells, whichever came first. */
 void pending_add_costs(const pending_round *self, reported_cost *total);
+/* The same, over the cells whose score is finite. */
+void pending_add_totals(const pending_round *self, double *totals);
 
 #endif

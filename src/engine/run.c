@@ -94,6 +94,10 @@ static stop_reason own_ending(const run *self) {
 bool run_take_over(run *self, archive *stored, error *err) {
   void *answer = state_create(self->job->system);
   bind_run(self, stored, answer);
+  const field *totals = self->job->system->totals;
+  if (totals)
+    memcpy((char *)self->job->start + totals->offset, (char *)answer + totals->offset,
+           totals->bytes);
   free(answer);
   return archive_check(stored, err);
 }
@@ -129,7 +133,7 @@ static uint64_t key_for(const run *self, uint64_t purpose) {
 static void begin_summary(run *self, stop_reason reason) {
   self->stop = reason;
   self->phase = PHASE_SUMMARY;
-  measurement_begin(&self->measurement, key_for(self, KEY_SUMMARY));
+  measurement_begin(&self->measurement, key_for(self, KEY_SUMMARY), reason != STOP_TARGET);
 }
 
 /* The answer must pass the target by two standard errors. */
@@ -152,7 +156,7 @@ static void end_check(run *self) {
 bool run_goes_on(run *self) {
   if (self->phase == PHASE_TRAINING && self->progress.check_due) {
     self->phase = PHASE_CHECKING;
-    measurement_begin(&self->measurement, key_for(self, KEY_CHECKS));
+    measurement_begin(&self->measurement, key_for(self, KEY_CHECKS), false);
   }
   if (self->phase == PHASE_CHECKING && self->measurement.done)
     end_check(self);
@@ -165,6 +169,13 @@ bool run_goes_on(run *self) {
   return self->phase != PHASE_SUMMARY || !self->measurement.done;
 }
 
+static void show_cost(const run *self, int64_t more) {
+  const reported_cost *reported = &self->progress.reported;
+  self->job->setup.spent = run_cost(self) + (double)more;
+  if (reported->scores)
+    self->job->setup.score_cost = reported->cost / (double)reported->scores;
+}
+
 bool run_ask(run *self, error *err) {
   const job *source = self->job;
   pending_round *pending = &self->pending;
@@ -175,6 +186,7 @@ bool run_ask(run *self, error *err) {
   pending->number = self->progress.rounds;
   pending->generation = self->progress.generations + (self->phase == PHASE_TRAINING);
   pending->salt = self->phase == PHASE_SUMMARY ? run_files_digest(self) : 0;
+  show_cost(self, 0);
   if (self->phase != PHASE_TRAINING)
     *round = (trial_round){&self->measurement.trial, 1};
   else if (!source->algorithm->ask(source->search, key_for(self, KEY_ROUNDS), round, err))
@@ -215,15 +227,24 @@ static bool take_outcome(run *self, const outcome *result, double seconds, error
   if (done->reported.scores)
     history_use_real_costs(&self->history);
   history_record(&self->history, done->generations, run_cost(self), seconds, result,
-                 source->algorithm->answer(source->search));
+                 result->state ? result->state : source->algorithm->answer(source->search));
   plan_check(self, result);
   return true;
+}
+
+/* Every candidate is made from the start, and the answer is scored as they would be. */
+static void add_totals(const run *self) {
+  const job *source = self->job;
+  const field *part = source->system->totals;
+  double *totals = (double *)((char *)source->start + part->offset);
+  pending_add_totals(&self->pending, totals);
+  memcpy((char *)source->algorithm->answer(source->search) + part->offset, totals, part->bytes);
 }
 
 bool run_tell(run *self, double seconds, error *err) {
   if (self->phase != PHASE_TRAINING) {
     pending_add_costs(&self->pending, &self->reported_in_check);
-    measurement_take(&self->measurement);
+    self->unsaved |= measurement_take(&self->measurement);
     return true;
   }
   const job *source = self->job;
@@ -233,7 +254,10 @@ bool run_tell(run *self, double seconds, error *err) {
   self->has_drawn |= self->pending.round.count && self->pending.round.trials->drew;
   if (self->pending.trials)
     pending_add_costs(&self->pending, &done->reported);
+  show_cost(self, self->pending.cost);
   source->algorithm->tell(source->search, key_for(self, KEY_ROUNDS), &self->pending.round, &result);
+  if (source->system->totals)
+    add_totals(self);
   done->rounds += !result.failure;
   done->cost += result.failure ? 0 : self->pending.cost;
   return take_outcome(self, &result, seconds, err);
@@ -294,7 +318,7 @@ char *run_warnings(const run *self) {
     text_append(&text,
                 "the search diverged, so the %s may have no limit; give the parameters bounds\n",
                 score);
-  if (source->algorithm->may_decline &&
+  if (source->setup.may_decline &&
       history_has_declined(&self->history, simulator_sign(source->system)))
     text_append(&text,
                 "the %s was worse in the last generations than in the first, so the answer may be "

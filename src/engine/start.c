@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "engine/stored_run.h"
 #include "format/folder.h"
+#include "model/lineage.h"
 
 #include <string.h>
 
@@ -85,9 +86,11 @@ static bool take_from_run(const simulator *system, void *state, const char *path
                           const char *const *names, size_t count, error *err) {
   stored_run source;
   bool ok = stored_run_open(&source, path, err);
+  if (ok && system->opaque && !stored_run_field(&source, "state", NAME_FIELD))
+    ok = FAIL(err, STATUS_USAGE, "its model is not stateful, and this job's is");
   for (size_t i = 0; ok && i < system->field_count; i++) {
     const field *part = &system->fields[i];
-    if (!is_listed(part->name, names, count))
+    if (!is_listed(part->name, names, count) || strchr(part->name, '/'))
       continue;
     const array *stored = stored_run_field(&source, "state", part->name);
     bool named = stored && stored == stored_run_parameter_field(&source);
@@ -98,7 +101,8 @@ static bool take_from_run(const simulator *system, void *state, const char *path
   return ok;
 }
 
-bool start_read(options *in, const simulator *system, archive *own, void *state, error *err) {
+bool start_read(options *in, const simulator *system, archive *own, void *state,
+                char **opaque_source, error *err) {
   /* Not a path option, which would have to exist on resume as well. */
   const char *from = options_text(in, "start.from", NULL, "a run whose state this one starts in");
   size_t count;
@@ -121,6 +125,8 @@ bool start_read(options *in, const simulator *system, archive *own, void *state,
   char *path = path_join(in->folder, from);
   if (!take_from_run(system, state, path, names, count, err))
     options_reject(in, "start.from", "cannot be used: %s", err->message);
+  if (system->opaque)
+    *opaque_source = text_copy(path);
   free(path);
   return options_check(in, err);
 }

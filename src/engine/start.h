@@ -6,8 +6,8 @@
 #include "model/simulator.h"
 
 /* Overwrites fields of `state`, if the job asks for that. `own` is the checkpoint to resume, or
- * NULL.
- */
-bool start_read(options *in, const simulator *system, archive *own, void *state, error *err);
+ * NULL. An opaque state is left where it is, and *opaque_source names its run. */
+bool start_read(options *in, const simulator *system, archive *own, void *state,
+                char **opaque_source, error *err);
 
 #endif

@@ -16,6 +16,7 @@
 #define JOURNAL_ENDING ".bin"
 #define EVALUATIONS_FOLDER "evaluations"
 #define BEST_FOLDER "best"
+#define STATES_FOLDER "states"
 #define SWEEP_FILE "sweep.csv"
 /* Two files, since reading the locked one would drop the lock. */
 #define LOCK_FILE ".lock"

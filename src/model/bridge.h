@@ -6,6 +6,14 @@
 
 #include <dsml/system.h>
 
+/* Moves an opaque state between its model's process and a file; with NULL, a spare copy. */
+typedef int state_transfer(dsml_call *, const char *path);
+
+typedef struct {
+  state_transfer *load, *store;
+  bool stores_cheaply; /* whether that takes little beside a step */
+} opaque_calls;
+
 typedef struct {
   dsml_system table;
   /* In place of the table's setup, since it reads more of the job than [system]. */
@@ -18,6 +26,8 @@ typedef struct {
   /* The rest are optional. */
   /* After setup, fits a copy of the table to the callbacks that this model has. */
   void (*trim)(dsml_system *table, const void *model);
+  /* NULL unless this model's state is opaque. */
+  const opaque_calls *(*opaque)(const void *model);
   /* Whether its lanes run one after another, and only save round trips. */
   bool (*is_serial)(const void *model);
   /* While it is held, scored calls of advance on ever fewer lanes may be put off, to travel

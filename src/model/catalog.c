@@ -71,6 +71,7 @@ static const struct {
     {"system.library", find_in_library},
     {"system.python", .bridge = &python_bridge},
     {"system.command", .bridge = &command_bridge},
+    {"system.gymnasium", .bridge = &python_bridge},
 };
 
 static void report_no_source(options *job, error *err) {
@@ -99,7 +100,8 @@ simulator *catalog_open(const simulator_request *request, error *err) {
   options *job = request->job;
   size_t chosen = COUNT_OF(sources);
   for (size_t i = 0; i < COUNT_OF(sources); i++) {
-    if (!options_has(job, sources[i].key))
+    /* The last is newer than the others, so a model may have an option of that name. */
+    if (!options_has(job, sources[i].key) || (chosen < i && i + 1 == COUNT_OF(sources)))
       continue;
     if (chosen < i)
       options_reject(job, sources[i].key, "cannot stand beside %s", sources[chosen].key);

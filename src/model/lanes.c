@@ -33,7 +33,7 @@ DSML_SIMD void lanes_fill(const workspace *self, lane_states *to, size_t lanes, 
     memcpy(to->bytes, state, self->system->state_bytes);
     return;
   }
-  for (size_t f = 0; f < self->system->field_count; f++) {
+  for (size_t f = 0; f < self->system->lane_fields; f++) {
     const field *part = &self->system->fields[f];
     const char *from = (const char *)state + part->offset;
     WITH_SIZE_OF(part->type, fill(to->fields[f], from, part->count, lanes, self->stride, size));
@@ -65,7 +65,7 @@ void lanes_extract(const workspace *self, const lane_states *from, size_t lanes,
     memcpy(states, from->bytes, spacing);
     return;
   }
-  for (size_t f = 0; f < self->system->field_count; f++) {
+  for (size_t f = 0; f < self->system->lane_fields; f++) {
     const field *part = &self->system->fields[f];
     WITH_SIZE_OF(part->type,
                  transpose((char *)states + part->offset, size, spacing, from->fields[f],
@@ -89,7 +89,7 @@ DSML_SIMD void lanes_repeat(const workspace *self, const lane_states *from, size
     memcpy(to->bytes, from->bytes, self->system->state_bytes);
     return;
   }
-  for (size_t f = 0; f < self->system->field_count; f++) {
+  for (size_t f = 0; f < self->system->lane_fields; f++) {
     const field *part = &self->system->fields[f];
     WITH_SIZE_OF(part->type, repeat(to->fields[f], from->fields[f], part->count, lanes, copies,
                                     self->stride, size));

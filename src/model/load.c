@@ -45,6 +45,8 @@ simulator *simulator_open(const dsml_system *table, const bridge *way,
   if (!self->table.name)
     self->table.name = "the system";
   parameters_read(&self->parameters, request->job);
+  self->lineage.has_parameters = parameters_are_mutated(self->parameters.count, request->job);
+  self->states_folder = request->states_folder;
   self->hang_limit = request->describe_only ? INFINITY : hang_limit_of(request->job);
   bool ok = way || check_table(self, request->job->source, err);
   GUARDED(CALL_SETUP, self->hang_limit, ok = ok && setup_run(self, request, err));
@@ -98,6 +100,7 @@ void simulator_close(simulator *self) {
     free(self->blocks[i]);
   free(self->fields);
   free(self->blocks);
+  free(self->lineage.targets);
   parameters_destroy(&self->parameters);
   free(self);
 }

@@ -62,3 +62,11 @@ const double *details_output(const cell_details *self, const char *name) {
 char *kept_folder(const char *output_folder, uint64_t number) {
   return text_format(number ? "%s/.kept/%" PRIu64 : "%s/.kept", output_folder, number);
 }
+
+size_t totals_index(const char *name) {
+  if (strncmp(name, TOTALS "[", strlen(TOTALS "[")) != 0)
+    return SIZE_MAX;
+  char *end;
+  size_t index = strtoul(name + strlen(TOTALS "["), &end, 10);
+  return strcmp(end, "]") == 0 ? index : SIZE_MAX;
+}

@@ -7,7 +7,13 @@
 /* The output that replaces 1 as the cost of a score. */
 #define COST_OUTPUT "cost"
 
-enum { MOST_OUTPUTS = 1000 };
+/* The field to which outputs named "totals[0]" and so on are added. */
+#define TOTALS "totals"
+
+enum { MOST_OUTPUTS = 1000, MOST_TOTALS = 900 };
+
+/* The index in such a name; SIZE_MAX for any other. */
+size_t totals_index(const char *name);
 
 /* Why a command left no score. The last two have the status or the signal added. These are stored.
  */
@@ -28,8 +34,8 @@ typedef struct {
   bool kept;             /* whether a command's folder was */
   const double *seconds; /* these two are NULL unless the trial was timed */
   const int32_t *fates;
-  /* One array after another. An output is its mean over a cell's scores, or NAN; the cost is their
-   * total. */
+  /* One array after another. An output is its mean over a cell's scores, or NAN; the cost and
+   * additions to the totals are sums. */
   const double *outputs;
   size_t output_count;
   const char *names; /* of the outputs, each ending in a NUL */

@@ -1,6 +1,8 @@
 #include "model/setup.h"
 
 #include "base/text.h"
+#include "model/lineage.h"
+#include "model/recorder.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +11,7 @@ typedef struct {
   dsml_setup public; /* first, so that a callback can find the rest */
   simulator *target;
   const simulator_request *request;
-  bool failed;
+  bool failed, has_totals;
   error failure;
 } host;
 
@@ -116,15 +118,18 @@ static int host_field(dsml_setup *setup, const char *name, dsml_type type, int r
     host_fail(setup, "bad field \"%s\": %s", name ? name : "", fault);
     return 0;
   }
-  field *added = APPEND(target->fields, target->field_count);
-  *added = (field){text_copy(name), text_copy(help_or_none(help)), type, rank, .count = 1};
-  for (int axis = 0; axis < rank; axis++)
-    added->count *= added->shape[axis] = shape[axis];
-  added->bytes = added->count * type_size(type);
-  /* Arrays start on a cache line; scalars are packed, to keep a small state small. */
-  added->offset = round_up(target->state_bytes, added->bytes >= 64 ? 64 : 8);
-  target->state_bytes = round_up(added->offset + added->bytes, 8);
-  return (int)target->field_count - 1;
+  int index = simulator_add_field(target, name, type, rank, shape);
+  text_append(&target->fields[index].help, "%s", help_or_none(help));
+  return index;
+}
+
+static int host_totals(dsml_setup *setup, size_t count) {
+  if (count > MOST_TOTALS) {
+    host_fail(setup, "it has %zu totals, and the limit is %d", count, MOST_TOTALS);
+    return 0;
+  }
+  ((host *)setup)->has_totals = true;
+  return host_field(setup, TOTALS, DSML_F64, 1, &count, "sums over all earlier generations");
 }
 
 static void *host_allocate(dsml_setup *setup, size_t bytes) {
@@ -162,7 +167,8 @@ bool setup_run(simulator *self, const simulator_request *request, error *err) {
                              .output_folder = request->output_folder,
                              .parameter_count = self->parameters.count,
                              .parameters = self->parameters.views,
-                             .max_steps = 64},
+                             .max_steps = 64,
+                             .totals = host_totals},
                   .target = self,
                   .request = request};
   dsml_setup *setup = &context.public;
@@ -180,8 +186,14 @@ bool setup_run(simulator *self, const simulator_request *request, error *err) {
   }
   if (!context.failed && self->bridge && self->bridge->trim)
     self->bridge->trim(&self->table, self->model);
+  if (!context.failed && self->bridge && self->bridge->opaque)
+    self->opaque = self->bridge->opaque(self->model);
   if (request->describe_only)
     return true;
+  if (!context.failed)
+    lineage_declare(self, request->job);
+  if (!context.failed && context.has_totals)
+    self->totals = &self->fields[simulator_field(self, TOTALS)];
 
   /* A setup that stopped early has not declared every key, so none can be called unknown. */
   if (context.failed ? !options_check(request->job, err)

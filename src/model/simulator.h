@@ -28,6 +28,14 @@ static inline void field_write_real(const field *part, void *values, size_t inde
     ((double *)values)[index] = value;
 }
 
+/* Of the fields that lineage.h describes. */
+typedef struct {
+  bool has_parameters;
+  int parameters, steps, schedule, name; /* indices */
+  int *targets;                          /* per parameter, the field of its name or -1 */
+  size_t offset;                         /* of those that stay out of the lanes */
+} lineage_layout;
+
 typedef struct simulator {
   dsml_system table;    /* entries that an older plug-in lacks are NULL */
   const bridge *bridge; /* NULL for a model in this process */
@@ -40,6 +48,11 @@ typedef struct simulator {
   double hang_limit;
   field *fields;
   size_t field_count, state_bytes;
+  size_t lane_fields;  /* the first so many are what calls see */
+  const field *totals; /* NULL if it has none */
+  lineage_layout lineage;
+  const opaque_calls *opaque; /* NULL unless its state is */
+  const char *states_folder;  /* where opaque states are stored */
   parameter_list parameters;
   void **blocks; /* what setup allocated */
   size_t block_count;
@@ -51,6 +64,7 @@ typedef struct {
   const char *output_folder;
   memory_budget *memory;
   bool describe_only; /* declare options and fields, and run nothing */
+  const char *states_folder;
 } simulator_request;
 
 static inline double hang_limit_of(options *job) {
@@ -58,6 +72,9 @@ static inline double hang_limit_of(options *job) {
                           "the time that one call of the system may take");
 }
 
+/* Returns its index. It has no help yet. */
+int simulator_add_field(simulator *self, const char *name, dsml_type type, int rank,
+                        const size_t *shape);
 /* The field's index, or -1. */
 int simulator_field(const simulator *self, const char *name);
 /* "reward" or "loss". */
@@ -68,12 +85,19 @@ static inline double simulator_sign(const simulator *self) {
 }
 
 static inline bool simulator_keeps_folders(const simulator *self) {
-  return self->bridge && self->bridge->keeps_folders;
+  return self->bridge && self->bridge->keeps_folders && !self->opaque;
+}
+
+static inline bool simulator_has_lineage(const simulator *self) {
+  return self->lane_fields < self->field_count;
 }
 
 /* A zeroed state, for the caller to free. */
 void *state_create(const simulator *self);
 /* Binds each field as GROUP/FIELD. */
 void state_bind(const simulator *self, archive *store, const char *group, void *state);
+/* The same for states that follow one another, which become the first axis. */
+void states_bind(const simulator *self, archive *store, const char *group, void *states,
+                 size_t count);
 
 #endif

@@ -6,16 +6,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PART_JOB_FOLDER, PART_OUTPUT, PART_OPTIONS, PARTS };
+enum { PART_JOB_FOLDER, PART_OUTPUT, PART_OPTIONS, PART_STATES, PARTS };
 
 static bool concerns_system(const char *key) {
   return key_within(key, "system") || key_within(key, "parameters") ||
-         strcmp(key, "run.lanes") == 0 || strcmp(key, "run.hang_limit") == 0;
+         strcmp(key, MUTATION_KEY) == 0 || strcmp(key, "run.lanes") == 0 ||
+         strcmp(key, "run.hang_limit") == 0;
 }
 
-model_spec spec_of(const options *job, const char *output_folder) {
+model_spec spec_of(const options *job, const char *output_folder, const simulator *system) {
   char *resolved = options_resolved(job, concerns_system);
-  const char *parts[PARTS] = {job->folder, output_folder, resolved};
+  const char *parts[PARTS] = {job->folder, output_folder, resolved,
+                              system->opaque ? system->states_folder : ""};
   model_spec self = {0};
   for (size_t i = 0; i < PARTS; i++) {
     size_t size = strlen(parts[i]) + 1;
@@ -42,7 +44,8 @@ loaded_system *spec_load(const model_spec *self, error *err) {
   bool parsed = toml_parse(text, strlen(text), source, &loaded->given, err);
   options_create(&loaded->options, &loaded->given, source, parts[PART_JOB_FOLDER]);
   loaded->memory.limit = INFINITY; /* rank 0 has checked it */
-  simulator_request request = {&loaded->options, parts[PART_OUTPUT], &loaded->memory, false};
+  simulator_request request = {&loaded->options, parts[PART_OUTPUT], &loaded->memory, false,
+                               parts[PART_STATES]};
   loaded->system = parsed ? catalog_open(&request, err) : NULL;
   if (loaded->system)
     return loaded;

@@ -4,13 +4,14 @@
 
 #include "model/simulator.h"
 
-/* The job's folder, the output folder, and the system's resolved options, each ending in a NUL. */
+/* The job's folder, the output folder, the system's resolved options and the folder of its opaque
+ * states, each ending in a NUL. */
 typedef struct {
   char *bytes;
   size_t size;
 } model_spec;
 
-model_spec spec_of(const options *job, const char *output_folder);
+model_spec spec_of(const options *job, const char *output_folder, const simulator *system);
 bool spec_equals(const model_spec *a, const model_spec *b);
 
 typedef struct {

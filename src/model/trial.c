@@ -2,7 +2,8 @@
 
 #include "base/clock.h"
 #include "base/pcg.h"
-#include "model/guard.h"
+#include "model/lineage.h"
+#include "model/opaque.h"
 #include "model/workspace.h"
 
 #include <string.h>
@@ -74,12 +75,27 @@ DSML_SIMD static void row_keys(const trial *self, uint64_t parent, uint64_t *res
       keys[block + row] = key_child(parent, first + block + row);
 }
 
+static const void *row_origin(const trial *self, const simulator *system, size_t row) {
+  return self->rule.row_field == ROW_WHOLE_STATE
+             ? (const char *)self->row_values + row * system->state_bytes
+             : self->start;
+}
+
+/* The lead's keys are still in the workspace. */
+static bool complete_candidates(const trial *self, workspace *space, error *err) {
+  const simulator *system = space->system;
+  for (size_t row = 0; row < self->rows; row++)
+    lineage_extend(system, row_origin(self, system, row), space->noise.keys[row],
+                   self->rule.lead_steps, (char *)self->candidates + row * system->state_bytes);
+  return !system->opaque || opaque_store(space, self->candidates, err);
+}
+
 static bool make_candidates(const trial *self, workspace *space, error *err) {
   const simulator *system = space->system;
   lane_states *states = &space->candidates;
   int64_t own = self->rule.row_field;
   if (own == ROW_WHOLE_STATE)
-    for (size_t f = 0; f < system->field_count; f++)
+    for (size_t f = 0; f < system->lane_fields; f++)
       lanes_set_field(space, states, self->rows, f,
                       (const char *)self->row_values + system->fields[f].offset,
                       system->state_bytes);
@@ -88,16 +104,25 @@ static bool make_candidates(const trial *self, workspace *space, error *err) {
   if (own >= 0)
     lanes_set_field(space, states, self->rows, (size_t)own, self->row_values,
                     system->fields[own].bytes);
+  if (system->opaque && !opaque_load(space, row_origin(self, system, 0), err))
+    return false;
 
-  if (self->rule.lead_steps) {
+  if (self->rule.lead_steps || self->candidates)
     row_keys(self, key_child(self->rule.key, PURPOSE_LEAD), space->noise.keys);
+  if (self->rule.lead_steps) {
+    if (system->lineage.has_parameters)
+      lineage_impose(system, states->fields, space->stride, self->rows);
     workspace_begin(space, states, self->rows, 1);
     if (!workspace_advance(space, self->rule.lead_steps, false, err))
       return false;
+    /* A step may have changed such a field, which is to hold what is recorded. */
+    if (system->lineage.has_parameters)
+      lineage_impose(system, states->fields, space->stride, self->rows);
   }
-  if (self->candidates)
-    lanes_extract(space, states, self->rows, self->candidates);
-  return true;
+  if (!self->candidates)
+    return true;
+  lanes_extract(space, states, self->rows, self->candidates);
+  return !simulator_has_lineage(system) || complete_candidates(self, space, err);
 }
 
 static void keep_sums(const trial *self, const workspace *space, size_t first, size_t offset) {
@@ -186,6 +211,14 @@ static bool run_timed(const trial *self, workspace *space, size_t first, size_t 
   return true;
 }
 
+/* The first future takes the live state, and the others a copy of it as it was. */
+static bool ready_opaque(const trial *self, workspace *space, size_t column, error *err) {
+  if (!self->rule.lead_steps)
+    return !column || opaque_load(space, row_origin(self, space->system, 0), err);
+  return column ? opaque_load(space, NULL, err)
+                : self->columns == 1 || opaque_store(space, NULL, err);
+}
+
 /* For rows that fit in the lanes, and begin at `row` of the recorder's. */
 static bool run_rows(const trial *self, workspace *space, size_t row, error *err) {
   if (!make_candidates(self, space, err))
@@ -196,6 +229,8 @@ static bool run_rows(const trial *self, workspace *space, size_t row, error *err
   size_t at_once = self->columns > 1 ? space->capacity / self->rows : 1;
   for (size_t first = 0; first < self->columns; first += at_once) {
     space->first_cell = first * record->found.stride + row;
+    if (space->system->opaque && !ready_opaque(self, space, first, err))
+      return false;
     if (!(record->wanted.timed ? run_timed : run_futures)(
             self, space, first, smaller(at_once, self->columns - first), err))
       return false;
@@ -233,10 +268,12 @@ static bool run_slice(const trial *self, workspace *space, error *err) {
 }
 
 /* A score that reported no cost has one of 1. */
-static void average_outputs(const trial *self, recorder *record) {
+static void average_outputs(const trial *self, const simulator *system, recorder *record) {
   const double *costs = details_output(&record->found, COST_OUTPUT);
   size_t cells = recorder_cells(record);
-  for (size_t output = 0; output < record->found.output_count; output++) {
+  const char *name = record->found.names;
+  for (size_t output = 0; output < record->found.output_count; output++, name += strlen(name) + 1) {
+    bool is_sum = system->totals && totals_index(name) != SIZE_MAX;
     double *values = record->outputs + output * cells;
     const double *reports = record->reports + output * cells;
     for (size_t cell = 0; cell < cells; cell++)
@@ -244,7 +281,7 @@ static void average_outputs(const trial *self, recorder *record) {
         values[cell] = NAN;
       else if (values == costs)
         values[cell] += fmax((double)trial_scores_in(self, cell / self->rows) - reports[cell], 0);
-      else
+      else if (!is_sum)
         values[cell] /= reports[cell];
   }
 }
@@ -256,7 +293,7 @@ bool trial_record(trial *self, const simulator *system, recorder *record, error 
   GUARDED(CALL_TRIAL, system->hang_limit, ok = run_slice(self, space, err));
   space->record = NULL;
   if (record->found.output_count)
-    average_outputs(self, record);
+    average_outputs(self, system, record);
   return ok;
 }
 
@@ -265,5 +302,19 @@ bool trial_run(trial *self, const simulator *system, error *err) {
   bool ok = trial_record(self, system, &unused, err);
   self->drew = unused.found.drew;
   recorder_destroy(&unused);
+  return ok;
+}
+
+bool state_report(const simulator *system, uint64_t key, const void *state, recorder *figures,
+                  error *err) {
+  recorder_begin(figures, 1, 1);
+  bool ok = true;
+  if (!system->table.report)
+    return ok;
+  if (system->opaque)
+    GUARDED(CALL_REPORT, system->hang_limit, ok = opaque_load(system->workspace, state, err));
+  system->workspace->record = figures;
+  ok = ok && simulator_call(system, system->table.report, CALL_REPORT, "report", key, state, err);
+  system->workspace->record = NULL;
   return ok;
 }

@@ -86,5 +86,8 @@ trial trial_part(const trial *self, const simulator *system, rectangle part);
 bool trial_run(trial *self, const simulator *system, error *err);
 /* The same, doing what `record` wants and leaving there what it finds. */
 bool trial_record(trial *self, const simulator *system, recorder *record, error *err);
+/* The system's report on a state, if it makes one. The figures are the outputs of one cell. */
+bool state_report(const simulator *system, uint64_t key, const void *state, recorder *figures,
+                  error *err);
 
 #endif

@@ -1,7 +1,5 @@
 #include "model/workspace.h"
 
-#include "model/guard.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -213,8 +211,14 @@ bool workspace_hold(workspace *self, bool holding, error *err) {
   return succeeded(self, result, "advance", err);
 }
 
-static bool call_on_state(const simulator *system, int (*callback)(dsml_call *), call_kind kind,
-                          const char *name, uint64_t key, const void *state, error *err) {
+bool workspace_transfer(workspace *self, state_transfer *move, const char *what, const char *path,
+                        error *err) {
+  return succeeded(self, move(next_call(self, self->scores, OUTPUTS_IGNORED, err), path), what,
+                   err);
+}
+
+bool simulator_call(const simulator *system, int (*callback)(dsml_call *), call_kind kind,
+                    const char *name, uint64_t key, const void *state, error *err) {
   workspace *self = system->workspace;
   lanes_fill(self, &self->candidates, 1, state);
   self->noise.keys[0] = key;
@@ -229,7 +233,7 @@ static bool call_on_state(const simulator *system, int (*callback)(dsml_call *),
 bool simulator_init(const simulator *self, uint64_t key, void *state, error *err) {
   if (!self->table.init)
     return true;
-  if (!call_on_state(self, self->table.init, CALL_INIT, "init", key, state, err))
+  if (!simulator_call(self, self->table.init, CALL_INIT, "init", key, state, err))
     return false;
   lanes_extract(self->workspace, &self->workspace->candidates, 1, state);
   return true;
@@ -237,17 +241,8 @@ bool simulator_init(const simulator *self, uint64_t key, void *state, error *err
 
 bool simulator_feasible(const simulator *self, const void *state, bool *feasible, error *err) {
   if (self->table.feasible &&
-      !call_on_state(self, self->table.feasible, CALL_FEASIBLE, "feasible", 0, state, err))
+      !simulator_call(self, self->table.feasible, CALL_FEASIBLE, "feasible", 0, state, err))
     return false;
   *feasible = !self->table.feasible || self->workspace->scores[0] > 0;
   return true;
-}
-
-bool simulator_report(const simulator *self, uint64_t key, const void *state, recorder *figures,
-                      error *err) {
-  recorder_begin(self->workspace->record = figures, 1, 1);
-  bool ok = !self->table.report ||
-            call_on_state(self, self->table.report, CALL_REPORT, "report", key, state, err);
-  self->workspace->record = NULL;
-  return ok;
 }

@@ -3,6 +3,7 @@
 #define MODEL_WORKSPACE_H
 
 #include "base/noise.h"
+#include "model/guard.h"
 #include "model/recorder.h"
 #include "model/simulator.h"
 
@@ -72,14 +73,16 @@ void workspace_shrink(workspace *self, size_t streams);
 bool workspace_advance(workspace *self, int64_t steps, bool scored, error *err);
 /* For a bridge that has `hold`. */
 bool workspace_hold(workspace *self, bool holding, error *err);
+/* For an opaque state. */
+bool workspace_transfer(workspace *self, state_transfer *move, const char *what, const char *path,
+                        error *err);
 /* Adds the score to sums. */
 bool workspace_score(workspace *self, error *err);
 
-/* Calls on one plain state; each does nothing where the system lacks the callback. */
+/* Calls on one plain state. The last two do nothing where the system lacks the callback. */
+bool simulator_call(const simulator *system, int (*callback)(dsml_call *), call_kind kind,
+                    const char *name, uint64_t key, const void *state, error *err);
 bool simulator_init(const simulator *self, uint64_t key, void *state, error *err);
 bool simulator_feasible(const simulator *self, const void *state, bool *feasible, error *err);
-/* The figures are the outputs of one cell. */
-bool simulator_report(const simulator *self, uint64_t key, const void *state, recorder *figures,
-                      error *err);
 
 #endif

@@ -183,7 +183,12 @@ static void write_outputs(const table_layout *layout, archive *table, size_t row
   for (size_t i = 0; i < smaller(details->output_count, MOST_OUTPUTS);
        i++, name += strlen(name) + 1) {
     if (!same)
-      cache->columns[i] = output_column(layout, table, name);
+      cache->columns[i] =
+          totals_index(name) != SIZE_MAX ? NULL : output_column(layout, table, name);
+    if (!cache->columns[i]) {
+      values += details->rows * details->columns;
+      continue;
+    }
     for (size_t future = 0; future < details->columns; future++)
       for (size_t point = 0; point < details->rows; point++)
         cache->columns[i][row + point * details->columns + future] = *values++;

@@ -3,6 +3,7 @@
 #include "base/csv.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "model/lineage.h"
 #include "store/json.h"
 
 #include <inttypes.h>
@@ -12,7 +13,11 @@
 /* NULL for an array that is not a field of the state. */
 static const char *field_name(const array *stored) {
   static const char group[] = "state/";
-  return strncmp(stored->name, group, strlen(group)) == 0 ? stored->name + strlen(group) : NULL;
+  const char *name = stored->name + strlen(group);
+  return strncmp(stored->name, group, strlen(group)) == 0 &&
+                 strncmp(name, LINEAGE_GROUP, strlen(LINEAGE_GROUP)) != 0
+             ? name
+             : NULL;
 }
 
 static const array *find_field(const stored_run *source, const char *name, error *err) {
@@ -65,8 +70,7 @@ static void print_parameters(const parameter_list *list, const array *stored, FI
     double value = type_read(stored->type, stored->data, i);
     const char *choice = parameter_choice(list->views[i], value);
     /* A real that is often whole must not read as an integer. */
-    bool shows_type = named->public.kind == DSML_INTEGER || named->step || !isnan(named->value) ||
-                      named->lower == named->upper || named->spread == 0;
+    bool shows_type = named->public.kind == DSML_INTEGER || named->step || parameter_is_held(named);
     short_text number =
         shows_type ? parameter_number_text(list->views[i], value) : real_text(value);
     print_pair(out, list->views[i]->name, choice ? choice : number.text);

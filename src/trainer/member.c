@@ -63,7 +63,7 @@ bool member_resume(member *self, bool has_workers, error *err) {
   job *task = self->job;
   run_create(&self->run, task);
   self->scheduled = (scheduled_round){.system = task->system,
-                                      .spec = spec_of(&task->options, task->output),
+                                      .spec = spec_of(&task->options, task->output, task->system),
                                       .always_share = task->always_share,
                                       .timed = task->keeps_evaluations,
                                       .owner = self};
@@ -74,7 +74,8 @@ bool member_resume(member *self, bool has_workers, error *err) {
   bool ok = lock_take(&self->lock, folder, err) &&
             checkpoint_read(folder, &stored, &self->resumed, err) &&
             (!self->resumed || load(self, &stored, err)) &&
-            recording_open(&self->recording, &self->run, &self->lock, self->resumed, err);
+            recording_open(&self->recording, &self->run, &self->lock,
+                           self->resumed ? &stored : NULL, err);
   archive_destroy(&stored);
   if (ok && run_has_slots(&self->run))
     traffic_create(&self->traffic, &self->recording, &self->scheduled);
@@ -95,10 +96,20 @@ static bool write_checkpoint(member *self, const rank_usage *usage, error *err) 
   archive_real(&contents, "timing/seconds", &seconds);
   archive_reals(&contents, "timing/rank_busy_seconds", usage->busy_seconds, ranks);
   archive_bind(&contents, "timing/rank_cost", DSML_I64, 1, &ranks, usage->cost);
-  bool ok = lock_check(&self->lock, err) && checkpoint_write(self->source.folder, &contents, err);
+  kept_states *states = &self->recording.states;
+  bool ok = lock_check(&self->lock, err) && kept_states_attach(states, &contents, err) &&
+            checkpoint_write(self->source.folder, &contents, err);
+  kept_states_release(states, ok ? &contents : NULL, self->run.progress.rounds);
   archive_destroy(&contents);
   self->run.unsaved = !ok;
   return ok;
+}
+
+/* An opaque state may take longer to save than the job allows between saves. */
+bool member_is_due(const member *self, double now) {
+  double least = self->job->system->opaque ? 10 * self->save_seconds : 0;
+  return now - self->saved_at >= fmax(self->job->checkpoint_every, least) ||
+         (self->run.unsaved && kept_states_are_many(&self->recording.states));
 }
 
 bool member_save(member *self, const rank_usage *usage, error *err) {
@@ -142,7 +153,8 @@ bool member_lend(member *self, policy *schedule, size_t runs) {
   self->scheduled.round = source->pending.round;
   self->scheduled.cost = source->pending.cost;
   if (!policy_would_lend(schedule, &self->scheduled, runs) || self->stays_home ||
-      source->phase != PHASE_TRAINING || !self->job->checkpoint_every ||
+      self->job->system->opaque || source->phase != PHASE_TRAINING ||
+      !self->job->checkpoint_every ||
       source->pending.number <= self->recording.journal.last_earlier_round)
     return false;
   /* Rank 0 copies each run, with its history, twice in a loan. */

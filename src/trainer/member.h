@@ -34,6 +34,7 @@ void member_close(member *self);
 bool member_resume(member *self, bool has_workers, error *err);
 double member_seconds(const member *self, double now);
 
+bool member_is_due(const member *self, double now);
 /* Brings the checkpoint and the evaluations up to date. */
 bool member_save(member *self, const rank_usage *usage, error *err);
 /* `message` may be NULL. */

@@ -136,7 +136,7 @@ void members_keep_up(members *self, double now) {
     error err;
     if (!recording_keep_up(&item->recording, now, &err))
       ending_fail(self->end, item, &err);
-    else if (now - item->saved_at >= item->job->checkpoint_every)
+    else if (member_is_due(item, now))
       members_save(self, item);
     if (beat_due)
       beat(self, item);

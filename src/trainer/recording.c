@@ -4,7 +4,6 @@
 #include "base/console.h"
 #include "engine/identity.h"
 #include "format/folder.h"
-#include "model/workspace.h"
 #include "schedule/grain.h"
 
 static const double sync_seconds = 0.5;
@@ -71,7 +70,7 @@ static bool open_arrivals(recording *self, bool resumed, error *err) {
   return search.found || append_mark(self, search.name, &(cell_details){0}, err);
 }
 
-bool recording_open(recording *self, run *source, const folder_lock *lock, bool resumed,
+bool recording_open(recording *self, run *source, const folder_lock *lock, const archive *resumed,
                     error *err) {
   const simulator *system = source->job->system;
   *self = (recording){source, lock, .saved_round = source->progress.rounds};
@@ -81,18 +80,24 @@ bool recording_open(recording *self, run *source, const folder_lock *lock, bool 
   best_folder_open(&self->best, lock->folder, simulator_score_name(system), simulator_sign(system));
   return evaluations_open(&self->evaluations, lock->folder, err) &&
          journal_open(&self->journal, lock->folder, self->evaluations.folded, err) &&
+         kept_states_open(&self->states, source->job, resumed, self->journal.last_earlier_round + 1,
+                          err) &&
          (!run_has_slots(source) || open_arrivals(self, resumed, err));
 }
 
 void recording_close(recording *self) {
   journal_close(&self->journal);
   evaluations_close(&self->evaluations);
+  kept_states_close(&self->states);
   free(self->entry.data);
 }
 
 static void recall_piece(void *context, const record *found) {
   recording *self = context;
-  if (pending_recall(&self->run->pending, found) != NO_SLOT)
+  const results *made = &found->results;
+  bool has_states = made->candidate_bytes != self->run->job->system->state_bytes ||
+                    kept_states_has(&self->states, made->candidates, made->details.rows);
+  if (has_states && pending_recall(&self->run->pending, found) != NO_SLOT)
     self->recalled += (int64_t)(found->results.details.rows * found->results.details.columns);
 }
 
@@ -182,6 +187,9 @@ bool recording_take(recording *self, const piece_report *report, error *err) {
     pending->generation = self->run->progress.generations + 1;
   if (run_has_slots(self->run))
     pending->number = self->arrivals += is_arrival;
+  if (self->states.system && piece_trial(&report->piece).candidates)
+    kept_states_note(&self->states, piece_trial(&report->piece).candidates, details->rows,
+                     pending->number);
   if (details->output_count)
     pending_take(pending, part, details);
   if (!is_arrival && !details->seconds && !details->kept && self->run->phase != PHASE_SUMMARY &&
@@ -230,7 +238,7 @@ json_t *recording_report(recording *self, bool *by_system, error *err) {
   if (!journal_recall(&self->journal, round, round, recall_report, &search, err) || search.metrics)
     return search.metrics;
   recorder figures = {0};
-  *by_system = !simulator_report(task->system, key, answer, &figures, err);
+  *by_system = !state_report(task->system, key, answer, &figures, err);
   if (!*by_system && append_mark(self, search.name, &figures.found, err))
     search.metrics = metrics_of(&figures.found);
   recorder_destroy(&figures);

@@ -1,5 +1,5 @@
 /* What a run keeps of its work between checkpoints and for its user: the journal, the evaluations,
- * and a command's best folder. */
+ * a command's best folder, and opaque states. */
 #ifndef TRAINER_RECORDING_H
 #define TRAINER_RECORDING_H
 
@@ -8,6 +8,7 @@
 #include "store/best_folder.h"
 #include "store/evaluations.h"
 #include "store/json.h"
+#include "store/kept_states.h"
 #include "store/lock.h"
 
 /* Zeroed, it is closed. */
@@ -17,6 +18,7 @@ typedef struct {
   journal journal;
   evaluation_files evaluations;
   best_folder best;
+  kept_states states;
   byte_writer entry;
   double synced_at;
   int64_t saved_round; /* the checkpoint's */
@@ -26,7 +28,7 @@ typedef struct {
 
 /* A folder without a checkpoint begins a new run, so what it holds of an old one is moved aside.
  * But a run with slots replays the journal that it finds, and refuses another job's. */
-bool recording_open(recording *self, run *source, const folder_lock *lock, bool resumed,
+bool recording_open(recording *self, run *source, const folder_lock *lock, const archive *resumed,
                     error *err);
 void recording_close(recording *self);
 

@@ -37,9 +37,11 @@ static outcome run_round(const test_job *run, uint64_t key) {
     ok = trial_run(&round.trials[i], task->system, &err);
   if (!ok)
     ck_abort_msg("%s", err.message);
+  run->job->setup.spent += (double)round_cost(&round);
   outcome result;
   memset(&result, 0, sizeof result);
   task->algorithm->tell(task->search, key, &round, &result);
+  result.state = NULL;
   return result;
 }
 
@@ -51,6 +53,7 @@ static test_job *restarted(test_job *old, int variant, uint64_t key) {
   archive store = saved(old);
   store.loading = true;
   test_job *fresh = open_variant(variant);
+  fresh->job->setup.spent = old->job->setup.spent;
   const algorithm *table = fresh->job->algorithm;
   table->bind(fresh->job->search, &store, table->answer(old->job->search));
   if (!archive_check(&store, &err))

@@ -42,6 +42,7 @@ outcome test_job_generation(test_job *self) {
     if (!ok)
       ck_abort_msg("%s", err.message);
     result = (outcome){0};
+    self->job->setup.spent = (double)self->cost;
     task->algorithm->tell(task->search, key, &round, &result);
   }
   return result;

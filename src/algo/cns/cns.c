@@ -111,6 +111,7 @@ static void advise(void *state, int working, char **text) {
 const algorithm cns_algorithm = {.table = "cns",
                                  .width_key = "cns.samples",
                                  .takes_evaluations = true,
+                                 .takes_totals = true,
                                  .create = create,
                                  .admits = cns_settings_admit,
                                  .destroy = destroy,

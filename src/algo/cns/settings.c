@@ -124,6 +124,8 @@ static void read_samples(cns_settings *self, options *job, size_t parameters) {
   self->samples = (size_t)samples;
   self->slots = !by_arrival ? 0 : self->parallel ? self->parallel : self->samples;
   self->requests[NUMBERS].draws_singly = by_arrival;
+  if (by_arrival && self->system->totals)
+    options_reject(job, "cns.order", "must be \"generation\" for a system with totals");
   /* With more in flight, results are so many updates old that the search diverges. */
   if (self->slots > self->samples)
     options_reject(job, "cns.samples", "must be at least parallel, %zu, by arrival", self->slots);
@@ -153,7 +155,11 @@ static void read_rollouts(cns_settings *self, options *job) {
                      table->name);
   self->rollouts =
       options_integer(job, "cns.rollouts", 1, 1, 100000, "scores averaged for a sample, at least");
-  self->noisy = options_flag(job, "cns.noisy", false, "whether to assume noise without seeing it");
+  /* As totals change, so does the score of a point. */
+  self->noisy = options_flag(job, "cns.noisy", self->system->totals,
+                             "whether to assume noise without seeing it");
+  if (self->system->totals && !self->noisy)
+    options_reject(job, "cns.noisy", "must be true for a system with totals");
   self->max_effort = options_integer(job, "cns.max_effort", self->rule == UPDATE_RANK ? 256 : 1, 1,
                                      1 << 20, "the most that noise multiplies a generation's cost");
 }

@@ -4,7 +4,7 @@
 #define CNS_SPACE_H
 
 #include "algo/algorithm.h"
-#include "algo/cns/axis.h"
+#include "model/axis.h"
 
 /* The numbers and the choices are the two factors of the distribution. */
 enum { NUMBERS, CHOICES, FACTORS };

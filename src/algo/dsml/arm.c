@@ -1,16 +1,21 @@
 #include "algo/dsml/arm.h"
 
 #include "algo/dsml/width.h"
+#include "base/pcg.h"
 #include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static const double most_returned_bytes = 8e6;
+/* A child of a trial's key that the trial does not use. */
+enum { KEY_MUTATION = 2 };
 
 static bool remakes_winner(const dsml_settings *settings, size_t mutants) {
+  const simulator *system = settings->system;
   return mutants > 1 &&
-         (double)mutants * (double)settings->system->state_bytes > most_returned_bytes;
+         (system->opaque ? !system->opaque->stores_cheaply
+                         : (double)mutants * (double)system->state_bytes > most_returned_bytes);
 }
 
 static size_t mutants_held(const dsml_settings *settings, size_t mutants) {
@@ -37,6 +42,7 @@ static void make_room(arm *self, size_t mutants) {
   self->remakes_winner = remakes_winner(settings, mutants);
   self->mutants = allocate_aligned(mutants_held(settings, mutants), settings->system->state_bytes);
   offspring_create(&self->offspring, settings, mutants);
+  self->values = allocate(mutants * self->mutation.count, sizeof(double));
 }
 
 void arm_create(arm *self, const dsml_settings *settings, const void *start) {
@@ -45,6 +51,7 @@ void arm_create(arm *self, const dsml_settings *settings, const void *start) {
                 .parent = memcpy(state_create(system), start, system->state_bytes),
                 .times = settings->start,
                 .winner = -1};
+  mutation_create(&self->mutation, system, start);
   make_room(self, settings->mutants);
 }
 
@@ -52,12 +59,15 @@ void arm_set_mutants(arm *self, size_t mutants) {
   if (mutants == arm_mutants(self))
     return;
   free(self->mutants);
+  free(self->values);
   offspring_destroy(&self->offspring);
   make_room(self, mutants);
 }
 
 void arm_destroy(arm *self) {
   free(self->parent);
+  free(self->values);
+  mutation_destroy(&self->mutation);
   free(self->mutants);
   offspring_destroy(&self->offspring);
 }
@@ -116,6 +126,28 @@ void arm_set_parent(arm *self, const void *state) {
     memcpy(self->parent, state, self->settings->system->state_bytes);
 }
 
+static void mutate(arm *self, trial *work) {
+  const simulator *system = self->settings->system;
+  const double *own = state_parameters(system, self->parent);
+  size_t rows = arm_mutants(self), count = self->mutation.count;
+  uint64_t key = key_child(work->rule.key, KEY_MUTATION);
+  if (rows > 1 && !state_steps(system, self->parent))
+    mutation_spread(&self->mutation, key, own, 1, rows, self->values, count * sizeof *own);
+  else
+    for (size_t row = 0; row < rows; row++)
+      mutation_move(&self->mutation, key, row, rows,
+                    memcpy(self->values + row * count, own, count * sizeof *own));
+  work->rule.row_field = system->lineage.parameters;
+  work->row_values = self->values + (size_t)work->rule.first_row * count;
+}
+
+static void adapt(arm *self, const void *winner) {
+  const simulator *system = self->settings->system;
+  if (self->mutation.count)
+    mutation_adapt(&self->mutation, state_parameters(system, self->parent),
+                   state_parameters(system, winner));
+}
+
 void arm_ask(arm *self, uint64_t key, trial *work) {
   offspring_ask(&self->offspring, self->times, key, work);
   work->start = self->parent;
@@ -127,10 +159,13 @@ void arm_ask(arm *self, uint64_t key, trial *work) {
     work->columns = 0;
     work->candidates = self->mutants;
   }
+  if (self->mutation.count)
+    mutate(self, work);
 }
 
 bool arm_tell(arm *self, const trial *work) {
   if (self->winner >= 0) {
+    adapt(self, self->mutants);
     void *old = self->parent;
     self->parent = self->mutants;
     self->mutants = old;
@@ -144,8 +179,11 @@ bool arm_tell(arm *self, const trial *work) {
     return winner < 0;
   }
   size_t bytes = self->settings->system->state_bytes;
-  if (winner >= 0)
-    memcpy(self->parent, (const char *)self->mutants + (size_t)winner * bytes, bytes);
+  if (winner < 0)
+    return true;
+  const char *best = (const char *)self->mutants + (size_t)winner * bytes;
+  adapt(self, best);
+  memcpy(self->parent, best, bytes);
   return true;
 }
 

@@ -2,6 +2,7 @@
 #ifndef DSML_ARM_H
 #define DSML_ARM_H
 
+#include "algo/dsml/mutation.h"
 #include "algo/dsml/offspring.h"
 
 typedef struct {
@@ -9,6 +10,8 @@ typedef struct {
   void *parent;
   timescales times;
   offspring offspring;
+  mutation mutation;
+  double *values;           /* each mutant's parameters */
   generation_scores scores; /* the latest generation's */
 
   /* Small mutants come back with their scores. A large winner is made again from its noise in a
@@ -26,7 +29,7 @@ int64_t arm_cost(const dsml_settings *settings, timescales times, size_t mutants
 
 void arm_create(arm *self, const dsml_settings *settings, const void *start);
 void arm_destroy(arm *self);
-/* Everything but the parent. */
+/* Everything but the parent and the mutation, which outlast a race. */
 void arm_bind(arm *self, archive *store, const char *group);
 void arm_set_parent(arm *self, const void *state);
 /* Between generations. */

@@ -203,4 +203,8 @@ static const void *answer(void *state) {
   return ((challenge *)state)->race.arms[HOLDER].parent;
 }
 
-const tuner challenge_tuner = {bytes, create, destroy, bind, ask, tell, answer};
+static void go_back(void *state, uint64_t key, const void *ancestor) {
+  race_go_back(&((challenge *)state)->race, ancestor);
+}
+
+const tuner challenge_tuner = {bytes, create, destroy, bind, ask, tell, answer, go_back};

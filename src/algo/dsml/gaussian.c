@@ -136,4 +136,8 @@ static const void *answer(void *state) {
   return ((gaussian *)state)->race.arms[0].parent;
 }
 
-const tuner gaussian_tuner = {bytes, create, destroy, bind, ask, tell, answer};
+static void go_back(void *state, uint64_t key, const void *ancestor) {
+  race_go_back(&((gaussian *)state)->race, ancestor);
+}
+
+const tuner gaussian_tuner = {bytes, create, destroy, bind, ask, tell, answer, go_back};

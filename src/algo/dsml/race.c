@@ -72,6 +72,11 @@ static void bind_rivals(race *self, archive *store) {
 
 void race_bind(race *self, archive *store, const void *answer) {
   arm_bind(&self->arms[0], store, "dsml/arm");
+  for (size_t i = 0; i < self->size; i++) {
+    char *group = i ? text_format("tuner/arm_%zu", i) : text_copy("dsml/arm");
+    mutation_bind(&self->arms[i].mutation, store, group);
+    free(group);
+  }
   archive_integer(store, "tuner/cost", &self->cost);
   archive_integer(store, "tuner/noisy", &self->noisy);
   archive_integer(store, "tuner/leg_cost", &self->now.leg_cost);
@@ -98,6 +103,7 @@ void race_begin(race *self, const timescales *entrants) {
     arm_set_parent(&self->arms[i], self->arms[0].parent);
     self->arms[i].times = entrants[i];
     self->arms[i].scores = (generation_scores){0};
+    self->arms[i].winner = -1;
     self->arms[i].winner_key = 0;
   }
   price_arms(self);
@@ -117,6 +123,11 @@ void race_end(race *self, size_t leader, timescales times) {
   self->arms[0].times = times;
   arm_set_mutants(&self->arms[0], arm_mutants(&self->arms[leader]));
   self->generation_costs[0] = arm_cost(self->settings, times, arm_mutants(&self->arms[0]));
+  self->now.leg_cost = 0;
+}
+
+void race_go_back(race *self, const void *ancestor) {
+  arm_set_parent(&self->arms[0], ancestor);
   self->now.leg_cost = 0;
 }
 

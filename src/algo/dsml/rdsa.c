@@ -84,6 +84,8 @@ static void bind(void *state, archive *store, const void *answer) {
   archive_real(store, "tuner/updates", &self->updates);
   archive_integer(store, "tuner/noisy", &self->noisy);
   archive_integer(store, "tuner/has_start_score", &self->has_start_score);
+  mutation_bind(&self->arms[PLUS].mutation, store, "tuner/plus");
+  mutation_bind(&self->arms[MINUS].mutation, store, "tuner/minus");
   /* Between cycles the rest is drawn by ask, and must not show in a checkpoint. */
   if (answer)
     memcpy(self->arms[PLUS].parent, answer, system->state_bytes);
@@ -215,4 +217,12 @@ static const void *answer(void *state) {
   return ((rdsa *)state)->arms[PLUS].parent;
 }
 
-const tuner rdsa_tuner = {bytes, create, destroy, bind, ask, tell, answer};
+static void go_back(void *state, uint64_t key, const void *ancestor) {
+  rdsa *self = state;
+  for (int side = PLUS; side < ARMS; side++)
+    arm_set_parent(&self->arms[side], ancestor);
+  self->generation = 0;
+  self->has_start_score = false;
+}
+
+const tuner rdsa_tuner = {bytes, create, destroy, bind, ask, tell, answer, go_back};

@@ -4,16 +4,16 @@
  * and the next population is drawn from those weights. */
 #include "algo/dsml/tuner.h"
 #include "base/pcg.h"
-#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEY_BROOD, KEY_RESAMPLING };
+enum { KEY_OFFSPRING, KEY_RESAMPLING, KEY_MUTATION };
 
 typedef struct {
   const dsml_settings *settings;
   offspring offspring;
+  mutation mutation;
   trial trial;
   char *members, *mutants;
   void *best;
@@ -42,12 +42,17 @@ static void *create(const dsml_settings *settings, const void *start) {
   offspring_create(&self->offspring, settings, settings->mutants);
   for (size_t i = 0; i < count; i++)
     memcpy(self->members + i * each, start, each);
+  mutation_create(&self->mutation, settings->system, start);
+  if (self->mutation.count)
+    mutation_spread(&self->mutation, settings->run->seed, state_parameters(settings->system, start),
+                    1, count, state_parameters(settings->system, self->members), each);
   return self;
 }
 
 static void destroy(void *state) {
   population *self = state;
   offspring_destroy(&self->offspring);
+  mutation_destroy(&self->mutation);
   free(self->members);
   free(self->mutants);
   free(self->best);
@@ -55,34 +60,6 @@ static void destroy(void *state) {
   free(self->weights);
   free(self->lineage);
   free(self);
-}
-
-static void copy_rows(char *to, size_t to_stride, const char *from, size_t from_stride, size_t rows,
-                      size_t row_bytes) {
-  for (size_t i = 0; i < rows; i++)
-    memcpy(to + i * to_stride, from + i * from_stride, row_bytes);
-}
-
-/* Stored field by field, with the member as the first axis. */
-static void bind_members(population *self, archive *store) {
-  const simulator *system = self->settings->system;
-  size_t count = self->settings->mutants;
-  for (const field *part = system->fields; part < system->fields + system->field_count; part++) {
-    size_t shape[ARRAY_MAX_RANK] = {count};
-    memcpy(shape + 1, part->shape, sizeof part->shape);
-    char *name = text_format("replicator/population/%s", part->name);
-    char *first = self->members + part->offset;
-    if (store->loading) {
-      archive_bind(store, name, part->type, part->rank + 1, shape, self->mutants);
-      copy_rows(first, system->state_bytes, self->mutants, part->bytes, count, part->bytes);
-    } else {
-      copy_rows(archive_add(store, name, part->type, part->rank + 1, shape), part->bytes, first,
-                system->state_bytes, count, part->bytes);
-    }
-    free(name);
-  }
-  if (store->loading)
-    memset(self->mutants, 0, count * system->state_bytes);
 }
 
 /* Stored oldest first. */
@@ -109,7 +86,9 @@ static void bind(void *state, archive *store, const void *answer) {
     archive_reject(store, "replicator/generations");
     return;
   }
-  bind_members(self, store);
+  states_bind(self->settings->system, store, "replicator/population", self->members,
+              self->settings->mutants);
+  mutation_bind(&self->mutation, store, "replicator");
   bind_lineage(self, store);
   if (answer)
     memcpy(self->best, answer, self->settings->system->state_bytes);
@@ -117,7 +96,8 @@ static void bind(void *state, archive *store, const void *answer) {
 
 static void ask(void *state, uint64_t key, trial_round *round) {
   population *self = state;
-  offspring_ask(&self->offspring, self->settings->start, key_child(key, KEY_BROOD), &self->trial);
+  offspring_ask(&self->offspring, self->settings->start, key_child(key, KEY_OFFSPRING),
+                &self->trial);
   self->trial.rule.row_field = ROW_WHOLE_STATE;
   self->trial.row_values = self->members;
   self->trial.candidates = self->mutants;
@@ -180,6 +160,14 @@ static size_t resample(population *self, uint64_t key, int32_t *parents) {
   return distinct;
 }
 
+static void mutate_members(population *self, uint64_t key) {
+  const simulator *system = self->settings->system;
+  size_t count = self->settings->mutants;
+  for (size_t i = 0; self->mutation.count && i < count; i++)
+    mutation_move(&self->mutation, key_child(key, KEY_MUTATION), i, count,
+                  state_parameters(system, self->members + i * system->state_bytes));
+}
+
 static void tell(void *state, uint64_t key, outcome *result) {
   population *self = state;
   const dsml_settings *settings = self->settings;
@@ -194,13 +182,27 @@ static void tell(void *state, uint64_t key, outcome *result) {
     result->columns[COLUMN_PRESSURE] = result->columns[COLUMN_PARENTS] = NAN;
     return;
   }
-  memcpy(self->best, self->mutants + (size_t)winner * each, each);
+  const char *best = self->mutants + (size_t)winner * each;
+  if (self->mutation.count)
+    mutation_adapt(&self->mutation, state_parameters(settings->system, self->best),
+                   state_parameters(settings->system, best));
+  memcpy(self->best, best, each);
   result->columns[COLUMN_PRESSURE] = find_pressure(self, &scores);
   result->columns[COLUMN_PARENTS] = (double)resample(self, key, parents);
+  mutate_members(self, key);
 }
 
 static const void *answer(void *state) {
   return ((population *)state)->best;
 }
 
-const tuner replicator = {bytes, create, destroy, bind, ask, tell, answer};
+static void go_back(void *state, uint64_t key, const void *ancestor) {
+  population *self = state;
+  size_t each = self->settings->system->state_bytes;
+  memcpy(self->best, ancestor, each);
+  for (size_t i = 0; i < self->settings->mutants; i++)
+    memcpy(self->members + i * each, ancestor, each);
+  mutate_members(self, key);
+}
+
+const tuner replicator = {bytes, create, destroy, bind, ask, tell, answer, go_back};

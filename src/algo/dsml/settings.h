@@ -11,7 +11,16 @@ typedef enum {
   SELECT_REPLICATOR,
   SELECT_NONE
 } selection_rule;
-typedef enum { TUNER_AUTO, TUNER_RDSA, TUNER_RDSA_SCALED, TUNER_CNS, TUNER_OFF } tuner_choice;
+/* "auto" is replaced by one of the next two. */
+typedef enum {
+  TUNER_AUTO,
+  TUNER_RACE,
+  TUNER_HALVING,
+  TUNER_RDSA,
+  TUNER_RDSA_SCALED,
+  TUNER_CNS,
+  TUNER_OFF
+} tuner_choice;
 
 /* In steps. With tau equal to mu there is no future, and a mutant is scored as it stands. */
 typedef struct {
@@ -23,7 +32,9 @@ enum { MOST_TUNED_CELLS = 10000000 };
 
 typedef struct {
   const simulator *system;
+  const algorithm_setup *run; /* for its start, seed and costs */
   size_t mutants;
+  bool recovers, keeps_best;
   size_t parallel;   /* the job's, or 0 */
   double score_time; /* in steps */
   bool seeks_speed;  /* whether the tuner goes by the critical path, and not by the cost */

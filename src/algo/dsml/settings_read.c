@@ -18,15 +18,48 @@ static void read_timescales(dsml_settings *self, options *job) {
   self->start = (timescales){mu, uses_tau ? tau : mu};
 }
 
+static bool has_mutations(const simulator *system) {
+  for (size_t i = 0; system->lineage.has_parameters && i < system->parameters.count; i++)
+    if (!parameter_is_held(&system->parameters.items[i]))
+      return true;
+  return false;
+}
+
 static void read_tuner(dsml_settings *self, options *job) {
-  self->tuner = (tuner_choice)options_choice(job, "dsml.tuner", "auto|rdsa|rdsa-scaled|cns|off",
-                                             TUNER_AUTO, "what adjusts mu and tau");
+  self->tuner =
+      (tuner_choice)options_choice(job, "dsml.tuner", "auto|race|halving|rdsa|rdsa-scaled|cns|off",
+                                   TUNER_AUTO, "what adjusts mu and tau");
   if (self->selection != SELECT_FUTURE) {
     if (self->tuner != TUNER_AUTO && self->tuner != TUNER_OFF)
       options_reject(job, "dsml.tuner", "needs dsml.selection = \"future\"");
     self->tuner = TUNER_OFF;
   }
-  self->seeks_speed = self->parallel && self->tuner == TUNER_AUTO;
+  bool has_timescales = options_has(job, "dsml.mu") || options_has(job, "dsml.tau");
+  if (self->tuner == TUNER_AUTO)
+    self->tuner = has_mutations(self->system) && !has_timescales ? TUNER_HALVING : TUNER_RACE;
+  if (self->tuner == TUNER_HALVING && !has_mutations(self->system))
+    options_reject(job, "dsml.tuner", "needs [parameters] that are not held still");
+  else if (self->tuner == TUNER_HALVING && has_timescales)
+    options_reject(job, "dsml.tuner", "sets mu and tau itself, so leave them out");
+  self->seeks_speed = self->parallel && self->tuner == TUNER_RACE;
+}
+
+static void read_recovery(dsml_settings *self, options *job) {
+  self->recovers = options_kept_flag(job, "dsml.recover", self->selection != SELECT_NONE, false,
+                                     "whether to go back from a line that dies or falls");
+  self->keeps_best = self->recovers && (self->tuner == TUNER_RACE || self->tuner == TUNER_HALVING);
+}
+
+/* It has no timescales, and they are left out of the resolved job, where they would mean the race.
+ */
+static void read_halving(dsml_settings *self, options *job) {
+  self->mutants = (size_t)options_integer(job, "dsml.mutants", (int64_t)larger(self->parallel, 16),
+                                          2, 1000000, "lines at first");
+  self->max_tau =
+      options_integer(job, "dsml.max_tau", LONGEST, 1, LONGEST, "the most steps between scores");
+  static const char *const others[] = {"dsml.mu", "dsml.tau"}; /* to suggest for a misspelt key */
+  for (size_t i = 0; i < COUNT_OF(others); i++)
+    options_integer(job, others[i], 0, 1, LONGEST, "");
 }
 
 static void read_mutants(dsml_settings *self, options *job) {
@@ -37,13 +70,12 @@ static void read_mutants(dsml_settings *self, options *job) {
                                     "the time of a score, in steps, for filling the ranks");
   if (self->parallel && !job->failed)
     usual = smaller(filling_mutants(self, self->start, waves_for(self, self->start, usual)), most);
-  bool is_given = options_has(job, "dsml.mutants");
   self->mutants = (size_t)options_integer(job, "dsml.mutants", (int64_t)usual, 1, (int64_t)most,
                                           "per generation");
   if (self->selection == SELECT_NONE)
     self->mutants = 1;
   if (self->seeks_speed || options_has(job, "dsml.tune_mutants"))
-    self->tunes_mutants = options_flag(job, "dsml.tune_mutants", !is_given,
+    self->tunes_mutants = options_flag(job, "dsml.tune_mutants", !options_has(job, "dsml.mutants"),
                                        "whether the tuner adjusts dsml.mutants too");
   if (self->tunes_mutants && !self->seeks_speed)
     options_reject(job, "dsml.tune_mutants", "needs parallel, and tuner = \"auto\"");
@@ -109,16 +141,15 @@ static void warn_of_unused(const dsml_settings *self, options *job) {
     options_warn_unused(job, "dsml.score_time", "without parallel");
   if (self->tuner == TUNER_OFF)
     options_warn_unused(job, "dsml.max_tau", "without a tuner");
-  if (self->tuner == TUNER_OFF || self->tuner == TUNER_AUTO)
+  if (self->tuner == TUNER_OFF || self->tuner == TUNER_RACE)
     options_warn_unused(job, "dsml.tuner_rate", "without an rdsa or cns tuner");
-  if (self->system->parameters.count)
-    options_warn(job, "[parameters] are not searched under [dsml], and their values never reach "
-                      "the system; use [cns] to search them");
+  if (self->system->parameters.count && !self->system->lineage.has_parameters)
+    options_warn(job, "[parameters] never reach the system, since " MUTATION_KEY " is false");
 }
 
 bool dsml_settings_read(dsml_settings *self, const algorithm_setup *setup, error *err) {
   options *job = setup->job;
-  *self = (dsml_settings){.system = setup->system, .parallel = setup->parallel};
+  *self = (dsml_settings){.system = setup->system, .run = setup, .parallel = setup->parallel};
   if (!setup->system->table.step)
     options_reject(job, "dsml",
                    "needs a system that takes steps, and %s is an objective: use [cns]",
@@ -129,6 +160,11 @@ bool dsml_settings_read(dsml_settings *self, const algorithm_setup *setup, error
   self->shared_futures = options_choice(job, "dsml.futures", "shared|independent", 0,
                                         "whether a future has one noise for all mutants") == 0;
   read_tuner(self, job);
+  read_recovery(self, job);
+  if (self->tuner == TUNER_HALVING) {
+    read_halving(self, job);
+    return options_finish(job, "dsml", err);
+  }
   read_timescales(self, job);
   read_fixed_futures(self, job);
   read_mutants(self, job);

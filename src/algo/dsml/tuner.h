@@ -20,7 +20,7 @@ enum {
   COLUMN_PATH = COLUMN_PARENTS
 };
 
-/* The entries are those of an algorithm. */
+/* The entries are those of an algorithm, and the answer is the parent. */
 typedef struct {
   double (*bytes)(const dsml_settings *settings);
   void *(*create)(const dsml_settings *settings, const void *start);
@@ -29,9 +29,13 @@ typedef struct {
   void (*ask)(void *self, uint64_t key, trial_round *round);
   void (*tell)(void *self, uint64_t key, outcome *result);
   const void *(*answer)(void *self);
+  /* Between generations, makes an earlier state the parent. */
+  void (*go_back)(void *self, uint64_t key, const void *ancestor);
+  /* Optional: the new parent's score, signed, if its generation has shown that without noise. */
+  double (*known_mark)(void *self);
 } tuner;
 
-extern const tuner untuned, challenge_tuner, rdsa_tuner, gaussian_tuner, replicator;
+extern const tuner untuned, challenge_tuner, halving_tuner, rdsa_tuner, gaussian_tuner, replicator;
 
 static inline void report_generation(const generation_scores *scores, double mu, double tau,
                                      outcome *result) {

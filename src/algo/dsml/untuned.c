@@ -26,6 +26,7 @@ static void destroy(void *state) {
 static void bind(void *state, archive *store, const void *answer) {
   arm *only = &((single_arm *)state)->arm;
   arm_bind(only, store, "dsml/arm");
+  mutation_bind(&only->mutation, store, "dsml/arm");
   if (answer)
     arm_set_parent(only, answer);
 }
@@ -46,4 +47,8 @@ static const void *answer(void *state) {
   return ((single_arm *)state)->arm.parent;
 }
 
-const tuner untuned = {bytes, create, destroy, bind, ask, tell, answer};
+static void go_back(void *state, uint64_t key, const void *ancestor) {
+  arm_set_parent(&((single_arm *)state)->arm, ancestor);
+}
+
+const tuner untuned = {bytes, create, destroy, bind, ask, tell, answer, go_back};

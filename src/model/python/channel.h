@@ -18,7 +18,9 @@ typedef enum {
   MESSAGE_FEASIBLE,
   MESSAGE_REPORT,
   MESSAGE_CLOSE,
-  MESSAGE_FINGERPRINT
+  MESSAGE_FINGERPRINT,
+  MESSAGE_LOAD_STATE, /* these two hold a path, which is empty for the spare */
+  MESSAGE_STORE_STATE
 } message_kind;
 
 typedef struct {

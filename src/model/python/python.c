@@ -246,6 +246,27 @@ static int report(dsml_call *call) {
   return ask(call, MESSAGE_REPORT, self->report.draws);
 }
 
+static int transfer(dsml_call *call, message_kind kind, const char *path) {
+  python_model *self = (python_model *)call->model;
+  message_begin(&self->request, (message_header){.kind = kind});
+  message_add_word(&self->request, path ? path : "");
+  error err;
+  return python_exchange(self, &err) ? DSML_OK : call->fail(call, "%s", err.message);
+}
+
+static int load_state(dsml_call *call, const char *path) {
+  return transfer(call, MESSAGE_LOAD_STATE, path);
+}
+
+static int store_state(dsml_call *call, const char *path) {
+  return transfer(call, MESSAGE_STORE_STATE, path);
+}
+
+static const opaque_calls *opaque(const void *model) {
+  static const opaque_calls calls = {load_state, store_state};
+  return ((const python_model *)model)->is_stateful ? &calls : NULL;
+}
+
 static void teardown(void *model) {
   python_model *self = model;
   error unused;
@@ -293,6 +314,7 @@ const bridge python_bridge = {.table = {.size = sizeof(dsml_system),
                                         .advance = advance},
                               .setup = python_setup,
                               .trim = trim,
+                              .opaque = opaque,
                               .fingerprint = fingerprint,
                               .is_serial = is_serial,
                               .hold = hold};

@@ -32,7 +32,7 @@ typedef struct {
   python_field *fields;
   size_t field_count;
   python_function init, step, score, feasible, report;
-  bool is_vectorized, draws_are_known, holding, drew_before;
+  bool is_stateful, is_vectorized, draws_are_known, holding, drew_before;
   size_t waiting_noise, waiting_steps; /* in a request that is put off; 0 if there is none */
 } python_model;
 

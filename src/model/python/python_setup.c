@@ -1,6 +1,7 @@
 /* Setup takes two exchanges. LOAD imports the file and lists the options that it takes. BUILD
  * hands over their values, and the reply describes the functions and the fields. */
 #include "base/archive.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "model/parameters.h"
 #include "model/point.h"
@@ -21,7 +22,7 @@ enum { FROM_DEFAULT, FROM_JOB, FROM_DATA };
 
 static const char option_help[] = "an argument of the model";
 
-static char *find_interpreter(options *job) {
+static char *find_interpreter(options *job, const char *model_key) {
   const char *key = "system.interpreter", *environment = getenv("VIRTUAL_ENV");
   const char *name = options_text(job, key, NULL, "the Python to use, if not the active one");
   /* Before the PATH, to the front of which mpirun may add /usr/bin. */
@@ -32,7 +33,7 @@ static char *find_interpreter(options *job) {
   if (!found && name)
     options_reject(job, key, "cannot be run: %s: %s", name, strerror(errno));
   else if (!found)
-    options_reject(job, "system.python", "needs python3 on the PATH, or %s", key);
+    options_reject(job, model_key, "needs python3 on the PATH, or %s", key);
   return found;
 }
 
@@ -42,15 +43,18 @@ static void add_texts(message *request, const char *const *texts, size_t count) 
     message_add_word(request, texts[i]);
 }
 
-static bool load(python_model *self, const dsml_setup *host, const char *path, error *err) {
+static bool load(python_model *self, const dsml_setup *host, const char *path, bool is_mutated,
+                 error *err) {
   message *request = &self->request;
   message_begin(request, (message_header){.kind = MESSAGE_LOAD});
   message_add_word(request, path);
+  message_add_integer(request, is_mutated);
   message_add_integer(request, (int64_t)host->parameter_count);
   for (size_t i = 0; i < host->parameter_count; i++) {
     const dsml_parameter *named = host->parameters[i];
     message_add_word(request, named->name);
     message_add_integer(request, named->kind);
+    message_add_integer(request, parameter_is_held((const parameter *)named));
     add_texts(request, named->choices, named->choice_count);
     message_add_integer(request, (int64_t)named->choice_count);
     for (size_t c = 0; c < named->choice_count; c++)
@@ -196,6 +200,8 @@ static bool build(python_model *self, dsml_setup *host, options *job, error *err
   self->draws_are_known = message_take_count(reply, 1);
   if (message_take_count(reply, 1))
     declare_tensor_types(job);
+  self->is_stateful = message_take_count(reply, 1);
+  size_t totals = message_take_count(reply, INT64_MAX);
   self->init = take_function(reply);
   self->step = take_function(reply);
   self->score = take_function(reply);
@@ -205,21 +211,40 @@ static bool build(python_model *self, dsml_setup *host, options *job, error *err
   host->max_steps = STEPS_PER_REQUEST;
   while (!reply->malformed && reply->read < reply->header.size)
     declare_field(self, host);
+  if (totals) {
+    host->totals(host, totals);
+    *APPEND(self->fields, self->field_count) = (python_field){totals, sizeof(double)};
+  }
+  if (parameters_are_mutated(host->parameter_count, job))
+    *APPEND(self->fields, self->field_count) =
+        (python_field){host->parameter_count, sizeof(double)};
   return python_reply_is_whole(self, err);
+}
+
+/* The key of a Gymnasium environment is also an argument of the model that serves it. */
+static char *find_model(options *job, const char **key) {
+  if (!options_has(job, *key = "system.python")) {
+    *key = "system.gymnasium";
+    return path_installed("lib/dsml/runner/gymnasium_policy.py");
+  }
+  const char *path = options_path(job, *key, NULL, "a Python model");
+  if (path && !*path)
+    options_reject(job, *key, "must name a file");
+  return text_copy(path ? path : "");
 }
 
 int python_setup(dsml_setup *host, options *job) {
   python_model *self = host->model = allocate(1, sizeof *self);
-  const char *key = "system.python", *path = options_path(job, key, NULL, "a Python model");
-  if (path && !*path)
-    options_reject(job, key, "must name a file");
-  char *interpreter = find_interpreter(job);
+  const char *key;
+  char *path = find_model(job, &key), *interpreter = find_interpreter(job, key);
+  bool is_mutated = parameters_are_mutated(host->parameter_count, job);
   error err;
   if (!job->failed)
     self->process = runner_open(interpreter, job->folder, &self->number, &err);
   free(interpreter);
-  bool ok = job->failed ||
-            (self->process && load(self, host, path, &err) && read_options(self, host, job, &err));
+  bool ok = job->failed || (self->process && load(self, host, path, is_mutated, &err) &&
+                            read_options(self, host, job, &err));
+  free(path);
   /* A misspelt option is reported before the model loads its data, or fails for want of it. */
   if (ok && !options_finish(job, "system", &err))
     return DSML_OK;

@@ -81,7 +81,7 @@ def _chosen(choices: list[Any], indices: Any) -> Any:
     return np.array(choices, dtype=object if is_mixed else None)[indices.astype(int)]
 
 
-def _typed(values: Any, parameter: dict[str, Any]) -> Any:
+def typed(values: Any, parameter: dict[str, Any]) -> Any:
     if choices := _choices(parameter):
         return _chosen(choices, values)
     is_whole = parameter.get("kind") in ("integer", "log-integer")
@@ -122,7 +122,7 @@ def _tabulate(records: list[Listed], layout: Layout) -> Columns:
     return {
         "generation": np.repeat(np.array([each.generation for each in records], np.int64), sizes),
         **{
-            heading: _typed(points[:, index], kinds[index])
+            heading: typed(points[:, index], kinds[index])
             for index, heading in enumerate(layout.point_headings())
         },
         layout.score_name: scores,

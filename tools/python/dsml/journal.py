@@ -69,5 +69,5 @@ def listed_records(contents: bytes) -> Iterator[Listed]:
         read.take(rows * state_size)
         scores = (sums.reshape(rows, columns) / read.cells(columns, 1)).ravel()
         points = read.cells(rows * dimension, 1).reshape(rows, dimension).repeat(columns, axis=0)
-        named = dict(zip(names, outputs, strict=True))
+        named = {n: v for n, v in zip(names, outputs, strict=True) if not n.startswith("totals[")}
         yield Listed(generation, host, points, scores, seconds, fates, named)

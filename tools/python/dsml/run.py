@@ -12,7 +12,8 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from dsml.evaluations import Layout, read_evaluations
+from dsml import live
+from dsml.evaluations import Layout, read_evaluations, typed
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -116,6 +117,7 @@ class Run:
 
     history        one 1-D array per column, all of one length
     state          the answer, by field
+    schedule       for [parameters] under [dsml]: "step", and each one's value from that step on
     state_history  the fields named in history.fields, one row per row of history
     cns            CNS's distribution: mean, covariance or variance, probabilities
     inference      the posterior after each row of the data: time, mean, covariance and more
@@ -156,7 +158,13 @@ class Run:
         for name, table in self.job.get("parameters", {}).items():
             if "value" in table:
                 self.settings[f"parameters.{name}"] = self.settings.pop(f"parameters.{name}.value")
-        self.state = self._group("state/")
+        self._job_folder = Path(attributes.get("job_folder", ""))
+        self.state = {
+            name: array
+            for name, array in self._group("state/").items()
+            if not name.startswith("lineage/")
+        }
+        self.schedule = self._schedule()
         self.cns = {
             name: array
             for name, array in self._group("cns/").items()
@@ -172,6 +180,38 @@ class Run:
             for name, array in self.arrays.items()
             if name.startswith(prefix)
         }
+
+    def _schedule(self) -> Columns:
+        rows = self.arrays.get("state/lineage/schedule")
+        if rows is None:
+            return {}
+        steps, *values = rows[np.isfinite(rows[:, 0])].T
+        schedule = {"step": steps.astype(np.int64)}
+        for (name, table), column in zip(self.job["parameters"].items(), values, strict=True):
+            schedule["parameters.step" if name == "step" else name] = typed(column, table)
+        return schedule
+
+    def model(self, python: str | os.PathLike[str] | None = None) -> Any:
+        """The answer as a live instance of a stateful class, or as a Gymnasium policy.
+
+        This imports the model's file, which `python` names if it has moved, and unpickles the
+        checkpoint. So it trusts both as it would a program.
+        """
+        system, state = self.job.get("system", {}), self._group("state/")
+        if "gymnasium" in system:
+            return live.policy(system, state)
+        if "lineage/pickle" not in state:
+            raise RunError(f"{self.path} has no stateful Python model; its answer is in .state")
+        file = Path(python or self._job_folder / system["python"])
+        if not file.is_file():
+            raise RunError(f"{file} is missing; name the model's file with model(python=...)")
+        return live.instance(file, state)
+
+    def write_state(self, folder: str | os.PathLike[str]) -> None:
+        """Writes the answer's files: a command's restart folder, or what a class has saved."""
+        if not any(name.startswith(live.FILES) for name in self.state):
+            raise RunError(f"the state of {self.path} is not a folder")
+        live.write_files(self._group("state/"), Path(folder))
 
     def _history(self) -> Columns:
         found = {name: array for name, array in self._group("history/").items() if array.ndim == 1}

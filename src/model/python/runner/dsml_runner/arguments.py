@@ -28,7 +28,7 @@ class Parameter:
     def __init__(self, words: Iterator[str]) -> None:
         # In the order of dsml_choice_type.
         readers: list[Callable[[str], Any]] = [str, lambda text: text == "true", int, float]
-        self.name, self.kind = next(words), int(next(words))
+        self.name, self.kind, self.is_held = next(words), int(next(words)), next(words) == "1"
         texts, codes = take_list(words), take_list(words)
         self.choices = [readers[int(code)](text) for text, code in zip(texts, codes)]
         types = {type(each) for each in self.choices}
@@ -124,7 +124,7 @@ def arguments_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
 
 class Signature:
     """A function's arguments are `rng`, named parameters, options, and perhaps first of all its
-    subject: the state or the point."""
+    subject: the state or the point. Those that it takes of `supplied` are filled by the engine."""
 
     def __init__(
         self,
@@ -133,6 +133,7 @@ class Signature:
         parameters: list[Parameter],
         has_subject: bool,
         has_self: bool = False,
+        supplied: dict[str, Any] | None = None,
     ) -> None:
         self.name = name
         arguments = arguments_of(function)[has_self:]
@@ -151,7 +152,11 @@ class Signature:
             for index, each in enumerate(parameters)
             if each.name in names or (takes_any and not self.takes_subject)
         ]
-        taken = {"rng", *(each.name for _, each in self.parameters)}
+        self.source = supplied or {}
+        self.supplied = [
+            each for each in self.source if each in names[self.takes_subject :] or takes_any
+        ]
+        taken = {"rng", *self.supplied, *(each.name for _, each in self.parameters)}
         self.options = {
             each.name: each
             for each in arguments[self.takes_subject :]
@@ -176,9 +181,12 @@ class Signature:
 
     def bind(self, function: Callable[..., Any], values: dict[str, Any]) -> Callable[..., Any]:
         own = {name: values[name] for name in self.options if name in values}
-        if own:
-            return functools.partial(function, **own)
-        return function
+        bound = functools.partial(function, **own) if own else function
+        if not self.supplied:
+            return bound
+        return lambda *given, **named: bound(
+            *given, **named, **{name: self.source[name] for name in self.supplied}
+        )
 
     def adapt(
         self, bound: Callable[..., Any], vectorized: bool, observed: list[str]

@@ -17,14 +17,19 @@ Leg = Tuple[int, int, Any, int]
 
 
 class Batch:
-    def __init__(self, body: bytearray, lanes: int, fields: list[Field]) -> None:
+    """`supplied` are the fields that dsml fills, which follow the model's own."""
+
+    def __init__(
+        self, body: bytearray, lanes: int, fields: list[Field], supplied: list[Field]
+    ) -> None:
         self.lanes = lanes
         self.scores: Any = np.ndarray(lanes, REAL, body)
         self.fields: list[Any] = []
         offset = 8 * lanes
-        for field in fields:
+        for field in fields + supplied:
             self.fields.append(np.ndarray((lanes, *field.shape), field.dtype, body, offset))
             offset += (lanes * field.row_bytes + 7) & ~7
+        self.fields, self.supplied = self.fields[: len(fields)], self.fields[len(fields) :]
         self.state_bytes = offset
         self.legs: list[Leg] = []
         while offset < len(body):

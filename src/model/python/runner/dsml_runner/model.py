@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import os
 import sys
@@ -10,7 +11,8 @@ from typing import Any, Callable, Iterator
 
 import numpy as np
 
-from .arguments import Parameter, Signature, describe_option, read_options
+from .arguments import Parameter, Signature, arguments_of, describe_option, read_options
+from .batch import REAL, Batch
 from .channel import ModelError
 from .state import Field, fields_of, has_whole_tensor
 
@@ -20,12 +22,14 @@ PLAIN_LANES, VECTORIZED_LANES, MOST_LANES = 64, 1024, 65536
 LARGE_STATE = 50_000  # bytes
 
 
-def forget_files_in(folder: str) -> None:
-    """So that no member of a sweep sees the globals of another."""
+def modules_in(folder: str) -> dict[str, types.ModuleType]:
+    found = {}
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")
         if isinstance(file, str) and os.path.dirname(file) == folder and file.endswith(".py"):
-            del sys.modules[name]
+            found[name] = module
+    found.pop("__main__", None)
+    return found
 
 
 def import_file(path: str) -> types.ModuleType:
@@ -33,7 +37,8 @@ def import_file(path: str) -> types.ModuleType:
     folder, file = os.path.split(path)
     if os.path.isdir(path):
         raise ModelError(f"{path} is a folder; name the model's .py file")
-    forget_files_in(folder)
+    for stale in modules_in(folder):  # so that no member of a sweep sees the globals of another
+        del sys.modules[stale]
     name = os.path.splitext(file)[0]
     module = types.ModuleType("dsml_model" if name in sys.modules else name)
     module.__file__ = path
@@ -52,12 +57,17 @@ def senses_of(owner: object) -> list[str]:
     return [name for name in SENSES if callable(getattr(owner, name, None))]
 
 
+def is_stateful(owner: object) -> bool:
+    return inspect.isclass(owner) and getattr(owner, "stateful", None) is True
+
+
 def find_owner(module: types.ModuleType) -> Any:
     """What has the functions: a class, or else the module."""
     if inspect.isclass(getattr(module, "Model", None)) and senses_of(module.Model):
         return module.Model
     classes = {each for each in vars(module).values() if inspect.isclass(each) and senses_of(each)}
-    if senses_of(module) and not any(hasattr(each, "init") for each in classes):
+    classes = set(filter(is_stateful, classes)) or classes
+    if senses_of(module) and not any(hasattr(c, "init") or is_stateful(c) for c in classes):
         return module
     classes = {each for each in classes if each.__module__ == module.__name__} or classes
     leaves = classes - {base for each in classes for base in each.__mro__[1:]}
@@ -75,12 +85,15 @@ def find_owner(module: types.ModuleType) -> Any:
 
 
 class Model:
-    """`functions` take the state or the point, and rng."""
+    """`functions` take the state or the point, and rng. Before a call, an engine puts what dsml
+    holds for it in `supplied`: the totals, or the parameters that DSML mutates."""
 
     has_whole_tensor = False
 
     def __init__(self, words: Iterator[str]) -> None:
-        self.module = import_file(os.path.normpath(next(words)))
+        path, is_mutated = os.path.normpath(next(words)), next(words) == "1"
+        self.module = import_file(path)
+        self.modules = {**modules_in(os.path.dirname(path)), self.module.__name__: self.module}
         self.parameters = [Parameter(words) for _ in range(int(next(words)))]
         self.owner = find_owner(self.module)
         self.sense, *others = senses_of(self.owner)
@@ -88,8 +101,16 @@ class Model:
             raise ModelError(
                 "it has both a loss and a reward; rename the one that is not the score"
             )
-        self.has_state = callable(getattr(self.owner, "init", None))
-        self.signatures = self._read_signatures()
+        # Runs of 1.0.0 may have had an attribute of that name beside their init.
+        self.stateful = is_stateful(self.owner) and not self._inits_fields()
+        self.has_state = self.stateful or callable(getattr(self.owner, "init", None))
+        self.mutated = self.parameters if is_mutated and self.has_state else []
+        self.supplied: dict[str, Any] = {each.name: None for each in self.mutated}
+        if self._has_totals():
+            self.supplied["totals"] = None
+        self.signatures = self._stateful_signatures() if self.stateful else self._read_signatures()
+        passed = [each.supplied for role, each in self.signatures.items() if role != "init"]
+        self.unpassed = [p.name for p in self.mutated if not any(p.name in s for s in passed)]
         # Beside an objective, `step` may be a mere helper.
         scores_state = self.signatures["score"].positional[:1] in (["s"], ["state"])
         takes_nothing = not self.parameters and not self.signatures["score"].takes_subject
@@ -107,7 +128,31 @@ class Model:
             self.options.pop("dimension", None)
         self.functions: dict[str, Callable[[Any, Any], Any]] = {}
         self.fields: list[Field] = []
-        self.vectorized, self.fixed_rows = False, 0
+        self.supplied_fields: list[Field] = []
+        self.vectorized, self.fixed_rows, self.totals = False, 0, 0
+
+    def _inits_fields(self) -> bool:
+        step = getattr(self.owner, "step", None)
+        names = [each.name for each in arguments_of(step)] if callable(step) else []
+        return hasattr(self.owner, "init") and names[1:2] in (["s"], ["state"])
+
+    def _has_totals(self) -> bool:
+        takers = (getattr(self.owner, name, None) for name in (self.sense, "step"))
+        return isinstance(getattr(self.owner, "totals", None), (int, property)) and any(
+            each.name == "totals" for f in takers if callable(f) for each in arguments_of(f)
+        )
+
+    def _stateful_signatures(self) -> dict[str, Signature]:
+        """The subject of a method is the instance."""
+        if not callable(getattr(self.owner, "step", None)):
+            raise ModelError(f"{self.owner.__name__} is stateful, and needs a method step")
+        found = {"init": Signature("__init__", self.owner, [], False, supplied=self.supplied)}
+        for role, name in (("step", "step"), ("score", self.sense), ("report", "report")):
+            if callable(method := getattr(self.owner, name, None)):
+                found[role] = Signature(name, method, [], True, supplied=self.supplied)
+                if not found[role].takes_subject:
+                    raise ModelError(f"{name} must take self as its first argument")
+        return found
 
     def _read_signatures(self) -> dict[str, Signature]:
         found = {}
@@ -122,7 +167,10 @@ class Model:
             if callable(function) and (role != "step" or self.has_state):
                 has_self = is_class and inspect.isfunction(inspect.getattr_static(self.owner, name))
                 parameters = [] if self.has_state else self.parameters
-                found[role] = Signature(name, function, parameters, role != "init", has_self)
+                supplied = self.supplied if role in ("step", "score", "report") else None
+                found[role] = Signature(
+                    name, function, parameters, role != "init", has_self, supplied
+                )
                 if self.has_state and role != "init" and not found[role].takes_subject:
                     raise ModelError(f"{name} must take the state as its first argument")
         if "feasible" in found and found["feasible"].takes_rng:
@@ -135,9 +183,13 @@ class Model:
         )
         return next((value for value in found if isinstance(value, (int, np.integer))), 0)
 
+    def _knows_dimension(self) -> bool:
+        return isinstance(getattr(self.owner, "dimension", None), property)
+
     def describe_options(self) -> list[object]:
-        words: list[object] = [int(not self.has_state), max(int(self._setting("dimension")), 0)]
-        words.append(int(self.signatures["score"].takes_subject))
+        asks = not self.has_state and not self._knows_dimension()
+        words: list[object] = [int(asks), max(int(self._setting("dimension")), 0)]
+        words.append(int(self.signatures["score"].takes_subject and not self.mutated))
         scored = {} if self.has_state else self.signatures["score"].options
         for name, argument in self.options.items():
             words += describe_option(argument, may_be_observed=name in scored)
@@ -146,10 +198,18 @@ class Model:
     def build(self, words: Iterator[str]) -> None:
         dimension, tensor_types = int(next(words)), next(words) == "1"
         values, observed = read_options(self.options, words)
-        if not self.has_state:
+        if self.mutated:
+            self.supplied_fields = [Field("parameters", REAL, (len(self.mutated),))]
+        if self.stateful:
+            self._build_stateful(values)
+            return
+        if dimension:
             values["dimension"] = dimension
         if "class" in self.signatures:
             self.owner = self.signatures.pop("class").bind(self.owner, values)()
+        if "totals" in self.supplied and self._setting("totals") > 0:
+            self.totals = int(self._setting("totals"))
+            self.supplied_fields.insert(0, Field("totals", REAL, (self.totals,)))
         rows = self._setting("vectorized", "vectorised")
         if not 0 <= rows <= MOST_LANES:
             raise ModelError(f"vectorized must be True, False or a count up to {MOST_LANES}")
@@ -161,25 +221,71 @@ class Model:
             start = self.functions["init"](None, np.random.default_rng(0))
             self.fields = fields_of(start, tensor_types)
             self.has_whole_tensor = has_whole_tensor(start)
+            self.require_parameters([field.name for field in self.fields if not field.shape])
         else:
-            real = np.dtype(np.float64)
-            self.fields = [Field("point" if "x" in observed else "x", real, (dimension,))]
-            self.fields += [Field(name, real, ()) for name in observed]
+            shape = (dimension or int(self._setting("dimension")),)
+            self.fields = [Field("point" if "x" in observed else "x", REAL, shape)]
+            self.fields += [Field(name, REAL, ()) for name in observed]
+
+    def _build_stateful(self, values: dict[str, Any]) -> None:
+        self.values = values
+        for role, signature in self.signatures.items():
+            function = self.owner if role == "init" else getattr(self.owner, signature.name)
+            self.functions[role] = signature.adapt(signature.bind(function, values), False, [])
+
+    @property
+    def constructor(self) -> Callable[[], Any]:
+        """Makes an instance for `load` to fill."""
+        init = self.signatures["init"]
+        named = {name: self.values[name] for name in init.options if name in self.values}
+        named.update((name, self.supplied[name]) for name in init.supplied)
+        if init.takes_rng:
+            named["rng"] = np.random.default_rng(0)
+        return functools.partial(self.owner, **named)
+
+    def require_parameters(self, scalars: list[str]) -> None:
+        """A parameter that no step sees would be mutated in vain."""
+        for each in self.mutated:
+            is_initial = "init" in self.signatures and each.name in self.signatures["init"].supplied
+            if each.name not in self.unpassed or each.name in scalars:
+                continue
+            if not (is_initial and each.is_held):
+                raise ModelError(
+                    f"[parameters.{each.name}] "
+                    + ("reaches only __init__, which runs once" if is_initial else "is never used")
+                    + f"; give step an argument {each.name}"
+                )
+
+    def supply_row(self, batch: Batch, lane: int) -> None:
+        if self.totals:
+            self.supplied["totals"] = batch.supplied[0][lane].copy()
+        for index, each in enumerate(self.mutated):
+            self.supplied[each.name] = each.one(batch.supplied[-1].item(lane, index))
+
+    def supply_rows(self, arrays: list[Any]) -> None:
+        if self.totals:
+            self.supplied["totals"] = arrays[0][0].copy()
+        for index, each in enumerate(self.mutated):
+            self.supplied[each.name] = each.many(arrays[-1][:, index])
 
     def takes_rng(self, role: str) -> bool:
         return role in self.signatures and self.signatures[role].takes_rng
 
     def takes_seed(self, role: str) -> bool:
+        if self.stateful:
+            return role in self.functions
         return self.takes_rng(role) and not (self.vectorized and role in ("step", "score"))
 
     def describe(self) -> list[object]:
         lanes = self.fixed_rows or VECTORIZED_LANES
-        if not self.vectorized:
+        if self.stateful:
+            lanes = 0
+        elif not self.vectorized:
             # Lanes only save round trips here, which are nothing beside a large state.
             lanes = PLAIN_LANES if sum(each.row_bytes for each in self.fields) < LARGE_STATE else 0
         draws_rows = self.vectorized and (self.takes_rng("step") or self.takes_rng("score"))
         words: list[object] = [SENSES.index(self.sense), lanes, int(self.vectorized)]
-        words += [int(not draws_rows), int(self.has_whole_tensor)]
+        words += [int(not draws_rows), int(self.has_whole_tensor), int(self.stateful), self.totals]
         for role in ROLES:
             words += [int(role in self.functions), int(self.takes_seed(role))]
         for field in self.fields:

@@ -7,6 +7,7 @@ from array import array
 from typing import Any, Iterable, Iterator, Mapping
 
 from .channel import ModelError, pack_words
+from .reals import as_array
 
 HEADING = struct.Struct("=2Q")
 
@@ -17,6 +18,17 @@ def split(result: Mapping[Any, Any], sense: str) -> tuple[Any, Iterator[tuple[st
         keys = ", ".join(map(repr, result)) or "none"
         raise ModelError(f"a dict that {sense} returns must have the key {sense!r}; it has {keys}")
     return result[sense], ((str(name), value) for name, value in result.items() if name != sense)
+
+
+def spread_totals(outputs: Iterable[tuple[str, Any]], count: int) -> Iterator[tuple[str, Any]]:
+    """With an output for each of the totals, which lie along the last axis."""
+    for name, value in outputs:
+        if name != "totals" or not count:
+            yield name, value
+        elif (added := as_array(value)).shape[-1:] != (count,):
+            raise ModelError(f"the output 'totals' must have {count} numbers, not {added.shape}")
+        else:
+            yield from ((f"totals[{index}]", added[..., index]) for index in range(count))
 
 
 class Outputs:

@@ -10,7 +10,7 @@ from typing import Any, Iterator
 from .batch import Batch
 from .model import Model
 from .noise import Seeded
-from .outputs import Outputs, split
+from .outputs import Outputs, split, spread_totals
 from .reals import TruthWatch, as_number
 from .state import State, check_names, take_result
 
@@ -25,25 +25,27 @@ class PlainEngine:
         self.takes_seed = {role: model.takes_seed(role) for role in model.functions}
 
     def subject(self, batch: Batch, lane: int = 0) -> Any:
+        if batch.supplied:
+            self.model.supply_row(batch, lane)
         if not self.model.has_state:
             point, observed = batch.fields[0][lane], batch.fields[1:]
             return [point, *(rows.item(lane) for rows in observed)] if observed else point
         pairs = zip(self.model.fields, batch.fields)
         return State({field.name: field.single(rows[lane, ...]) for field, rows in pairs})
 
-    def _call(self, role: str, subject: Any, seeds: Iterator[int]) -> Any:
+    def call(self, role: str, subject: Any, seeds: Iterator[int]) -> Any:
         function = self.model.functions[role]
         if self.takes_seed[role]:
             return self.seeded.call(function, subject, next(seeds))
         return function(subject, None)
 
     def _number(self, role: str, subject: Any, seeds: Iterator[int], lane: int) -> float:
-        result = self._call(role, subject, seeds)
+        result = self.call(role, subject, seeds)
         if not isinstance(result, float):
             function = self.model.signatures[role].name
             if role == "score" and isinstance(result, Mapping):
                 result, others = split(result, function)
-                for name, value in others:
+                for name, value in spread_totals(others, self.model.totals):
                     self.outputs.add(name, (lane,), (as_number(value, function, name),))
             result = as_number(result, function)
         if role == "score" and not self.model.has_state:
@@ -85,7 +87,7 @@ class PlainEngine:
         values, total = vars(state), batch.scores.item(lane)
         held = dict(values)
         for _ in range(steps):
-            result = self._call("step", state, seeds)
+            result = self.call("step", state, seeds)
             if result is not None:
                 take_result(state, result)
             if len(values) != len(fields):

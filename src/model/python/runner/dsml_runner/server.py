@@ -24,6 +24,7 @@ from .noise import ROW_DRAWS, Seeded
 from .plain import PlainEngine
 from .reals import as_array, as_number
 from .state import check_names, values_of
+from .stateful import StatefulEngine
 from .vectorized import VectorizedEngine
 
 
@@ -48,17 +49,22 @@ class Session:
         model = self.model
         if kind == kinds.BUILD:
             model.build(unpack_words(body))
-            self.engine = (
-                VectorizedEngine(model) if model.vectorized else PlainEngine(model, self.seeded)
-            )
+            plain = StatefulEngine if model.stateful else PlainEngine
+            self.engine = VectorizedEngine(model) if model.vectorized else plain(model, self.seeded)
             return pack_words(model.describe()), False
+        engine = self.engine
+        if kind in (kinds.LOAD_STATE, kinds.STORE_STATE) and isinstance(engine, StatefulEngine):
+            (engine.load if kind == kinds.LOAD_STATE else engine.store)(next(unpack_words(body)))
+            return b"", False
 
-        engine, batch = self.engine, Batch(body, lanes, model.fields)
+        batch = Batch(body, lanes, model.fields, model.supplied_fields)
         self.seeded.drew = False
         size, times = batch.state_bytes, b""
         engine.outputs.named.clear()
         if kind == kinds.ADVANCE:
             engine.advance(batch, bool(flag))
+        elif kind == kinds.INIT and isinstance(engine, StatefulEngine):
+            engine.init(batch)
         elif kind == kinds.INIT:
             self._init(batch)
         elif kind == kinds.REPORT:
@@ -76,6 +82,8 @@ class Session:
         return body[:size] + times + (engine.outputs.pack() if engine.outputs.named else b""), drew
 
     def _call_once(self, role: str, subject: Any, seeds: list[int]) -> Any:
+        if isinstance(self.engine, StatefulEngine):
+            return self.engine.call(role, subject, iter(seeds))
         return self.seeded.call(self.model.functions[role], subject, seeds[0] if seeds else 0)
 
     def _init(self, batch: Batch) -> None:

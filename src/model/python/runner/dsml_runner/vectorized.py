@@ -12,7 +12,7 @@ from .batch import REAL, Batch, Leg
 from .channel import ModelError
 from .model import Model
 from .noise import RowGenerator, uneven_draws
-from .outputs import Outputs, split
+from .outputs import Outputs, split, spread_totals
 from .reals import TruthWatch, as_array, as_real
 from .state import State, check_names, take_result
 
@@ -34,6 +34,8 @@ class VectorizedEngine:
 
     def subject(self, batch: Batch) -> Any:
         arrays = [self._padded(rows) for rows in batch.fields]
+        if batch.supplied:
+            self.model.supply_rows([self._padded(rows) for rows in batch.supplied])
         if self.model.has_state:
             return State({field.name: rows for field, rows in zip(self.model.fields, arrays)})
         return arrays if len(arrays) > 1 else arrays[0]
@@ -52,7 +54,7 @@ class VectorizedEngine:
     def _as_scores(self, role: str, result: Any) -> Any:
         if role == "score" and isinstance(result, Mapping):
             result, others = split(result, self.model.sense)
-            for name, value in others:
+            for name, value in spread_totals(others, self.model.totals):
                 each = value if np.ndim(as_array(value)) else [value] * self.rng.batch[0]
                 values = self._as_rows(role, each, f" for its output {name!r}")
                 self.outputs.add(name, range(self.live), values[: self.live].tolist())
@@ -107,6 +109,8 @@ class VectorizedEngine:
             self._supply(leg)
             for name, rows in values.items():
                 values[name] = self._padded(rows[:live])
+            if batch.supplied:
+                self.model.supply_rows([self._padded(rows[:live]) for rows in batch.supplied])
             sums = self._padded(batch.scores[:live])
             self._run(state, sums, steps, scored)
             self._check_all_drawn()

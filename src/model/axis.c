@@ -1,6 +1,6 @@
 /* Bounds are met by a smooth map, as in pycma: the identity well inside, a parabola that levels off
  * at each bound, and mirror images beyond. An optimum on a bound becomes an ordinary minimum. */
-#include "algo/cns/axis.h"
+#include "model/axis.h"
 
 #include <float.h>
 

@@ -1,4 +1,4 @@
-#include "algo/cns/grid.h"
+#include "model/grid.h"
 
 #include <stdio.h>
 #include <stdlib.h>

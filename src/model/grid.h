@@ -1,7 +1,7 @@
 /* Evenly spaced values: the integers, or a parameter's steps. Each is the double nearest to the
  * decimal that a user would write, so three steps of 0.1 are 0.3. */
-#ifndef CNS_GRID_H
-#define CNS_GRID_H
+#ifndef MODEL_GRID_H
+#define MODEL_GRID_H
 
 #include <math.h>
 

@@ -1,14 +1,14 @@
 /* A number that is searched: its scale, bounds and steps, and the map between the search's
  * unbounded coordinate and the user's value. */
-#ifndef CNS_AXIS_H
-#define CNS_AXIS_H
+#ifndef MODEL_AXIS_H
+#define MODEL_AXIS_H
 
-#include "algo/cns/grid.h"
+#include "model/grid.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 
-typedef struct {
+typedef struct axis {
   size_t position; /* in the field */
   bool is_log;
   double lower, upper; /* the user's; on a grid, its first and last value */

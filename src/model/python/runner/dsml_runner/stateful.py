@@ -1,0 +1,151 @@
+"""Runs a model whose instance is its state. One instance is live, and a spare may be kept."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import inspect
+import numbers
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any, Iterator
+
+import numpy as np
+
+from . import state_file
+from .batch import Batch
+from .channel import ModelError
+from .model import Model
+from .noise import Seeded
+from .pickling import BUFFERS, PICKLE, constants_of, freeze, thaw, whole
+from .plain import PlainEngine
+from .seeding import global_states, seed_globals
+
+FILES, FOLDERS, MODULE = "files/", "lineage/folders/", "lineage/module"
+
+
+def recycle_memory() -> None:
+    """Has glibc keep large blocks that are freed. A copy into new pages takes thrice as long."""
+    trim_threshold, mmap_max = -1, -4
+    with contextlib.suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(mmap_max, 0)
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+
+
+def saved_files(instance: Any) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        instance.save(Path(folder))
+        found = sorted(Path(folder).rglob("*"))
+        if not found:
+            raise ModelError("save wrote nothing into the folder that it was given")
+        return {
+            (FOLDERS if path.is_dir() else FILES) + str(path.relative_to(folder)): (
+                np.zeros(0, np.uint8) if path.is_dir() else np.fromfile(path, np.uint8)
+            )
+            for path in found
+            if not path.is_dir() or not any(path.iterdir())
+        }
+
+
+def load_files(receiver: Any, arrays: dict[str, Any]) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, array in arrays.items():
+            if name.startswith(FOLDERS):
+                Path(folder, name[len(FOLDERS) :]).mkdir(parents=True)
+            elif name.startswith(FILES):
+                path = Path(folder, name[len(FILES) :])
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(array)
+        return receiver.load(Path(folder))
+
+
+class StatefulEngine(PlainEngine):
+    def __init__(self, model: Model, seeded: Seeded) -> None:
+        super().__init__(model, seeded)
+        self.live: Any = None
+        self.spare: dict[str, Any] = {}
+        self.path = ""  # of the stored state that was read last
+        self.stored: dict[str, Any] = {}
+        self.recipe: dict[str, Any] = {}  # how to make an instance of a class that saves itself
+        self.saves_itself = all(callable(getattr(model.owner, n, None)) for n in ("save", "load"))
+        recycle_memory()
+
+    def subject(self, batch: Batch, lane: int = 0) -> Any:
+        self.model.supply_row(batch, lane)
+        for name in self.model.unpassed:
+            if name in getattr(self.live, "__dict__", ()):
+                setattr(self.live, name, self.model.supplied[name])
+        return self.live
+
+    def call(self, role: str, subject: Any, seeds: Iterator[int]) -> Any:
+        seed = next(seeds)
+        seed_globals(seed)
+        before = global_states() if role == "score" and not self.seeded.drew else None
+        result = self.seeded.call(self.model.functions[role], subject, seed)
+        self.seeded.drew |= before is not None and before != global_states()
+        return result
+
+    def init(self, batch: Batch) -> None:
+        had_torch, seeds = "torch" in sys.modules, batch.seeds()[0]
+        self.live = self.call("init", self.subject(batch), iter(seeds))
+        if not had_torch and "torch" in sys.modules:  # too late to be seeded
+            self.live = self.call("init", None, iter(seeds))
+        self.model.require_parameters(list(self._scalars()) + list(self._attributes(str)))
+
+    def _advance_lane(
+        self, batch: Batch, lane: int, steps: int, scored: bool, seeds: Iterator[int]
+    ) -> None:
+        for _ in range(steps):
+            self.call("step", self.subject(batch), seeds)
+            if scored:
+                batch.scores[lane] += self._number("score", self.live, seeds, lane)
+
+    def _attributes(self, kinds: Any) -> dict[str, Any]:
+        found = getattr(self.live, "__dict__", {})
+        return {name: value for name, value in found.items() if isinstance(value, kinds)}
+
+    def _scalars(self) -> dict[str, Any]:
+        """For those who read the checkpoint; loading does not use them."""
+        found = {name: np.array(value) for name, value in self._attributes(numbers.Real).items()}
+        return {
+            name: state_file.storable(value)
+            for name, value in found.items()
+            if value.dtype != object and name.isidentifier() and name not in ("lineage", "files")
+        }
+
+    def _frozen(self) -> dict[str, Any]:
+        # In a sweep, a later member has put its own copies of them there.
+        sys.modules.update(self.model.modules)
+        if self.saves_itself:
+            self.recipe = self.recipe or whole(self.model.constructor)
+            return {**saved_files(self.live), **self.recipe}
+        return freeze(self.live, constants_of(self.model.modules))
+
+    def store(self, path: str) -> None:
+        self.spare = {}
+        if path:
+            module = {MODULE: state_file.as_bytes(self.model.module.__name__.encode())}
+            state_file.write(path, {**self._scalars(), **self._frozen(), **module})
+        else:
+            self.spare = {name: array.copy() for name, array in self._frozen().items()}
+
+    def load(self, path: str) -> None:
+        if path:
+            self.spare = {}
+            if path != self.path:
+                self.path, self.stored = path, state_file.read(path)
+        arrays = self.stored if path else self.spare
+        sys.modules.update(self.model.modules)
+        if not self.saves_itself:
+            self.live = None
+            self.live = thaw(arrays)
+            return
+        self.recipe = {name: arrays[name].copy() for name in (PICKLE, BUFFERS)}
+        if not inspect.isfunction(inspect.getattr_static(self.model.owner, "load")):
+            self.live = None
+            self.live = load_files(self.model.owner, arrays)
+        else:
+            if self.live is None:
+                self.live = thaw(arrays)()
+            load_files(self.live, arrays)

@@ -1,0 +1,120 @@
+"""A policy for a Gymnasium environment. dsml-train runs a copy of this file as the model behind
+system.gymnasium, so it imports nothing of the package."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+# An action's deviation, in half ranges, where inputs are normalised and weights have CNS's sigma.
+GAIN = 0.3
+
+
+class Policy:
+    """Call it with an observation to get an action."""
+
+    def __init__(
+        self,
+        gymnasium: str,
+        hidden: Sequence[int] = (),
+        normalize: bool = True,
+        episode_steps: int = 0,
+    ) -> None:
+        if ":" in gymnasium:  # MODULE:NAME, and the module may lie beside the job
+            sys.path.append(os.getcwd())
+        self.name, self.normalize = gymnasium, normalize
+        self.limit = episode_steps or None
+        self.world: Any = gym.make(gymnasium, max_episode_steps=self.limit)
+        if not self.world.spec.max_episode_steps:
+            raise ValueError(f"{gymnasium} has no limit on an episode; set system.episode_steps")
+        self.sees, self.does = self.world.observation_space, self.world.action_space
+        if not isinstance(self.does, gym.spaces.Box | gym.spaces.Discrete):
+            raise ValueError(f"the actions of {gymnasium} are {self.does}, not a Box or Discrete")
+        layers = np.atleast_1d(hidden).tolist()
+        if not all(isinstance(size, int) and size > 0 for size in layers):
+            raise ValueError("system.hidden must list whole numbers above 0")
+        self.sizes = [gym.spaces.flatdim(self.sees), *layers, gym.spaces.flatdim(self.does)]
+        if isinstance(self.does, gym.spaces.Box):
+            bounded = self.does.bounded_below & self.does.bounded_above
+            low, high = np.where(bounded, self.does.low, -1), np.where(bounded, self.does.high, 1)
+            self.middle, self.reach = (low + high) / 2, (high - low) / 2
+        self.adopt(np.zeros(self.dimension), np.zeros(self.totals))
+
+    @property
+    def dimension(self) -> int:
+        return sum((inputs + 1) * outputs for inputs, outputs in pairwise(self.sizes))
+
+    @property
+    def totals(self) -> int:
+        """The number of observations so far, their sums, and the sums of their squares."""
+        return 1 + 2 * self.sizes[0] if self.normalize else 0
+
+    def adopt(self, x: Array, totals: Array | None) -> None:
+        self.layers = []
+        for depth, (inputs, outputs) in enumerate(pairwise(self.sizes), start=2):
+            block, x = np.split(x, [(inputs + 1) * outputs])
+            scale = (GAIN if depth == len(self.sizes) else 1) / np.sqrt(inputs + 1)
+            block = scale * block.reshape(outputs, inputs + 1)
+            self.layers.append((block[:, :-1], block[:, -1]))
+        self.mean, self.deviation = np.zeros(self.sizes[0]), np.ones(self.sizes[0])
+        if totals is not None and totals.size and totals[0]:
+            self.mean, squares = totals[1:].reshape(2, -1) / totals[0]
+            variance = squares - self.mean**2
+            self.deviation = np.sqrt(np.where(variance > 1e-12 * squares, variance, 1))
+
+    def _act(self, inputs: Array) -> Any:
+        values = (inputs - self.mean) / self.deviation
+        for depth, (weights, bias) in enumerate(self.layers):
+            values = weights @ (np.tanh(values) if depth else values) + bias
+        does = self.does
+        if isinstance(does, gym.spaces.Discrete):
+            return int(does.start + values.argmax())
+        action = self.middle + self.reach * values.reshape(does.shape)
+        return np.minimum(np.maximum(action, does.low), does.high).astype(does.dtype)
+
+    def _inputs(self, observation: Any) -> Array:
+        is_flat = type(observation) is np.ndarray and observation.shape == (self.sizes[0],)
+        return np.asarray(observation if is_flat else gym.spaces.flatten(self.sees, observation))
+
+    def __call__(self, observation: Any) -> Any:
+        return self._act(self._inputs(observation))
+
+    def _episode(self, world: Any, seed: int) -> Iterator[tuple[Array, float]]:
+        """Each step's inputs and reward."""
+        observation, over = world.reset(seed=seed)[0], False
+        while not over:
+            inputs = self._inputs(observation).astype(np.float64)
+            observation, reward, ended, cut_off, _ = world.step(self._act(inputs))
+            over = ended or cut_off
+            yield inputs, float(reward)
+
+    def reward(self, x: Array, rng: Any, totals: Array | None = None) -> dict[str, Any]:
+        """The model's score: the return of an episode."""
+        self.adopt(x, totals)
+        inputs, rewards = zip(*self._episode(self.world, int(rng.integers(2**31))), strict=True)
+        outputs: dict[str, Any] = {"reward": sum(rewards), "cost": len(rewards)}
+        if self.normalize:
+            seen = np.array(inputs)
+            outputs["totals"] = np.hstack([len(seen), seen.sum(axis=0), (seen**2).sum(axis=0)])
+        return outputs
+
+    def watch(self, path: str | os.PathLike[str], seed: int = 0, seconds: float = 20) -> None:
+        """Writes an episode as a GIF, or as any video that imageio can write."""
+        import imageio.v2 as imageio
+
+        world: Any = gym.make(self.name, max_episode_steps=self.limit, render_mode="rgb_array")
+        rate = world.metadata.get("render_fps", 25)
+        stride = max(round(rate / 25), 1)
+        steps = zip(range(round(seconds * rate)), self._episode(world, seed), strict=False)
+        frames = [world.render() for step, _ in steps if step % stride == 0]
+        world.close()
+        is_gif = os.fspath(path).lower().endswith(".gif")
+        pace = {"duration": 1000 * stride / rate, "loop": 0} if is_gif else {"fps": rate / stride}
+        imageio.mimsave(os.fspath(path), frames, **pace)
