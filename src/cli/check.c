@@ -67,8 +67,9 @@ static bool check_repeats(checker *self, error *err) {
     return say(self, FAULT, state,
                "the same rollout run twice differs in %s. Something outlasts a call: a global or "
                "static variable, the model, scratch memory, or a random generator of its own. "
-               "Keep all that changes in fields",
-               difference);
+               "Keep all that changes in %s",
+               difference,
+               self->system->opaque ? "the state, or it does not survive a save" : "fields");
   return difference ? say(self, SKIPPED, state, "mend the randomness first")
                     : say(self, PASSED, state, "rollouts repeat in any order");
 }
@@ -93,7 +94,7 @@ static bool check_lanes(checker *self, error *err) {
 static bool check_advance(checker *self, error *err) {
   const char *subject = "advance", *difference;
   dsml_system *table = &self->system->table, whole = *table;
-  if (!table->advance || !table->step)
+  if (!table->advance || !table->step || self->system->opaque)
     return true;
   if (!self->repeats)
     return say(self, SKIPPED, subject, "rollouts do not repeat");
@@ -107,10 +108,43 @@ static bool check_advance(checker *self, error *err) {
 
 static bool check_score_only_reads(checker *self, error *err) {
   const char *subject = "score", *altered;
+  if (self->system->opaque) /* whose every future begins from a copy */
+    return true;
   if (!probe_scoring_alters(&self->probe, &altered, err))
     return false;
   return altered ? say(self, FAULT, subject, "it changes the field %s, and may only read", altered)
                  : say(self, PASSED, subject, "it leaves the fields alone");
+}
+
+static bool check_storing(checker *self, error *err) {
+  const char *subject = "saving";
+  bool alters;
+  if (!self->system->opaque)
+    return true;
+  if (!self->repeats)
+    return say(self, SKIPPED, subject, "rollouts do not repeat");
+  if (!probe_storing_alters(&self->probe, &alters, err))
+    return false;
+  return alters ? say(self, FAULT, subject,
+                      "the state does not survive a save: once loaded, it goes on to other scores. "
+                      "Something is left out, such as an optimiser, a counter, a gradient, or that "
+                      "two "
+                      "arrays share memory")
+                : say(self, PASSED, subject, "a state that is saved and loaded goes on the same");
+}
+
+static bool check_parameters(checker *self, error *err) {
+  const parameter_list *list = &self->system->parameters;
+  for (size_t i = 0; self->system->lineage.has_parameters && self->repeats && i < list->count;
+       i++) {
+    bool matters;
+    if (!probe_parameter_matters(&self->probe, i, &matters, err))
+      return false;
+    if (!matters)
+      say(self, WARNING, list->views[i]->name,
+          "other values give the same scores; does the step use it?");
+  }
+  return true;
 }
 
 static bool check_clones(checker *self, error *err) {
@@ -118,7 +152,8 @@ static bool check_clones(checker *self, error *err) {
   int64_t steps = self->probe.steps;
   if (!steps)
     return true;
-  bool needed = strcmp(self->probe.job->algorithm->table, "dsml") == 0, diverge;
+  bool diverge, needed = strcmp(self->probe.job->algorithm->table, "dsml") == 0 &&
+                         !self->system->lineage.has_parameters;
   for (;; steps *= 4) {
     if (!probe_clones_diverge(&self->probe, steps, &diverge, err))
       return false;
@@ -201,8 +236,8 @@ bool check_digest(job *source, int64_t steps, uint64_t *digest, error *err) {
 
 bool check_system(job *source, int64_t steps, uint64_t digest, error *err) {
   static bool (*const checks[])(checker *, error *) = {
-      check_repeats, check_lanes,  check_advance, check_score_only_reads,
-      check_clones,  check_finite, report_doubts, report_times};
+      check_repeats,    check_lanes,  check_advance, check_score_only_reads, check_storing,
+      check_parameters, check_clones, check_finite,  report_doubts,          report_times};
   checker self;
   bool ok = begin(&self, source, steps, err);
   self.other_digest = digest;

@@ -1,12 +1,16 @@
+#include "base/files.h"
 #include "cli/arguments.h"
 #include "cli/check.h"
 #include "cli/commands.h"
 #include "cli/job_file.h"
 #include "engine/sweep.h"
 #include "model/command/folders.h"
+#include "model/command/scratch.h"
+#include "store/kept_states.h"
 
 #include <errno.h>
 #include <getopt.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,15 +25,30 @@ typedef struct {
   bool has_digest, answered, ok;
   uint64_t digest;
   error failure;
+  char states[PATH_MAX]; /* a folder for opaque ones, or empty */
 } findings;
+
+/* Not in the run's folder, which a check leaves alone. */
+static bool make_start(job *task, findings *found, error *err) {
+  if (!task->system->opaque)
+    return true;
+  char *folder = scratch_make(err);
+  if (!folder)
+    return false;
+  snprintf(found->states, sizeof found->states, "%s", folder);
+  free(folder);
+  task->system->states_folder = found->states;
+  return kept_states_begin(task, err);
+}
 
 static void examine(const sweep *runs, int64_t steps, findings *found) {
   sweep_member first;
   sweep_member_create(&first, runs, 0);
   error *err = &found->failure;
   job *task = job_open(&first.request, err);
-  found->ok = task && (found->has_digest ? check_system(task, steps, found->digest, err)
-                                         : check_digest(task, steps, &found->digest, err));
+  found->ok = task && make_start(task, found, err) &&
+              (found->has_digest ? check_system(task, steps, found->digest, err)
+                                 : check_digest(task, steps, &found->digest, err));
   job_close(task);
   sweep_member_destroy(&first);
   found->has_digest = found->answered = true;
@@ -65,8 +84,11 @@ static bool check_job(const job_file *file, int64_t steps, error *err) {
     return FAIL(err, STATUS_FAILED, "cannot share memory: %s", strerror(errno));
   sweep runs = {0};
   bool ok = sweep_create(&runs, &file->request, file->output, err);
-  for (int pass = 0; ok && pass < 2; pass++)
+  for (int pass = 0; ok && pass < 2; pass++) {
     ok = examine_in_child(&runs, steps, found, err);
+    if (*found->states)
+      tree_remove(found->states);
+  }
   if (ok)
     puts("No fault found");
   sweep_destroy(&runs);
@@ -110,7 +132,9 @@ const command check_command = {
     "check", "look for a model's usual faults, and time it",
     "Usage: dsml check JOB.toml [OPTION]...\n"
     "Run a job's system briefly, and look for hidden state, randomness of its own, lanes that\n"
-    "disagree, clones that never diverge and scores that are not finite. Then time it.\n"
+    "disagree, a state that does not survive a save, clones that never diverge and scores that "
+    "are\n"
+    "not finite. Then time it.\n"
     "The exit status is 1 if there is a fault.\n"
     "\n"
     "Options:\n"

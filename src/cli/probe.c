@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/pcg.h"
-#include "model/guard.h"
-#include "model/workspace.h"
+#include "model/lineage.h"
+#include "model/opaque.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -95,7 +95,7 @@ void probe_result_destroy(probe_result *self) {
 
 const char *probe_changed_field(const probe *self, const void *a, const void *b) {
   const simulator *system = self->job->system;
-  for (const field *part = system->fields; part < system->fields + system->field_count; part++)
+  for (const field *part = system->fields; part < system->fields + system->lane_fields; part++)
     if (memcmp((const char *)a + part->offset, (const char *)b + part->offset, part->bytes) != 0)
       return part->name;
   return NULL;
@@ -121,7 +121,71 @@ uint64_t probe_digest(const probe *self, const probe_result *result) {
   return crc32_z(sum, (const Bytef *)result->sums, self->rows * sizeof(double));
 }
 
+/* A lead, and a future that is as long. */
+static trial rollout(const probe *self, const void *start, const int64_t *steps, double *sum) {
+  return (trial){.rule = {.key = self->job->key,
+                          .lead_steps = *steps,
+                          .shared_noise = true,
+                          .row_field = ROW_NO_VALUES},
+                 .rows = 1,
+                 .columns = 1,
+                 .start = start,
+                 .lengths = steps,
+                 .sums = sum,
+                 .sums_stride = 1};
+}
+
+static bool differ(const double *sums) {
+  return sums[0] != sums[1] && !(isnan(sums[0]) && isnan(sums[1]));
+}
+
+bool probe_storing_alters(const probe *self, bool *alters, error *err) {
+  const simulator *system = self->job->system;
+  double sums[2] = {0};
+  trial whole = rollout(self, self->starts, &self->steps, &sums[0]);
+  whole.candidates = state_create(system);
+  trial rest = rollout(self, whole.candidates, &self->steps, &sums[1]);
+  rest.rule.lead_steps = 0;
+  bool ok = trial_run(&whole, system, err) && trial_run(&rest, system, err);
+  free(whole.candidates);
+  *alters = differ(sums);
+  return ok;
+}
+
+bool probe_parameter_matters(const probe *self, size_t index, bool *matters, error *err) {
+  const simulator *system = self->job->system;
+  void *changed = memcpy(state_create(system), self->starts, state_bytes(self));
+  double *value = state_parameters(system, changed) + index, own = *value, sums[2] = {0};
+  trial first = rollout(self, self->starts, &self->steps, &sums[0]),
+        second = rollout(self, changed, &self->steps, &sums[1]);
+  bool ok = trial_run(&first, system, err), has_tried = false;
+  *matters = false;
+  for (size_t row = 1; ok && !*matters && row < self->rows; row++) {
+    *value = state_parameters(system, self->starts + row * state_bytes(self))[index];
+    if (*value == own)
+      continue;
+    ok = trial_run(&second, system, err);
+    *matters = differ(sums);
+    has_tried = true;
+  }
+  *matters |= !has_tried;
+  free(changed);
+  return ok;
+}
+
+/* Only their scores show it. */
+static bool opaque_clones_diverge(const probe *self, int64_t steps, bool *diverge, error *err) {
+  double sums[2] = {0};
+  trial pair = rollout(self, self->starts, &steps, sums);
+  pair.rows = pair.sums_stride = 2;
+  bool ok = trial_run(&pair, self->job->system, err);
+  *diverge = differ(sums);
+  return ok;
+}
+
 bool probe_clones_diverge(const probe *self, int64_t steps, bool *diverge, error *err) {
+  if (self->job->system->opaque)
+    return opaque_clones_diverge(self, steps, diverge, err);
   char *clones = allocate_aligned(CLONES, state_bytes(self));
   trial lead = {.rule = {.key = self->job->key, .lead_steps = steps, .row_field = ROW_NO_VALUES},
                 .rows = CLONES,
@@ -163,6 +227,8 @@ bool probe_time(const probe *self, bool of_step, double *seconds, error *err) {
   workspace *space = self->job->system->workspace;
   /* One lane comes first, in case the model is slow. */
   size_t lanes = 1;
+  if (space->system->opaque && !opaque_load(space, self->starts, err))
+    return false;
   int64_t each = of_step ? self->steps : 1;
   for (int64_t repeats = 1;; repeats *= 2) {
     double began = clock_now();

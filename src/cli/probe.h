@@ -35,6 +35,10 @@ uint64_t probe_digest(const probe *self, const probe_result *result);
 
 /* Whether clones of the first start differ after `steps` steps on noise of their own. */
 bool probe_clones_diverge(const probe *self, int64_t steps, bool *diverge, error *err);
+/* Whether a rollout ends in other scores if its state is stored and loaded halfway. */
+bool probe_storing_alters(const probe *self, bool *alters, error *err);
+/* Whether other values of a parameter change the scores, on the same noise. */
+bool probe_parameter_matters(const probe *self, size_t index, bool *matters, error *err);
 /* The field that scoring alters, or NULL. */
 bool probe_scoring_alters(const probe *self, const char **altered, error *err);
 /* Seconds per trajectory for one step, or for one score, with the lanes full. */

@@ -85,7 +85,7 @@ static inline double simulator_sign(const simulator *self) {
 }
 
 static inline bool simulator_keeps_folders(const simulator *self) {
-  return self->bridge && self->bridge->keeps_folders && !self->opaque;
+  return self->bridge && self->bridge->keeps_folders;
 }
 
 static inline bool simulator_has_lineage(const simulator *self) {

@@ -15,7 +15,7 @@ static double grain_seconds(const scheduled_round *source, const trial *whole, s
 }
 
 double grain_cost(const scheduled_round *source, const trial *whole, size_t ranks) {
-  const double leads_per_piece = 30; /* a piece of part of a row repeats its lead */
+  const double leads_per_piece = whole->columns > 1 ? 30 : 0; /* part of a row repeats its lead */
   const simulator *system = source->system;
   double rate = simulator_keeps_folders(system) ? 0 : round_rate(source);
   double one_call = (double)system->batch * trial_longest_cell(whole, 0);

@@ -1,6 +1,7 @@
 """Runs the real programs, under the real mpirun.
 
 DSML_BUILD names the build folder, and DSML_MPIRUN the launcher that goes with it.
+DSML_TORCH_PYTHON names a Python that has PyTorch and h5py, if not Debian's.
 """
 
 import json
@@ -18,6 +19,7 @@ BUILD = Path(os.environ.get("DSML_BUILD", ROOT / "build")).resolve()
 TRAIN = BUILD / "bin" / "dsml-train"
 DSML = BUILD / "bin" / "dsml"
 PLUGINS = BUILD / "tests" / "plugins"
+TORCH_PYTHON = os.environ.get("DSML_TORCH_PYTHON", "/usr/bin/python3")
 MPIRUN = shlex.split(os.environ.get("DSML_MPIRUN", "mpirun"))
 
 # Lets Open MPI run as root and with more ranks than cores, and keeps all traffic on this machine.

@@ -5,7 +5,7 @@
 
 #include "model/simulator.h"
 
-enum { ANCESTORS = 2 };
+enum { ANCESTORS = 3 };
 
 typedef struct {
   const simulator *system;

@@ -30,6 +30,7 @@ typedef struct {
   int64_t losses;    /* by challengers, lately */
   int64_t next_race; /* the run's cost at which it starts, or if it seeks speed started */
   double last_start; /* the mark at which the last race began */
+  int64_t is_rematch;
   race_terms terms;
 } challenge;
 
@@ -64,6 +65,10 @@ static void bind(void *state, archive *store, const void *answer) {
   archive_real(store, "tuner/last_start", &self->last_start);
   archive_real(store, "tuner/grace", &self->terms.grace);
   archive_real(store, "tuner/usual_fall", &self->terms.usual_fall);
+  if (self->race.settings->probes_lag) {
+    archive_integer(store, "tuner/lag", &self->terms.lag);
+    archive_integer(store, "tuner/is_rematch", &self->is_rematch);
+  }
   if (self->move < 0 || self->move >= move_count(self))
     archive_reject(store, "tuner/move");
   if (self->losses < 0 || self->losses > INT32_MAX)
@@ -116,6 +121,9 @@ static void begin_race(challenge *self, uint64_t key) {
   for (int tries = 0; tries < 20; tries++) {
     entrant rival = self->from_afar ? with_mutants(track, draw_anywhere(track, dearest, &stream), 1)
                                     : draw_nearby(track, moves[self->move], &stream);
+    if (!self->from_afar && rival.times.tau - rival.times.mu < self->terms.lag)
+      rival.times =
+          race_round(track, (double)rival.times.mu, (double)(rival.times.mu + self->terms.lag));
     if ((rival.times.mu != held.times.mu || rival.times.tau != held.times.tau ||
          rival.mutants != held.mutants) &&
         (double)arm_cost(track->settings, rival.times, rival.mutants) <= dearest) {
@@ -133,7 +141,10 @@ static void begin_race(challenge *self, uint64_t key) {
  * it up, so a challenger that fits on idle ranks is followed at once by the next. */
 static double rest_after(const challenge *self) {
   const race *track = &self->race;
-  double losses = (double)self->losses;
+  const double losses = (double)self->losses, usual = 3,
+               on_a_lag = 32; /* where races show little */
+  if (track->settings->probes_lag)
+    return (self->terms.lag ? on_a_lag : usual) * (double)track->now.spent[CHALLENGER];
   if (!track->settings->seeks_speed)
     return fmin(losses / 4, 4) * (double)track->now.spent[CHALLENGER];
   return fmin(4 * losses, 16) *
@@ -152,59 +163,83 @@ static void end_race(challenge *self, size_t winner) {
   self->losses = held ? self->losses + 1 : self->losses / 2;
   self->move = (self->move + (held && !self->from_afar)) % move_count(self);
   self->next_race = track->cost + (held && !self->stalled ? (int64_t)rest_after(self) : 0);
-  race_end(track, winner, track->arms[winner].times);
+  self->is_rematch = false;
+  timescales won = track->arms[winner].times;
+  self->terms.lag = held || self->terms.lag < won.tau - won.mu ? self->terms.lag : won.tau - won.mu;
+  race_end(track, winner, won);
 }
 
 static void ask(void *state, uint64_t key, trial_round *round) {
   race_ask(&((challenge *)state)->race, key, round);
 }
 
+/* A look ahead compares two states, so a challenger on a lag has to show twice that it was no luck.
+ */
+static void judge_ahead(challenge *self) {
+  race *track = &self->race;
+  size_t winner = (size_t)verdict_ahead(track);
+  if (winner == HOLDER || !self->terms.lag || self->is_rematch) {
+    end_race(self, winner);
+    return;
+  }
+  self->is_rematch = true;
+  arm_set_parent(&track->arms[HOLDER], track->arms[CHALLENGER].parent);
+  race_begin(track, (timescales[]){track->arms[HOLDER].times, track->arms[CHALLENGER].times});
+}
+
 static void judge(challenge *self) {
   race *track = &self->race;
   if (track->now.look_ahead) {
-    end_race(self, (size_t)verdict_ahead(track));
+    judge_ahead(self);
     return;
   }
   int winner = race_verdict(track, &self->terms);
-  if (winner != UNDECIDED && !(track->now.look_ahead = steps_to_look_ahead(track, winner)))
+  if (winner != UNDECIDED &&
+      !(track->now.look_ahead = steps_to_look_ahead(track, &self->terms, winner)))
     end_race(self, (size_t)winner);
 }
 
 /* Whether, before any race, all mutants score alike: the reward has yet to see what they did. */
 static bool is_blind(const challenge *self) {
-  const int64_t longest_try = 1000;
   const race *track = &self->race;
-  const arm *holder = &track->arms[HOLDER];
-  return track->settings->seeks_speed && !race_is_on(track) && !self->next_race &&
-         holder->scores.spread == 0 && 2 * holder->times.tau <= longest_try &&
-         2 * holder->times.tau <= track->settings->max_tau;
+  const dsml_settings *settings = track->settings;
+  return (settings->seeks_speed || settings->probes_lag) && !race_is_on(track) &&
+         !self->next_race && track->arms[HOLDER].scores.spread == 0;
 }
 
-static void look_further(race *track) {
+/* False if the reward may as well be constant. */
+static bool look_further(challenge *self) {
+  race *track = &self->race;
+  const int64_t longest_try = track->settings->seeks_speed ? 1000 : 64;
   timescales held = track->arms[HOLDER].times;
-  entrant next = with_mutants(track, (timescales){2 * held.mu, 2 * held.tau}, 1);
+  bool may = 2 * held.tau <= longest_try && 2 * held.tau <= track->settings->max_tau;
+  self->terms.lag = may && track->settings->probes_lag ? held.tau : 0;
+  if (!may)
+    return false;
+  entrant next = with_mutants(
+      track, (timescales){held.tau > held.mu ? 2 * held.mu : held.mu, 2 * held.tau}, 1);
   arm_set_mutants(&track->arms[HOLDER], next.mutants);
   race_end(track, HOLDER, next.times);
+  return true;
 }
 
 static void tell(void *state, uint64_t key, outcome *result) {
   challenge *self = state;
   race *track = &self->race;
-  if (race_tell(track, result)) {
+  if (race_tell(track, result))
     judge(self);
-  } else if (result->generation && is_blind(self)) {
-    look_further(track);
-  } else if (result->generation && !race_is_on(track) && track->cost >= self->next_race) {
+  else if (result->generation && !(is_blind(self) && look_further(self)) && !race_is_on(track) &&
+           track->cost >= self->next_race)
     begin_race(self, key);
-  }
 }
 
 static const void *answer(void *state) {
   return ((challenge *)state)->race.arms[HOLDER].parent;
 }
 
+/* A race goes on, so that timescales which lead to such ends lose by it. */
 static void go_back(void *state, uint64_t key, const void *ancestor) {
-  race_go_back(&((challenge *)state)->race, ancestor);
+  arm_set_parent(&((challenge *)state)->race.arms[HOLDER], ancestor);
 }
 
 const tuner challenge_tuner = {bytes, create, destroy, bind, ask, tell, answer, go_back};

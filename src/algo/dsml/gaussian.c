@@ -137,7 +137,7 @@ static const void *answer(void *state) {
 }
 
 static void go_back(void *state, uint64_t key, const void *ancestor) {
-  race_go_back(&((gaussian *)state)->race, ancestor);
+  arm_set_parent(&((gaussian *)state)->race.arms[0], ancestor);
 }
 
 const tuner gaussian_tuner = {bytes, create, destroy, bind, ask, tell, answer, go_back};

@@ -57,7 +57,7 @@ static void bind_rivals(race *self, archive *store) {
   archive_real(store, "tuner/race/start_mark", &now->start_mark);
   archive_bind(store, "tuner/race/laps", DSML_F64, 2, (size_t[]){RACE_LAPS, RACE_MOST_ARMS},
                now->laps);
-  if (self->settings->seeks_speed)
+  if (self->settings->seeks_speed || self->settings->probes_lag)
     archive_integer(store, "tuner/race/look_ahead", &now->look_ahead);
   if (!is_possible(self))
     archive_reject(store, "tuner/race");
@@ -123,11 +123,6 @@ void race_end(race *self, size_t leader, timescales times) {
   self->arms[0].times = times;
   arm_set_mutants(&self->arms[0], arm_mutants(&self->arms[leader]));
   self->generation_costs[0] = arm_cost(self->settings, times, arm_mutants(&self->arms[0]));
-  self->now.leg_cost = 0;
-}
-
-void race_go_back(race *self, const void *ancestor) {
-  arm_set_parent(&self->arms[0], ancestor);
   self->now.leg_cost = 0;
 }
 
@@ -255,6 +250,8 @@ bool race_tell(race *self, outcome *result) {
     tell_arm(self, 0, next, result);
     return false;
   }
+  if (self->now.look_ahead && !self->settings->seeks_speed)
+    self->cost += round_cost(&self->round);
   if (self->now.look_ahead)
     return true;
   if (self->scored)

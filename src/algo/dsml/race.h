@@ -50,8 +50,6 @@ timescales race_round(const race *self, double mu, double tau);
 void race_begin(race *self, const timescales *entrants);
 /* The run goes on from the leader's parent, with these timescales. */
 void race_end(race *self, size_t leader, timescales times);
-/* Gives up any race, and has arm 0 go on from another state. */
-void race_go_back(race *self, const void *ancestor);
 
 void race_ask(race *self, uint64_t key, trial_round *round);
 /* Reports arm 0's generations. True if a lap is over, or a look ahead, whose samples are then in

@@ -39,6 +39,7 @@ typedef struct {
   double score_time; /* in steps */
   bool seeks_speed;  /* whether the tuner goes by the critical path, and not by the cost */
   bool tunes_mutants;
+  bool probes_lag; /* whether the tuner starts as the ES, to see if the reward answers at once */
   timescales start;
   int64_t max_tau;
   bool shared_futures;

@@ -5,7 +5,27 @@
 
 enum { LONGEST = 1000000000 };
 
+static bool has_timescales(const options *job) {
+  return options_has(job, "dsml.mu") || options_has(job, "dsml.tau");
+}
+
+/* Without values, which would change the meaning of the resolved job. */
+static void declare_no_timescales(options *job) {
+  options_integer(job, "dsml.mu", 0, 1, LONGEST, "steps that make a mutant");
+  options_integer(job, "dsml.tau", 0, 1, LONGEST, "the time at which the longest future ends");
+}
+
 static void read_timescales(dsml_settings *self, options *job) {
+  if (self->tuner == TUNER_RACE && !self->seeks_speed)
+    self->probes_lag = options_kept_flag(job, "dsml.probe_lag", !has_timescales(job), false,
+                                         "whether to start at one step, and look for a lag");
+  if (self->probes_lag) {
+    if (has_timescales(job))
+      options_reject(job, "dsml.probe_lag", "cannot be true beside dsml.mu or dsml.tau");
+    declare_no_timescales(job);
+    self->start = (timescales){1, 1};
+    return;
+  }
   /* With ranks to spare, many mutants stand in for many futures. */
   int64_t usual_mu = options_has(job, "dsml.tau") || self->seeks_speed ? 1 : 2;
   int64_t mu =
@@ -34,12 +54,11 @@ static void read_tuner(dsml_settings *self, options *job) {
       options_reject(job, "dsml.tuner", "needs dsml.selection = \"future\"");
     self->tuner = TUNER_OFF;
   }
-  bool has_timescales = options_has(job, "dsml.mu") || options_has(job, "dsml.tau");
   if (self->tuner == TUNER_AUTO)
-    self->tuner = has_mutations(self->system) && !has_timescales ? TUNER_HALVING : TUNER_RACE;
+    self->tuner = has_mutations(self->system) && !has_timescales(job) ? TUNER_HALVING : TUNER_RACE;
   if (self->tuner == TUNER_HALVING && !has_mutations(self->system))
     options_reject(job, "dsml.tuner", "needs [parameters] that are not held still");
-  else if (self->tuner == TUNER_HALVING && has_timescales)
+  else if (self->tuner == TUNER_HALVING && has_timescales(job))
     options_reject(job, "dsml.tuner", "sets mu and tau itself, so leave them out");
   self->seeks_speed = self->parallel && self->tuner == TUNER_RACE;
 }
@@ -50,16 +69,12 @@ static void read_recovery(dsml_settings *self, options *job) {
   self->keeps_best = self->recovers && (self->tuner == TUNER_RACE || self->tuner == TUNER_HALVING);
 }
 
-/* It has no timescales, and they are left out of the resolved job, where they would mean the race.
- */
 static void read_halving(dsml_settings *self, options *job) {
   self->mutants = (size_t)options_integer(job, "dsml.mutants", (int64_t)larger(self->parallel, 16),
                                           2, 1000000, "lines at first");
   self->max_tau =
       options_integer(job, "dsml.max_tau", LONGEST, 1, LONGEST, "the most steps between scores");
-  static const char *const others[] = {"dsml.mu", "dsml.tau"}; /* to suggest for a misspelt key */
-  for (size_t i = 0; i < COUNT_OF(others); i++)
-    options_integer(job, others[i], 0, 1, LONGEST, "");
+  declare_no_timescales(job);
 }
 
 static void read_mutants(dsml_settings *self, options *job) {

@@ -70,20 +70,30 @@ int race_verdict(const race *track, const race_terms *terms) {
   return way >= (promising ? longest_race : 1) ? HOLDER : UNDECIDED;
 }
 
+static double pace_of(const race *track, int index) {
+  return (double)track->arms[index].times.mu / (double)track->generation_costs[index];
+}
+
 static int hastier_arm(const race *track) {
-  double pace[CHALLENGE_ARMS];
-  for (int i = 0; i < CHALLENGE_ARMS; i++)
-    pace[i] = (double)track->arms[i].times.mu / (double)track->generation_costs[i];
+  const double pace[] = {pace_of(track, HOLDER), pace_of(track, CHALLENGER)};
   const double notable = 1.05;
   return pace[HOLDER] > notable * pace[CHALLENGER]   ? HOLDER
          : pace[CHALLENGER] > notable * pace[HOLDER] ? CHALLENGER
                                                      : UNDECIDED;
 }
 
-int64_t steps_to_look_ahead(const race *track, int leader) {
-  if (!track->settings->seeks_speed || leader != hastier_arm(track))
+/* Where a look costs as much as any other work, it is only for a challenger on a known lag. The lag
+ * may be far longer than a race, so the look grows with the run. */
+int64_t steps_to_look_ahead(const race *track, const race_terms *terms, int leader) {
+  const double spent = (double)track->now.spent[leader], longest_for_run = 1000;
+  if (leader != hastier_arm(track))
     return 0;
-  return (int64_t)(2 * (double)track->now.spent[leader] / PATH_PER_STEP) + 1;
+  if (track->settings->seeks_speed)
+    return (int64_t)(2 * spent / PATH_PER_STEP) + 1;
+  if (!terms->lag || leader == HOLDER)
+    return 0;
+  return (int64_t)fmax(spent * fmin(8 * pace_of(track, leader), 1),
+                       fmin((double)track->cost / 2, longest_for_run));
 }
 
 int verdict_ahead(const race *track) {
@@ -92,5 +102,6 @@ int verdict_ahead(const race *track) {
   moments lead = {0};
   for (size_t i = 0; i < track->trials->columns; i++)
     moments_add(&lead, sign * (track->sums[other][i] - track->sums[leader][i]));
-  return moments_mean(&lead) > 2 * moments_standard_error(&lead) ? other : leader;
+  double needed = track->settings->seeks_speed ? 2 : -2;
+  return moments_mean(&lead) > needed * moments_standard_error(&lead) ? other : leader;
 }

@@ -12,6 +12,7 @@ typedef struct {
   double grace;
   /* The mean drop of the run's mark from one race to the next: the noise of a plateau. */
   double usual_fall;
+  int64_t lag; /* steps for which the reward was seen not to tell mutants apart; 0 if none */
 } race_terms;
 
 /* After a lap. */
@@ -19,7 +20,7 @@ int race_verdict(const race *track, const race_terms *terms);
 /* Where the reward lags, the arm whose parent takes more steps in the same time leads by collecting
  * sooner what both have earned. This is how far to look ahead before believing that `leader` has
  * won; 0 if it is not that arm. */
-int64_t steps_to_look_ahead(const race *track, int leader);
+int64_t steps_to_look_ahead(const race *track, const race_terms *terms, int leader);
 /* After that look. */
 int verdict_ahead(const race *track);
 bool holder_rose(const race *track);

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/console.h"
 #include "base/files.h"
-#include "model/bridge.h"
 #include "model/command/copies.h"
 #include "model/command/folders.h"
 #include "model/command/printed_score.h"
@@ -26,7 +25,7 @@ typedef struct {
   command_model *model;
   workspace *space;
   filling *values;
-  double seed, score;
+  double seed, steps, score;
   int32_t fate;
   word_list words;
   char *log;   /* the command, and what became of each try */
@@ -61,6 +60,8 @@ static void choose_values(evaluation *self, dsml_call *call) {
   own[PLACEHOLDER_POINT] = (filling){NULL, x, model->dimension, false};
   own[PLACEHOLDER_SEED] = (filling){NULL, &self->seed, 1, true};
   own[PLACEHOLDER_JOB_FOLDER] = (filling){.text = model->job_folder};
+  own[PLACEHOLDER_LAST] = model->totals ? (filling){NULL, call->fields[1], model->totals, false}
+                                        : (filling){NULL, &self->steps, 1, true};
 }
 
 static void fill_command(evaluation *self) {
@@ -99,11 +100,15 @@ static bool launch(const evaluation *self, const char *folder, child *process, e
   char *input = stdin_name ? path_join(folder, stdin_name) : NULL;
   char *output = path_join(folder, OUTPUT_FILE), *errors = path_join(folder, ERRORS_FILE);
   child_plan plan = {ROLE_SCRATCH, folder, self->words.items, input, output, errors};
+  const restart *state = &self->model->restart;
+  char *restart_folder = state->name ? path_join(folder, state->name) : NULL;
   bool ok = copies_deliver(&self->model->files, folder, err) && write_inputs(self, folder, err) &&
+            (!state->name || restart_unpack(state, restart_folder, err)) &&
             child_start(process, &plan, err);
   int cause = ok ? 0 : scratch_fault(folder);
   if (cause)
     scratch_blame(cause, err);
+  free(restart_folder);
   free(input);
   free(output);
   free(errors);
@@ -166,7 +171,8 @@ static try_result read_score(evaluation *self, const char *folder) {
 
 static bool may_be_best(const evaluation *self) {
   const recorder *record = self->space->record;
-  return record && record->wanted.keep_as && recorder_cells(record) == 1 &&
+  return record && !self->model->restart.name && record->wanted.keep_as &&
+         recorder_cells(record) == 1 &&
          simulator_sign(self->space->system) * self->score >= record->wanted.keep_from;
 }
 
@@ -242,12 +248,21 @@ static void read_outputs(evaluation *self, const char *folder) {
 static void conclude(evaluation *self, const char *folder) {
   recorder *record = self->space->record;
   read_outputs(self, folder);
-  if (record && record->wanted.timed)
+  if (record && record->wanted.timed && !self->model->restart.name)
     record->fates[workspace_cell(self->space, 0)] = self->fate;
   if (!isfinite(self->score))
     command_keep_failure(self->model, folder, self->log, self->cause);
   else if (may_be_best(self))
     record->found.kept = command_keep_best(self->model, folder, record->wanted.keep_as);
+}
+
+static bool take_state(const evaluation *self, const char *folder, error *err) {
+  restart *state = &self->model->restart;
+  bool is_lost = !isfinite(self->score);
+  char *path = is_lost ? NULL : path_join(folder, state->name);
+  bool ok = restart_pack(state, path, self->score, is_lost, err);
+  free(path);
+  return ok;
 }
 
 /* FAILED only where another try is due. */
@@ -264,6 +279,9 @@ static try_result run_try(evaluation *self, int64_t number, error *err) {
     self->score = NAN;
     result = NOT_FINITE;
   }
+  if ((result == SCORED || result == NOT_FINITE) && self->model->restart.name &&
+      !take_state(self, folder, err))
+    result = BROKEN;
   if (result == SCORED || result == NOT_FINITE)
     conclude(self, folder);
   child_close(&process);
@@ -271,31 +289,22 @@ static try_result run_try(evaluation *self, int64_t number, error *err) {
   return result;
 }
 
-static int score(dsml_call *call) {
-  evaluation work = {(command_model *)call->model, workspace_of(call)};
+bool command_run(dsml_call *call, int64_t steps, double *score, error *err) {
+  evaluation work = {(command_model *)call->model, workspace_of(call), .steps = (double)steps};
   choose_values(&work, call);
   fill_command(&work);
-  error err;
   try_result result;
   int64_t number = 1;
   do {
-    result = run_try(&work, number, &err);
+    result = run_try(&work, number, err);
     if (result == DISTURBED)
       clock_sleep(stop_seconds);
     number += result == FAILED;
   } while (result == FAILED || result == DISTURBED);
-  *call->score = work.score;
+  *score = work.score;
   words_destroy(&work.words);
   free(work.values);
   free(work.log);
   free(work.cause);
-  return result == BROKEN ? call->fail(call, "%s", err.message) : DSML_OK;
+  return result != BROKEN;
 }
-
-const bridge command_bridge = {.table = {.size = sizeof(dsml_system),
-                                         .name = "the command",
-                                         .score = score,
-                                         .teardown = command_teardown},
-                               .setup = command_setup,
-                               .fingerprint = command_fingerprint,
-                               .keeps_folders = true};

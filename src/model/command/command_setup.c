@@ -15,12 +15,13 @@
 #define COMMAND_KEY "system.command"
 #define TEMPLATE_KEY "system.template"
 #define FILES_KEY "system.files"
+#define STATE_KEY "system.state"
 #define COPY_KEY "system.copy_megabytes"
 
 enum { LARGEST_TEMPLATE = 16000000 };
 
 static size_t placeholder_count(const command_model *self) {
-  return self->parameter_count + OWN_PLACEHOLDERS;
+  return self->parameter_count + OWN_PLACEHOLDERS - (!self->restart.name && !self->totals);
 }
 
 static bool is_always_number(const dsml_parameter *named) {
@@ -31,7 +32,7 @@ static bool is_always_number(const dsml_parameter *named) {
 }
 
 static void list_placeholders(command_model *self) {
-  self->placeholders = allocate(placeholder_count(self), sizeof(placeholder));
+  self->placeholders = allocate(self->parameter_count + OWN_PLACEHOLDERS, sizeof(placeholder));
   for (size_t i = 0; i < self->parameter_count; i++)
     self->placeholders[i] =
         (placeholder){self->parameters[i]->name, is_always_number(self->parameters[i]), 0};
@@ -39,6 +40,7 @@ static void list_placeholders(command_model *self) {
   own[PLACEHOLDER_POINT] = (placeholder){"x", true, self->dimension};
   own[PLACEHOLDER_SEED] = (placeholder){"seed", true, 0};
   own[PLACEHOLDER_JOB_FOLDER] = (placeholder){"job_folder", false, 0};
+  own[PLACEHOLDER_LAST] = (placeholder){self->totals ? TOTALS : "steps", true, self->totals};
 }
 
 static bool is_in_scratch(const command_model *self, const char *name) {
@@ -169,6 +171,9 @@ static char *name_of_copy(const command_model *self, const char *word) {
 /* As in ["python3", "simulate.py"]: paths in a job are relative to the job file. */
 static char *file_beside_job(command_model *self, const char *word) {
   const char *name = without_dot(word);
+  size_t own = self->restart.name ? strlen(self->restart.name) : 0;
+  if (own && strncmp(name, self->restart.name, own) == 0 && name[own] == '/')
+    return NULL;
   if (*word == '/' || !strpbrk(word, "./") || strcmp(name, self->files.score_file) == 0 ||
       (is_in_scratch(self, name) && !strstr(name, "/../")))
     return NULL;
@@ -230,7 +235,7 @@ static void check_all_used(const command_model *self, options *job) {
       parameters_warn_of_indices(self->parameters + i, !is_used(self, i), job, "{x}");
     return;
   }
-  if (!self->parameter_count)
+  if (!self->parameter_count && !self->restart.name)
     options_reject(job, COMMAND_KEY, "never passes the point on; write {x} in it or in a template");
   for (size_t i = 0; i < self->parameter_count; i++) {
     const char *name = self->parameters[i]->name;
@@ -291,6 +296,28 @@ static void read_outputs(command_model *self, options *job, const char *score_na
   }
 }
 
+static void read_kind(command_model *self, dsml_setup *host, options *job) {
+  self->restart = (restart){
+      options_text(job, STATE_KEY, NULL, "the restart folder of a program that takes steps"), -1,
+      -1};
+  self->totals = (size_t)options_integer(job, "system." TOTALS, 0, 1, MOST_TOTALS,
+                                         "how many sums the evaluations share");
+  host->is_objective = !self->restart.name;
+  host->max_steps = INT32_MAX;
+  self->dimension = self->restart.name ? self->parameter_count : point_dimension(host, job, 0);
+}
+
+static void check_state(const command_model *self, options *job) {
+  const char *name = self->restart.name;
+  if (!*name || strchr(name, '/') || !strcmp(name, ".") || !strcmp(name, ".."))
+    options_reject(job, STATE_KEY, "must be a folder's name, without a slash");
+  else
+    check_name_is_free(self, job, STATE_KEY, name);
+  if (self->output_count || self->totals)
+    options_reject(job, self->totals ? "system." TOTALS : "system.outputs",
+                   "cannot stand beside " STATE_KEY);
+}
+
 int command_setup(dsml_setup *host, options *job) {
   command_model *self = host->model = allocate(1, sizeof *self);
   *self = (command_model){.parameter_count = host->parameter_count,
@@ -302,7 +329,7 @@ int command_setup(dsml_setup *host, options *job) {
   const char *const *words = options_texts(job, COMMAND_KEY, &count, "a program and its arguments");
   if (!count)
     options_reject(job, COMMAND_KEY, "must name a program");
-  self->dimension = point_dimension(host, job, 0);
+  read_kind(self, host, job);
   list_placeholders(self);
   read_rules(self, host, job);
   read_outputs(self, job, host->sense == DSML_LOSS ? "loss" : "reward");
@@ -316,12 +343,18 @@ int command_setup(dsml_setup *host, options *job) {
     options_reject(job, "system.stdin",
                    "must be the name that a template or one of system.files "
                    "has in the scratch folder");
+  if (self->restart.name)
+    check_state(self, job);
   for (size_t i = 0; i < count && !job->failed; i++)
     add_word(self, job, words[i]);
   plan_files(self, job);
   check_all_used(self, job);
   self->uses_seed = is_used(self, self->parameter_count + PLACEHOLDER_SEED);
-  host->field(host, "x", DSML_F64, 1, &self->dimension, "the point");
+  self->uses_steps = self->restart.name && is_used(self, self->parameter_count + PLACEHOLDER_LAST);
+  if (!self->restart.name)
+    host->field(host, "x", DSML_F64, 1, &self->dimension, "the point");
+  if (self->totals)
+    host->totals(host, self->totals);
   return DSML_OK;
 }
 
@@ -335,6 +368,7 @@ void command_teardown(void *model) {
     free(self->inputs[i].name);
     template_destroy(&self->inputs[i].contents);
   }
+  restart_close(&self->restart);
   copies_release(&self->files);
   user_files_destroy(&self->files);
   for (size_t i = 0; i < self->output_count; i++)

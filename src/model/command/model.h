@@ -1,8 +1,9 @@
-/* Any program as an objective: command_setup.c reads the job, and command.c runs evaluations. */
+/* Any program as a system: command_setup.c reads the job, and command.c runs the program. */
 #ifndef COMMAND_MODEL_H
 #define COMMAND_MODEL_H
 
 #include "base/options.h"
+#include "model/command/restart.h"
 #include "model/command/template.h"
 #include "model/command/user_files.h"
 #include "model/process/words.h"
@@ -14,8 +15,15 @@
 #define ERRORS_FILE "stderr.txt"
 #define FAILURE_FILE "failure.txt"
 
-/* Placeholders are the named parameters, then these. */
-enum { PLACEHOLDER_POINT, PLACEHOLDER_SEED, PLACEHOLDER_JOB_FOLDER, OWN_PLACEHOLDERS };
+/* Placeholders are the named parameters, then these. The last is {steps} for a command with a
+ * state, {totals} for one with those, and otherwise left out. */
+enum {
+  PLACEHOLDER_POINT,
+  PLACEHOLDER_SEED,
+  PLACEHOLDER_JOB_FOLDER,
+  PLACEHOLDER_LAST,
+  OWN_PLACEHOLDERS
+};
 
 typedef struct {
   char *name; /* in the scratch folder */
@@ -41,7 +49,9 @@ typedef struct {
   input_file *inputs;
   user_files files;
   size_t word_count, input_count;
-  bool uses_seed;
+  restart restart;
+  size_t totals;
+  bool uses_seed, uses_steps;
   const char *job_folder, *stdin_name, *score_file, *score_label;
   text_list success_texts, failure_texts;
   const char *output_folder;
@@ -57,6 +67,8 @@ typedef struct {
 } command_model;
 
 int command_setup(dsml_setup *host, options *job);
+/* With a state, it takes so many steps. The score is NAN if the program fails. */
+bool command_run(dsml_call *call, int64_t steps, double *score, error *err);
 bool command_fingerprint(void *model, char **text, error *err);
 void command_teardown(void *model);
 

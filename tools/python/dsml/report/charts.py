@@ -7,12 +7,13 @@ from matplotlib.ticker import MaxNLocator
 
 from dsml.report import curves, distribution, ranks
 from dsml.report.chart import Chart
-from dsml.report.groups import Comparison, Group, result
+from dsml.report.groups import Comparison, Group, result, setting_text
 from dsml.report.style import COLOURS, GREY, literal
 from dsml.run import Array, Run
 
 MOST_FIELDS = 6
 MOST_VALUES = 8
+MOST_SCHEDULES = 24
 
 
 def _spans_decades(groups: list[Group], column: str) -> bool:
@@ -147,11 +148,38 @@ def _field(groups: list[Group], name: str, number: int) -> Chart:
     return chart
 
 
+def _schedules(groups: list[Group]) -> Iterator[Chart]:
+    runs = [(group, run) for group in groups for run in group.runs if run.schedule]
+    names = dict.fromkeys(name for _, run in runs for name in list(run.schedule)[1:])
+    for number, name in enumerate(list(names)[:MOST_SCHEDULES], start=1):
+        caption = "Its value along the answer's line of descent."
+        chart = Chart(f"schedule-{number}", f"Schedule: {name}", caption, "the answer's steps", name)
+        having = [(group, run) for group, run in runs if name in run.schedule]
+        tables = [run.job["parameters"].get(name, {}) for _, run in having]
+        if all("value" in table for table in tables):
+            continue
+        has_choices = any("choices" in table for table in tables)
+        if not has_choices and all("log" in table.get("kind", "") for table in tables):
+            chart.axes.set_yscale("log")
+        places: dict[str, int] = {}
+        for group, run in having:
+            steps = [*run.schedule["step"], run.arrays["state/lineage/steps"]]
+            values = [*run.schedule[name].tolist(), run.schedule[name].tolist()[-1]]
+            if has_choices:
+                values = [places.setdefault(setting_text(each), len(places)) for each in values]
+            chart.axes.step(steps, values, where="post", color=group.colour)
+            chart.is_empty = False
+        if places:
+            chart.axes.set_yticks(range(len(places)), [literal(text, 20) for text in places])
+        yield chart
+
+
 def _candidates(comparison: Comparison) -> Iterator[Chart]:
     groups = comparison.drawn
     yield from distribution.posteriors(groups)
     yield from _scores(groups)
     yield from _results(comparison)
+    yield from _schedules(groups)
     if mutating := [group for group in groups if "dsml" in group.runs[0].job]:
         yield from (draw(mutating) for draw in (_timescales, _spread, _horizon, _selection))
     if searching := [group for group in groups if "cns" in group.runs[0].job]:

@@ -118,7 +118,8 @@ def _timescales(run: Run) -> Iterator[Finding]:
     is_tuned = (
         run.settings.get("dsml.selection") == "future" and run.settings["dsml.tuner"] != "off"
     )
-    if not is_tuned or not len(tau):
+    is_halving = run.schedule and not {"dsml.mu", "dsml.probe_lag"} & run.settings.keys()
+    if not is_tuned or is_halving or not len(tau):
         return
     limit = run.settings.get("dsml.max_tau", math.inf)
     if np.median(tau) >= 0.8 * limit:
@@ -143,8 +144,8 @@ def _timescales(run: Run) -> Iterator[Finding]:
 
 
 def _candidates_per_generation(run: Run) -> float:
-    if "samples" in run.history:
-        return float(np.mean(run.history["samples"]))
+    for column in {"samples", "mutants"} & run.history.keys():
+        return float(np.mean(run.history[column]))
     arms = 2 if run.settings.get("dsml.tuner", "").startswith("rdsa") else 1
     return arms * float(run.settings.get("dsml.mutants", math.nan))
 

@@ -15,6 +15,7 @@ from dsml.report.style import number, printable
 
 MOST_ROWS = 200
 MOST_VALUES = 8
+SOURCES = ("name", "library", "python", "command", "gymnasium")
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
@@ -74,7 +75,7 @@ def _subtitle(comparison: Comparison) -> str:
     systems = dict.fromkeys(
         setting_text(run.settings[key])
         for run in comparison.runs
-        for key in ("system.name", "system.library", "system.python", "system.command")
+        for key in (f"system.{word}" for word in SOURCES)
         if key in run.settings
     )
     algorithms = [
