@@ -102,14 +102,16 @@ def test_a_field_of_its_name_gets_the_value_that_is_recorded(model_run, vectoriz
     assert float(run["state/lr"]) == run.summary["parameters"]["lr"]
 
 
-def test_the_default_anneals_late_and_beats_greedy_selection(new_run):
+def test_the_default_holds_its_rate_and_then_anneals(new_run):
     def trained(*settings):
         runs = over_seeds(new_run, QUADRATIC, 9, "stop.cost=2e4", *settings)
         return runs, np.median([run.summary["loss"] for run in runs])
 
     runs, loss = trained()
-    greedy = trained("dsml.selection=present", "dsml.mu=10")[1]
-    assert loss < greedy / 3
+    # A constant rate r settles at a loss of about r / 4 times the sum of the curvatures.
+    held = np.median([dsml.load(run.folder).schedule["rate"][0] for run in runs])
+    assert loss < held / 4 * sum(1 / np.arange(1, 33)) / 3
+    assert loss < trained("dsml.selection=none", "dsml.mu=100")[1] / 1.3
     for run in runs:
         schedule = dsml.load(run.folder).schedule
         assert run["state/lineage/steps"] > 0.5 * 2e4 > schedule["step"][0] == 0

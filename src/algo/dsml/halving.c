@@ -134,6 +134,7 @@ static void begin_alone(halving *self) {
 
 /* The leader's values have led to no good, so others get a rung's time. */
 static void retry(halving *self, uint64_t key) {
+  mutation_widen(&self->mutation);
   begin_mutants(self, key, RETRYING_LINES, spent(self) < closing_cost(self) ? LAST_RUNG : CLOSING);
 }
 
@@ -244,6 +245,7 @@ static void end_stage(halving *self, uint64_t key) {
     halve(self);
   } else if (self->stage == LAST_RUNG) {
     copy_values(self, self->values, won);
+    mutation_reset(&self->mutation);
     begin_alone(self);
   } else if (self->budget || spent(self) < self->end) {
     begin_mutants(self, key, 2, CLOSING);

@@ -63,9 +63,21 @@ void mutation_bind(mutation *self, archive *store, const char *group) {
   free(name);
 }
 
+/* Selection may push a value as fast as it can go. At this pace a learning rate falls with about
+ * the square of the budget that is left, and at a faster one it is gone too soon. */
+static double longest_step(const mutation *self, size_t index) {
+  return fmin(range_of(self, index) / 3,
+              parameter_at(self, index)->is_log ? log(1.7) : DBL_MAX / 4);
+}
+
+void mutation_widen(mutation *self) {
+  for (size_t i = 0; i < self->count; i++)
+    self->steps[i] = fmin(2 * self->steps[i], fmin(range_of(self, i), DBL_MAX / 4));
+}
+
 void mutation_reset(mutation *self) {
   for (size_t i = 0; i < self->count; i++) {
-    self->steps[i] = self->first_steps[i];
+    self->steps[i] = fmin(self->first_steps[i], longest_step(self, i));
     self->last_moves[i] = 0;
   }
 }
@@ -165,9 +177,7 @@ void mutation_adapt(mutation *self, const double *from, const double *to) {
       continue;
     double move = (to[i] > from[i]) - (to[i] < from[i]), turn = move * self->last_moves[i];
     double step = self->steps[i] * (turn > 0 ? growth : turn < 0 ? shrinkage : 1);
-    double most = fmin(range_of(self, i) / 3, own->is_log ? log(10) : DBL_MAX / 4);
-    self->steps[i] =
-        fmax(fmin(step, fmax(most, self->first_steps[i])), least_step * self->first_steps[i]);
+    self->steps[i] = fmin(fmax(step, least_step * self->first_steps[i]), longest_step(self, i));
     self->last_moves[i] = move;
   }
 }

@@ -17,6 +17,8 @@ void mutation_create(mutation *self, const simulator *system, const void *start)
 void mutation_destroy(mutation *self);
 void mutation_bind(mutation *self, archive *store, const char *group);
 void mutation_reset(mutation *self);
+/* Doubles the steps, for when all mutants have failed. */
+void mutation_widen(mutation *self);
 
 /* Changes the values of mutant `row` of `rows`. One without a partner keeps them. */
 void mutation_move(const mutation *self, uint64_t key, size_t row, size_t rows, double *values);

@@ -4,6 +4,7 @@ The pickle calls nothing of dsml's, so the Python package opens it without the r
 from __future__ import annotations
 
 import collections
+import functools
 import importlib
 import io
 import operator
@@ -95,6 +96,12 @@ def constants_of(modules: dict[str, types.ModuleType]) -> dict[int, Any]:
     }
 
 
+def stays_inside(named: dict[int, tuple[Any, str]], order: list[str], buffer: Any) -> bool:
+    if id(buffer) in named:
+        order.append(named[id(buffer)][1])
+    return id(buffer) not in named
+
+
 class Pickler(pickle.Pickler):
     def __init__(self, root: object, constants: dict[int, Any]) -> None:
         self.stream, self.constants = io.BytesIO(), constants
@@ -103,12 +110,9 @@ class Pickler(pickle.Pickler):
         self.arrays: dict[str, Any] = {}
         self.buffers: dict[int, tuple[Any, str]] = {}
         self.order: list[str] = []
-        super().__init__(self.stream, protocol=5, buffer_callback=self._stays_inside)
-
-    def _stays_inside(self, buffer: pickle.PickleBuffer) -> bool:
-        if id(buffer) in self.buffers:
-            self.order.append(self.buffers[id(buffer)][1])
-        return id(buffer) not in self.buffers
+        # Not a method, which would tie the arrays into a cycle.
+        callback = functools.partial(stays_inside, self.buffers, self.order)
+        super().__init__(self.stream, protocol=5, buffer_callback=callback)
 
     def _view(self, owner: Any, array: Any) -> Call:
         name = self.names.pop(identity(owner))

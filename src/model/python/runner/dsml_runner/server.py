@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import errno
+import gc
 import os
 import reprlib
 import resource
@@ -146,6 +147,7 @@ def serve(channel: Channel) -> None:
             try:
                 if kind == kinds.CLOSE:
                     sessions.pop(model, None)
+                    gc.unfreeze()
                     reply: tuple[bytes | bytearray, bool] = b"", False
                 else:
                     reply = sessions[model].answer(kind, lanes, flag, body)

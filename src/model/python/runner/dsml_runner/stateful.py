@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import gc
 import inspect
 import numbers
 import sys
@@ -70,6 +71,7 @@ class StatefulEngine(PlainEngine):
         self.recipe: dict[str, Any] = {}  # how to make an instance of a class that saves itself
         self.saves_itself = all(callable(getattr(model.owner, n, None)) for n in ("save", "load"))
         recycle_memory()
+        gc.freeze()  # so that collections pass over the libraries
 
     def subject(self, batch: Batch, lane: int = 0) -> Any:
         self.model.supply_row(batch, lane)
@@ -130,6 +132,12 @@ class StatefulEngine(PlainEngine):
         else:
             self.spare = {name: array.copy() for name, array in self._frozen().items()}
 
+    def _drop(self, next_state: dict[str, Any]) -> None:
+        """Python would leave a large state that has cycles lying for long."""
+        self.live = None
+        if sum(array.nbytes for array in next_state.values()) > 1e6:
+            gc.collect()
+
     def load(self, path: str) -> None:
         if path:
             self.spare = {}
@@ -138,12 +146,12 @@ class StatefulEngine(PlainEngine):
         arrays = self.stored if path else self.spare
         sys.modules.update(self.model.modules)
         if not self.saves_itself:
-            self.live = None
+            self._drop(arrays)
             self.live = thaw(arrays)
             return
         self.recipe = {name: arrays[name].copy() for name in (PICKLE, BUFFERS)}
         if not inspect.isfunction(inspect.getattr_static(self.model.owner, "load")):
-            self.live = None
+            self._drop(arrays)
             self.live = load_files(self.model.owner, arrays)
         else:
             if self.live is None:
