@@ -14,8 +14,11 @@
 
 #define ANSWER_GROUP "state/"
 
-static const double most_unsaved_bytes = 2e9;
-enum { MOST_UNSAVED = 2000 };
+#define NOTE_FILE "run.note"
+
+/* New memory for the files' cache is several times as slow as that of files just removed. */
+static const double most_fresh_bytes = 30e6;
+enum { MOST_FRESH = 256 };
 
 static kept_state *entry_of(kept_states *self, uint64_t name) {
   for (size_t i = self->count; i-- > 0;)
@@ -79,24 +82,72 @@ bool kept_states_begin(const job *source, error *err) {
   return ok;
 }
 
-static bool check_files(kept_states *self, const archive *stored, error *err) {
+static int64_t round_of(const archive *contents) {
+  const array *rounds = archive_find(contents, "progress/rounds");
+  return rounds && rounds->type == DSML_I64 && !rounds->rank ? *(const int64_t *)rounds->data : 0;
+}
+
+/* A checkpoint holds its answer, so that file can be made again. */
+static bool check_files(kept_states *self, const archive *stored, bool is_checkpoint, error *err) {
   size_t count;
   uint64_t *names = names_in(stored, &count);
   bool ok = true;
   for (size_t i = 0; ok && i < count; i++) {
     kept_state *entry = entry_of(self, names[i]);
     ok = entry->checkpoints || check_file(self->system, names[i], err) ||
-         (names[i] == answer_name(stored) && restore(self->system, stored, names[i], err));
-    entry->checkpoints = 1;
+         (is_checkpoint && names[i] == answer_name(stored) &&
+          restore(self->system, stored, names[i], err));
+    entry->checkpoints |= is_checkpoint;
   }
   free(names);
-  if (ok)
+  return ok;
+}
+
+static bool take_note(kept_states *self, archive *stored, const char *path) {
+  state_file note;
+  error unused;
+  bool is_later = state_file_open(&note, path, &unused) && state_file_is_whole(&note) &&
+                  round_of(&note.contents) > round_of(stored) &&
+                  check_files(self, &note.contents, false, &unused);
+  archive later = {.loading = true,
+                   .attributes = stored->attributes,
+                   .attribute_count = stored->attribute_count};
+  for (size_t i = 0; is_later && i < note.contents.count; i++) {
+    const array *item = &note.contents.arrays[i];
+    memcpy(archive_add(&later, item->name, item->type, item->rank, item->shape), item->data,
+           shape_count(item->rank, item->shape) * type_size(item->type));
+  }
+  if (is_later) {
+    stored->attributes = NULL;
+    stored->attribute_count = 0;
+    archive_destroy(stored);
+    *stored = later;
+  }
+  state_file_close(&note);
+  return is_later;
+}
+
+static bool resume(kept_states *self, archive *stored, const char *note, bool *is_later,
+                   error *err) {
+  error cause;
+  if (!archive_find(stored, ANSWER_GROUP NAME_FIELD))
+    return true; /* another job's, which loading says */
+  if (!check_files(self, stored, true, &cause))
+    return FAIL(err, STATUS_FAILED,
+                "%s, and the run cannot go on without that state. Its answer is in the checkpoint, "
+                "and start.from begins a new run from there",
+                cause.message);
+  *is_later = take_note(self, stored, note);
+  return true;
+}
+
+static bool begin(const job *source, const char *note, error *err) {
+  unlink(note);
+  if (kept_states_begin(source, err))
     return true;
-  error cause = *err;
-  return FAIL(err, STATUS_FAILED,
-              "%s, and the run cannot go on without that state. Its answer is in the checkpoint, "
-              "and start.from begins a new run from there",
-              cause.message);
+  err->status = STATUS_USAGE; /* as for any model that cannot be loaded */
+  error_prefix(err, "%s", source->options.source);
+  return false;
 }
 
 /* Drafts are what a kill has left. */
@@ -107,28 +158,26 @@ static void list_files(kept_states *self, int64_t round) {
     uint64_t name = strtoull(found->d_name, &ending, 16);
     if (strcmp(ending, STATE_ENDING) == 0)
       entry_of(self, name)->round = round;
-    else if (strstr(ending, STATE_ENDING ".") == ending)
+    else if (strstr(ending, STATE_ENDING ".") == ending || strstr(ending, NOTE_FILE ".") == ending)
       unlinkat(dirfd(listing), found->d_name, 0);
   }
   if (listing)
     closedir(listing);
 }
 
-bool kept_states_open(kept_states *self, const job *source, const archive *stored, int64_t round,
+bool kept_states_open(kept_states *self, const job *source, archive *stored, bool *is_later,
                       error *err) {
+  *is_later = false;
   if (!source->system->opaque)
     return true;
   self->system = source->system;
-  if (!folder_make(source->states_folder, err))
-    return false;
-  list_files(self, round);
-  if (stored)
-    return check_files(self, stored, err);
-  if (kept_states_begin(source, err))
-    return true;
-  err->status = STATUS_USAGE; /* as for any model that cannot be loaded */
-  error_prefix(err, "%s", source->options.source);
-  return false;
+  char *note = path_join(source->states_folder, NOTE_FILE);
+  bool ok = folder_make(source->states_folder, err) &&
+            (stored ? resume(self, stored, note, is_later, err) : begin(source, note, err));
+  free(note);
+  if (ok)
+    list_files(self, stored ? round_of(stored) : -1);
+  return ok;
 }
 
 void kept_states_close(kept_states *self) {
@@ -139,8 +188,8 @@ static uint64_t name_at(const kept_states *self, const void *states, size_t inde
   return *state_name(self->system, (const char *)states + index * self->system->state_bytes);
 }
 
-void kept_states_note(kept_states *self, const void *states, size_t count, int64_t round) {
-  for (size_t i = 0; self->system && i < count; i++, self->unsaved++)
+void kept_states_add(kept_states *self, const void *states, size_t count, int64_t round) {
+  for (size_t i = 0; self->system && i < count; i++, self->fresh++)
     entry_of(self, name_at(self, states, i))->round = round;
 }
 
@@ -152,11 +201,36 @@ bool kept_states_has(const kept_states *self, const void *states, size_t count) 
   return true;
 }
 
-/* A checkpoint costs as much as making a few of them. */
 bool kept_states_are_many(const kept_states *self) {
-  return self->unsaved >= MOST_UNSAVED ||
-         (self->unsaved >= 8 &&
-          (double)self->unsaved * (double)self->file_bytes > most_unsaved_bytes);
+  return self->fresh >= MOST_FRESH ||
+         (double)self->fresh * (double)self->file_bytes > most_fresh_bytes;
+}
+
+/* What the round that is under way has made stays, since the journal may name it. */
+static void remove_others(kept_states *self, const archive *contents) {
+  size_t count;
+  int64_t round = round_of(contents);
+  uint64_t *names = names_in(contents, &count);
+  for (size_t i = 0; i < count; i++)
+    entry_of(self, names[i])->round = round;
+  free(names);
+  for (size_t i = self->count; i-- > 0;)
+    if (!self->items[i].checkpoints && self->items[i].round < round) {
+      char *path = state_path(self->system->states_folder, self->items[i].name);
+      unlink(path);
+      free(path);
+      self->items[i] = self->items[--self->count];
+    }
+  self->fresh = 0;
+}
+
+bool kept_states_note(kept_states *self, const archive *contents, error *err) {
+  char *path = path_join(self->system->states_folder, NOTE_FILE);
+  bool ok = state_file_write(contents, path, err);
+  free(path);
+  if (ok)
+    remove_others(self, contents);
+  return ok;
 }
 
 bool kept_states_attach(kept_states *self, archive *contents, error *err) {
@@ -185,7 +259,7 @@ bool kept_states_attach(kept_states *self, archive *contents, error *err) {
   return ok;
 }
 
-void kept_states_release(kept_states *self, const archive *contents, int64_t round) {
+void kept_states_release(kept_states *self, const archive *contents) {
   state_file_close(&self->answer);
   if (!self->system || !contents)
     return;
@@ -196,12 +270,5 @@ void kept_states_release(kept_states *self, const archive *contents, int64_t rou
   for (size_t i = 0; i < count; i++)
     entry_of(self, names[i])->checkpoints |= 1;
   free(names);
-  for (size_t i = self->count; i-- > 0;)
-    if (!self->items[i].checkpoints && self->items[i].round < round) {
-      char *path = state_path(self->system->states_folder, self->items[i].name);
-      unlink(path);
-      free(path);
-      self->items[i] = self->items[--self->count];
-    }
-  self->unsaved = 0;
+  remove_others(self, contents);
 }

@@ -1,5 +1,7 @@
-/* RUN/states, where ranks store opaque states. A file stays while the last two checkpoints name it,
- * or work since the last one may. The answer's arrays are copied into each checkpoint as well. */
+/* RUN/states, where ranks store opaque states. A file stays while one of the last two checkpoints
+ * names it, or the run may need it. So that the others can go between checkpoints, the run's own
+ * state is noted there too, quickly and unsynced; a start goes on from that note if it is whole.
+ * The answer's arrays are copied into each checkpoint. */
 #ifndef STORE_KEPT_STATES_H
 #define STORE_KEPT_STATES_H
 
@@ -16,27 +18,29 @@ typedef struct {
 typedef struct {
   const simulator *system;
   kept_state *items;
-  size_t count, unsaved; /* the latter have been made since the last checkpoint */
-  size_t file_bytes;     /* the answer's, at that checkpoint */
+  size_t count, fresh; /* the latter have been made since files were last removed */
+  size_t file_bytes;   /* the answer's, at the last checkpoint */
   state_file answer;
 } kept_states;
 
-/* Checks the files that `stored` names, or if that is NULL makes the start. Files that it finds
- * count as made in `round`. */
-bool kept_states_open(kept_states *self, const job *source, const archive *stored, int64_t round,
+/* Checks the files that `stored` names, and replaces its arrays by a later note's; *is_later if so.
+ * If `stored` is NULL, it makes the start. */
+bool kept_states_open(kept_states *self, const job *source, archive *stored, bool *is_later,
                       error *err);
 /* Makes the start alone, in a folder that exists. */
 bool kept_states_begin(const job *source, error *err);
 void kept_states_close(kept_states *self);
 
-void kept_states_note(kept_states *self, const void *states, size_t count, int64_t round);
+void kept_states_add(kept_states *self, const void *states, size_t count, int64_t round);
 bool kept_states_has(const kept_states *self, const void *states, size_t count);
-/* Whether so many have piled up that a checkpoint should clear them. */
+/* Whether enough have been made to be worth a note. */
 bool kept_states_are_many(const kept_states *self);
+/* Notes what a checkpoint would hold now, and removes the files that are no longer needed. */
+bool kept_states_note(kept_states *self, const archive *contents, error *err);
 
 /* Before a checkpoint is written: syncs the files that it names, and adds the answer's arrays. */
 bool kept_states_attach(kept_states *self, archive *contents, error *err);
-/* After it. `contents` is NULL if it failed. Files that were made before `round` may go. */
-void kept_states_release(kept_states *self, const archive *contents, int64_t round);
+/* After it. `contents` is NULL if it failed. */
+void kept_states_release(kept_states *self, const archive *contents);
 
 #endif

@@ -28,6 +28,7 @@ member *member_open(const sweep *runs, size_t index, error *err) {
 void member_close(member *self) {
   traffic_destroy(&self->traffic);
   recording_close(&self->recording);
+  kept_states_close(&self->states);
   lock_release(&self->lock);
   run_destroy(&self->run);
   job_close(self->job);
@@ -40,8 +41,6 @@ void member_close(member *self) {
 }
 
 static bool load(member *self, archive *stored, error *err) {
-  if (!identity_check(self->job, stored, self->source.folder, err))
-    return false;
   char *changed = identity_changed_files(self->run.files, stored), *rest = changed;
   for (const char *key; (key = strsep(&rest, "\n")) && *key;) {
     console_note("the file that %s names has changed since the checkpoint", key);
@@ -71,15 +70,18 @@ bool member_resume(member *self, bool has_workers, error *err) {
       !(self->scheduled.fingerprint = simulator_fingerprint(task->system, &task->options, err)))
     return false;
   archive stored = {0};
-  bool ok = lock_take(&self->lock, folder, err) &&
-            checkpoint_read(folder, &stored, &self->resumed, err) &&
-            (!self->resumed || load(self, &stored, err)) &&
-            recording_open(&self->recording, &self->run, &self->lock,
-                           self->resumed ? &stored : NULL, err);
+  bool is_later = false;
+  bool ok =
+      lock_take(&self->lock, folder, err) &&
+      checkpoint_read(folder, &stored, &self->resumed, err) &&
+      (!self->resumed || identity_check(task, &stored, folder, err)) &&
+      kept_states_open(&self->states, task, self->resumed ? &stored : NULL, &is_later, err) &&
+      (!self->resumed || load(self, &stored, err)) &&
+      recording_open(&self->recording, &self->run, &self->lock, &self->states, self->resumed, err);
   archive_destroy(&stored);
   if (ok && run_has_slots(&self->run))
     traffic_create(&self->traffic, &self->recording, &self->scheduled);
-  self->run.unsaved |= !folder_has(folder, CHECKPOINT_FILE);
+  self->run.unsaved |= is_later || !folder_has(folder, CHECKPOINT_FILE);
   self->began = self->saved_at = clock_now();
   return ok;
 }
@@ -96,20 +98,31 @@ static bool write_checkpoint(member *self, const rank_usage *usage, error *err) 
   archive_real(&contents, "timing/seconds", &seconds);
   archive_reals(&contents, "timing/rank_busy_seconds", usage->busy_seconds, ranks);
   archive_bind(&contents, "timing/rank_cost", DSML_I64, 1, &ranks, usage->cost);
-  kept_states *states = &self->recording.states;
+  kept_states *states = &self->states;
   bool ok = lock_check(&self->lock, err) && kept_states_attach(states, &contents, err) &&
             checkpoint_write(self->source.folder, &contents, err);
-  kept_states_release(states, ok ? &contents : NULL, self->run.progress.rounds);
+  kept_states_release(states, ok ? &contents : NULL);
   archive_destroy(&contents);
   self->run.unsaved = !ok;
+  return ok;
+}
+
+bool member_drop_states(member *self, error *err) {
+  if (!self->states.fresh || !kept_states_are_many(&self->states))
+    return true;
+  double seconds = member_seconds(self, clock_now());
+  archive contents = {0};
+  run_save(&self->run, &contents);
+  archive_real(&contents, "timing/seconds", &seconds);
+  bool ok = lock_check(&self->lock, err) && kept_states_note(&self->states, &contents, err);
+  archive_destroy(&contents);
   return ok;
 }
 
 /* An opaque state may take longer to save than the job allows between saves. */
 bool member_is_due(const member *self, double now) {
   double least = self->job->system->opaque ? 10 * self->save_seconds : 0;
-  return now - self->saved_at >= fmax(self->job->checkpoint_every, least) ||
-         (self->run.unsaved && kept_states_are_many(&self->recording.states));
+  return now - self->saved_at >= fmax(self->job->checkpoint_every, least);
 }
 
 bool member_save(member *self, const rank_usage *usage, error *err) {

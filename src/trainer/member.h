@@ -13,6 +13,7 @@ typedef struct member {
   run run;
   scheduled_round scheduled;
   folder_lock lock;
+  kept_states states;
   recording recording;
   slot_traffic traffic;
   bool is_lent, stays_home;
@@ -34,6 +35,8 @@ void member_close(member *self);
 bool member_resume(member *self, bool has_workers, error *err);
 double member_seconds(const member *self, double now);
 
+/* Between rounds: removes opaque states that are no longer needed. */
+bool member_drop_states(member *self, error *err);
 bool member_is_due(const member *self, double now);
 /* Brings the checkpoint and the evaluations up to date. */
 bool member_save(member *self, const rank_usage *usage, error *err);

@@ -70,25 +70,22 @@ static bool open_arrivals(recording *self, bool resumed, error *err) {
   return search.found || append_mark(self, search.name, &(cell_details){0}, err);
 }
 
-bool recording_open(recording *self, run *source, const folder_lock *lock, const archive *resumed,
-                    error *err) {
+bool recording_open(recording *self, run *source, const folder_lock *lock, kept_states *states,
+                    bool resumed, error *err) {
   const simulator *system = source->job->system;
-  *self = (recording){source, lock, .saved_round = source->progress.rounds};
+  *self = (recording){source, lock, .states = states, .saved_round = source->progress.rounds};
   bool replays = run_has_slots(source) && folder_has(lock->folder, JOURNAL_FOLDER);
   if (!resumed && !replays && !move_old_aside(lock->folder, err))
     return false;
   best_folder_open(&self->best, lock->folder, simulator_score_name(system), simulator_sign(system));
   return evaluations_open(&self->evaluations, lock->folder, err) &&
          journal_open(&self->journal, lock->folder, self->evaluations.folded, err) &&
-         kept_states_open(&self->states, source->job, resumed, self->journal.last_earlier_round + 1,
-                          err) &&
          (!run_has_slots(source) || open_arrivals(self, resumed, err));
 }
 
 void recording_close(recording *self) {
   journal_close(&self->journal);
   evaluations_close(&self->evaluations);
-  kept_states_close(&self->states);
   free(self->entry.data);
 }
 
@@ -96,7 +93,7 @@ static void recall_piece(void *context, const record *found) {
   recording *self = context;
   const results *made = &found->results;
   bool has_states = made->candidate_bytes != self->run->job->system->state_bytes ||
-                    kept_states_has(&self->states, made->candidates, made->details.rows);
+                    kept_states_has(self->states, made->candidates, made->details.rows);
   if (has_states && pending_recall(&self->run->pending, found) != NO_SLOT)
     self->recalled += (int64_t)(found->results.details.rows * found->results.details.columns);
 }
@@ -187,9 +184,9 @@ bool recording_take(recording *self, const piece_report *report, error *err) {
     pending->generation = self->run->progress.generations + 1;
   if (run_has_slots(self->run))
     pending->number = self->arrivals += is_arrival;
-  if (self->states.system && piece_trial(&report->piece).candidates)
-    kept_states_note(&self->states, piece_trial(&report->piece).candidates, details->rows,
-                     pending->number);
+  if (self->states->system && piece_trial(&report->piece).candidates)
+    kept_states_add(self->states, piece_trial(&report->piece).candidates, details->rows,
+                    pending->number);
   if (details->output_count)
     pending_take(pending, part, details);
   if (!is_arrival && !details->seconds && !details->kept && self->run->phase != PHASE_SUMMARY &&

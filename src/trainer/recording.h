@@ -1,5 +1,5 @@
 /* What a run keeps of its work between checkpoints and for its user: the journal, the evaluations,
- * a command's best folder, and opaque states. */
+ * and a command's best folder. */
 #ifndef TRAINER_RECORDING_H
 #define TRAINER_RECORDING_H
 
@@ -18,7 +18,7 @@ typedef struct {
   journal journal;
   evaluation_files evaluations;
   best_folder best;
-  kept_states states;
+  kept_states *states;
   byte_writer entry;
   double synced_at;
   int64_t saved_round; /* the checkpoint's */
@@ -28,8 +28,8 @@ typedef struct {
 
 /* A folder without a checkpoint begins a new run, so what it holds of an old one is moved aside.
  * But a run with slots replays the journal that it finds, and refuses another job's. */
-bool recording_open(recording *self, run *source, const folder_lock *lock, const archive *resumed,
-                    error *err);
+bool recording_open(recording *self, run *source, const folder_lock *lock, kept_states *states,
+                    bool resumed, error *err);
 void recording_close(recording *self);
 
 /* Answers what it can of the run's pending round. *missing is the rest, or NULL for all of it. */

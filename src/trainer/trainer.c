@@ -206,6 +206,8 @@ static void submit_next(trainer *self, member *item) {
       (!item->job->checkpoint_every && !source->progress.mid_generation))
     members_save(&self->all, item);
   error err;
+  if (!member_drop_states(item, &err))
+    ending_fail(&self->end, item, &err);
   if (self->end.reason)
     return;
   if (!more) {

@@ -64,7 +64,7 @@ x=$(cat restart/deep/x)
 [ -d restart/empty ] || exit 3
 awk -v x="$x" -v n="$1" -v lr="$2" -v seed="$3" 'BEGIN {
   srand(seed); for (i = 0; i < n; i++) x -= lr * (x + rand() - 0.5)
-  if (lr > 0.5) exit 1
+  if (lr < 0.001) exit 1
   printf "%.17g\\n", x > "restart/deep/x"; printf "%.17g\\n", x * x }'
 """
 
@@ -174,6 +174,44 @@ def test_a_kill_repeats_only_what_was_in_flight(model_run, tmp_path):
     killed.train()
     assert killed.bits() == whole.bits()
     assert len(scores.read_text()) <= needed + 2
+
+
+@pytest.mark.parametrize("note", ["whole", "damaged"])
+def test_states_go_between_checkpoints_and_a_kill_loses_little(model_run, tmp_path, note):
+    source = """
+        import os
+
+        class Large:
+            stateful = True
+            def __init__(self):
+                self.w, self.age = np.ones(2_000_000), 0
+            def step(self, rng):
+                self.w[0] += rng.normal()
+                self.age += 1
+                print(self.age, len(os.listdir(os.environ["STATES"])), file=open("steps", "a"))
+                if self.age == int(os.environ.get("PAUSE_AT", -1)):
+                    import time
+                    time.sleep(60)
+            def loss(self):
+                return self.w[0]
+    """
+    job = "[dsml]\nselection = 'present'\nmutants = 2\nmu = 1\n[stop]\ngenerations = 24\n"
+    whole, killed, log = model_run(source, job), model_run(source, job), tmp_path / "steps"
+    whole.train(env=ENVIRONMENT | {"STATES": str(whole.folder / "states")})
+    assert np.loadtxt(log)[:, 1].max() <= 9
+    log.write_text("")
+    environment = ENVIRONMENT | {"STATES": str(killed.folder / "states")}
+    process = killed.start(env=environment | {"PAUSE_AT": "20"})
+    wait_until(lambda: "\n20 " in log.read_text())
+    process.kill()
+    process.communicate()
+    log.write_text("")
+    if note == "damaged":
+        path = killed.folder / "states" / "run.note"
+        path.write_bytes(path.read_bytes()[:-8] + bytes(8))
+    killed.train(env=environment)
+    assert killed.bits() == whole.bits()
+    assert np.loadtxt(log)[0, 0] in ((18, 19, 20) if note == "whole" else (1,))
 
 
 def test_a_lost_file_is_named_and_the_answer_is_still_there(model_run):

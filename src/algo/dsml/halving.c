@@ -96,8 +96,9 @@ static double survey_width(const halving *self) {
 
 static void begin_survey(halving *self, uint64_t key) {
   const dsml_settings *settings = self->settings;
-  /* A small budget has fewer lines, so that each gets a step. */
-  size_t afforded = (size_t)fmin(fmax(rung_share * (self->end - self->from), RETRYING_LINES), 1e9);
+  /* A small budget has fewer lines, so that each gets some steps. */
+  size_t afforded =
+      (size_t)fmin(fmax(rung_share * (self->end - self->from) / 4, RETRYING_LINES), 1e9);
   fill_with(self, settings->run->start, smaller(settings->mutants, afforded));
   self->surveys++;
   mutation_spread(&self->mutation, key, self->values, survey_width(self), (size_t)self->count,

@@ -92,7 +92,7 @@ void race_bind(race *self, archive *store, const void *answer) {
 
 timescales race_round(const race *self, double mu, double tau) {
   double most = (double)self->settings->max_tau;
-  mu = fmin(fmax(round(mu), 1), most);
+  mu = fmin(fmax(round(mu), (double)self->settings->least_mu), most);
   return (timescales){(int64_t)mu, (int64_t)fmin(fmax(round(tau), mu), most)};
 }
 

@@ -41,7 +41,7 @@ typedef struct {
   bool tunes_mutants;
   bool probes_lag; /* whether the tuner starts as the ES, to see if the reward answers at once */
   timescales start;
-  int64_t max_tau;
+  int64_t least_mu, max_tau; /* for the race */
   bool shared_futures;
   selection_rule selection;
   tuner_choice tuner;

@@ -16,6 +16,9 @@ static void declare_no_timescales(options *job) {
 }
 
 static void read_timescales(dsml_settings *self, options *job) {
+  /* A mutant begins with a copy of its parent, which no cost counts. */
+  const opaque_calls *opaque = self->system->opaque;
+  self->least_mu = opaque && !opaque->stores_cheaply ? 2 : 1;
   if (self->tuner == TUNER_RACE && !self->seeks_speed)
     self->probes_lag = options_kept_flag(job, "dsml.probe_lag", !has_timescales(job), false,
                                          "whether to start at one step, and look for a lag");
@@ -23,7 +26,7 @@ static void read_timescales(dsml_settings *self, options *job) {
     if (has_timescales(job))
       options_reject(job, "dsml.probe_lag", "cannot be true beside dsml.mu or dsml.tau");
     declare_no_timescales(job);
-    self->start = (timescales){1, 1};
+    self->start = (timescales){self->least_mu, self->least_mu};
     return;
   }
   /* With ranks to spare, many mutants stand in for many futures. */
