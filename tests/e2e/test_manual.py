@@ -10,7 +10,7 @@ import shutil
 import sys
 
 import pytest
-from harness import BUILD, ENVIRONMENT, ROOT, execute
+from harness import BUILD, ENVIRONMENT, ROOT, TORCH_PYTHON, execute
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^( *)```(\w+)\n(.*?)^\1```$", re.DOTALL | re.MULTILINE)
@@ -71,6 +71,15 @@ def installed(tmp_path_factory):
     }
 
 
+def with_torch(folder):
+    """A folder for the front of the PATH."""
+    (folder / "bin").mkdir()
+    for name in ("python", "python3"):
+        (folder / "bin" / name).write_text(f'#!/bin/sh\nexec {TORCH_PYTHON} "$@"\n')
+        (folder / "bin" / name).chmod(0o755)
+    return folder / "bin"
+
+
 @pages
 def test_its_jobs_and_commands_run(page, installed, tmp_path):
     for folder in ("jobs", "slurm", "tools", "include"):
@@ -92,6 +101,8 @@ def test_its_jobs_and_commands_run(page, installed, tmp_path):
             script += f"python - <<'END_OF_BLOCK'\n{text}END_OF_BLOCK\n"
     # Last, since a page may show a job before the command that builds its model.
     script += 'for job in "${jobs[@]}"; do dsml-train "$job" --dry-run; done'
+    if page.name == "pytorch.md":
+        script = f"unset VIRTUAL_ENV; PATH={with_torch(tmp_path)}:$PATH\n{script}"
     execute("bash", "-eo", "pipefail", "-c", script, cwd=tmp_path, env=installed)
 
 
@@ -100,8 +111,9 @@ def test_its_benchmarks_run(command, tmp_path):
     script, *arguments = command.split()
     (tmp_path / "docs" / "figures").mkdir(parents=True)
     briefly = {"DSML_QUICK": "1", "DSML_STUDY": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    python = TORCH_PYTHON if script.endswith("learners.py") else sys.executable
     done = execute(
-        sys.executable, ROOT / script, *arguments, cwd=tmp_path, env=ENVIRONMENT | briefly
+        python, ROOT / script, *arguments, cwd=tmp_path, env=ENVIRONMENT | briefly
     )
     has_table = re.search(r"--- \|\n\| \S", done.stdout)
     assert has_table or list(tmp_path.glob("docs/figures/*.png"))
