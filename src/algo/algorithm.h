@@ -92,8 +92,9 @@ typedef struct {
   /* Why there is nothing more to ask, or STOP_NONE. */
   stop_reason (*finished)(void *self);
   void (*scoring)(void *self, answer_scoring *scoring);
-  /* Makes one of the contenders the answer, until the run goes on. The search is not changed. */
-  void (*choose)(void *self, int contender);
+  /* Makes one of the contenders the answer, until the run goes on. The search is not changed. True
+   * if the last checkpoint has the other. */
+  bool (*choose)(void *self, int contender);
   /* Whatever made scores non-finite may have been mended. */
   void (*forget_failures)(void *self);
   /* Writes files of its own into the run's folder, whenever the run ends or stops. */

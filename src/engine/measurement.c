@@ -62,7 +62,7 @@ static estimate summarise(const trial *samples) {
                     (int64_t)samples->columns - finite.count};
 }
 
-/* The second needs only to equal the first, on the same noise. True if it does. */
+/* The second needs only to equal the first, on the same noise. */
 static bool take_contender(measurement *self, estimate result) {
   const job *source = self->job;
   double mark = result.non_finite ? -INFINITY : simulator_sign(source->system) * result.mean;
@@ -71,10 +71,9 @@ static bool take_contender(measurement *self, estimate result) {
     self->trial.start = self->scoring.contenders[1];
     return false;
   }
-  bool wins = mark >= self->first_mark;
-  source->algorithm->choose(source->search, wins);
+  bool is_new = source->algorithm->choose(source->search, mark >= self->first_mark);
   begin_samples(self);
-  return wins;
+  return is_new;
 }
 
 static void take_samples(measurement *self, estimate result) {

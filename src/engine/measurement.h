@@ -30,7 +30,7 @@ void measurement_create(measurement *self, const job *source);
 void measurement_destroy(measurement *self);
 /* Until `done`, run `trial` and then call measurement_take. */
 void measurement_begin(measurement *self, uint64_t key, bool is_last);
-/* True if that has changed the answer. */
+/* True if the answer is then another than the last checkpoint has. */
 bool measurement_take(measurement *self);
 
 #endif

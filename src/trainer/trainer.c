@@ -202,8 +202,9 @@ static void submit_next(trainer *self, member *item) {
     item->ended = clock_now();
     traffic_withdraw(&item->traffic, &self->ranks->policy);
   }
-  if (source->phase == PHASE_SUMMARY ||
-      (!item->job->checkpoint_every && !source->progress.mid_generation))
+  if (source->phase == PHASE_SUMMARY
+          ? !source->measurement.contenders_left
+          : !item->job->checkpoint_every && !source->progress.mid_generation)
     members_save(&self->all, item);
   error err;
   if (!member_drop_states(item, &err))

@@ -59,7 +59,7 @@ def test_the_estimate_covers_what_is_taken(new_run):
 
 def test_the_workers_on_a_node_count(new_run):
     run = new_run(LARGE)
-    small_node = ENVIRONMENT | {"SLURM_MEM_PER_NODE": "190"}
+    small_node = ENVIRONMENT | {"SLURM_MEM_PER_NODE": "260"}
     message = run.train(ranks=4, env=small_node, status=2).stderr
     assert "with 4 ranks on a node the job needs about" in message
     assert "fewer ranks" in message

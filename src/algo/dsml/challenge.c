@@ -17,6 +17,10 @@ static const int moves[][3] = {{0, -1, 0}, {-1, -1, 0}, {1, 1, 0},  {-1, 0, 0},
                                {0, 1, 0},  {1, 0, 0},   {0, 0, -1}, {0, 0, 1}};
 enum { TIMESCALE_MOVES = 6 };
 
+/* On a lag, each race follows a probe of whether the lag is still there, which lasts a generation
+ * if it is. */
+enum { USUAL_RACE, REMATCH, PROBE };
+
 typedef struct {
   timescales times;
   size_t mutants;
@@ -30,7 +34,7 @@ typedef struct {
   int64_t losses;    /* by challengers, lately */
   int64_t next_race; /* the run's cost at which it starts, or if it seeks speed started */
   double last_start; /* the mark at which the last race began */
-  int64_t is_rematch;
+  int64_t kind;      /* of the race that is on, or was last */
   race_terms terms;
 } challenge;
 
@@ -67,7 +71,7 @@ static void bind(void *state, archive *store, const void *answer) {
   archive_real(store, "tuner/usual_fall", &self->terms.usual_fall);
   if (self->race.settings->probes_lag) {
     archive_integer(store, "tuner/lag", &self->terms.lag);
-    archive_integer(store, "tuner/is_rematch", &self->is_rematch);
+    archive_integer(store, "tuner/kind", &self->kind);
   }
   if (self->move < 0 || self->move >= move_count(self))
     archive_reject(store, "tuner/move");
@@ -115,6 +119,12 @@ static void begin_race(challenge *self, uint64_t key) {
   race *track = &self->race;
   pcg32 stream = pcg_from_key(key_child(key, KEY_CHALLENGER));
   entrant held = {track->arms[HOLDER].times, arm_mutants(&track->arms[HOLDER])};
+  self->kind = self->terms.lag && self->kind != PROBE ? PROBE : USUAL_RACE;
+  if (self->kind == PROBE) {
+    int64_t least = track->settings->least_mu;
+    race_begin(track, (timescales[]){held.times, {least, least}});
+    return;
+  }
   double dearest = dearest_generation(track);
   self->from_afar = pcg_uniform(&stream) < (self->stalled ? 0.5 : 0.15);
   self->terms.grace = pow(8, -pcg_uniform(&stream));
@@ -141,12 +151,13 @@ static void begin_race(challenge *self, uint64_t key) {
  * it up, so a challenger that fits on idle ranks is followed at once by the next. */
 static double rest_after(const challenge *self) {
   const race *track = &self->race;
-  const double losses = (double)self->losses, usual = 3,
-               on_a_lag = 32; /* where races show little */
+  const double losses = (double)self->losses, spent = (double)track->now.spent[CHALLENGER];
+  /* On a lag a short race shows little, so those are rare. */
+  double on_a_lag = fmin(32 * spent, 1000 * (double)track->generation_costs[HOLDER]);
   if (track->settings->probes_lag)
-    return (self->terms.lag ? on_a_lag : usual) * (double)track->now.spent[CHALLENGER];
+    return fmax(3 * spent, self->terms.lag ? on_a_lag : 0);
   if (!track->settings->seeks_speed)
-    return fmin(losses / 4, 4) * (double)track->now.spent[CHALLENGER];
+    return fmin(losses / 4, 4) * spent;
   return fmin(4 * losses, 16) *
          fmax((double)(track->cost - self->next_race - track->now.spent[HOLDER]), 0);
 }
@@ -163,7 +174,7 @@ static void end_race(challenge *self, size_t winner) {
   self->losses = held ? self->losses + 1 : self->losses / 2;
   self->move = (self->move + (held && !self->from_afar)) % move_count(self);
   self->next_race = track->cost + (held && !self->stalled ? (int64_t)rest_after(self) : 0);
-  self->is_rematch = false;
+  self->kind = USUAL_RACE;
   timescales won = track->arms[winner].times;
   self->terms.lag = held || self->terms.lag < won.tau - won.mu ? self->terms.lag : won.tau - won.mu;
   race_end(track, winner, won);
@@ -178,11 +189,11 @@ static void ask(void *state, uint64_t key, trial_round *round) {
 static void judge_ahead(challenge *self) {
   race *track = &self->race;
   size_t winner = (size_t)verdict_ahead(track);
-  if (winner == HOLDER || !self->terms.lag || self->is_rematch) {
+  if (winner == HOLDER || !self->terms.lag || self->kind == REMATCH) {
     end_race(self, winner);
     return;
   }
-  self->is_rematch = true;
+  self->kind = REMATCH;
   arm_set_parent(&track->arms[HOLDER], track->arms[CHALLENGER].parent);
   race_begin(track, (timescales[]){track->arms[HOLDER].times, track->arms[CHALLENGER].times});
 }
@@ -223,11 +234,23 @@ static bool look_further(challenge *self) {
   return true;
 }
 
+static void end_probe(challenge *self) {
+  race *track = &self->race;
+  if (track->arms[CHALLENGER].scores.spread > 0) {
+    self->terms.lag = 0;
+    self->kind = USUAL_RACE;
+  } else {
+    race_end(track, HOLDER, track->arms[HOLDER].times);
+  }
+}
+
 static void tell(void *state, uint64_t key, outcome *result) {
   challenge *self = state;
   race *track = &self->race;
   if (race_tell(track, result))
     judge(self);
+  else if (self->kind == PROBE && race_is_on(track) && track->now.spent[CHALLENGER])
+    end_probe(self);
   else if (result->generation && !(is_blind(self) && look_further(self)) && !race_is_on(track) &&
            track->cost >= self->next_race)
     begin_race(self, key);

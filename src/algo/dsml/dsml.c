@@ -22,6 +22,7 @@ typedef struct {
   verified verified;   /* if they keep the best */
   int64_t returns;
   int64_t parent_has_won; /* the contest at the run's end */
+  int64_t stored_choice;  /* the same, as last saved or loaded */
 
   trial_round own; /* the tuner's part of the round */
   trial trials[RACE_MOST_ARMS + CHECK_TRIALS];
@@ -38,7 +39,8 @@ static bool claim(const dsml *self, const algorithm_setup *setup, error *err) {
   const char *remedy = settings->tuner == TUNER_OFF
                            ? "lower dsml.mutants or dsml.tau"
                            : "lower dsml.mutants, dsml.tau or dsml.max_tau";
-  double states = ANCESTORS * settings->recovers + settings->keeps_best;
+  /* Twice, since resuming holds the stored copies as well. */
+  double states = 2 * (ANCESTORS * settings->recovers + settings->keeps_best);
   return memory_claim(setup->memory,
                       self->tuner->bytes(settings) + states * (double)setup->system->state_bytes,
                       remedy, err);
@@ -94,6 +96,7 @@ static void bind_both(dsml *self, archive *store, const void *answer) {
   if (answer)
     memcpy(best, self->parent_has_won ? other : answer, system->state_bytes);
   self->tuner->bind(self->state, store, !answer || self->parent_has_won ? answer : other);
+  self->stored_choice = self->parent_has_won;
   self->parent_has_won &= !answer;
   free(loaded);
 }
@@ -170,8 +173,10 @@ static void scoring(void *state, answer_scoring *result) {
   result->contest_scores = self->verified.noisy ? CONTEST_SCORES : 1;
 }
 
-static void choose(void *state, int contender) {
-  ((dsml *)state)->parent_has_won = contender;
+static bool choose(void *state, int contender) {
+  dsml *self = state;
+  self->parent_has_won = contender;
+  return contender != self->stored_choice;
 }
 
 static void doubts(void *state, char **text) {

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 # An action's deviation, in half ranges, where inputs are normalised and weights have CNS's sigma.
-GAIN = 0.3
+GAIN = 0.9
 
 
 class Policy:
