@@ -5,17 +5,21 @@
 
 #include <string.h>
 
-static const char *const variants[] = {"tuner = 'auto'",
-                                       "tuner = 'auto'\nfutures = 'independent'",
-                                       "tune_mutants = true",
-                                       "tuner = 'cns'",
-                                       "tuner = 'rdsa'",
-                                       "tuner = 'rdsa-scaled'",
-                                       "tuner = 'off'",
-                                       "selection = 'present'",
-                                       "selection = 'fixed'",
-                                       "selection = 'none'",
-                                       "selection = 'replicator'\nlineage_rows = 7"};
+static const char *const variants[] = {
+    "tuner = 'auto'",
+    "tuner = 'auto'\nfutures = 'independent'",
+    "tune_mutants = true",
+    "tuner = 'cns'",
+    "tuner = 'rdsa'",
+    "tuner = 'rdsa-scaled'",
+    "tuner = 'off'",
+    "selection = 'present'",
+    "selection = 'fixed'",
+    "selection = 'none'",
+    "selection = 'replicator'\nlineage_rows = 7",
+    "[parameters]\nz = {lower = 0, upper = 1, start = 0.1}\ny = {choices = [0, 1, 2]}",
+    "tuner = 'race'\n[parameters]\nz = {kind = 'integer', lower = 1, upper = 9}",
+    "selection = 'replicator'\n[parameters]\nz = {kind = 'log', start = 1}"};
 
 static test_job *open_variant(int index) {
   return test_job_open("%s\n[system]\nname = 'ou'\nreward_noise = 1\n[dsml]\nmax_tau = 300\n%s",

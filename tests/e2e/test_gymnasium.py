@@ -5,7 +5,9 @@ import gymnasium
 import numpy as np
 import pytest
 
-CARTPOLE = '[system]\ngymnasium = "CartPole-v1"\nepisode_steps = 200\n[cns]\n[summary]\nsamples = 8\n'
+CARTPOLE = (
+    '[system]\ngymnasium = "CartPole-v1"\nepisode_steps = 200\n[cns]\n[summary]\nsamples = 8\n'
+)
 OWN = """
 import gymnasium
 import numpy as np

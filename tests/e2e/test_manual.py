@@ -112,9 +112,7 @@ def test_its_benchmarks_run(command, tmp_path):
     (tmp_path / "docs" / "figures").mkdir(parents=True)
     briefly = {"DSML_QUICK": "1", "DSML_STUDY": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
     python = TORCH_PYTHON if script.endswith("learners.py") else sys.executable
-    done = execute(
-        python, ROOT / script, *arguments, cwd=tmp_path, env=ENVIRONMENT | briefly
-    )
+    done = execute(python, ROOT / script, *arguments, cwd=tmp_path, env=ENVIRONMENT | briefly)
     has_table = re.search(r"--- \|\n\| \S", done.stdout)
     assert has_table or list(tmp_path.glob("docs/figures/*.png"))
 

@@ -115,6 +115,15 @@ def test_a_stored_journal_is_read_and_spares_its_evaluations(tmp_path, case):
     assert execute(DSML, "export", folder, "--evaluations").stdout.startswith(stored)
 
 
+@pytest.mark.parametrize("case", sorted(FORMATS.glob("states-*")), ids=lambda case: case.name)
+def test_stored_opaque_states_come_alive_and_go_on(tmp_path, case):
+    record, folder = record_of(case), shutil.copytree(case, tmp_path / "run")
+    assert dsml.load(folder).model(python=folder / "model.py").loss() == record["stored"]
+    run = Run(folder / "job.toml", folder)
+    run.train(ranks=2)
+    assert_matches(run.summary, record["next"], case.name)
+
+
 def test_a_later_format_is_refused_and_kept(new_run):
     run = new_run('[system]\nname = "walk"\n[dsml]\n[stop]\ngenerations = 1')
     run.train()

@@ -149,7 +149,10 @@ def test_init_is_called_once_and_a_run_can_start_from_another(model_run, tmp_pat
 
 
 def test_members_of_a_sweep_keep_their_states_apart(model_run):
-    sweep, alone = model_run(LEARNER, f"{JOB}[sweep]\nsystem.size = [3, 4]\n"), model_run(LEARNER, JOB)
+    sweep, alone = (
+        model_run(LEARNER, f"{JOB}[sweep]\nsystem.size = [3, 4]\n"),
+        model_run(LEARNER, JOB),
+    )
     sweep.train(ranks=3)
     alone.train("system.size=4")
     with h5py.File(next(sweep.folder.glob("*4")) / "checkpoint.h5") as file:

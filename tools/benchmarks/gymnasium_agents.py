@@ -57,7 +57,9 @@ def by_ars(name: str, setting: Setting, seed: int) -> float:
 
 def by_dsml(name: str, seed: int) -> float:
     system = f'gymnasium = "{name}"\ninterpreter = "{sys.executable}"'
-    job = f"seed = {seed}\n[system]\n{system}\n[cns]\n[stop]\ncost = {STEPS}\n[summary]\nsamples = 2"
+    job = (
+        f"seed = {seed}\n[system]\n{system}\n[cns]\n[stop]\ncost = {STEPS}\n[summary]\nsamples = 2"
+    )
     with trained(job) as folder:
         return mean_return(name, dsml.Run(folder).model())
 

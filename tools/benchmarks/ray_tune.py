@@ -52,11 +52,17 @@ def by_ray(seed: int) -> float:
         perturbation_factors=(FACTOR, 1 / FACTOR),
         synch=True,
     )
-    tuning = tune.TuneConfig("min", "loss", scheduler=scheduler, num_samples=SIZE, reuse_actors=True)
+    tuning = tune.TuneConfig(
+        "min", "loss", scheduler=scheduler, num_samples=SIZE, reuse_actors=True
+    )
     with tempfile.TemporaryDirectory() as folder:
-        running = tune.RunConfig(storage_path=folder, stop={"training_iteration": ROUNDS}, verbose=0)
+        running = tune.RunConfig(
+            storage_path=folder, stop={"training_iteration": ROUNDS}, verbose=0
+        )
         space = {"lr": rates, "seed": seed}
-        results = tune.Tuner(Member, param_space=space, tune_config=tuning, run_config=running).fit()
+        results = tune.Tuner(
+            Member, param_space=space, tune_config=tuning, run_config=running
+        ).fit()
         return float(results.get_best_result().metrics["test"])
 
 

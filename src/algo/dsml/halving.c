@@ -307,6 +307,9 @@ static const void *answer(void *state) {
 
 static void go_back(void *state, uint64_t key, const void *ancestor) {
   halving *self = state;
+  if (self->stage <
+      LAST_RUNG) /* whose lines left the start, and may well be behind an older plan's */
+    return;
   memcpy(self->leader, ancestor, self->settings->system->state_bytes);
   retry(self, key_child(key, KEY_MUTATION));
 }

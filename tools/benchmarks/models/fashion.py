@@ -35,11 +35,11 @@ class Learner:
         torch.nn.functional.cross_entropy(self.net(IMAGES[rows]), LABELS[rows]).backward()
         self.optimizer.step()
 
-    @torch.no_grad()
+    @torch.no_grad()  # type: ignore[misc]
     def loss(self) -> dict[str, float]:
         loss = torch.nn.functional.cross_entropy(self.net(IMAGES[:HELD_OUT]), LABELS[:HELD_OUT])
         return {"loss": float(loss), "cost": self.score_cost}
 
-    @torch.no_grad()
+    @torch.no_grad()  # type: ignore[misc]
     def report(self) -> dict[str, float]:
         return {"test": 100 * float((self.net(TEST[0]).argmax(1) == TEST[1]).float().mean())}

@@ -34,10 +34,10 @@ class Learner:
         self.surprise(TRAINING[torch.randint(len(TRAINING), (8,))], dropout).backward()
         self.optimizer.step()
 
-    @torch.no_grad()
+    @torch.no_grad()  # type: ignore[misc]
     def loss(self) -> dict[str, float]:
         return {"loss": float(self.surprise(HELD_OUT)), "cost": self.score_cost}
 
-    @torch.no_grad()
+    @torch.no_grad()  # type: ignore[misc]
     def report(self) -> dict[str, float]:
         return {"test": float(self.surprise(TEST))}

@@ -153,7 +153,9 @@ def _schedules(groups: list[Group]) -> Iterator[Chart]:
     names = dict.fromkeys(name for _, run in runs for name in list(run.schedule)[1:])
     for number, name in enumerate(list(names)[:MOST_SCHEDULES], start=1):
         caption = "Its value along the answer's line of descent."
-        chart = Chart(f"schedule-{number}", f"Schedule: {name}", caption, "the answer's steps", name)
+        chart = Chart(
+            f"schedule-{number}", f"Schedule: {name}", caption, "the answer's steps", name
+        )
         having = [(group, run) for group, run in runs if name in run.schedule]
         tables = [run.job["parameters"].get(name, {}) for _, run in having]
         if all("value" in table for table in tables):

@@ -181,7 +181,7 @@ class Signature:
 
     def bind(self, function: Callable[..., Any], values: dict[str, Any]) -> Callable[..., Any]:
         own = {name: values[name] for name in self.options if name in values}
-        bound = functools.partial(function, **own) if own else function
+        bound: Callable[..., Any] = functools.partial(function, **own) if own else function
         if not self.supplied:
             return bound
         return lambda *given, **named: bound(

@@ -166,7 +166,9 @@ def culprit_of(item: Any, path: str, constants: dict[int, Any], seen: set[int]) 
             Pickler(part, constants).dump(part)
         except Exception:
             is_item = isinstance(item, (dict, list, tuple, collections.deque))
-            return culprit_of(part, path + (f"[{key!r}]" if is_item else f".{key}"), constants, seen)
+            return culprit_of(
+                part, path + (f"[{key!r}]" if is_item else f".{key}"), constants, seen
+            )
     return path, item
 
 
