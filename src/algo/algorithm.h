@@ -31,6 +31,7 @@ typedef struct {
   /* The field that holds the named parameters, and the one that an evaluation's point fills; -1
    * unless set. */
   int parameter_field, point_field;
+  const char *shaping; /* the name of an output that its trials are to be told, or NULL */
   /* An algorithm without a barrier has slots in place of rounds: trials of one cell each, or of no
    * rows, which change only in `arrive`, `bind` and `create`. */
   trial_round slots;

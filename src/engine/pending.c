@@ -6,6 +6,7 @@ void pending_clear(pending_round *self) {
   for (size_t i = 0; self->trials && i < self->round.count; i++) {
     free(self->trials[i].recalled);
     free(self->trials[i].costs);
+    free(self->trials[i].shaping);
     free(self->trials[i].totals);
   }
   free(self->trials);
@@ -55,22 +56,29 @@ static void take_totals(pending_round *self, round_part piece, const cell_detail
   }
 }
 
+/* False if the piece has no such output. */
+static bool take_output(const trial *whole, rectangle part, const cell_details *details,
+                        const char *name, double **cells) {
+  const double *values = name ? details_output(details, name) : NULL;
+  if (values && !*cells) {
+    *cells = allocate(whole->rows * whole->columns, sizeof(double));
+    for (size_t cell = 0; cell < whole->rows * whole->columns; cell++)
+      (*cells)[cell] = NAN;
+  }
+  for (size_t column = 0; values && column < details->columns; column++)
+    memcpy(*cells + (part.column + column) * whole->rows + part.row,
+           values + column * details->stride, details->rows * sizeof(double));
+  return values;
+}
+
 void pending_take(pending_round *self, round_part piece, const cell_details *details) {
+  trial *whole = &self->round.trials[piece.trial];
+  pending_trial *state = state_of(self, piece.trial);
+  take_output(whole, piece.part, details, COST_OUTPUT, &state->costs);
+  if (take_output(whole, piece.part, details, self->job->setup.shaping, &state->shaping))
+    whole->shaping = state->shaping;
   if (self->job->system->totals)
     take_totals(self, piece, details);
-  const double *costs = details_output(details, COST_OUTPUT);
-  if (!costs)
-    return;
-  const trial *whole = &self->round.trials[piece.trial];
-  pending_trial *state = state_of(self, piece.trial);
-  if (!state->costs) {
-    state->costs = allocate(whole->rows * whole->columns, sizeof(double));
-    for (size_t cell = 0; cell < whole->rows * whole->columns; cell++)
-      state->costs[cell] = NAN;
-  }
-  for (size_t column = 0; column < details->columns; column++)
-    memcpy(state->costs + (piece.part.column + column) * whole->rows + piece.part.row,
-           costs + column * details->stride, details->rows * sizeof(double));
 }
 
 static void write_points(const job *source, const trial *part, size_t dimension, byte_writer *to) {

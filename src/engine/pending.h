@@ -15,9 +15,9 @@ typedef struct {
 /* Each part is made when it is first needed, so a cheap round pays for none. */
 typedef struct {
   uint64_t name;
-  bool *recalled; /* per cell */
-  double *costs;  /* per cell, or NAN */
-  double *totals; /* per cell, what it adds to each */
+  bool *recalled;          /* per cell */
+  double *costs, *shaping; /* per cell, or NAN */
+  double *totals;          /* per cell, what it adds to each */
 } pending_trial;
 
 /* Zeroed, there is none. */

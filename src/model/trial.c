@@ -92,7 +92,10 @@ static bool complete_candidates(const trial *self, workspace *space, error *err)
 
 static bool make_candidates(const trial *self, workspace *space, error *err) {
   const simulator *system = space->system;
-  lane_states *states = &space->candidates;
+  /* A winner that is made again has no futures, and saves a copy by being made in its place. */
+  bool in_place = space->stride == 1 && self->candidates && !self->columns &&
+                  (uintptr_t)self->candidates % 64 == 0;
+  lane_states *states = in_place ? lanes_borrow(space, self->candidates) : &space->candidates;
   int64_t own = self->rule.row_field;
   if (own == ROW_WHOLE_STATE)
     for (size_t f = 0; f < system->lane_fields; f++)
@@ -121,7 +124,8 @@ static bool make_candidates(const trial *self, workspace *space, error *err) {
   }
   if (!self->candidates)
     return true;
-  lanes_extract(space, states, self->rows, self->candidates);
+  if (!in_place)
+    lanes_extract(space, states, self->rows, self->candidates);
   return !simulator_has_lineage(system) || complete_candidates(self, space, err);
 }
 

@@ -36,8 +36,9 @@ typedef struct {
   /* Results. */
   double *sums; /* [column * sums_stride + row] */
   size_t sums_stride;
-  void *candidates; /* if not NULL, each row's state after the lead */
-  bool drew;        /* whether any future drew random numbers */
+  void *candidates;      /* if not NULL, each row's state after the lead */
+  const double *shaping; /* the engine's, if the algorithm asks: that output of each cell, or NAN */
+  bool drew;             /* whether any future drew random numbers */
 
   const char *row_noun, *column_noun; /* for messages: "mutant" and "future", say */
 } trial;

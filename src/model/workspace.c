@@ -105,6 +105,7 @@ workspace *workspace_create(const simulator *system) {
   self->stride = stride_of(system);
   self->candidates = lanes_create(system, self->stride);
   self->futures = lanes_create(system, self->stride);
+  self->borrowed.fields = allocate(system->field_count, sizeof(void *));
   noise_create(&self->noise, self->stride);
   self->scores = allocate_aligned(round_up(self->stride, DSML_LANE_BLOCK), sizeof(double));
   self->sums = allocate_aligned(round_up(self->stride, DSML_LANE_BLOCK), sizeof(double));
@@ -127,12 +128,20 @@ void workspace_destroy(workspace *self) {
   free(self->candidates.fields);
   free(self->futures.bytes);
   free(self->futures.fields);
+  free(self->borrowed.fields);
   noise_destroy(&self->noise);
   free(self->scores);
   free(self->sums);
   free(self->reported);
   free(self->call.scratch);
   free(self);
+}
+
+lane_states *lanes_borrow(workspace *self, void *state) {
+  self->borrowed.bytes = state;
+  for (size_t i = 0; i < self->system->field_count; i++)
+    self->borrowed.fields[i] = (char *)state + self->system->fields[i].offset;
+  return &self->borrowed;
 }
 
 void workspace_begin(workspace *self, const lane_states *states, size_t streams, size_t group) {

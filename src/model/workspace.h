@@ -20,6 +20,7 @@ typedef struct workspace {
   const simulator *system;
   size_t capacity, stride;
   lane_states candidates, futures;
+  lane_states borrowed; /* a plain state of the caller's */
   noise noise;
   size_t streams; /* live ones */
   double *scores, *sums;
@@ -54,6 +55,8 @@ double workspace_bytes(const simulator *system);
 workspace *workspace_create(const simulator *system);
 void workspace_destroy(workspace *self);
 
+/* With a stride of 1, lets calls work on a state where it is. */
+lane_states *lanes_borrow(workspace *self, void *state);
 /* Puts the same plain state in the first `lanes` lanes. */
 void lanes_fill(const workspace *self, lane_states *to, size_t lanes, const void *state);
 /* Sets one field of the first `lanes` lanes, from plain arrays `spacing` bytes apart. */

@@ -311,3 +311,15 @@ def test_a_dry_run_suggests_samples_for_the_ranks(new_run):
 )
 def test_a_bad_job(new_run, job, message):
     assert message in new_run(job).train(status=2).stderr
+
+
+def test_shaping_steers_the_search_and_stays_out_of_the_score(model_run):
+    source = "def loss(x):\n    return {'loss': (x[0] - 5) ** 2, 'pull': (x[0] - 7) ** 2}"
+    job = "dimension = 1\n[cns]\nshaping = 'pull'\n[stop]\ngenerations = 60\n"
+    run, shared = model_run(source, job), model_run(source, job)
+    run.train("cns.restarts=0")
+    shared.train("cns.restarts=0", "run.share=always", ranks=3)
+    assert shared.bits() == run.bits()
+    assert run["state/x"] == pytest.approx([6], abs=1e-3)
+    assert run.summary["loss"] == pytest.approx(1, abs=1e-2) == run["history/batch"][-1]
+    assert "no score had an output pul" in model_run(source, job).train("cns.shaping=pul").stderr

@@ -54,7 +54,7 @@ def test_a_generation_sees_the_sums_of_those_before_on_any_ranks(make):
 @pytest.mark.parametrize(
     ("source", "setting", "status", "message"),
     [
-        (MODEL, "cns.order=arrival", 2, 'must be "generation" for a system with totals'),
+        (MODEL, "cns.order=arrival", 2, 'must be "generation" with totals'),
         (MODEL.replace("= 2", "= 901"), "seed=1", 2, "the limit is 900"),
         (MODEL.replace("[1, x[0]]", "[1]"), "seed=1", 1, "must have 2 numbers"),
     ],

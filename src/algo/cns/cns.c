@@ -90,6 +90,9 @@ static void forget_failures(void *state) {
 static void doubts(void *state, char **text) {
   const int64_t enough_generations = 10;
   const search *self = search_of(state);
+  if (self->lacks_shaping)
+    text_append(text, "cns.shaping had no effect, since no score had an output %s\n",
+                self->settings.shaping);
   if (self->settings.scores_start && self->settings.space.has_own_start &&
       self->generations >= enough_generations && !self->restarts.count && !finished(state) &&
       answer_is_start(&self->answer))

@@ -81,6 +81,19 @@ static void take_scores(const generation_plan *plan, search *self) {
                      population_loss(scored, rows, 0, 1) - population_loss(scored, rows + 1, 0, 1));
 }
 
+/* Once the true scores have been reported. */
+static void shape_losses(search *self) {
+  population *scored = &self->population;
+  const trial *done = &scored->trial;
+  double weight = -simulator_sign(self->settings.system) / (double)done->columns;
+  self->lacks_shaping = self->settings.shaping && !done->shaping;
+  for (size_t column = 0; done->shaping && column < done->columns; column++)
+    for (size_t row = 0; row < scored->listed_count; row++) {
+      double added = done->shaping[column * done->rows + row];
+      scored->losses[scored->listed[row]] += isfinite(added) ? weight * added : 0;
+    }
+}
+
 static void learn(const generation_plan *plan, search *self, uint64_t key) {
   const population *scored = &self->population;
   rollout_halves halves = {.are_probes = plan->is_probe};
@@ -103,6 +116,7 @@ void generation_tell(const generation_plan *plan, search *self, uint64_t key, ou
   if (plan->is_modelled && !surrogate_take(&self->surrogate, samples_key, &self->population))
     return;
   search_report(self, result);
+  shape_losses(self);
   if (plan->is_modelled)
     surrogate_complete(&self->surrogate, &self->population);
   /* Points from the list were not drawn, and say nothing of the gradient. */

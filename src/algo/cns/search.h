@@ -23,7 +23,8 @@ typedef struct {
   restarts restarts;
   side_searches sides;
   int64_t generations, ending;
-  int64_t barren; /* generations in a row without a finite score */
+  int64_t barren;     /* generations in a row without a finite score */
+  bool lacks_shaping; /* whether the last one had no such output */
 
   population population;
   selection selection;

@@ -115,6 +115,9 @@ static void read_samples(cns_settings *self, options *job, size_t parameters) {
   /* Least squares needs several samples for each unknown. */
   size_t for_fit = self->table.natural_score ? parameters / 2 : 5 * parameters;
   self->usual_samples = smaller(4 + (size_t)(3 * log(d)) + for_fit, MOST_SAMPLES);
+  /* Fewer settle for the first gait that they find, or for standing still. */
+  if (self->is_policy)
+    self->usual_samples = larger(self->usual_samples, 32);
   bool by_arrival =
       options_choice(job, "cns.order", "generation|arrival", 0,
                      "whether results are used a generation at a time, or as they come");
@@ -124,8 +127,8 @@ static void read_samples(cns_settings *self, options *job, size_t parameters) {
   self->samples = (size_t)samples;
   self->slots = !by_arrival ? 0 : self->parallel ? self->parallel : self->samples;
   self->requests[NUMBERS].draws_singly = by_arrival;
-  if (by_arrival && self->system->totals)
-    options_reject(job, "cns.order", "must be \"generation\" for a system with totals");
+  if (by_arrival && (self->system->totals || self->shaping))
+    options_reject(job, "cns.order", "must be \"generation\" with totals or cns.shaping");
   /* With more in flight, results are so many updates old that the search diverges. */
   if (self->slots > self->samples)
     options_reject(job, "cns.samples", "must be at least parallel, %zu, by arrival", self->slots);
@@ -155,12 +158,17 @@ static void read_rollouts(cns_settings *self, options *job) {
                      table->name);
   self->rollouts =
       options_integer(job, "cns.rollouts", 1, 1, 100000, "scores averaged for a sample, at least");
+  const char *shaping = options_text(job, "cns.shaping", self->is_policy ? "shaping" : NULL,
+                                     "an output to add to each score when samples are ranked");
+  self->shaping = shaping && *shaping ? shaping : NULL;
   /* As totals change, so does the score of a point. */
-  self->noisy = options_flag(job, "cns.noisy", self->system->totals,
-                             "whether to assume noise without seeing it");
-  if (self->system->totals && !self->noisy)
-    options_reject(job, "cns.noisy", "must be true for a system with totals");
-  self->max_effort = options_integer(job, "cns.max_effort", self->rule == UPDATE_RANK ? 256 : 1, 1,
+  bool must_be_noisy = self->system->totals || self->shaping;
+  self->noisy =
+      options_flag(job, "cns.noisy", must_be_noisy, "whether to assume noise without seeing it");
+  if (must_be_noisy && !self->noisy)
+    options_reject(job, "cns.noisy", "must be true with totals or cns.shaping");
+  self->max_effort = options_integer(job, "cns.max_effort",
+                                     self->rule == UPDATE_RANK && !self->is_policy ? 256 : 1, 1,
                                      1 << 20, "the most that noise multiplies a generation's cost");
 }
 
@@ -229,10 +237,13 @@ static void warn_of_unused(const cns_settings *self, options *job) {
 
 bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
   options *job = setup->job;
-  *self = (cns_settings){.system = setup->system,
-                         .start = setup->start,
-                         .key = setup->seed,
-                         .parallel = setup->parallel};
+  *self =
+      (cns_settings){.system = setup->system,
+                     .start = setup->start,
+                     .key = setup->seed,
+                     .parallel = setup->parallel,
+                     .is_policy = setup->system->bridge && options_has(job, "system.gymnasium") &&
+                                  !options_has(job, "system.python")};
   if (!space_read(&self->space, setup, err))
     return false;
   self->rule = (update_rule)options_choice(job, "cns.update", "rank|raw|baseline|zscore",
@@ -241,6 +252,7 @@ bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
   size_t parameters = scored_parameters(self, job);
   read_rate(self, job, parameters);
   read_rollouts(self, job);
+  setup->shaping = self->shaping;
   read_samples(self, job, parameters);
   read_surrogate(self, job);
   read_memory(self, job);

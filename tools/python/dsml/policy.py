@@ -15,6 +15,9 @@ Array = NDArray[Any]
 
 # An action's deviation, in half ranges, where inputs are normalised and weights have CNS's sigma.
 GAIN = 0.9
+# The part of a bonus for staying alive that ranking leaves out. With all of the bonus a robot learns
+# to stand still (Mania, Guy and Recht, arXiv 1803.07055), and it may be the only reward there is.
+UNCOUNTED_BONUS = 0.9
 
 
 class Policy:
@@ -86,20 +89,22 @@ class Policy:
     def __call__(self, observation: Any) -> Any:
         return self._act(self._inputs(observation))
 
-    def _episode(self, world: Any, seed: int) -> Iterator[tuple[Array, float]]:
-        """Each step's inputs and reward."""
+    def _episode(self, world: Any, seed: int) -> Iterator[tuple[Array, float, float]]:
+        """Each step's inputs, its reward, and the bonus within that."""
         observation, over = world.reset(seed=seed)[0], False
         while not over:
             inputs = self._inputs(observation).astype(np.float64)
-            observation, reward, ended, cut_off, _ = world.step(self._act(inputs))
+            observation, reward, ended, cut_off, info = world.step(self._act(inputs))
             over = ended or cut_off
-            yield inputs, float(reward)
+            yield inputs, float(reward), float(info.get("reward_survive", 0))
 
     def reward(self, x: Array, rng: Any, totals: Array | None = None) -> dict[str, Any]:
         """The model's score: the return of an episode."""
         self.adopt(x, totals)
-        inputs, rewards = zip(*self._episode(self.world, int(rng.integers(2**31))), strict=True)
+        steps = self._episode(self.world, int(rng.integers(2**31)))
+        inputs, rewards, bonuses = zip(*steps, strict=True)
         outputs: dict[str, Any] = {"reward": sum(rewards), "cost": len(rewards)}
+        outputs["shaping"] = -UNCOUNTED_BONUS * sum(bonuses)
         if self.normalize:
             seen = np.array(inputs)
             outputs["totals"] = np.hstack([len(seen), seen.sum(axis=0), (seen**2).sum(axis=0)])
