@@ -155,7 +155,7 @@ static double rest_after(const challenge *self) {
   /* On a lag a short race shows little, so those are rare. */
   double on_a_lag = fmin(32 * spent, 1000 * (double)track->generation_costs[HOLDER]);
   if (track->settings->probes_lag)
-    return fmax(3 * spent, self->terms.lag ? on_a_lag : 0);
+    return fmax(fmin(fmax(losses / 4, 3), 5) * spent, self->terms.lag ? on_a_lag : 0);
   if (!track->settings->seeks_speed)
     return fmin(losses / 4, 4) * spent;
   return fmin(4 * losses, 16) *

@@ -20,8 +20,9 @@ static void read_timescales(dsml_settings *self, options *job) {
   const opaque_calls *opaque = self->system->opaque;
   self->least_mu = opaque && !opaque->stores_cheaply ? 2 : 1;
   if (self->tuner == TUNER_RACE && !self->seeks_speed)
-    self->probes_lag = options_kept_flag(job, "dsml.probe_lag", !has_timescales(job), false,
-                                         "whether to start at one step, and look for a lag");
+    self->probes_lag =
+        options_kept_flag(job, "dsml.probe_lag", !has_timescales(job) && self->shared_futures,
+                          false, "whether to start at one step, and look for a lag");
   if (self->probes_lag) {
     if (has_timescales(job))
       options_reject(job, "dsml.probe_lag", "cannot be true beside dsml.mu or dsml.tau");
