@@ -43,7 +43,11 @@ class Policy:
         layers = np.atleast_1d(hidden).tolist()
         if not all(isinstance(size, int) and size > 0 for size in layers):
             raise ValueError("system.hidden must list whole numbers above 0")
-        self.sizes: list[int] = [gym.spaces.flatdim(self.sees), *layers, gym.spaces.flatdim(self.does)]
+        self.sizes: list[int] = [
+            gym.spaces.flatdim(self.sees),
+            *layers,
+            gym.spaces.flatdim(self.does),
+        ]
         if isinstance(self.does, gym.spaces.Box):
             bounded = self.does.bounded_below & self.does.bounded_above
             low, high = np.where(bounded, self.does.low, -1), np.where(bounded, self.does.high, 1)
