@@ -31,9 +31,9 @@ typedef struct {
   char *evaluations; /* the file that start.evaluations names, or NULL */
   csv_format evaluations_format;
 
-  bool is_policy;      /* whether the system is a Gymnasium environment */
   const char *shaping; /* the output that is added to a score for ranking, or NULL */
   bool noisy;
+  bool is_policy; /* whether the system is a Gymnasium environment */
   int64_t rollouts, max_effort;
   int64_t steps, scores; /* of a rollout, as in a trial */
 } cns_settings;

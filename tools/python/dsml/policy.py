@@ -15,8 +15,8 @@ Array = NDArray[Any]
 
 # An action's deviation, in half ranges, where inputs are normalised and weights have CNS's sigma.
 GAIN = 0.9
-# The part of a bonus for staying alive that ranking leaves out. With all of the bonus a robot learns
-# to stand still (Mania, Guy and Recht, arXiv 1803.07055), and it may be the only reward there is.
+# The part of a bonus for staying alive that ranking leaves out. The bonus teaches a robot to stand
+# still (Mania, Guy and Recht, arXiv 1803.07055), but it may be the only reward that there is.
 UNCOUNTED_BONUS = 0.9
 
 

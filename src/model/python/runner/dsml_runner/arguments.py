@@ -181,7 +181,9 @@ class Signature:
 
     def bind(self, function: Callable[..., Any], values: dict[str, Any]) -> Callable[..., Any]:
         own = {name: values[name] for name in self.options if name in values}
-        bound: Callable[..., Any] = functools.partial(function, **own) if own else function
+        bound = function
+        if own:
+            bound = functools.partial(function, **own)
         if not self.supplied:
             return bound
         return lambda *given, **named: bound(
