@@ -19,7 +19,7 @@ JOBS = [
 def overheads() -> None:
     table("40 MB, with steps of 50 ms", "Time outside the model", "Python's peak memory")
     for name, keys in cases(JOBS):
-        summary = train(f"{SYSTEM}{keys}\n[stop]\ncost = {sized(600, 1)}\n")
+        summary = train(f"{SYSTEM}{keys}\n[stop]\ncost = {sized(1000, 1)}\n")
         outside = 1 - summary["metrics"]["own_seconds"] / summary["seconds"]
         row(name, f"{outside:.1%}", f"{summary['metrics']['megabytes']:.0f} MB")
 

@@ -24,7 +24,7 @@ typedef struct {
   int64_t parent_has_won; /* the contest at the run's end */
   int64_t stored_choice;  /* the same, as last saved or loaded */
 
-  trial_round own; /* the tuner's part of the round */
+  trial_round own; /* the tuner's part of a round that has a check */
   trial trials[RACE_MOST_ARMS + CHECK_TRIALS];
 } dsml;
 
@@ -118,10 +118,10 @@ static void bind(void *state, archive *store, const void *answer) {
 
 static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
   dsml *self = state;
-  self->tuner->ask(self->state, key, &self->own);
-  *round = self->own;
+  self->tuner->ask(self->state, key, round);
   if (!self->verified.is_due)
     return true;
+  self->own = *round;
   size_t count = self->own.count;
   memcpy(self->trials, self->own.trials, count * sizeof(trial));
   count += verified_ask(&self->verified, key_child(key, KEY_CHECK), parent_of(self),
@@ -146,8 +146,8 @@ static void recover(dsml *self, uint64_t key, const outcome *result) {
 
 static void tell(void *state, uint64_t key, const trial_round *round, outcome *result) {
   dsml *self = state;
-  size_t count = self->own.count;
-  if (round->count > count) {
+  if (self->verified.is_due) {
+    size_t count = self->own.count;
     for (size_t i = 0; i < count; i++)
       self->own.trials[i].drew = round->trials[i].drew;
     verified_tell(&self->verified, round->trials + count, round->count - count);
