@@ -59,14 +59,19 @@ fi
 # Without --kill-on-bad-exit, a dead worker would leave the others waiting.
 launcher=(srun --kill-on-bad-exit)
 
+# A start can fail by chance, so it has a second try, unless it hung.
+can_start() {
+  local probe=(timeout 120 "${launcher[@]}" --mpi="$1" --ntasks=2 --nodes=1-2 dsml-train --version)
+  "${probe[@]}" &>/dev/null || { (($? != 124)) && "${probe[@]}" &>/dev/null; }
+}
+
 # Sites differ in their default, and MPIs in what they speak, so each way is tried on two ranks.
 choose_launcher() {
   local way offered usual
   offered=$(srun --mpi=list 2>&1)
   usual=$(scontrol show config | awk '$1 == "MpiDefault" { print $3 }')
   for way in pmix "$usual" pmi2 cray_shasta; do
-    if [[ $way != none ]] && grep -qw -- "${way:-?}" <<<"$offered" &&
-      timeout 120 "${launcher[@]}" --mpi="$way" --ntasks=2 --nodes=1-2 dsml-train --version &>/dev/null; then
+    if [[ $way != none ]] && grep -qw -- "${way:-?}" <<<"$offered" && can_start "$way"; then
       launcher+=(--mpi="$way")
       return
     fi

@@ -177,8 +177,9 @@ static bool check_finite(checker *self, error *err) {
     bad += !isfinite(sums[row]);
     alike += sums[row] == sums[0];
   }
+  /* A range of learning rates is meant to reach too far. */
   if (bad)
-    return say(self, FAULT, subject,
+    return say(self, self->system->lineage.has_parameters && bad < rows ? WARNING : FAULT, subject,
                "%zu of %zu candidates from the first round have a %s that is NaN or infinite, "
                "and would lose whatever else they did",
                bad, rows, name);

@@ -64,6 +64,17 @@ def test_kills_at_random_moments_lose_only_unsaved_work(new_run, job):
     assert run.bits() == clean_bits(new_run, run, budget(saved + 5))
 
 
+def before_the_contest(bits):
+    """A run that fails as it ends has saved its verified best as the answer, and its parent too."""
+    if bits["dsml/parent_has_won"] == ((), bytes(8)):
+        return bits
+    swapped = {"dsml/parent_has_won": ((), bytes(8))}
+    for name in (name.removeprefix("state/") for name in bits if name.startswith("state/")):
+        swapped[f"state/{name}"] = bits[f"dsml/other/{name}"]
+        swapped[f"dsml/other/{name}"] = bits[f"state/{name}"]
+    return bits | swapped
+
+
 def each_write_step(new_run, **faults):
     """Extends a run from 3 generations to 4, with a fault at each call that writes, in turn."""
     run = new_run(OU)
@@ -80,7 +91,7 @@ def each_write_step(new_run, **faults):
             return
         hit.unlink()
         if "links" not in faults.get("lacks", ""):
-            assert run.bits() in (before, after)
+            assert run.bits() in (before, after, before_the_contest(after))
         yield done
         assert "damaged" not in run.train(budget(4), env=bad_disk(run)).stderr
         assert run.bits() == after

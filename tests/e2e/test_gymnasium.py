@@ -58,6 +58,7 @@ def test_the_normaliser_finds_a_signal_on_a_large_offset(new_run, tmp_path):
     def reward(*settings):
         run = new_run('[system]\ngymnasium = "aim:Aim-v0"\n[cns]\n[stop]\ncost = 2e4\n')
         run.train(*settings)
+        assert dsml.load(run.folder).model()({"target": np.array([1000.0])}).shape == (1,)
         return run.summary["reward"]
 
     assert reward() > -0.01

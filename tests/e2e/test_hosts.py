@@ -10,6 +10,7 @@ from costly import KINDS, by_point, calls, costly_job, exported
 from faults import OU, arm, clean_bits, faulty_job, status
 from harness import PLUGINS, TRAIN, execute, is_mpich, wait_until
 from hosts import private_hosts
+from test_stateful import JOB, LEARNER
 
 # The hosts are set up for Open MPI's launcher.
 ON_OPEN_MPI_5 = [] if is_mpich() else [pytest.mark.mpi]
@@ -230,3 +231,12 @@ def test_by_default_silence_is_noticed_and_a_long_evaluation_is_not(hosts, new_r
     assert "on node3 has gone silent" in errors.read_text()
     assert "on node2 has gone silent" not in errors.read_text()
     assert exported(run).seconds.max() > 50
+
+
+def test_opaque_states_cross_hosts_by_a_shared_folder_or_the_run_says_so(hosts, model_run):
+    alone, spread, apart = (model_run(LEARNER, JOB) for _ in range(3))
+    alone.train()
+    train(hosts, spread)
+    assert spread.bits() == alone.bits()
+    apart.folder = LOCAL / "run"
+    assert "a file system that all hosts share" in train(hosts, apart, status=1).stderr

@@ -164,11 +164,16 @@ class Killed:
         rest = "[cns]\nsamples = 4\n[stop]\ngenerations = 2\n[run]\nevaluations = true"
         self.run = new_run(costly_job(folder, "plug-in", 0.001, rest))
         self.clean, self.expected = clean_run(new_run, self.run)
-        for step in range(1, 1000):
+        # The clock adds writes now and then, so a step may overshoot.
+        step = 1
+        for _ in range(1000):
             shutil.rmtree(self.run.folder, ignore_errors=True)
-            self.run.train(env=bad_disk(self.run, step=step, mode="kill"), status=-signal.SIGKILL)
-            if take_calls(self.run).total() == 7:
+            self.run.train(env=bad_disk(self.run, step=step, mode="kill"), status=None)
+            made = take_calls(self.run).total()
+            journal = b"".join(path.read_bytes() for path in self.run.folder.glob("journal/*"))
+            if made == 7 and journal.count(b"dsj1") == 6:
                 break
+            step += 1 if made < 7 else -1
         (self.file,) = (self.run.folder / "journal").iterdir()
         self.original = shutil.copytree(self.run.folder, folder / "original")
         self.bytes = self.file.read_bytes()

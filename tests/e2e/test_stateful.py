@@ -121,6 +121,10 @@ def test_a_class_that_saves_itself_comes_back_alive(model_run, tmp_path):
     assert dsml.load(run.folder).model().loss() == run.summary["loss"]
     dsml.load(run.folder).write_state(tmp_path / "out")
     assert np.load(tmp_path / "out" / "inner" / "both.npy").shape == (2, 3)
+    with h5py.File(run.checkpoint, "r+") as file:
+        file["state/files/../escaped"] = np.zeros(1, np.uint8)
+    with pytest.raises(ValueError, match="leaves its folder"):
+        dsml.load(run.folder).write_state(tmp_path / "out")
 
 
 def test_only_resuming_and_model_unpickle(model_run, tmp_path):

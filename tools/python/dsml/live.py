@@ -12,9 +12,11 @@ from typing import Any
 FILES, FOLDERS = "files/", "lineage/folders/"
 
 
-def policy(system: dict[str, Any], state: dict[str, Any]) -> Any:
+def policy(system: dict[str, Any], job_folder: Path, state: dict[str, Any]) -> Any:
     from dsml.policy import Policy
 
+    if ":" in system["gymnasium"] and str(job_folder) not in sys.path:
+        sys.path.append(str(job_folder))
     keys = inspect.signature(Policy).parameters
     made = Policy(**{key: value for key, value in system.items() if key in keys})
     made.adopt(state["x"], state.get("totals"))
@@ -23,6 +25,8 @@ def policy(system: dict[str, Any], state: dict[str, Any]) -> Any:
 
 def write_files(state: dict[str, Any], folder: Path) -> None:
     for name, contents in state.items():
+        if ".." in name.split("/"):
+            raise ValueError(f"the state has a path that leaves its folder: {name}")
         if name.startswith(FOLDERS):
             (folder / name.removeprefix(FOLDERS)).mkdir(parents=True, exist_ok=True)
         elif name.startswith(FILES):

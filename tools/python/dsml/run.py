@@ -199,7 +199,7 @@ class Run:
         """
         system, state = self.job.get("system", {}), self._group("state/")
         if "gymnasium" in system:
-            return live.policy(system, state)
+            return live.policy(system, self._job_folder, state)
         if "lineage/pickle" not in state:
             raise RunError(f"{self.path} has no stateful Python model; its answer is in .state")
         file = Path(python or self._job_folder / system["python"])
