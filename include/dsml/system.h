@@ -124,6 +124,9 @@ struct dsml_setup {
    * A score adds to number i with an output named "totals[i]". CNS sums these after each
    * generation, so all of the next one's calls see the same totals, on any rank. */
   int (*totals)(dsml_setup *, size_t count);
+  /* If `size` reaches it, setup may set this in an objective whose score calls call->residuals. Its
+   * sense is then DSML_LOSS. */
+  int has_residuals;
 };
 
 /* What the other callbacks receive. Value i of lane l of a field is at x[i * stride + l]. Without
@@ -154,6 +157,9 @@ struct dsml_call {
   /* Every draw sets this, which tells the host that scores may be noisy. A system that drew only
    * in case of need may put back the earlier value. */
   int drew;
+  /* For score, if setup set has_residuals: takes `count` residuals per lane, laid out like a field,
+   * and writes the sum of their squares to call->score. The count is the same in every call. */
+  void (*residuals)(dsml_call *, const double *values, size_t count);
 };
 
 typedef struct dsml_system {

@@ -4,6 +4,7 @@
 #define ALGO_ALGORITHM_H
 
 #include "base/stop_reason.h"
+#include "model/constraints.h"
 #include "model/trial.h"
 
 enum { MAX_HISTORY_COLUMNS = 16 };
@@ -19,6 +20,7 @@ typedef struct {
   uint64_t seed;     /* the job's, for randomness that belongs to no round */
   size_t parallel;   /* how many pieces of work to keep going at once; 0 if the job does not say */
   double budget;     /* stop.cost, or 0 */
+  const constraint_list *constraints;
   /* The engine keeps these up to date: the run's cost, with the round that is being told, and the
    * mean cost of a score. */
   double spent, score_cost;
@@ -31,11 +33,16 @@ typedef struct {
   /* The field that holds the named parameters, and the one that an evaluation's point fills; -1
    * unless set. */
   int parameter_field, point_field;
-  const char *shaping; /* the name of an output that its trials are to be told, or NULL */
+  /* Its trials are told the constrained outputs, and after them this one unless it is NULL. */
+  const char *shaping;
   /* An algorithm without a barrier has slots in place of rounds: trials of one cell each, or of no
    * rows, which change only in `arrive`, `bind` and `create`. */
   trial_round slots;
 } algorithm_setup;
+
+static inline size_t outputs_told(const algorithm_setup *setup) {
+  return setup->constraints->output_count + (setup->shaping != NULL);
+}
 
 /* What a round or an arrival came to; zeroed beforehand. Scores keep the system's own sign. An
  * arrival sets `best`, `exact` and `non_finite` whether or not it ends a generation. */
@@ -57,14 +64,16 @@ typedef struct {
   double mean, standard_error;
   /* Set with `mean` if the answer's own score is on record, with no sign of noise. */
   bool recorded;
+  const double *outputs; /* those that are constrained, if they are on record */
   /* Set if the run's last answer is to be the better of two states, by so many scores of each. */
   const void *contenders[2];
   int64_t contest_scores;
 } answer_scoring;
 
 typedef struct {
-  const char *table;               /* the job's table that selects it and holds its options */
-  const char *width_key;           /* the key that overrules `parallel` */
+  const char *table;     /* the job's table that selects it and holds its options */
+  const char *width_key; /* the key that overrules `parallel` */
+  bool takes_constraints;
   bool takes_evaluations;          /* whether it reads start.evaluations */
   bool takes_totals, takes_opaque; /* whether it serves a system with those, or such a state */
 
@@ -100,6 +109,9 @@ typedef struct {
   void (*forget_failures)(void *self);
   /* Writes files of its own into the run's folder, whenever the run ends or stops. */
   bool (*write)(void *self, const char *folder, error *err);
+  /* Those of a fit's answer, one for each value of the point's field and NAN where there is none.
+   * NULL if they are not known. */
+  const double *(*standard_errors)(void *self);
   /* Extends *text with a line for each thing that leaves the answer in doubt, as it stands now. */
   void (*doubts)(void *self, char **text);
   /* Extends *text with lines of advice for a dry run in which this many ranks take pieces. */

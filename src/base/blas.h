@@ -19,6 +19,9 @@ void dgelsy_(const int *m, const int *n, const int *nrhs, double *a, const int *
              const int *lwork, int *info);
 void dgesv_(const int *n, const int *nrhs, double *a, const int *lda, int *pivots, double *b,
             const int *ldb, int *info);
+void dpotrf_(const char *triangle, const int *n, double *a, const int *lda, int *info, size_t);
+void dsyev_(const char *wanted, const char *triangle, const int *n, double *a, const int *lda,
+            double *values, double *work, const int *lwork, int *info, size_t, size_t);
 void dposv_(const char *triangle, const int *n, const int *nrhs, double *a, const int *lda,
             double *b, const int *ldb, int *info, size_t);
 

@@ -23,15 +23,16 @@ typedef enum {
   STOP_FILE,
   STOP_OTHER_MEMBER, /* of the sweep has failed */
   STOP_NON_FINITE,
+  STOP_INFEASIBLE, /* the answer does not meet the job's constraints */
   STOP_ERROR
 } stop_reason;
 
 /* summary.json's stop_reason; NULL for none. */
 static inline const char *stop_name(stop_reason reason) {
   static const char *const names[STOP_ERROR + 1] = {
-      NULL,        "generations",  "cost",       "target",    "converged",  "diverged",
-      "exhausted", "end_of_data",  "sweep_done", "wall_time", "allocation", "signal",
-      "stop_file", "other_member", "non_finite", "error"};
+      NULL,        "generations",  "cost",       "target",     "converged",  "diverged",
+      "exhausted", "end_of_data",  "sweep_done", "wall_time",  "allocation", "signal",
+      "stop_file", "other_member", "non_finite", "infeasible", "error"};
   return names[reason];
 }
 

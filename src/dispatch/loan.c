@@ -46,8 +46,7 @@ static bool run_round(borrowed *self, recorder *details, error *err) {
     if (!trial_record(whole, self->run.job->system, details, err))
       return false;
     whole->drew |= details->found.drew;
-    if (details->found.output_count)
-      pending_take(pending, (round_part){i, {0, whole->rows, 0, whole->columns}}, &details->found);
+    pending_take(pending, (round_part){i, {0, whole->rows, 0, whole->columns}}, &details->found);
   }
   return true;
 }

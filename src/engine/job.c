@@ -132,7 +132,11 @@ static bool check_match(job *self, error *err) {
     options_reject(&self->options, table->table, "cannot train a stateful model: use [dsml]");
   if (self->system->totals && !table->takes_totals)
     options_reject(&self->options, table->table, "cannot train a system with totals: use [cns]");
-  return options_check(&self->options, err);
+  if (options_has(&self->options, "constraints") && !table->takes_constraints)
+    options_reject(&self->options, "constraints", "needs [cns], and this job has [%s]",
+                   table->table);
+  constraints_read(&self->constraints, &self->options);
+  return options_finish(&self->options, "constraints", err);
 }
 
 /* An opaque start is only named here, and made once the run has its folder. */
@@ -174,6 +178,7 @@ static bool prepare(job *self, size_t workers, archive *stored, error *err) {
                                   .seed = (uint64_t)seed,
                                   .parallel = parallel,
                                   .budget = self->stop.cost,
+                                  .constraints = &self->constraints,
                                   .score_cost = 1,
                                   .resumes = stored,
                                   .parameter_field = -1,
@@ -238,6 +243,7 @@ void job_close(job *self) {
   if (self->search)
     self->algorithm->destroy(self->search);
   options_destroy(&self->renewed);
+  constraints_destroy(&self->constraints);
   free(self->start);
   free(self->history_fields);
   free(self->opaque_source);

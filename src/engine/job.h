@@ -46,6 +46,7 @@ typedef struct {
   simulator *system;
   void *start;
   char *opaque_source; /* the run from which an opaque start is to be taken, or NULL */
+  constraint_list constraints;
   const algorithm *algorithm;
   algorithm_setup setup;
   void *search;    /* the algorithm's state */

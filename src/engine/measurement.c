@@ -10,11 +10,13 @@ void measurement_create(measurement *self, const job *source) {
   *self = (measurement){.job = source, .result = {NAN, NAN, 0, 0}};
   self->lengths = allocate(samples, sizeof *self->lengths);
   self->sums = allocate(samples, sizeof *self->sums);
+  self->outputs = allocate(source->constraints.output_count, sizeof *self->outputs);
 }
 
 void measurement_destroy(measurement *self) {
   free(self->lengths);
   free(self->sums);
+  free(self->outputs);
 }
 
 static void begin_samples(measurement *self) {
@@ -38,6 +40,8 @@ void measurement_begin(measurement *self, uint64_t key, bool is_last) {
   self->confirms = scoring.recorded && !scoring.known;
   if (scoring.known || scoring.recorded)
     self->result = (estimate){scoring.mean, scoring.standard_error, scoring.recorded, 0};
+  for (size_t i = 0; i < source->constraints.output_count; i++)
+    self->outputs[i] = (estimate){scoring.outputs ? scoring.outputs[i] : NAN, 0};
   for (int64_t i = 0; i < source->summary_samples; i++)
     self->lengths[i] = scoring.length;
   self->trial = (trial){
@@ -76,17 +80,42 @@ static bool take_contender(measurement *self, estimate result) {
   return is_new;
 }
 
+/* Returns whether any of them varies. */
+static bool summarise_outputs(measurement *self) {
+  const trial *taken = &self->trial;
+  size_t width = outputs_told(&self->job->setup);
+  bool any_varies = false;
+  for (size_t i = 0; i < self->job->constraints.output_count; i++) {
+    moments finite = {0};
+    for (size_t column = 0; taken->outputs && column < taken->columns; column++) {
+      moments_add(&finite, taken->outputs[column * width + i]);
+      any_varies |= !scores_agree(taken->outputs[column * width + i], taken->outputs[i]);
+    }
+    self->outputs[i] = (estimate){moments_mean(&finite), fmax(moments_standard_error(&finite), 0)};
+  }
+  return any_varies;
+}
+
+static bool outputs_are_as_recorded(const measurement *self) {
+  for (size_t i = 0; i < self->job->constraints.output_count; i++)
+    if (!self->trial.outputs || !scores_agree(self->trial.outputs[i], self->outputs[i].mean))
+      return false;
+  return true;
+}
+
 static void take_samples(measurement *self, estimate result) {
   trial *taken = &self->trial;
   if (self->confirms) {
     self->confirms = false;
-    self->done = !taken->drew && result.mean == self->result.mean;
-    self->result = self->done ? (estimate){result.mean, 0, 2, 0} : (estimate){NAN, NAN, 0, 0};
+    self->done = !taken->drew && scores_agree(result.mean, self->result.mean) &&
+                 outputs_are_as_recorded(self);
+    self->result = self->done ? (estimate){self->result.mean, 0, 2, 0} : (estimate){NAN, NAN, 0, 0};
     taken->columns = 2;
     taken->rule.first_column = 1;
     return;
   }
-  bool noisy = taken->drew || result.standard_error > 0 || result.samples == 1;
+  bool differ = result.standard_error > 0 && !scores_agree(taken->sums[0], taken->sums[1]);
+  bool noisy = summarise_outputs(self) || taken->drew || differ || result.samples == 1;
   self->done = !noisy || taken->rule.key == key_child(self->key, 1);
   if (self->done) {
     self->result = result;
@@ -103,4 +132,17 @@ bool measurement_take(measurement *self) {
     return take_contender(self, summarise(&self->trial));
   take_samples(self, summarise(&self->trial));
   return false;
+}
+
+bool measurement_meets(const measurement *self, const constraint *limit) {
+  estimate output = self->outputs[limit->output];
+  return limit->sign * (output.mean - limit->bound) <= 2 * output.standard_error;
+}
+
+bool measurement_is_feasible(const measurement *self) {
+  const constraint_list *limits = &self->job->constraints;
+  for (size_t i = 0; i < limits->count; i++)
+    if (!measurement_meets(self, &limits->items[i]))
+      return false;
+  return true;
 }

@@ -20,6 +20,7 @@ typedef struct {
   int64_t cost;
   bool done, confirms; /* the latter while `result` is the score on record */
   estimate result;
+  estimate *outputs; /* those that are constrained */
   /* Where the algorithm has two contenders, a trial of each comes first. */
   answer_scoring scoring;
   int contenders_left;
@@ -32,5 +33,8 @@ void measurement_destroy(measurement *self);
 void measurement_begin(measurement *self, uint64_t key, bool is_last);
 /* True if the answer is then another than the last checkpoint has. */
 bool measurement_take(measurement *self);
+/* Whether the answer meets a constraint, within two standard errors of its output. */
+bool measurement_meets(const measurement *self, const constraint *limit);
+bool measurement_is_feasible(const measurement *self);
 
 #endif

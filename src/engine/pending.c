@@ -2,13 +2,18 @@
 
 #include <stdlib.h>
 
+static void forget(pending_trial *state) {
+  free(state->recalled);
+  free(state->costs);
+  free(state->outputs);
+  free(state->residuals);
+  free(state->totals);
+  *state = (pending_trial){0};
+}
+
 void pending_clear(pending_round *self) {
-  for (size_t i = 0; self->trials && i < self->round.count; i++) {
-    free(self->trials[i].recalled);
-    free(self->trials[i].costs);
-    free(self->trials[i].shaping);
-    free(self->trials[i].totals);
-  }
+  for (size_t i = 0; self->trials && i < self->round.count; i++)
+    forget(&self->trials[i]);
   free(self->trials);
   free(self->missing);
   self->trials = NULL;
@@ -56,27 +61,60 @@ static void take_totals(pending_round *self, round_part piece, const cell_detail
   }
 }
 
-/* False if the piece has no such output. */
-static bool take_output(const trial *whole, rectangle part, const cell_details *details,
-                        const char *name, double **cells) {
-  const double *values = name ? details_output(details, name) : NULL;
-  if (values && !*cells) {
-    *cells = allocate(whole->rows * whole->columns, sizeof(double));
-    for (size_t cell = 0; cell < whole->rows * whole->columns; cell++)
-      (*cells)[cell] = NAN;
+/* Where a piece's values go: `count` of them from `first` on, of the `width` that a cell has. */
+typedef struct {
+  double **cells;
+  size_t width, first, count;
+} destination;
+
+static void take_values(const trial *whole, rectangle part, const cell_details *details,
+                        const double *values, destination to) {
+  size_t total = whole->rows * whole->columns * to.width;
+  if (values && !*to.cells) {
+    *to.cells = allocate(total, sizeof(double));
+    for (size_t i = 0; i < total; i++)
+      (*to.cells)[i] = NAN;
   }
   for (size_t column = 0; values && column < details->columns; column++)
-    memcpy(*cells + (part.column + column) * whole->rows + part.row,
-           values + column * details->stride, details->rows * sizeof(double));
-  return values;
+    for (size_t row = 0; row < details->rows; row++) {
+      size_t cell = (part.column + column) * whole->rows + part.row + row;
+      memcpy(*to.cells + cell * to.width + to.first,
+             values + (column * details->stride + row) * to.count, to.count * sizeof(double));
+    }
+}
+
+static void take_residuals(pending_round *self, round_part piece, const cell_details *details) {
+  trial *whole = &self->round.trials[piece.trial];
+  pending_trial *state = state_of(self, piece.trial);
+  size_t count = details->residual_count;
+  int64_t *counts = self->residual_counts;
+  counts[counts[0] && counts[0] != (int64_t)count] = (int64_t)count;
+  if (!whole->wants_residuals || counts[0] != (int64_t)count)
+    return;
+  take_values(whole, piece.part, details, details->residuals,
+              (destination){&state->residuals, count, 0, count});
+  whole->residuals = state->residuals;
+  whole->residual_count = count;
 }
 
 void pending_take(pending_round *self, round_part piece, const cell_details *details) {
+  if (details->residual_count)
+    take_residuals(self, piece, details);
+  if (!details->output_count)
+    return;
+  const algorithm_setup *setup = &self->job->setup;
   trial *whole = &self->round.trials[piece.trial];
   pending_trial *state = state_of(self, piece.trial);
-  take_output(whole, piece.part, details, COST_OUTPUT, &state->costs);
-  if (take_output(whole, piece.part, details, self->job->setup.shaping, &state->shaping))
-    whole->shaping = state->shaping;
+  take_values(whole, piece.part, details, details_output(details, COST_OUTPUT),
+              (destination){&state->costs, 1, 0, 1});
+  for (size_t i = 0; i < outputs_told(setup); i++) {
+    bool is_constrained = i < setup->constraints->output_count;
+    take_values(
+        whole, piece.part, details,
+        details_output(details, is_constrained ? setup->constraints->outputs[i] : setup->shaping),
+        (destination){&state->outputs, outputs_told(setup), i, 1});
+  }
+  whole->outputs = state->outputs;
   if (self->job->system->totals)
     take_totals(self, piece, details);
 }
@@ -206,10 +244,10 @@ void pending_add_totals(const pending_round *self, double *totals) {
   }
 }
 
-void pending_renew(pending_round *self, size_t index, reported_cost *total) {
-  pending_trial *state = state_of(self, index);
-  add_costs(&self->round.trials[index], state->costs, total);
-  free(state->recalled);
-  free(state->costs);
-  *state = (pending_trial){0};
+void pending_add_cost_of(pending_round *self, size_t index, reported_cost *total) {
+  add_costs(&self->round.trials[index], state_of(self, index)->costs, total);
+}
+
+void pending_renew(pending_round *self, size_t index) {
+  forget(state_of(self, index));
 }

@@ -15,9 +15,10 @@ typedef struct {
 /* Each part is made when it is first needed, so a cheap round pays for none. */
 typedef struct {
   uint64_t name;
-  bool *recalled;          /* per cell */
-  double *costs, *shaping; /* per cell, or NAN */
-  double *totals;          /* per cell, what it adds to each */
+  bool *recalled;              /* per cell */
+  double *costs;               /* per cell, or NAN */
+  double *outputs, *residuals; /* as the trial has them */
+  double *totals;              /* per cell, what it adds to each */
 } pending_trial;
 
 /* Zeroed, there is none. */
@@ -29,14 +30,16 @@ typedef struct {
   uint64_t salt; /* what else the results depend on */
   pending_trial *trials;
   round_part *missing;
+  /* Of the run so far: the residuals that a score has, and any other count that one had. */
+  int64_t residual_counts[2];
 } pending_round;
 
 /* Before `round` is filled anew. */
 void pending_clear(pending_round *self);
-/* Before one trial is: adds up its costs, and forgets the rest. */
-void pending_renew(pending_round *self, size_t index, reported_cost *total);
+/* Once one trial has been. */
+void pending_renew(pending_round *self, size_t index);
 
-/* Takes in a piece whose sums are already in its trial. */
+/* Takes in the details of a piece whose sums are already in its trial. */
 void pending_take(pending_round *self, round_part piece, const cell_details *details);
 /* The same piece, for the journal. */
 void pending_record(pending_round *self, round_part piece, const cell_details *details,
@@ -47,6 +50,7 @@ size_t pending_recall(pending_round *self, const record *earlier);
 const round_part *pending_missing(pending_round *self, size_t *count);
 /* Summed in the order of the cells, whichever came first. */
 void pending_add_costs(const pending_round *self, reported_cost *total);
+void pending_add_cost_of(pending_round *self, size_t index, reported_cost *total);
 /* The same, over the cells whose score is finite. */
 void pending_add_totals(const pending_round *self, double *totals);
 

@@ -30,6 +30,10 @@ static void bind_progress(run_progress *progress, archive *store) {
 static void bind_run(run *self, archive *store, void *answer) {
   const job *source = self->job;
   bind_progress(&self->progress, store);
+  if (source->system->has_residuals)
+    archive_integer(store, "progress/residual_count", &self->progress.residual_count);
+  if (source->constraints.count)
+    archive_integer(store, "progress/has_outputs", &self->progress.has_outputs);
   if (self->progress.reported.scores)
     history_use_real_costs(&self->history);
   history_bind(&self->history, store);
@@ -149,6 +153,8 @@ static void end_check(run *self) {
   done->check_due = false;
   done->proven =
       check->result.mean - simulator_sign(self->job->system) * 2 * check->result.standard_error;
+  if (!measurement_is_feasible(check))
+    done->proven = NAN;
   self->phase = PHASE_TRAINING;
   self->unsaved = true;
 }
@@ -166,7 +172,11 @@ bool run_goes_on(run *self) {
     if (reason && !self->expects_arrivals)
       begin_summary(self, reason);
   }
-  return self->phase != PHASE_SUMMARY || !self->measurement.done;
+  if (self->phase != PHASE_SUMMARY || !self->measurement.done)
+    return true;
+  if (stop_status(self->stop) == STATUS_OK && !measurement_is_feasible(&self->measurement))
+    self->stop = STOP_INFEASIBLE;
+  return false;
 }
 
 static void show_cost(const run *self, int64_t more) {
@@ -192,8 +202,10 @@ bool run_ask(run *self, error *err) {
   else if (!source->algorithm->ask(source->search, key_for(self, KEY_ROUNDS), round, err))
     return false;
   pending->cost = round_cost(round);
-  for (size_t i = 0; i < round->count; i++)
-    round->trials[i].drew = false;
+  for (trial *each = round->trials; each < round->trials + round->count; each++) {
+    each->drew = false;
+    each->outputs = each->residuals = NULL;
+  }
   return true;
 }
 
@@ -241,6 +253,39 @@ static void add_totals(const run *self) {
   memcpy((char *)source->algorithm->answer(source->search) + part->offset, totals, part->bytes);
 }
 
+/* Fewer residuals would make a lower loss, and win. */
+static bool check_residuals(run *self, const pending_round *taken, error *err) {
+  int64_t *known = &self->progress.residual_count;
+  for (size_t i = 0; i < COUNT_OF(taken->residual_counts) && taken->residual_counts[i]; i++) {
+    *known = *known ? *known : taken->residual_counts[i];
+    if (*known != taken->residual_counts[i])
+      return FAIL(err, STATUS_FAILED, "%s failed in score: " RESIDUALS_DIFFER,
+                  self->job->system->table.name, (size_t)taken->residual_counts[i], (size_t)*known);
+  }
+  return true;
+}
+
+/* Once a score has succeeded, an output that it did not have is most likely misspelt. */
+static bool check_outputs(run *self, const trial *done, error *err) {
+  const constraint_list *limits = &self->job->constraints;
+  size_t cells = done->rows * done->columns, width = outputs_told(&self->job->setup);
+  bool has_score = false;
+  for (size_t cell = 0; limits->count && !self->progress.has_outputs && cell < cells; cell++)
+    has_score |= isfinite(done->sums[cell / done->rows * done->sums_stride + cell % done->rows]);
+  for (size_t i = 0; has_score && i < limits->output_count; i++) {
+    size_t cell = 0;
+    while (done->outputs && cell < cells && isnan(done->outputs[cell * width + i]))
+      cell++;
+    options *keys = &self->job->options;
+    if (!done->outputs || cell == cells)
+      options_reject(keys, options_key(keys, "constraints.%s", limits->outputs[i]),
+                     "limits an output for which %s gives no number; check its name, to the case",
+                     self->job->system->table.name);
+  }
+  self->progress.has_outputs |= has_score && !self->job->options.failed;
+  return !has_score || options_check(&self->job->options, err);
+}
+
 bool run_tell(run *self, double seconds, error *err) {
   if (self->phase != PHASE_TRAINING) {
     pending_add_costs(&self->pending, &self->reported_in_check);
@@ -249,6 +294,10 @@ bool run_tell(run *self, double seconds, error *err) {
   }
   const job *source = self->job;
   run_progress *done = &self->progress;
+  const trial_round *round = &self->pending.round;
+  if (!check_residuals(self, &self->pending, err) ||
+      (round->count && !check_outputs(self, round->trials, err)))
+    return false;
   outcome result = {0};
   self->unsound = true;
   self->has_drawn |= self->pending.round.count && self->pending.round.trials->drew;
@@ -270,13 +319,16 @@ size_t run_settled_slot(const run *self) {
 bool run_arrive(run *self, size_t slot, double seconds, error *err) {
   run_progress *done = &self->progress;
   const trial *work = &self->slots.round.trials[slot];
+  if (!check_residuals(self, &self->slots, err) || !check_outputs(self, work, err))
+    return false;
   outcome result = {0};
   self->unsound = true;
   self->has_drawn |= work->drew;
   done->rounds += (int64_t)work->rows;
   done->cost += trial_cost(work);
-  pending_renew(&self->slots, slot, &done->reported);
+  pending_add_cost_of(&self->slots, slot, &done->reported);
   self->job->algorithm->arrive(self->job->search, slot, &result);
+  pending_renew(&self->slots, slot);
   if (isfinite(result.best))
     done->barren_generations = 0;
   if (result.exact)
@@ -298,6 +350,18 @@ double run_cost(const run *self) {
          self->progress.reported.cost;
 }
 
+static void warn_of_constraints(const run *self, char **text) {
+  const constraint_list *limits = &self->job->constraints;
+  const measurement *answer = &self->measurement;
+  for (const constraint *each = limits->items; each < limits->items + limits->count; each++)
+    if (self->phase == PHASE_SUMMARY && answer->done && !measurement_meets(answer, each))
+      text_append(text,
+                  "no point was found that meets the constraints, and the answer is the nearest: "
+                  "its %s is %.7g, and must be at %s %.7g\n",
+                  limits->outputs[each->output], answer->outputs[each->output].mean,
+                  each->sign > 0 ? "most" : "least", each->bound);
+}
+
 char *run_warnings(const run *self) {
   const job *source = self->job;
   const char *score = simulator_score_name(source->system);
@@ -314,6 +378,7 @@ char *run_warnings(const run *self) {
                 "%" PRId64 " of the answer's %" PRId64
                 " fresh scores were not finite, and its %s leaves them out\n",
                 result->non_finite, result->non_finite + result->samples, score);
+  warn_of_constraints(self, &text);
   if (self->stop == STOP_DIVERGED)
     text_append(&text,
                 "the search diverged, so the %s may have no limit; give the parameters bounds\n",

@@ -15,6 +15,8 @@ typedef struct {
   double score;                           /* the latest generation's */
   double proven;                          /* what the answer is known to reach, or NAN */
   int64_t check_due, checked_at, check_cost;
+  int64_t residual_count; /* of a fit's scores; 0 until one has succeeded */
+  int64_t has_outputs;    /* whether each constrained output has been seen */
 } run_progress;
 
 typedef enum { PHASE_TRAINING, PHASE_CHECKING, PHASE_SUMMARY } run_phase;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 void recorder_destroy(recorder *self) {
@@ -11,6 +12,7 @@ void recorder_destroy(recorder *self) {
   free(self->outputs);
   free(self->reports);
   free(self->names);
+  free(self->residuals);
 }
 
 void recorder_begin(recorder *self, size_t rows, size_t columns) {
@@ -52,6 +54,17 @@ size_t recorder_output(recorder *self, const char *name) {
   memset(self->outputs + index * cells, 0, cells * sizeof(double));
   memset(self->reports + index * cells, 0, cells * sizeof(double));
   return index;
+}
+
+double *recorder_residuals(recorder *self, size_t cell, size_t count) {
+  cell_details *found = &self->found;
+  if (!found->residual_count) {
+    size_t values = recorder_cells(self) * (found->residual_count = count);
+    found->residuals = self->residuals = reallocate(self->residuals, values, sizeof(double));
+    for (size_t i = 0; i < values; i++)
+      self->residuals[i] = NAN;
+  }
+  return count == found->residual_count ? self->residuals + cell * count : NULL;
 }
 
 const double *details_output(const cell_details *self, const char *name) {

@@ -10,7 +10,10 @@
 /* The field to which outputs named "totals[0]" and so on are added. */
 #define TOTALS "totals"
 
-enum { MOST_OUTPUTS = 1000, MOST_TOTALS = 900 };
+enum { MOST_OUTPUTS = 1000, MOST_TOTALS = 900, MOST_RESIDUALS = 1000000 };
+
+#define RESIDUALS_DIFFER                                                                           \
+  "it has %zu residuals at one point and %zu at another; where it fails, make one of them NaN"
 
 /* The index in such a name; SIZE_MAX for any other. */
 size_t totals_index(const char *name);
@@ -40,6 +43,9 @@ typedef struct {
   size_t output_count;
   const char *names; /* of the outputs, each ending in a NUL */
   size_t names_size;
+  /* Of a fit: so many for one cell, then for the next. They are NAN where a score had none. */
+  const double *residuals;
+  size_t residual_count;
 } cell_details;
 
 /* What the caller wants. It travels as it is. */
@@ -57,6 +63,7 @@ typedef struct {
 
   double *seconds, *outputs, *reports; /* the last: how often each cell reported each output */
   int32_t *fates;
+  double *residuals;
   size_t timed_room, output_room;
   char *names;
 } recorder;
@@ -65,6 +72,8 @@ void recorder_destroy(recorder *self);
 void recorder_begin(recorder *self, size_t rows, size_t columns);
 /* The output's index, which is new if its name is. */
 size_t recorder_output(recorder *self, const char *name);
+/* Room for a cell's residuals; NULL if another cell has had another count. */
+double *recorder_residuals(recorder *self, size_t cell, size_t count);
 static inline size_t recorder_cells(const recorder *self) {
   return self->found.stride * self->found.columns;
 }

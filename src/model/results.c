@@ -1,6 +1,6 @@
 #include "model/results.h"
 
-enum { DREW = 1, TIMED = 2, KEPT = 4 };
+enum { DREW = 1, TIMED = 2, KEPT = 4, RESIDUALS = 8 };
 
 typedef struct {
   uint64_t rows, columns, candidate_bytes, output_count, names_size, flags;
@@ -22,7 +22,7 @@ void results_write(byte_writer *to, const trial *part, size_t state_bytes,
                   details->output_count,
                   details->names_size,
                   (details->drew ? DREW : 0) | (details->seconds ? TIMED : 0) |
-                      (details->kept ? KEPT : 0),
+                      (details->kept ? KEPT : 0) | (details->residual_count ? RESIDUALS : 0),
                   seconds};
   bytes_append(to, &head, sizeof head);
   write_cells(to, part->sums, sizeof(double), part->sums_stride, details);
@@ -36,6 +36,11 @@ void results_write(byte_writer *to, const trial *part, size_t state_bytes,
   bytes_append(to, details->names, details->names_size);
   if (part->candidates)
     bytes_append(to, part->candidates, details->rows * state_bytes);
+  if (!details->residual_count)
+    return;
+  bytes_append(to, &(uint64_t){details->residual_count}, sizeof(uint64_t));
+  write_cells(to, details->residuals, details->residual_count * sizeof(double), details->stride,
+              details);
 }
 
 static bool has_all_names(const cell_details *details) {
@@ -64,6 +69,10 @@ bool results_read(byte_reader *from, results *found) {
   details->outputs = bytes_take(from, head->output_count, cells * sizeof(double));
   details->names = bytes_take(from, head->names_size, 1);
   found->candidates = bytes_take(from, head->rows, head->candidate_bytes);
+  const uint64_t *count = head->flags & RESIDUALS ? bytes_take(from, 1, sizeof *count) : NULL;
+  details->residual_count = count ? *count : 0;
+  if (count)
+    details->residuals = bytes_take(from, *count, cells * sizeof(double));
   return from->next && has_all_names(details);
 }
 

@@ -176,7 +176,8 @@ bool setup_run(simulator *self, const simulator_request *request, error *err) {
       DSML_OK)
     host_fail(setup, "setup failed and gave no reason");
   self->model = setup->model;
-  self->sense = setup->sense;
+  self->has_residuals = setup->has_residuals;
+  self->sense = self->has_residuals ? DSML_LOSS : setup->sense;
   self->lanes = setup->lanes;
   self->scratch_bytes = setup->scratch_bytes;
   self->max_steps = setup->max_steps > 0 ? setup->max_steps : 1;
@@ -201,6 +202,9 @@ bool setup_run(simulator *self, const simulator_request *request, error *err) {
     return false;
   if (!self->field_count)
     host_fail(setup, "setup declares no field");
+  if (self->has_residuals && (self->table.step || self->table.advance))
+    host_fail(setup,
+              "it has residuals and takes steps; a fit runs its whole simulation in one call");
   /* A state travels as one message, whose size MPI holds in an int. */
   if (self->state_bytes > 1000000000)
     host_fail(setup,

@@ -41,6 +41,7 @@ typedef struct simulator {
   const bridge *bridge; /* NULL for a model in this process */
   void *model;
   dsml_sense sense;
+  bool has_residuals;
   size_t lanes; /* 0 for a system that takes plain arrays */
   size_t batch; /* the trajectories that end together, because one call computes them at once */
   size_t scratch_bytes;

@@ -6,9 +6,19 @@
 #include "model/opaque.h"
 #include "model/workspace.h"
 
+#include <float.h>
 #include <string.h>
 
 enum { PURPOSE_LEAD, PURPOSE_FUTURE };
+
+static bool looks_single(double value) {
+  return fabs(value) < FLT_MAX && (float)value == value && value != floor(value);
+}
+
+bool scores_agree(double a, double b) {
+  double precision = looks_single(a) && looks_single(b) ? 8 * FLT_EPSILON : 1e-11;
+  return a == b || fabs(a - b) <= precision * fmin(fabs(a), fabs(b));
+}
 
 int64_t trial_cost(const trial *self) {
   int64_t row_cost = self->rule.lead_steps;

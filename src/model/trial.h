@@ -36,9 +36,13 @@ typedef struct {
   /* Results. */
   double *sums; /* [column * sums_stride + row] */
   size_t sums_stride;
-  void *candidates;      /* if not NULL, each row's state after the lead */
-  const double *shaping; /* the engine's, if the algorithm asks: that output of each cell, or NAN */
-  bool drew;             /* whether any future drew random numbers */
+  void *candidates; /* if not NULL, each row's state after the lead */
+  bool drew;        /* whether any future drew random numbers */
+  /* The engine's, for one cell after another, with the cells a column at a time: the outputs that
+   * the algorithm asks for, or NAN, and a fit's residuals. Each is NULL if no cell had any. */
+  const double *outputs, *residuals;
+  bool wants_residuals;
+  size_t residual_count;
 
   const char *row_noun, *column_noun; /* for messages: "mutant" and "future", say */
 } trial;
@@ -75,6 +79,14 @@ static inline double trial_longest_cell(const trial *self, size_t column) {
 /* Without a lead each cell stands alone, and is one evaluation of its row. */
 static inline bool trial_is_evaluations(const trial *self) {
   return !self->rule.lead_steps && self->columns;
+}
+
+/* Whether two scores of one point differ by no more than the round-off of a long sum, whose order
+ * threads may change: in doubles, or in floats if both could be one. */
+bool scores_agree(double a, double b);
+
+static inline bool outputs_agree(double a, double b) {
+  return scores_agree(a, b) || (isnan(a) && isnan(b));
 }
 
 int64_t trial_cost(const trial *self);

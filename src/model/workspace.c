@@ -69,6 +69,32 @@ static void call_metric(dsml_call *call, const char *name, double value) {
   add_output(self, index, self->reported[index]++ % call->lanes, name, value);
 }
 
+double workspace_residuals(workspace *self, size_t lane, const double *values, size_t count,
+                           size_t stride) {
+  if (self->has_message)
+    return NAN;
+  if (!count || count > MOST_RESIDUALS)
+    return call_fail(&self->call, "it has %zu residuals, and may have from 1 to %d", count,
+                     MOST_RESIDUALS);
+  double sum = 0;
+  for (size_t i = 0; i < count; i++)
+    sum += values[i * stride] * values[i * stride];
+  if (!isfinite(sum) || self->outputs != OUTPUTS_OF_SCORES || !self->record)
+    return sum;
+  double *kept = recorder_residuals(self->record, workspace_cell(self, lane), count);
+  if (!kept)
+    call_fail(&self->call, RESIDUALS_DIFFER, count, self->record->found.residual_count);
+  for (size_t i = 0; kept && i < count; i++)
+    kept[i] = values[i * stride];
+  return sum;
+}
+
+static void call_residuals(dsml_call *call, const double *values, size_t count) {
+  for (size_t lane = 0; lane < call->lanes; lane++)
+    call->score[lane] =
+        workspace_residuals(workspace_of(call), lane, values + lane, count, call->stride);
+}
+
 /* A cost for only some of the lanes would depend on which trajectories share a call. */
 static void check_reports(workspace *self) {
   const cell_details *found = &self->record->found;
@@ -117,7 +143,8 @@ workspace *workspace_create(const simulator *system) {
                            .uniforms = call_uniforms,
                            .seeds = call_seeds,
                            .fail = call_fail,
-                           .metric = call_metric};
+                           .metric = call_metric,
+                           .residuals = call_residuals};
   return self;
 }
 

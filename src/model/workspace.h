@@ -50,6 +50,9 @@ static inline size_t workspace_cell(const workspace *self, size_t lane) {
 
 /* A further output of one lane's score. */
 void workspace_output(workspace *self, size_t lane, const char *name, double value);
+/* The residuals of one lane's score, `stride` apart. Returns the sum of their squares. */
+double workspace_residuals(workspace *self, size_t lane, const double *values, size_t count,
+                           size_t stride);
 
 double workspace_bytes(const simulator *system);
 workspace *workspace_create(const simulator *system);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/console.h"
+#include "base/text.h"
 #include "store/status.h"
 
 #include <inttypes.h>
@@ -20,6 +21,28 @@ static json_t *named_parameters(const job *source, const void *answer) {
   for (size_t i = 0; i < list->count; i++)
     json_object_set_new(named, list->views[i]->name, json_parameter(list->views[i], &values, i));
   return named;
+}
+
+/* By name, or as a list where the parameters have none. */
+static json_t *standard_errors_of(const job *source) {
+  const algorithm *table = source->algorithm;
+  const double *errors = table->standard_errors ? table->standard_errors(source->search) : NULL;
+  const parameter_list *list = &source->system->parameters;
+  json_t *all = !errors ? json_null() : list->count ? json_object() : json_array();
+  for (size_t i = 0; errors && i < job_dimension(source); i++)
+    if (list->count)
+      json_object_set_new(all, list->views[i]->name, json_finite(errors[i]));
+    else
+      json_array_append_new(all, json_finite(errors[i]));
+  return all;
+}
+
+static json_t *constrained_outputs(const measurement *answer) {
+  const constraint_list *limits = &answer->job->constraints;
+  json_t *all = json_object();
+  for (size_t i = 0; i < limits->output_count; i++)
+    json_object_set_new(all, limits->outputs[i], json_finite(answer->outputs[i].mean));
+  return all;
 }
 
 static json_t *warnings_of(const run *source) {
@@ -43,6 +66,13 @@ json_t *summary_create(const run *source, double seconds, json_t *metrics) {
   json_object_set_new(summary, "non_finite_samples", json_integer(score->non_finite));
   json_object_set_new(summary, "non_finite", json_integer(source->progress.non_finite));
   json_object_set_new(summary, "parameters", named_parameters(task, answer));
+  if (task->system->has_residuals && task->algorithm->standard_errors)
+    json_object_set_new(summary, "standard_errors", standard_errors_of(task));
+  if (task->constraints.count) {
+    json_object_set_new(summary, "feasible",
+                        json_boolean(measurement_is_feasible(&source->measurement)));
+    json_object_set_new(summary, "outputs", constrained_outputs(&source->measurement));
+  }
   if (metrics)
     json_object_set(summary, "metrics", metrics);
   json_object_set_new(summary, "warnings", warnings_of(source));
@@ -65,13 +95,16 @@ static int usual_digits(double value) {
   return (int)fmin(digits_for(value, 1e-4), 15);
 }
 
-static void say_each(json_t *object, bool in_full) {
+static void say_each(json_t *object, const json_t *errors, bool in_full) {
   const char *name;
   json_t *item;
   json_object_foreach(object, name, item) {
     size_t digits = (size_t)usual_digits(json_number_value(item));
     char *text = in_full ? json_format(item)
                          : json_dumps(item, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits));
+    const json_t *doubt = json_object_get(errors, name);
+    if (json_is_real(doubt))
+      text_append(&text, " +- %.4g", json_real_value(doubt));
     console_say("  %s = %s", name, text);
     free(text);
   }
@@ -98,6 +131,9 @@ void summary_say(const json_t *summary, const run *source) {
     console_say("  %s %.*g +- %.2g (standard error of %" PRId64 " fresh scores)", name, digits,
                 score->mean, score->standard_error, score->samples);
   if (json_object_size(json_object_get(summary, "parameters")) <= 50)
-    say_each(json_object_get(summary, "parameters"), true);
-  say_each(json_object_get(summary, "metrics"), false);
+    say_each(json_object_get(summary, "parameters"), json_object_get(summary, "standard_errors"),
+             true);
+  if (json_object_size(json_object_get(summary, "outputs")) <= 50)
+    say_each(json_object_get(summary, "outputs"), NULL, false);
+  say_each(json_object_get(summary, "metrics"), NULL, false);
 }

@@ -149,6 +149,8 @@ void members_keep_up(members *self, double now) {
 
 /* NULL unless the run failed by itself. The caller frees it. */
 static char *own_failure(const run *source) {
+  if (source->stop == STOP_INFEASIBLE)
+    return text_copy("no point was found that meets the constraints");
   if (source->stop != STOP_NON_FINITE)
     return NULL;
   if (!source->progress.generations)
@@ -184,7 +186,7 @@ void members_end_run(members *self, member *item, bool say_usage) {
   char *barren = own_failure(source);
   if (barren)
     console_note("%s: %s", item->source.folder, barren);
-  self->any_failed |= barren != NULL;
+  self->failure = barren && self->failure != STOP_NON_FINITE ? source->stop : self->failure;
   json_t *summary = summary_create(source, member_seconds(item, clock_now()), item->metrics);
   json_t *usage = usage_summary(self->usage, clock_now() - self->began);
   json_object_set_new(summary, "ranks", usage);
@@ -236,9 +238,7 @@ static void recall_summaries(members *self) {
 }
 
 static stop_reason sweep_ending(const members *self) {
-  return self->end->reason  ? self->end->reason
-         : self->any_failed ? STOP_NON_FINITE
-                            : STOP_SWEEP_DONE;
+  return self->end->reason ? self->end->reason : self->failure ? self->failure : STOP_SWEEP_DONE;
 }
 
 static void end_sweep(members *self) {

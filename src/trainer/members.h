@@ -15,7 +15,7 @@ typedef struct {
   member *lingering; /* they have ended, and ranks may still hold their slots */
   size_t active_count, most_active, started, retired;
   json_t *summaries;
-  bool any_failed; /* by itself, which does not end the others */
+  stop_reason failure; /* of any that failed by itself, which does not end the others */
   double began, status_written;
 } members;
 

@@ -157,6 +157,15 @@ void recording_drop_saved(recording *self) {
   self->saved_round = self->run->progress.rounds;
 }
 
+static bool meets_constraints(const constraint_list *limits, const cell_details *one_cell) {
+  for (const constraint *each = limits->items; each < limits->items + limits->count; each++) {
+    const double *value = details_output(one_cell, limits->outputs[each->output]);
+    if (!value || !(each->sign * (*value - each->bound) <= 0))
+      return false;
+  }
+  return true;
+}
+
 /* Before the journal has the piece: if a kill comes between, it runs again and is no better. */
 static bool offer_folder(recording *self, const pending_round *pending, const piece_report *report,
                          error *err) {
@@ -166,6 +175,11 @@ static bool offer_folder(recording *self, const pending_round *pending, const pi
   if (!sums)
     return true;
   char *folder = kept_folder(self->run->job->output, work->number);
+  if (!meets_constraints(&self->run->job->constraints, report->details)) {
+    tree_remove(folder);
+    free(folder);
+    return true;
+  }
   bool ok =
       lock_check(self->lock, err) &&
       best_folder_offer(&self->best, folder,
@@ -187,8 +201,7 @@ bool recording_take(recording *self, const piece_report *report, error *err) {
   if (self->states->system && piece_trial(&report->piece).candidates)
     kept_states_add(self->states, piece_trial(&report->piece).candidates, details->rows,
                     pending->number);
-  if (details->output_count)
-    pending_take(pending, part, details);
+  pending_take(pending, part, details);
   if (!is_arrival && !details->seconds && !details->kept && self->run->phase != PHASE_SUMMARY &&
       !piece_is_costly(&report->piece, report->seconds))
     return true;

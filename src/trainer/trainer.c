@@ -33,9 +33,9 @@ typedef struct {
 static exit_status exit_status_of(const trainer *self) {
   if (self->end.reason == STOP_ERROR)
     return self->end.failure.status;
-  return self->end.reason       ? stop_status(self->end.reason)
-         : self->all.any_failed ? STATUS_FAILED
-                                : STATUS_OK;
+  return self->end.reason    ? stop_status(self->end.reason)
+         : self->all.failure ? STATUS_FAILED
+                             : STATUS_OK;
 }
 
 static bool is_under_way(const trainer *self) {

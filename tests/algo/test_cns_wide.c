@@ -71,8 +71,10 @@ static double generations_of(problem task, int seed) {
   return spent_by_generations(task, seed, true);
 }
 
+/* With the update that arrival has, in which no sample repels. */
 static double time_on_one_rank(problem task, int seed) {
-  return spent_by_generations((problem){task.name, "", task.dimension, 1}, seed, false);
+  return spent_by_generations((problem){task.name, "repel = false", task.dimension, 1}, seed,
+                              false);
 }
 
 static double median_of(double (*measure)(problem, int), problem task) {

@@ -193,7 +193,7 @@ def test_members_of_a_sweep_end_while_ranks_hold_their_slots(uneven):
 
 @pytest.mark.parametrize(
     ("key", "cause"),
-    [("samples = 6", "at least parallel, 7"), ("surrogate = true", 'order = "generation"')],
+    [("samples = 6", "at least parallel, 7"), ('shaping = "bonus"', 'must be "generation"')],
 )
 def test_what_cannot_work_by_arrival_is_refused(uneven, key, cause):
     run = uneven("def loss(x):\n    return x @ x\n", f"dimension = 2\n{ARRIVAL}{key}")

@@ -34,7 +34,7 @@ def python_run(new_run, tmp_path):
 )
 def test_a_good_start_stays_the_answer(python_run, model, keys):
     run = python_run(model, CLOSE + keys)
-    run.train()
+    run.train("cns.descent=false")  # which would find the minimum at once
     assert list(run["state/x"]) == [0.301] * 20
     assert "the answer is the start" in run.summary["warnings"][0]
 

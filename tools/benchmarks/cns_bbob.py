@@ -1,55 +1,92 @@
-"""Targets reached on the 24 BBOB functions, beside pycma with IPOP restarts.
+"""Targets reached on COCO's 24 noiseless functions, beside the best peer at each budget.
 
-Usage: cns_bbob.py [DIMENSION...]. pycma takes about 15 minutes in all, so its results are cached.
+Usage: cns_bbob.py [DIMENSION...]. All begin at the origin. The peers get BBOB's box, and a deviation
+of 2; dsml gets nothing but stop.cost. It was tuned on instances 1 to 15.
 """
 
-import json
-import os
 import sys
-from pathlib import Path
+from typing import Any
 
-import cma
 import cocoex
 import numpy as np
-from cns_peers import PRECISION, Counted, run_dsml, run_pycma
+from cns_peers import evaluations_of, python_system
+from coco_peers import TARGETS, Traced, bipop, cached, first_hits, hits_of, lq_cma, slsqp
+from coco_plot import plot_targets, share
 from common import cases, row, sized, table
 
-NAMES = """Sphere, Separable ellipsoid, Separable Rastrigin, Büche-Rastrigin, Linear slope,
-Attractive sector, Step ellipsoid, Rosenbrock, Rotated Rosenbrock, Ellipsoid, Discus, Bent cigar,
-Sharp ridge, Different powers, Rastrigin, Weierstrass, Schaffer F7, Ill-conditioned Schaffer F7,
-Griewank-Rosenbrock, Schwefel, Gallagher 101, Gallagher 21, Katsuura, Lunacek""".split(",")
-TARGETS = np.logspace(2, -8, 51)
-INSTANCES = cases(range(1, 6))
-BUDGET_PER_DIMENSION = sized(10_000, 50)
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "dsml-benchmarks"
+INSTANCES = cases(range(101, 106))
+BUDGETS = (20, 100, 1000)  # per dimension
+PEERS = {"SLSQP": (slsqp, 1000), "lq-CMA-ES": (lq_cma, 100), "pycma, BIPOP": (bipop, 1000)}
+GROUPS = {
+    "separable": range(1, 6),
+    "mild valleys": range(6, 10),
+    "narrow valleys": range(10, 15),
+    "many minima on a slope": range(15, 20),
+    "many minima, no slope": range(20, 25),
+}
+# The job's head, and the keys of [cns].
+ABLATIONS = {
+    "dsml": ("", ""),
+    "descent = false": ("", "descent = false"),
+    "surrogate = false": ("", "surrogate = false"),
+    "adapt_surrogate = false": ("", "adapt_surrogate = false"),
+    "repel = false": ("", "repel = false"),
+    "early_scan = false": ("", "early_scan = false"),
+    "parallel = 16": ("parallel = 16", ""),
+    "and surrogate = false": ("parallel = 16", "surrogate = false"),
+    "and descent = false": ("parallel = 16", "surrogate = false\ndescent = false"),
+}
 
 
-def gaps(function: int, dimension: int, instance: int) -> tuple[float, float]:
-    """The least distance to the optimal value: ours, then pycma's."""
-    problem = cocoex.BareProblem("bbob", function, dimension, instance)
-    least, budget = problem.best_value(), BUDGET_PER_DIMENSION * dimension
-    seed = 100 * function + instance
-    path = CACHE / f"cma-{cma.__version__}" / f"f{function}-d{dimension}-i{instance}-{budget}.json"
-    if not path.exists():
-        theirs = run_pycma(Counted(problem, least, budget), dimension, seed)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps([theirs.gap, theirs.evaluations]))
-    system = f"function = {function}\ninstance = {instance}"
-    return (
-        run_dsml("bbob", system, dimension, seed, least + 0.99 * PRECISION, budget)[0] - least,
-        json.loads(path.read_text())[0],
+def problems(dimension: int) -> list[Any]:
+    pairs = [(function, instance) for function in cases(range(1, 25)) for instance in INSTANCES]
+    return [cocoex.BareProblem("bbob", f, dimension, i) for f, i in pairs]
+
+
+def by_dsml(problem: Any, head: str = "", keys: str = "") -> list[float]:
+    least, budget = problem.best_value(), sized(BUDGETS[-1], 10) * problem.dimension
+    system = f"function = {problem.function}\ninstance = {problem.instance}"
+    job = (
+        f"seed = {100 * problem.function + problem.instance}\n{head}\n"
+        f"{python_system('bbob', problem.dimension, system)}[cns]\n{keys}\n"
+        f"[stop]\ncost = {budget}\ntarget = {least + 0.99 * TARGETS[-1]}\n"
+    )
+    return first_hits(evaluations_of(job, budget)["loss"] - least)
+
+
+def by_peer(problem: Any, name: str) -> Any:
+    (search, budget), f, d, i = PEERS[name], problem.function, problem.dimension, problem.instance
+    traced = Traced(problem, problem.best_value(), sized(budget, 10) * d)
+    return cached(
+        f"{search.__name__}-f{f}-d{d}-i{i}-{traced.budget}",
+        lambda: hits_of(search, traced, d, 100 * f + i),
     )
 
 
+def shares(hits: Any, dimension: int, most: int = BUDGETS[-1]) -> str:
+    return " / ".join(share(hits, each * dimension) for each in BUDGETS if each <= most)
+
+
 def main() -> None:
-    dimensions = [int(word) for word in sys.argv[1:]] or cases([2, 10, 20])
-    table("Function", *(f"d = {d}: {who}" for d in dimensions for who in ("dsml", "pycma")))
-    rows = []
-    for function, name in enumerate(cases(NAMES), 1):
-        found = np.array([[gaps(function, d, i) for i in INSTANCES] for d in dimensions])
-        rows.append((found[..., None] <= TARGETS).sum(axis=(1, 3)).ravel())
-        row(f"{function} {name.strip()}", *rows[-1])
-    row(f"All, of {len(NAMES) * len(INSTANCES) * len(TARGETS)}", *np.sum(rows, axis=0))
+    budgets = {name: budget for name, (_, budget) in PEERS.items()}
+    curves: dict[int, dict[str, Any]] = {}
+    table("% of targets at 20 d / 100 d / 1000 d", "dsml", *PEERS)
+    for d in [int(word) for word in sys.argv[1:]] or cases([2, 5, 10, 20]):
+        curves[d] = {"dsml": [by_dsml(each) for each in problems(d)]}
+        curves[d] |= {name: [by_peer(each, name) for each in problems(d)] for name in PEERS}
+        cells = (shares(hits, d, budgets.get(who, BUDGETS[-1])) for who, hits in curves[d].items())
+        row(f"d = {d}", *cells)
+    plot_targets("bbob", curves, BUDGETS[-1], budgets)
+
+    table(f"d = {d}", "dsml", *PEERS)
+    for group, functions in cases(list(GROUPS.items())):
+        among = [each.function in functions for each in problems(d)]
+        parts = {who: np.array(hits)[among] for who, hits in curves[d].items()}
+        row(group, *(shares(hits, d, budgets.get(who, BUDGETS[-1])) for who, hits in parts.items()))
+
+    table("d = 5", "% of targets at 20 d / 100 d / 1000 d")
+    for name, keys in ABLATIONS.items():
+        row(name, shares([by_dsml(each, *keys) for each in problems(5)], 5))
 
 
 if __name__ == "__main__":

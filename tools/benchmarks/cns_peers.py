@@ -8,7 +8,10 @@ from typing import Any
 import cma
 import h5py
 import numpy as np
-from common import HERE, trained
+from common import HERE, ROOT, trained
+
+sys.path.insert(0, str(ROOT / "tools" / "python"))
+import dsml  # noqa: E402
 
 SIGMA = 2.0
 PRECISION = 1e-8
@@ -49,12 +52,24 @@ def run_pycma(counted: Counted, dimension: int, seed: int, surrogate: bool = Fal
     return counted
 
 
+def python_system(model: str, dimension: int, keys: str) -> str:
+    return (
+        f'[system]\npython = "{HERE}/models/{model}.py"\n'
+        f'interpreter = "{sys.executable}"\ndimension = {dimension}\n{keys}\n'
+    )
+
+
 def job_for(model: str, system: str, dimension: int, seed: int, cns: str, stop: str) -> str:
     return (
-        f'seed = {seed}\n[system]\npython = "{HERE}/models/{model}.py"\n'
-        f'interpreter = "{sys.executable}"\ndimension = {dimension}\n{system}\n'
+        f"seed = {seed}\n{python_system(model, dimension, system)}"
         f"[cns]\nmean = {start_point(dimension, seed)}\nsigma = {SIGMA}\n{cns}\n[stop]\n{stop}\n"
     )
+
+
+def evaluations_of(job: str, budget: int) -> dict[str, Any]:
+    """The first so many of a run, in their order."""
+    with trained(job) as folder:
+        return {name: values[:budget] for name, values in dsml.load(folder).evaluations.items()}
 
 
 def run_dsml(

@@ -63,14 +63,14 @@ def steps(mutants: int, mu: int, tau: int) -> int:
 
 @contextmanager
 def trained(job: str, program: Sequence[str] = (str(TRAIN),)) -> Iterator[Path]:
-    """The run's folder. The job may end by its wall time."""
+    """The run's folder. The job may end by its wall time, or with no feasible point."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "job.toml").write_text(job)
         command = [*program, f"{folder}/job.toml", "--output", f"{folder}/run", "--quiet"]
         done = subprocess.run(
             command, env=os.environ | LOCAL_MPI, stdin=subprocess.DEVNULL, capture_output=True
         )
-        if done.returncode not in (0, 75):
+        if done.returncode not in (0, 75) and b"meets the constraints" not in done.stderr:
             raise RuntimeError(done.stderr.decode())
         yield Path(folder, "run")
 

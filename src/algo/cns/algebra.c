@@ -28,6 +28,12 @@ DSML_SIMD void combine_rows(const double *rows, size_t count, size_t width, cons
       add_multiple(sum, weights[i], rows + i * width, width);
 }
 
+DSML_SIMD void add_variance_score(double *restrict gradient, double gain, const double *restrict z,
+                                  size_t count) {
+  for (size_t j = 0; j < count; j++)
+    gradient[j] += gain * (z[j] * z[j] - 1);
+}
+
 /* Gram and Schmidt's method, modified. Removing a direction from all later rows at once leaves
  * the processor independent sums to overlap. */
 DSML_SIMD static void orthogonalise_block(double *rows, size_t count, size_t width,
@@ -135,6 +141,35 @@ bool solve_positive(const double *a, size_t size, double *b) {
   double *copy = by_columns(a, size, size);
   dposv_("L", &n, &one, copy, &n, b, &n, &status, 1);
   free(copy);
+  return status == 0;
+}
+
+bool cholesky(double *a, size_t size) {
+  int n = (int)size, status = -1;
+  /* Read by columns, the lower triangle is the upper. */
+  if (!has_nan(a, size * size))
+    dpotrf_("U", &n, a, &n, &status, 1);
+  return status == 0;
+}
+
+void solve_lower(const double *l, size_t size, double *b) {
+  for (size_t i = 0; i < size; i++)
+    b[i] = (b[i] - dot(l + i * size, b, i)) / l[i * size + i];
+}
+
+void solve_transposed(const double *l, size_t size, double *b) {
+  for (size_t i = size; i-- > 0;) {
+    b[i] /= l[i * size + i];
+    add_multiple(b, -b[i], l + i * size, i);
+  }
+}
+
+bool eigenvectors(double *a, size_t size, double *values) {
+  int n = (int)size, room = 3 * n, status = -1;
+  double *work = allocate(3 * size, sizeof *work);
+  if (!has_nan(a, size * size))
+    dsyev_("V", "L", &n, a, &n, values, work, &room, &status, 1, 1);
+  free(work);
   return status == 0;
 }
 

@@ -36,6 +36,9 @@ void multiply(transposes form, size_t rows, size_t columns, size_t inner, double
 /* sum = the rows, each times its weight. */
 void combine_rows(const double *rows, size_t count, size_t width, const double *weights,
                   double *sum);
+/* gradient += gain (z^2 - 1), which is the score of a Gaussian's log deviations. */
+void add_variance_score(double *restrict gradient, double gain, const double *restrict z,
+                        size_t count);
 /* Makes each block of `width` rows orthogonal, and keeps their lengths. */
 void orthogonalise(double *rows, size_t count, size_t width);
 
@@ -50,6 +53,14 @@ bool least_squares(const double *a, size_t rows, size_t columns, double *b);
 
 /* Puts in b the x with a x = b, from the lower triangle of a. False unless positive definite. */
 bool solve_positive(const double *a, size_t size, double *b);
+/* Overwrites the lower triangle of a with the l that has l l' = a. False unless positive definite.
+ */
+bool cholesky(double *a, size_t size);
+/* Put in b the x with l x = b, and with l' x = b. */
+void solve_lower(const double *l, size_t size, double *b);
+void solve_transposed(const double *l, size_t size, double *b);
+/* The eigenvalues of a symmetric matrix, rising. Its rows become their unit vectors. */
+bool eigenvectors(double *a, size_t size, double *values);
 /* Puts in each of `count` rows b the x with a x = b. False if a is singular. */
 bool solve_rows(const double *a, size_t size, double *rows, size_t count);
 

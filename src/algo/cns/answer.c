@@ -22,7 +22,11 @@ static void move_to_centre(answer *self, const distribution *source) {
 
 void answer_create(answer *self, const distribution *first, population *scratch) {
   const cns_settings *settings = first->settings;
-  *self = (answer){settings, state_create(settings->system), INFINITY, .noisy = settings->noisy,
+  *self = (answer){settings,
+                   state_create(settings->system),
+                   INFINITY,
+                   allocate(settings->constraints->output_count, sizeof(double)),
+                   .noisy = settings->noisy,
                    .start = allocate(1, settings->space.field->bytes)};
   memcpy(self->state, settings->start, settings->system->state_bytes);
   if (settings->scores_start)
@@ -35,6 +39,7 @@ void answer_create(answer *self, const distribution *first, population *scratch)
 void answer_destroy(answer *self) {
   free(self->state);
   free(self->start);
+  free(self->outputs);
 }
 
 void answer_bind(answer *self, archive *store, const void *stored) {
@@ -45,6 +50,11 @@ void answer_bind(answer *self, archive *store, const void *stored) {
   archive_integer(store, "cns/answer/feasible", &self->feasible);
   archive_integer(store, "cns/answer/held", &self->held);
   archive_reals(store, "cns/answer/duel", self->duel, COUNT_OF(self->duel));
+  if (self->settings->constraints->count)
+    archive_reals(store, "cns/answer/outputs", self->outputs,
+                  self->settings->constraints->output_count);
+  if (store->loading ? archive_find(store, "cns/answer/jitter") != NULL : self->jitter > 0)
+    archive_real(store, "cns/answer/jitter", &self->jitter);
   const field *part = self->settings->space.field;
   if (self->held == AGAINST_START)
     archive_bind(store, "cns/answer/start", part->type, 1, &part->count, self->start);
@@ -74,8 +84,8 @@ void answer_import(answer *self, const void *values, double loss) {
 void answer_defend(answer *self, const population *scored) {
   const cns_settings *settings = self->settings;
   /* An imported point and the job's start have only one score each to go by. */
-  if (scored && scored->lists_start && scored->losses[scored->count] < self->loss)
-    answer_import(self, settings->space.start_values, scored->losses[scored->count]);
+  if (scored && scored->lists_start && population_standing(scored, scored->count) < self->loss)
+    answer_import(self, settings->space.start_values, population_standing(scored, scored->count));
   if (!settings->scores_start || !self->feasible || (scored && !isfinite(self->loss)))
     return;
   self->held = AGAINST_START;
@@ -85,7 +95,9 @@ void answer_defend(answer *self, const population *scored) {
 void answer_take_duel(answer *self, double gain) {
   /* A first search may begin far behind a good start, and that must soon be forgotten. */
   bool is_first = self->held == AGAINST_START;
-  const double memory = is_first ? 0.8 : 0.95, least_weight = is_first ? 4 : 8, standard_errors = 3;
+  const double memory =
+                   is_first && !(self->duel[GAIN] > 0 && self->settings->robust_noise) ? 0.8 : 0.95,
+               least_weight = is_first ? 4 : 8, standard_errors = 3;
   double *sums = self->duel;
   if (gain == INFINITY) /* the answer failed, and the centre did not */
     self->held = FREE;
@@ -102,18 +114,31 @@ void answer_take_duel(answer *self, double gain) {
     self->held = FREE;
 }
 
-void answer_offer(answer *self, const void *values, double loss) {
+void answer_offer(answer *self, const void *values, double loss, const double *outputs) {
+  /* One pair of twins shows only a part of the jitter, and the luckiest of many scores all of it.
+   */
+  double luck = self->jitter && isfinite(self->loss) ? 16 * self->jitter * fabs(self->loss) : 0;
   /* Until the centre is feasible, some feasible sample must stand in for it. */
-  if ((!self->noisy || !self->feasible) && loss < self->loss)
-    answer_import(self, values, loss);
+  if ((self->noisy && self->feasible) || !(loss < self->loss - luck))
+    return;
+  answer_import(self, values, loss);
+  memcpy(self->outputs, outputs, self->settings->constraints->output_count * sizeof *outputs);
 }
 
-void answer_follow(answer *self, const distribution *source, population *scratch) {
+bool answer_take_twins(answer *self, double first, double second) {
+  bool agree = scores_agree(first, second);
+  if (agree && first != second)
+    self->jitter = fmax(self->jitter, fabs(first / second - 1));
+  return agree;
+}
+
+void answer_follow(answer *self, const distribution *source, population *scratch, bool is_inside) {
   if (self->held == AGAINST_START && self->duel[GAIN] <= 0) {
     memcpy(values_of(self), self->start, self->settings->space.field->bytes);
     return;
   }
-  if (!self->noisy || self->held == AFTER_RESTART || !centre_is_feasible(source, scratch))
+  if (!self->noisy || self->held == AFTER_RESTART || !is_inside ||
+      !centre_is_feasible(source, scratch))
     return;
   move_to_centre(self, source);
   self->feasible = true;

@@ -10,7 +10,9 @@
 typedef struct {
   const cns_settings *settings;
   void *state;
-  double loss; /* without noise; infinite until a sample has scored */
+  double loss;     /* its standing, without noise; infinite until a sample has scored */
+  double *outputs; /* those that are constrained, without noise */
+  double jitter;   /* the most that round-off has moved a score, as a fraction of it */
   int64_t noisy, feasible, held;
   void *start; /* the field's values that the first search must beat under noise */
   /* While held: fading sums of the centre's gain over the answer, of its square, and of 1. */
@@ -33,9 +35,11 @@ void answer_import(answer *self, const void *values, double loss);
  */
 void answer_defend(answer *self, const population *scored);
 /* A feasible point that has been scored. */
-void answer_offer(answer *self, const void *values, double loss);
-/* Under noise, moves to the centre if it may. */
-void answer_follow(answer *self, const distribution *source, population *scratch);
+void answer_offer(answer *self, const void *values, double loss, const double *outputs);
+/* Two scores of one point. Returns whether they differ by no more than round-off. */
+bool answer_take_twins(answer *self, double first, double second);
+/* Under noise, moves to the centre if it may, and is inside the job's constraints. */
+void answer_follow(answer *self, const distribution *source, population *scratch, bool is_inside);
 void answer_hold(answer *self);
 
 bool answer_is_start(const answer *self);

@@ -24,6 +24,7 @@ typedef struct {
   arrived_samples arrived;
   arrival_progress now;
   population drawn; /* one sample at a time */
+  double *outputs;  /* room for the constrained ones of two rows */
 } arrivals;
 
 /* Gives every slot its first task. *trials has one for each slot, for good. */

@@ -8,6 +8,7 @@ enum { AGES = 16 };
 void arrived_destroy(arrived_samples *self) {
   free(self->each);
   free(self->points);
+  free(self->outputs);
 }
 
 static void make_room(arrived_samples *self, const search *source) {
@@ -16,6 +17,8 @@ static void make_room(arrived_samples *self, const search *source) {
     return;
   self->room = samples;
   self->each = reallocate(self->each, samples, sizeof *self->each);
+  self->outputs = reallocate(self->outputs, samples * source->settings.constraints->output_count,
+                             sizeof(double));
   self->points =
       reallocate(self->points, samples * source->settings.space.dimension, sizeof(double));
 }
@@ -32,19 +35,27 @@ void arrived_bind(arrived_samples *self, const search *source, archive *store) {
                (size_t[]){count, sizeof(arrival) / sizeof(double)}, self->each);
   archive_reals(store, "cns/arrival/arrived_points", self->points,
                 count * source->settings.space.dimension);
+  size_t width = source->settings.constraints->output_count;
+  if (width)
+    archive_reals(store, "cns/arrival/arrived_outputs", self->outputs, count * width);
 }
 
-bool arrived_add(arrived_samples *self, const search *source, arrival sample, const double *point) {
+bool arrived_add(arrived_samples *self, const search *source, arrival sample, const double *point,
+                 const double *outputs) {
   size_t d = source->settings.space.dimension, at = (size_t)self->count++;
   make_room(self, source);
   self->each[at] = sample;
   memcpy(self->points + at * d, point, d * sizeof *point);
+  size_t width = source->settings.constraints->output_count;
+  memcpy(self->outputs + at * width, outputs, width * sizeof *outputs);
   return at + 1 == search_size(source).samples;
 }
 
 static void fill_population(const arrived_samples *self, population *samples) {
   const search_space *space = &samples->settings->space;
   population_begin(samples, (size_t)self->count);
+  memcpy(samples->outputs, self->outputs,
+         samples->count * samples->settings->constraints->output_count * sizeof(double));
   for (size_t i = 0; i < samples->count; i++) {
     const double *point = self->points + i * space->dimension;
     for (int f = 0; f < FACTORS; point += space->counts[f++])
@@ -86,7 +97,7 @@ static void learn_in_noise(const arrived_samples *self, search *target, uint64_t
   size_t count = (size_t)self->count, *ages = allocate(count, sizeof *ages);
   for (size_t i = 0; i < count; i++)
     ages[i] = age_of(&self->each[i]);
-  if (target->settings.rule == UPDATE_RANK)
+  if (target->settings.rule == UPDATE_RANK && !target->settings.constraints->count)
     rank_within_ages(target->population.losses, ages, count);
   double *both = allocate(2 * count, sizeof *both);
   rollout_halves halves = {both, both + count, 0, search_size(target).rollouts == 1};

@@ -74,7 +74,11 @@ static void scoring(void *state, answer_scoring *result) {
                              .known = !self->answer.feasible,
                              .mean = NAN,
                              .standard_error = NAN};
-  if (!search_uses_memo(self) || !isfinite(self->answer.loss))
+  const constraint_list *limits = self->settings.constraints;
+  result->outputs =
+      self->answer.noisy || !isfinite(self->answer.loss) ? NULL : self->answer.outputs;
+  if (self->answer.noisy || !(self->settings.remembers || limits->count) ||
+      !constraints_are_met_at(limits, self->answer.loss))
     return;
   result->recorded = true;
   result->known = self->answer.loss == self->memo.imported_loss;
@@ -86,16 +90,28 @@ static void forget_failures(void *state) {
   memo_forget_failures(&search_of(state)->memo);
 }
 
+static const void *answer_values(const search *self) {
+  return (const char *)self->answer.state + self->settings.space.field->offset;
+}
+
+static const double *standard_errors_of(void *state) {
+  const search *self = search_of(state);
+  return standard_errors_at(&self->descents.errors, answer_values(self));
+}
+
 /* A start that a whole search could not beat is a good one. Before that, little has been shown. */
 static void doubts(void *state, char **text) {
   const int64_t enough_generations = 10;
   const search *self = search_of(state);
+  if (self->descents.errors.space)
+    standard_errors_doubts(&self->descents.errors, answer_values(self),
+                           &self->settings.system->parameters, text);
   if (self->lacks_shaping)
     text_append(text, "cns.shaping had no effect, since no score had an output %s\n",
                 self->settings.shaping);
   if (self->settings.scores_start && self->settings.space.has_own_start &&
-      self->generations >= enough_generations && !self->restarts.count && !finished(state) &&
-      answer_is_start(&self->answer))
+      self->generations >= enough_generations && !self->restarts.count &&
+      !self->descents.so_far.converged && !finished(state) && answer_is_start(&self->answer))
     text_append(text, "the answer is the start, since the search had found nothing better by the "
                       "end; if the start is close, give it a smaller cns.sigma or spread\n");
 }
@@ -113,6 +129,7 @@ static void advise(void *state, int working, char **text) {
 
 const algorithm cns_algorithm = {.table = "cns",
                                  .width_key = "cns.samples",
+                                 .takes_constraints = true,
                                  .takes_evaluations = true,
                                  .takes_totals = true,
                                  .create = create,
@@ -127,5 +144,6 @@ const algorithm cns_algorithm = {.table = "cns",
                                  .finished = finished,
                                  .scoring = scoring,
                                  .forget_failures = forget_failures,
+                                 .standard_errors = standard_errors_of,
                                  .doubts = doubts,
                                  .advise = advise};

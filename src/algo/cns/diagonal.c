@@ -107,13 +107,6 @@ static double growth_from_pair(diagonal *self, const selection *chosen) {
   return self->lead / fmin(2 + t / 10, sqrt((double)self->dimension));
 }
 
-/* gradient += gain (z^2 - 1) */
-DSML_SIMD static void add_score(double *restrict gradient, double gain, const double *restrict z,
-                                size_t d) {
-  for (size_t j = 0; j < d; j++)
-    gradient[j] += gain * (z[j] * z[j] - 1);
-}
-
 static void learn(void *state, const batch *samples, const selection *chosen) {
   diagonal *self = state;
   size_t dimension = self->dimension;
@@ -128,13 +121,13 @@ static void learn(void *state, const batch *samples, const selection *chosen) {
     double path_rate = 1 / (4 * pow(d + 1, 0.75) + n / 2);
     rate = fmin(fastest_rate(chosen), path_rate * (n + 1 / n - 2 + count / (2 * count + 10)));
     growth = paths_extend(&self->paths, self->last_step, chosen, sqrt(n * path_rate) / 2);
-    add_score(self->gradient, path_rate / 2, self->paths.shape_path, dimension);
+    add_variance_score(self->gradient, path_rate / 2, self->paths.shape_path, dimension);
   }
   if (self->by_pairs && samples->count > PAIR)
     growth = has_pair(self, samples) ? growth_from_pair(self, chosen) : 0;
   for (size_t i = 0; i < samples->count; i++)
-    add_score(self->gradient, rate * chosen->utilities[i] / 2, samples->noise + i * dimension,
-              dimension);
+    add_variance_score(self->gradient, rate * chosen->utilities[i] / 2,
+                       samples->noise + i * dimension, dimension);
 
   double size = exp(growth);
   for (size_t j = 0; j < dimension; j++) {
@@ -166,5 +159,10 @@ static void standardise(void *state, const batch *samples) {
       samples->noise[i * d + j] = (samples->points[i * d + j] - self->mean[j]) / self->deviation[j];
 }
 
-const family diagonal_family = {bytes, create, destroy, bind,    reset,
-                                draw,  learn,  locate,  stretch, standardise};
+static void move(void *state, const double *mean) {
+  diagonal *self = state;
+  memcpy(self->mean, mean, self->dimension * sizeof *mean);
+}
+
+const family diagonal_family = {bytes, create, destroy, bind,        reset, draw,
+                                learn, locate, stretch, standardise, move};

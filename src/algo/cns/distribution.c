@@ -1,6 +1,7 @@
 #include "algo/cns/distribution.h"
 
 #include "algo/cns/algebra.h"
+#include "algo/cns/integers.h"
 #include "base/pcg.h"
 
 #include <stdlib.h>
@@ -122,12 +123,23 @@ void distribution_learn(distribution *self, const batch *samples, const selectio
     distribution_widen(self, on_a_plateau);
     return;
   }
-  if (chosen->has_old)
+  const search_space *space = &self->settings->space;
+  bool centres = self->settings->centres_integers;
+  if ((centres &&
+       integers_centre_samples(space, self->centre[NUMBERS], samples[NUMBERS].points, chosen)) ||
+      chosen->has_old)
     adopt_old(self, samples, chosen);
   for (int f = 0; f < FACTORS; f++)
     if (self->factors[f])
       self->settings->families[f]->learn(
           self->factors[f], &(batch){chosen->count, samples[f].points, samples[f].noise}, chosen);
+  if (centres) {
+    locate(self);
+    integers_pin_centre(space,
+                        samples[NUMBERS].points + chosen->order[0].sample * space->counts[NUMBERS],
+                        self->spread[NUMBERS], self->centre[NUMBERS]);
+    self->settings->families[NUMBERS]->move(self->factors[NUMBERS], self->centre[NUMBERS]);
+  }
   settle(self);
 }
 

@@ -15,6 +15,7 @@ typedef struct {
   csv_table table;
   size_t *columns; /* per value of the field */
   bool *is_held;   /* the same; such a column may be left out */
+  size_t *outputs; /* per output that is constrained */
   size_t score, status;
 } reader;
 
@@ -60,7 +61,10 @@ static bool check_no_other_parameter(const reader *self, error *err) {
 
 static bool find_columns(reader *self, error *err) {
   const search_space *space = &self->settings->space;
-  size_t count = space->field->count, *numeric = allocate(count + 1, sizeof *numeric);
+  const constraint_list *limits = self->settings->constraints;
+  size_t count = space->field->count;
+  size_t *numeric = allocate(count + limits->output_count + 1, sizeof *numeric);
+  self->outputs = allocate(limits->output_count, sizeof *self->outputs);
   self->columns = allocate(count, sizeof *self->columns);
   self->is_held = memset(allocate(count, sizeof(bool)), true, count);
   for (size_t i = 0; i < space->counts[NUMBERS]; i++)
@@ -82,6 +86,10 @@ static bool find_columns(reader *self, error *err) {
   for (size_t i = 0; i < count; i++)
     if (self->columns[i] != NO_COLUMN && !has_choices(self->settings, i))
       numeric[numbers++] = self->columns[i];
+  for (size_t i = 0; ok && i < limits->output_count; i++) {
+    ok = csv_find_column(&self->table, limits->outputs[i], &self->outputs[i], err);
+    numeric[numbers++] = self->outputs[i];
+  }
   numeric[numbers] = self->score;
   if (ok)
     csv_use_columns(&self->table, numeric, numbers + 1);
@@ -210,10 +218,25 @@ static bool read_loss(const reader *self, size_t row, double *loss, error *err) 
   return ok;
 }
 
+/* Into their means over `repeats` rows, of which this is the last. */
+static bool read_outputs(const reader *self, size_t row, double repeats, double *means,
+                         error *err) {
+  for (size_t i = 0; i < self->settings->constraints->output_count; i++) {
+    double value;
+    if (!csv_number(&self->table, row, self->outputs[i], &value, err))
+      return false;
+    means[i] += (value - means[i]) / repeats;
+  }
+  return true;
+}
+
 static bool read_rows(earlier_points *self, const reader *from, error *err) {
   const field *part = from->settings->space.field;
-  size_t rows = from->table.rows;
-  double *losses = allocate(2 * rows, sizeof *losses), *repeats = losses + rows;
+  const constraint_list *limits = from->settings->constraints;
+  size_t rows = from->table.rows, width = limits->output_count;
+  double *losses = self->losses = allocate(rows, sizeof *losses);
+  double *repeats = allocate(2 * rows, sizeof *repeats), *standings = repeats + rows;
+  self->outputs = allocate(rows * width, sizeof(double));
   self->values = allocate(rows, part->bytes);
   point_set seen = {0};
   bool ok = true;
@@ -226,15 +249,19 @@ static bool read_rows(earlier_points *self, const reader *from, error *err) {
     uint64_t digest = point_digest(part, values);
     size_t point = point_set_find(&seen, digest);
     point = point == NO_POINT ? point_set_add(&seen, digest) : point;
-    if (isfinite(loss))
-      losses[point] += (loss - losses[point]) / ++repeats[point];
+    if (!isfinite(loss))
+      continue;
+    losses[point] += (loss - losses[point]) / ++repeats[point];
+    ok = read_outputs(from, row, repeats[point], self->outputs + point * width, err);
   }
   self->count = seen.count;
-  for (size_t point = 0; point < self->count; point++)
+  for (size_t point = 0; point < self->count; point++) {
     losses[point] = repeats[point] ? losses[point] : INFINITY;
-  rank_losses(losses, self->count, self->order = allocate(self->count, sizeof *self->order));
+    standings[point] = constraints_standing(limits, losses[point], self->outputs + point * width);
+  }
+  rank_losses(standings, self->count, self->order = allocate(self->count, sizeof *self->order));
   point_set_destroy(&seen);
-  free(losses);
+  free(repeats);
   return ok && (self->count || FAIL(err, STATUS_USAGE, "%s: no row has a %s", from->table.path,
                                     simulator_score_name(from->settings->system)));
 }
@@ -253,10 +280,13 @@ bool earlier_read(earlier_points *self, const cns_settings *settings, memory_bud
   csv_table_destroy(&from.table);
   free(from.columns);
   free(from.is_held);
+  free(from.outputs);
   return ok;
 }
 
 void earlier_destroy(earlier_points *self) {
   free(self->values);
+  free(self->losses);
+  free(self->outputs);
   free(self->order);
 }

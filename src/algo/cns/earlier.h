@@ -7,8 +7,9 @@
 /* Each point once, with the mean of its scores. */
 typedef struct {
   size_t count;
-  char *values;  /* as the searched field holds them */
-  ranked *order; /* best first; the loss of a point that failed is infinite */
+  char *values;             /* as the searched field holds them */
+  double *losses, *outputs; /* the latter are those that are constrained */
+  ranked *order;            /* by their standing, which is infinite for a point that failed */
 } earlier_points;
 
 /* Destroy them after a failure too. */

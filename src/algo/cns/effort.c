@@ -24,7 +24,7 @@ generation_size effort_size(const effort *self, const cns_settings *settings, si
 }
 
 bool effort_wants_probe(const cns_settings *settings, int64_t generation) {
-  return settings->max_effort > 1 && generation % 4 == 1;
+  return settings->max_effort > 1 && generation % (settings->robust_noise ? 2 : 4) == 1;
 }
 
 /* The share of the variance in the samples' ranks that is not noise. */
@@ -35,7 +35,9 @@ static double reliability(rollout_halves halves) {
 }
 
 bool effort_observe(effort *self, const cns_settings *settings, rollout_halves halves) {
-  const double swamped = 0.3, clear = 0.75;
+  /* Our own. Noise that grows with the loss blurs the ranking at any width, and under it a search
+   * shrinks before it arrives, so widening begins well before effort does. */
+  const double swamped = 0.3, blurred = settings->robust_noise ? 0.6 : swamped, clear = 0.75;
   const int64_t enough_generations = 5, enough_samples = 50;
   self->agreement += (double)halves.count * reliability(halves);
   self->samples += (int64_t)halves.count;
@@ -44,5 +46,5 @@ bool effort_observe(effort *self, const cns_settings *settings, rollout_halves h
   double mean = self->agreement / (double)self->samples;
   int64_t level = self->level + (mean < swamped) - (mean > clear);
   *self = (effort){.level = level_is_allowed(level, settings) ? level : self->level};
-  return mean < swamped;
+  return mean < blurred;
 }

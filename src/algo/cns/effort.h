@@ -29,7 +29,7 @@ void effort_bind(effort *self, archive *store, const cns_settings *settings);
 generation_size effort_size(const effort *self, const cns_settings *settings, size_t samples);
 /* Whether a generation of single rollouts should take two, to measure the noise. */
 bool effort_wants_probe(const cns_settings *settings, int64_t generation);
-/* Returns whether noise was just found to swamp the ranking. Overwrites the halves. */
+/* Returns whether noise was just found to blur the ranking. Overwrites the halves. */
 bool effort_observe(effort *self, const cns_settings *settings, rollout_halves halves);
 
 #endif

@@ -47,9 +47,12 @@ typedef struct {
   /* Sets the samples' noise to what would draw their points now. NULL if learn needs only points.
    */
   void (*standardise)(void *self, const batch *samples);
+  /* Sets the mean. NULL if the family has no such parameter. */
+  void (*move)(void *self, const double *mean);
 } family;
 
-extern const family gaussian_family, diagonal_family, categorical_family, scored_family;
+extern const family gaussian_family, diagonal_family, low_rank_family, categorical_family,
+    scored_family;
 extern const dsml_family mixture_table;
 
 #endif

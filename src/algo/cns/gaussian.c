@@ -144,6 +144,21 @@ DSML_SIMD static double add_terms(exponent *sum, const double *rows, size_t coun
   return total;
 }
 
+/* Returns the stride. In many dimensions the worse samples tell as much of the slope as the better
+ * (Arnold, "Weighted multirecombination evolution strategies", 2006). Without them, a few samples
+ * fall short of the best step, and overshooting makes up for some of it. The constants are ours. */
+static double find_step(const gaussian *self, const batch *samples, const selection *chosen,
+                        double *step) {
+  double d = (double)self->dimension, n = chosen->mass;
+  bool by_rank = chosen->rule == UPDATE_RANK;
+  if (chosen->repels && !chosen->has_old)
+    return paths_repelled_step(&self->paths, samples, chosen, 0.5 * d / (d + n), step) *
+           (chosen->patient ? 0.8 : 1);
+  combine_rows(samples->noise, samples->count, self->dimension,
+               by_rank ? chosen->weights : chosen->utilities, step);
+  return by_rank && !chosen->patient && !chosen->has_old ? 1 + 0.4 * d / (d + n) : 1;
+}
+
 static void learn(void *state, const batch *samples, const selection *chosen) {
   gaussian *self = state;
   size_t dimension = self->dimension, terms = samples->count + 1;
@@ -157,14 +172,10 @@ static void learn(void *state, const batch *samples, const selection *chosen) {
   exponent sum = {0, rows, rows + terms * dimension, rows + 2 * terms * dimension};
 
   bool by_rank = chosen->rule == UPDATE_RANK;
-  combine_rows(samples->noise, samples->count, dimension,
-               by_rank ? chosen->weights : chosen->utilities, step);
-  /* A few samples in many dimensions fall short of the best step, and overshooting speeds the way
-   * along a valley. The 0.4 is our own. The rates below have the form of CMA-ES's c_mu, c_c and
-   * c_1 (Hansen, "The CMA Evolution Strategy: A Tutorial"), with 4 and 3.5 for its 2. */
-  bool overshoots = by_rank && !chosen->patient && !chosen->has_old;
-  move_mean(self, step, overshoots ? 1 + 0.4 * d / (d + n) : 1);
+  move_mean(self, step, find_step(self, samples, chosen, step));
 
+  /* The rates have the form of CMA-ES's c_mu, c_c and c_1 (Hansen, "The CMA Evolution Strategy: A
+   * Tutorial"), with 4 and 3.5 for its 2. */
   double rate =
       by_rank ? fmin(fastest_rate(chosen), 4 * (n + 1 / n - 1.75) / ((d + 2) * (d + 2) + n)) : 1;
   double shrink =
@@ -202,5 +213,10 @@ static void standardise(void *state, const batch *samples) {
     memset(samples->noise, 0, samples->count * d * sizeof(double));
 }
 
-const family gaussian_family = {bytes, create, destroy, bind,    reset,
-                                draw,  learn,  locate,  stretch, standardise};
+static void move(void *state, const double *mean) {
+  gaussian *self = state;
+  memcpy(self->mean, mean, self->dimension * sizeof *mean);
+}
+
+const family gaussian_family = {bytes, create, destroy, bind,        reset, draw,
+                                learn, locate, stretch, standardise, move};

@@ -7,6 +7,7 @@
 /* Of the round that was asked for. */
 typedef struct {
   bool has_twins, is_probe, is_modelled, is_filtered, is_listing;
+  size_t probes; /* of a descent, whose round it then is */
 } generation_plan;
 
 bool generation_ask(generation_plan *plan, search *self, uint64_t key, trial_round *round,

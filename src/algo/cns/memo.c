@@ -17,7 +17,8 @@ static size_t capacity_of(const cns_settings *settings) {
 
 double memo_bytes(const cns_settings *settings) {
   double points = fmin((double)capacity_of(settings), 2 * settings->space.points);
-  return 32 * points + (double)settings->max_samples * (double)(settings->space.field->bytes + 48);
+  return (32 + 16 * (double)settings->constraints->output_count) * points +
+         (double)settings->max_samples * (double)(settings->space.field->bytes + 48);
 }
 
 void memo_create(memo *self, const cns_settings *settings) {
@@ -32,6 +33,21 @@ void memo_destroy(memo *self) {
   free(self->row_ids);
   free(self->values);
   free(self->cells);
+  free(self->outputs);
+  free(self->whole_outputs);
+}
+
+static size_t width_of(const memo *self) {
+  return self->settings->constraints->output_count;
+}
+
+static void copy_outputs(const memo *self, double *to, const double *from) {
+  for (size_t i = 0; i < width_of(self); i++)
+    to[i] = from ? from[i] : NAN;
+}
+
+static double *outputs_of(const memo *self, size_t known) {
+  return self->outputs + known * width_of(self);
 }
 
 /* In place, since a point never moves to a later number. */
@@ -42,14 +58,18 @@ static void keep_from(memo *self, size_t first, bool keeps_failures) {
     if (keeps_failures || isfinite(self->sums[i])) {
       size_t number = point_set_add(&self->known, self->known.digests[i]);
       self->sums[number] = self->sums[i];
+      copy_outputs(self, outputs_of(self, number), outputs_of(self, i));
     }
 }
 
-void memo_add(memo *self, uint64_t digest, double sum) {
+void memo_add(memo *self, uint64_t digest, double sum, const double *outputs) {
   if (self->known.count >= capacity_of(self->settings))
     keep_from(self, self->known.count / 2, true);
-  if (self->known.count == self->room)
+  if (self->known.count == self->room) {
     self->sums = reallocate(self->sums, self->room = 2 * self->room + 64, sizeof *self->sums);
+    self->outputs = reallocate(self->outputs, self->room * width_of(self), sizeof(double));
+  }
+  copy_outputs(self, outputs_of(self, self->known.count), outputs);
   self->sums[self->known.count] = sum;
   point_set_add(&self->known, digest);
 }
@@ -73,7 +93,7 @@ static void load_points(memo *self, archive *store) {
   point_set_clear(&self->known);
   for (size_t i = 0; i < sums->shape[0]; i++)
     if (point_set_find(&self->known, ((const uint64_t *)digests->data)[i]) == NO_POINT)
-      memo_add(self, ((const uint64_t *)digests->data)[i], ((const double *)sums->data)[i]);
+      memo_add(self, ((const uint64_t *)digests->data)[i], ((const double *)sums->data)[i], NULL);
 }
 
 void memo_bind(memo *self, archive *store) {
@@ -82,10 +102,12 @@ void memo_bind(memo *self, archive *store) {
   archive_real(store, "cns/memo/imported_loss", &self->imported_loss);
   if (store->loading) {
     load_points(self, store);
-    return;
+  } else {
+    archive_bind(store, "cns/memo/points", DSML_I64, 1, &self->known.count, self->known.digests);
+    archive_reals(store, "cns/memo/sums", self->sums, self->known.count);
   }
-  archive_bind(store, "cns/memo/points", DSML_I64, 1, &self->known.count, self->known.digests);
-  archive_reals(store, "cns/memo/sums", self->sums, self->known.count);
+  if (width_of(self))
+    archive_reals(store, "cns/memo/outputs", self->outputs, self->known.count * width_of(self));
 }
 
 static const void *row_of(const memo *self, const trial *whole, size_t row) {
@@ -120,27 +142,42 @@ trial *memo_filter(memo *self, const trial *whole, bool has_twins) {
   return &self->trial;
 }
 
+static const double *fresh_outputs(const memo *self, size_t cell) {
+  return self->trial.outputs ? self->trial.outputs + cell * width_of(self) : NULL;
+}
+
 void memo_complete(memo *self, trial *whole) {
+  size_t width = width_of(self);
+  if (width)
+    whole->outputs = self->whole_outputs =
+        reallocate(self->whole_outputs, whole->rows * whole->columns * width, sizeof(double));
   for (size_t row = 0; row < whole->rows; row++) {
     size_t source = self->sources[row];
     size_t known = source == NO_POINT
                        ? point_set_find(&self->known, point_digest(self->settings->space.field,
                                                                    row_of(self, whole, row)))
                        : 0;
-    for (size_t column = 0; column < whole->columns; column++)
+    for (size_t column = 0; column < whole->columns; column++) {
+      size_t cell = column * self->trial.rows + source;
       whole->sums[column * whole->sums_stride + row] =
-          source == NO_POINT ? self->sums[known] : self->cells[column * self->trial.rows + source];
+          source == NO_POINT ? self->sums[known] : self->cells[cell];
+      if (width)
+        copy_outputs(self, self->whole_outputs + (column * whole->rows + row) * width,
+                     source == NO_POINT ? outputs_of(self, known) : fresh_outputs(self, cell));
+    }
   }
   whole->drew = self->trial.drew;
   for (size_t row = 0; row < self->fresh.count; row++)
-    memo_add(self, self->fresh.digests[row], self->cells[row]);
+    memo_add(self, self->fresh.digests[row], self->cells[row], fresh_outputs(self, row));
   if (whole->rows || self->next_cursor)
     memo_end_round(self, self->fresh.count);
 }
 
-bool memo_find(const memo *self, uint64_t digest, double *sum) {
+bool memo_find(const memo *self, uint64_t digest, double *sum, double *outputs) {
   size_t known = point_set_find(&self->known, digest);
   *sum = known == NO_POINT ? NAN : self->sums[known];
+  if (outputs && known != NO_POINT)
+    copy_outputs(self, outputs, outputs_of(self, known));
   return known != NO_POINT;
 }
 

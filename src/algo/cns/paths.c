@@ -8,7 +8,7 @@
 
 void paths_create(paths *self, size_t dimension) {
   *self = (paths){dimension, allocate_aligned(dimension, sizeof(double)),
-                  allocate_aligned(dimension, sizeof(double)), 0};
+                  allocate_aligned(dimension, sizeof(double)), 1};
 }
 
 void paths_destroy(paths *self) {
@@ -28,6 +28,20 @@ void paths_reset(paths *self) {
   self->filled = 0;
 }
 
+double paths_repelled_step(const paths *self, const batch *samples, const selection *chosen,
+                           double share, double *step) {
+  size_t count = samples->count;
+  double *pulls = allocate(count, sizeof *pulls);
+  for (size_t i = 0; i < count; i++)
+    pulls[i] = chosen->weights[i] + share * (chosen->utilities[i] - chosen->weights[i]);
+  double length = sqrt(dot(pulls, pulls, count) / dot(chosen->weights, chosen->weights, count));
+  /* In a flat batch the pulls may cancel. */
+  scale(pulls, length > 0 ? 1 / length : 0, count);
+  combine_rows(samples->noise, count, self->dimension, pulls, step);
+  free(pulls);
+  return length;
+}
+
 DSML_SIMD static void fade_in(double *path, size_t dimension, double rate, double mass,
                               const double *step) {
   double gain = sqrt(rate * (2 - rate) * mass);
@@ -37,7 +51,7 @@ DSML_SIMD static void fade_in(double *path, size_t dimension, double rate, doubl
 
 double paths_extend(paths *self, const double *step, const selection *chosen, double shape_rate) {
   double d = (double)self->dimension, n = chosen->mass;
-  double rate = (n + 2) / (d + n + 3);
+  double rate = self->haste * (n + 2) / (d + self->haste * (n + 3));
   /* Lighter than CMA-ES's, as orthogonal samples make the path steadier. */
   double damping = (1 + rate + 2 * fmax(0, sqrt((n - 1) / (d + 1)) - 1)) / 1.3;
   double usual_length = sqrt(d) * (1 - 1 / (4 * d) + 1 / (21 * d * d));

@@ -7,7 +7,8 @@
 #include <string.h>
 
 double population_bytes(const cns_settings *settings, double samples, double rollouts) {
-  double values = 3.0 * (double)settings->space.field->count + rollouts + 10;
+  double values = 3.0 * (double)settings->space.field->count +
+                  (rollouts + 1) * (double)(1 + settings->outputs_told) + 10;
   return sizeof(double) * (samples + EXTRA_ROWS) * values +
          3.0 * (double)settings->system->state_bytes;
 }
@@ -23,6 +24,7 @@ static void free_rows(population *self) {
     free(self->samples[f].noise);
   }
   free(self->losses);
+  free(self->outputs);
   free(self->listed);
   free(self->feasible);
   free(self->values);
@@ -47,6 +49,7 @@ static void resize(population *self, size_t count) {
     self->samples[f].noise = allocate_aligned((count + 1) * space->counts[f], sizeof(double));
   }
   self->losses = allocate(count + 1, sizeof *self->losses);
+  self->outputs = allocate((count + 1) * self->settings->constraints->output_count, sizeof(double));
   self->listed = allocate(count + 1, sizeof *self->listed);
   self->feasible = allocate(count, sizeof *self->feasible);
   self->values = allocate(count + EXTRA_ROWS, space->field->bytes);
@@ -97,7 +100,7 @@ void population_begin(population *self, size_t count) {
   resize(self, count);
   self->listed_count = self->side_count = 0;
   self->is_drawn = self->lists_start = false;
-  for (size_t i = 0; i < count; i++)
+  for (size_t i = 0; i <= count; i++)
     self->losses[i] = INFINITY;
 }
 
@@ -130,6 +133,23 @@ void population_redraw(population *self, const distribution *source, uint64_t ke
   self->is_drawn = true;
   self->listed_count = self->feasible_count;
   memcpy(self->listed, self->feasible, self->listed_count * sizeof *self->listed);
+}
+
+void population_keep(population *self, size_t count) {
+  size_t kept = 0;
+  for (size_t row = 0; row < self->listed_count; row++)
+    if (self->listed[row] < count)
+      self->listed[kept++] = self->listed[row];
+  self->listed_count = kept;
+  self->lists_start = false;
+  resize(self, count);
+}
+
+void population_list(population *self, size_t sample) {
+  if (!self->settings->system->table.feasible ||
+      population_allows(self, one_sample(self, NUMBERS, sample).points,
+                        one_sample(self, CHOICES, sample).points))
+    self->listed[self->listed_count++] = sample;
 }
 
 void population_repeat_last(population *self) {
@@ -203,4 +223,14 @@ double population_loss(const population *self, size_t row, size_t first, size_t 
     scores += (double)trial_scores_in(done, column);
   }
   return isfinite(sum) ? -simulator_sign(self->settings->system) * sum / scores : INFINITY;
+}
+
+void population_read_outputs(const population *self, size_t row, double *outputs) {
+  const trial *done = &self->trial;
+  for (size_t i = 0; i < self->settings->constraints->output_count; i++) {
+    outputs[i] = done->outputs ? 0 : NAN;
+    for (size_t column = 0; done->outputs && column < done->columns; column++)
+      outputs[i] += done->outputs[(column * done->rows + row) * self->settings->outputs_told + i] /
+                    (double)done->columns;
+  }
 }

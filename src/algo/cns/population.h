@@ -13,7 +13,8 @@ typedef struct {
   size_t count, capacity;
   /* These have a spare row after the samples, for a point that is scored and not learnt from. */
   batch samples[FACTORS];
-  double *losses; /* per sample; infinite if it failed or is not feasible */
+  double *losses;  /* per sample; infinite if it failed or is not feasible */
+  double *outputs; /* per sample, those that are constrained */
   /* The samples to score: after a draw, those that are feasible. */
   size_t *listed, listed_count;
   /* Of the last draw. The surrogate asks for one generation several times. */
@@ -46,6 +47,10 @@ void population_draw_part(population *self, const distribution *source, uint64_t
                           size_t count);
 /* The same for a generation that is under way, without asking about constraints again. */
 void population_redraw(population *self, const distribution *source, uint64_t key, size_t count);
+/* Leaves out all but the first so many samples. */
+void population_keep(population *self, size_t count);
+/* Lists a sample that the caller has written, if it is feasible. */
+void population_list(population *self, size_t sample);
 /* Makes the last listed sample a copy of the one before it. */
 void population_repeat_last(population *self);
 /* Lists the spare sample first, as the job's start, if that is feasible. */
@@ -60,5 +65,19 @@ void population_plan(population *self, uint64_t key, size_t rollouts, size_t ext
 void *population_row(const population *self, size_t row);
 /* A row's mean loss over every `stride`th rollout from `first`; infinite unless it is finite. */
 double population_loss(const population *self, size_t row, size_t first, size_t stride);
+/* Writes a row's constrained outputs, as their means over its rollouts. */
+void population_read_outputs(const population *self, size_t row, double *outputs);
+
+static inline double *population_outputs(const population *self, size_t sample) {
+  return self->outputs + sample * self->settings->constraints->output_count;
+}
+
+/* What orders samples across generations; without constraints, the loss. */
+static inline double population_standing(const population *self, size_t sample) {
+  const constraint_list *limits = self->settings->constraints;
+  double loss = self->losses[sample];
+  return limits->count ? constraints_standing(limits, loss, population_outputs(self, sample))
+                       : loss;
+}
 
 #endif

@@ -60,18 +60,23 @@ void restarts_offer(restarts *self, const double *numbers, const double *choices
 void restarts_observe(restarts *self, const population *scored, bool noisy) {
   self->spent[self->kind] += (int64_t)scored->count;
   self->fruitless += (int64_t)scored->count;
+  restarts_take_best(self, scored, noisy);
+}
+
+void restarts_take_best(restarts *self, const population *scored, bool noisy) {
   double to_beat = noisy ? INFINITY : self->record;
   const size_t *best = NULL;
   for (const size_t *i = scored->listed; i < scored->listed + scored->listed_count; i++)
-    if (scored->losses[*i] < to_beat)
-      to_beat = scored->losses[*(best = i)];
+    if (population_standing(scored, *i) < to_beat)
+      to_beat = population_standing(scored, *(best = i));
   if (best)
     move_home(self, population_part(scored, NUMBERS, *best, 1).points,
               population_part(scored, CHOICES, *best, 1).points, noisy ? NAN : to_beat);
 }
 
 bool restarts_scan_is_over(const restarts *self) {
-  const int64_t tries_per_coordinate = 100;
+  bool has_gained = self->record < self->record_at_start;
+  int64_t tries_per_coordinate = !self->settings->scans_early ? 100 : has_gained ? 60 : 30;
   return isnan(self->record) ||
          self->fruitless >= tries_per_coordinate * (int64_t)self->settings->space.dimension;
 }
@@ -93,26 +98,36 @@ static plan plan_narrow(pcg32 stream) {
 static plan plan_next(const restarts *self, pcg32 stream) {
   const double narrow_share = 0.4, scan_share = 0.1;
   const plan broad = {BROAD, false, 1, 1};
-  if (!self->doublings || !isfinite(self->record))
+  if (self->settings->scans_early && !self->count && isfinite(self->record))
+    return (plan){SCAN, true, 1, 0};
+  if ((!self->doublings && !(self->kind == SCAN && self->record < self->record_at_start)) ||
+      !isfinite(self->record))
     return broad;
   /* A scan finds basins, and leaves their floors to a search. */
   if (self->kind == SCAN && self->record < self->record_at_start)
     return (plan){NARROW, true, 0.01, 0};
   double spent = (double)self->spent[BROAD];
-  if (self->record < self->record_scanned && !self->settings->surrogate &&
+  if (self->record < self->record_scanned &&
+      (!self->settings->surrogate || self->settings->adapts_surrogate) &&
       (double)self->spent[SCAN] < scan_share * spent)
     return (plan){SCAN, true, 1, 0};
   return (double)self->spent[NARROW] >= narrow_share * spent ? broad : plan_narrow(stream);
+}
+
+double restarts_reach(const restarts *self, size_t i) {
+  const search_space *space = &self->settings->space;
+  double travelled = fabs(self->home[NUMBERS][i] - space->start[NUMBERS][i]);
+  if (space->is_open[i])
+    return 2 * space->first_spread[i];
+  return fmin(fmax(space->first_spread[i], travelled), space->spread[i]);
 }
 
 /* Bounds that were taken for no limit may be meant after all, so every third broad search spans
  * them. The others go by how far the best point lies from the start. */
 static double sigma_of(const restarts *self, size_t i) {
   const search_space *space = &self->settings->space;
-  if (self->kind == BROAD && self->doublings % 3 == 1)
-    return space->spread[i];
-  double travelled = fabs(self->home[NUMBERS][i] - space->start[NUMBERS][i]);
-  return fmin(fmax(space->first_spread[i], travelled), space->spread[i]);
+  double reach = restarts_reach(self, i);
+  return self->kind == BROAD && self->doublings % 3 == 1 ? fmax(space->spread[i], reach) : reach;
 }
 
 static void place(const restarts *self, plan next, distribution *target, uint64_t key) {

@@ -31,8 +31,16 @@ void restarts_bind(restarts *self, archive *store, distribution *target);
 /* A generation's samples, noise apart. */
 size_t restarts_samples(const restarts *self);
 void restarts_observe(restarts *self, const population *scored, bool noisy);
+/* The same for samples that are no part of the search under way. */
+void restarts_take_best(restarts *self, const population *scored, bool noisy);
 /* A point without noise that is part of no generation. */
 void restarts_offer(restarts *self, const double *numbers, const double *choices, double loss);
+static inline int64_t restarts_spent(const restarts *self) {
+  return self->spent[BROAD] + self->spent[NARROW] + self->spent[SCAN];
+}
+
+/* How far from the start a number's other minima may well lie. */
+double restarts_reach(const restarts *self, size_t number);
 bool restarts_scan_is_over(const restarts *self);
 /* A search that is `lost` finds no finite score, and the next begins close by home. */
 void restarts_begin(restarts *self, distribution *target, uint64_t key, bool lost);

@@ -4,13 +4,15 @@
 #define CNS_SEARCH_H
 
 #include "algo/cns/answer.h"
+#include "algo/cns/descents.h"
 #include "algo/cns/effort.h"
+#include "algo/cns/lagrangian.h"
 #include "algo/cns/memo.h"
 #include "algo/cns/side_searches.h"
 #include "algo/cns/surrogate.h"
 
 /* The children of a round's key, or of the settings'. */
-enum { KEY_SAMPLES, KEY_ROLLOUTS, KEY_RESET, KEY_ARRIVALS };
+enum { KEY_SAMPLES, KEY_ROLLOUTS, KEY_RESET, KEY_ARRIVALS, KEY_DESCENT, KEY_LOOKAHEAD };
 
 typedef struct {
   cns_settings settings;
@@ -20,9 +22,12 @@ typedef struct {
   stall stall;
   surrogate surrogate; /* if the settings ask for one */
   memo memo;           /* the same */
+  descents descents;   /* the same */
+  lagrangian lagrangian;
   restarts restarts;
   side_searches sides;
   int64_t generations, ending;
+  int64_t probed;     /* whether a descent has had a round */
   int64_t barren;     /* generations in a row without a finite score */
   bool lacks_shaping; /* whether the last one had no such output */
 
@@ -45,6 +50,9 @@ size_t search_sides(const search *self);
 /* For a draw that found nothing feasible. False if that has gone on for too long. */
 bool search_bears_infeasible(const search *self, error *err);
 
+/* Whether the surrogate has a part in the next generation. */
+bool search_uses_surrogate(const search *self);
+
 static inline bool search_uses_memo(const search *self) {
   return self->settings.remembers && !self->answer.noisy;
 }
@@ -55,6 +63,10 @@ void search_meet_noise(search *self, const population *scored);
 void search_report(search *self, outcome *result);
 void search_learn(search *self, uint64_t key, rollout_halves halves);
 void search_follow(search *self, uint64_t key);
+/* In place of the first, for one that has been reported with a descent's probes. */
+void search_count(search *self);
+/* Once a descent has been told some. */
+void search_after_probes(search *self, uint64_t key);
 /* Adds the answer's score if that is exact, and any failure. */
 void search_conclude(const search *self, outcome *result);
 stop_reason search_ending(const search *self);

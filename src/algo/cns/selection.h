@@ -20,6 +20,7 @@ typedef struct {
   bool patient;   /* whether to narrow slowly, which finds better basins and takes longer */
   bool has_old;   /* whether samples may be from before the last updates */
   bool full_rate; /* whether a large batch may replace the whole shape, and not only half */
+  bool repels;    /* whether the worse samples push the full Gaussian's mean away */
   size_t count;
   ranked *order; /* best first */
   double *utilities;

@@ -7,12 +7,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FAMILY_AUTO, FAMILY_FULL, FAMILY_DIAGONAL, FAMILY_MIXTURE, FAMILY_CATEGORICAL };
+enum {
+  FAMILY_AUTO,
+  FAMILY_FULL,
+  FAMILY_DIAGONAL,
+  FAMILY_MIXTURE,
+  FAMILY_CATEGORICAL,
+  FAMILY_LOW_RANK
+};
 
 /* Past this, learning a covariance takes more evaluations than most budgets hold. */
 enum { MOST_FOR_FULL = 200 };
-/* A fit costs the sixth power of the dimension: about a second at this one. */
-enum { MOST_FOR_SURROGATE = 40 };
+/* Past this, a long axis takes more to find than most budgets hold, and only costs time. */
+enum { MOST_FOR_LOW_RANK = 10000 };
+/* A quadratic costs the sixth power of the dimension: a second at 40. Beside descents it earns
+ * nothing past 10, or in a wide job 20. A descent's step costs the third power. */
+enum { MOST_FOR_NARROW_SURROGATE = 10, MOST_FOR_WIDE_SURROGATE = 20, MOST_FOR_SURROGATE = 40 };
+enum { MOST_FOR_DESCENT = 1000 };
 enum { MOST_SAMPLES = 10000000 };
 
 static const double usual_tolerance = 1e-12;
@@ -42,7 +53,7 @@ static void read_family(cns_settings *self, options *job) {
   size_t d = space->counts[NUMBERS];
   const char *library = options_path(job, "cns.library", NULL, "a plug-in that holds a family");
   bool plugged = library && *library;
-  int chosen = options_choice(job, "cns.family", "auto|full|diagonal|mixture|categorical",
+  int chosen = options_choice(job, "cns.family", "auto|full|diagonal|mixture|categorical|low-rank",
                               FAMILY_AUTO, "the kind of distribution");
   if (plugged && chosen != FAMILY_AUTO)
     options_reject(job, "cns.family", "cannot stand beside cns.library");
@@ -58,8 +69,18 @@ static void read_family(cns_settings *self, options *job) {
 
   bool scored = plugged || chosen == FAMILY_MIXTURE;
   bool full = chosen == FAMILY_AUTO ? d <= MOST_FOR_FULL : chosen == FAMILY_FULL;
+  bool low_rank = chosen == FAMILY_LOW_RANK;
+  if (chosen == FAMILY_AUTO && !plugged && !full)
+    low_rank = options_kept_flag(job, "cns.auto_low_rank",
+                                 d <= MOST_FOR_LOW_RANK && self->rule == UPDATE_RANK, false,
+                                 "whether \"auto\" is \"low-rank\" here, and not \"diagonal\"");
+  if (low_rank && self->rule != UPDATE_RANK)
+    options_reject(job, "cns.update", "must be \"rank\" for the low-rank family");
   if (d)
-    self->families[NUMBERS] = scored ? &scored_family : full ? &gaussian_family : &diagonal_family;
+    self->families[NUMBERS] = scored     ? &scored_family
+                              : full     ? &gaussian_family
+                              : low_rank ? &low_rank_family
+                                         : &diagonal_family;
   if (space->counts[CHOICES])
     self->families[CHOICES] = &categorical_family;
   int64_t components = options_integer(job, "cns.components", scored ? 3 : 0, 1, 1000,
@@ -101,6 +122,9 @@ static void read_rate(cns_settings *self, options *job, size_t parameters) {
                    "has no effect here, as this family sets its own rates when update = \"rank\"");
   self->full_rate = options_kept_flag(job, "cns.full_rate", true, false,
                                       "whether a large generation may replace the whole shape");
+  if (self->families[NUMBERS] == &gaussian_family && self->rule == UPDATE_RANK)
+    self->repels = options_kept_flag(job, "cns.repel", !self->is_policy, false,
+                                     "whether the worse samples push the mean away");
 }
 
 /* The most that take no more waves of `parallel` evaluations than the usual number does. */
@@ -170,15 +194,56 @@ static void read_rollouts(cns_settings *self, options *job) {
   self->max_effort = options_integer(job, "cns.max_effort",
                                      self->rule == UPDATE_RANK && !self->is_policy ? 256 : 1, 1,
                                      1 << 20, "the most that noise multiplies a generation's cost");
+  self->robust_noise =
+      options_kept_flag(job, "cns.robust_noise", self->max_effort > 1, false,
+                        "whether a search widens as soon as noise blurs its ranking");
+}
+
+/* Whether the job leaves it to us how the evaluations are spent, and they are likely to be costly.
+ */
+static bool saves_evaluations(const cns_settings *self, const options *job) {
+  return self->system->bridge && !self->steps && self->rollouts == 1 &&
+         !options_has(job, "cns.samples") && !options_has(job, "cns.family") &&
+         !options_has(job, "cns.library");
+}
+
+static void read_descent(cns_settings *self, options *job) {
+  size_t reals = space_reals(&self->space);
+  bool is_possible =
+      reals && reals <= MOST_FOR_DESCENT && self->rule == UPDATE_RANK && !self->noisy;
+  bool pays =
+      self->system->has_residuals ||
+      (reals <= MOST_FOR_FULL && (self->constraints->count || saves_evaluations(self, job)));
+  self->descends = options_kept_flag(job, "cns.descent", is_possible && pays, false,
+                                     "whether to follow slopes where the loss is smooth");
+  /* Otherwise the job differs from the stored one, which is reported as that. */
+  self->descends &= is_possible || options_has(job, "cns.descent");
+  if (self->descends && !is_possible)
+    options_reject(
+        job, "cns.descent",
+        "needs from 1 to %d real parameters, update = \"rank\" and a score without noise",
+        MOST_FOR_DESCENT);
 }
 
 static void read_surrogate(cns_settings *self, options *job) {
-  self->surrogate = options_flag(job, "cns.surrogate", false,
-                                 "whether a quadratic model stands in for most evaluations");
+  const search_space *space = &self->space;
+  size_t most =
+      self->slots || self->parallel > 2 ? MOST_FOR_WIDE_SURROGATE : MOST_FOR_NARROW_SURROGATE;
+  bool pays = saves_evaluations(self, job) && space->dimension && space->dimension <= most &&
+              space_reals(space) == space->dimension && self->rule == UPDATE_RANK && !self->noisy &&
+              !self->constraints->count;
+  self->surrogate = options_kept_flag(job, "cns.surrogate", pays, false,
+                                      "whether a quadratic model stands in for most evaluations");
+  self->surrogate &=
+      (space->dimension && !space->counts[CHOICES] && !self->noisy && !self->constraints->count) ||
+      options_has(job, "cns.surrogate");
   if (!self->surrogate)
     return;
-  if (self->slots)
-    options_reject(job, "cns.surrogate", "needs order = \"generation\"");
+  self->adapts_surrogate = options_kept_flag(job, "cns.adapt_surrogate", true, false,
+                                             "whether it rests where it fails, and fills parallel");
+  self->looks_ahead = self->slots || (self->adapts_surrogate && self->parallel > 2);
+  if (self->constraints->count)
+    options_reject(job, "cns.surrogate", "cannot model [constraints]");
   else if (self->space.counts[CHOICES])
     options_reject(job, "cns.surrogate", "cannot model parameters that have choices");
   else if (!self->space.dimension)
@@ -215,7 +280,12 @@ static void read_restarts(cns_settings *self, options *job) {
   const size_t most_searches = 64;
   self->restarts = options_integer(job, "cns.restarts", self->rule == UPDATE_RANK ? -1 : 0, 0,
                                    INT64_MAX, "the most restarts");
-  bool may_share = !self->slots && !self->surrogate && self->restarts < 0;
+  self->scans_early = options_kept_flag(job, "cns.early_scan", true, false,
+                                        "whether the first restart is a scan, and scans are brief");
+  self->waits_for_gains = options_kept_flag(job, "cns.wait_for_gains", true, false,
+                                            "whether a search that sets records may stay narrow");
+  bool may_share = !self->slots && (!self->surrogate || self->looks_ahead) &&
+                   !self->constraints->count && self->restarts < 0;
   size_t room =
       smaller(smaller(self->samples, self->parallel) / self->usual_samples, most_searches);
   int64_t most = may_share && room ? (int64_t)room - 1 : 0;
@@ -239,6 +309,7 @@ bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
   options *job = setup->job;
   *self =
       (cns_settings){.system = setup->system,
+                     .constraints = setup->constraints,
                      .start = setup->start,
                      .key = setup->seed,
                      .parallel = setup->parallel,
@@ -251,9 +322,15 @@ bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
   read_family(self, job);
   size_t parameters = scored_parameters(self, job);
   read_rate(self, job, parameters);
+  if (self->space.stepped && !parameters && self->rule == UPDATE_RANK)
+    self->centres_integers =
+        options_kept_flag(job, "cns.centre_integers", true, false,
+                          "whether the search keeps to the middles of a grid's cells");
   read_rollouts(self, job);
   setup->shaping = self->shaping;
+  self->outputs_told = outputs_told(setup);
   read_samples(self, job, parameters);
+  read_descent(self, job);
   read_surrogate(self, job);
   read_memory(self, job);
   read_restarts(self, job);

@@ -8,6 +8,7 @@
 
 typedef struct {
   const simulator *system;
+  const constraint_list *constraints;
   const void *start;
   uint64_t key; /* for the first distribution, which is made before any round */
   search_space space;
@@ -17,22 +18,26 @@ typedef struct {
   dsml_family table; /* of a scored family; entries that an older plug-in lacks are NULL */
   update_rule rule;
   double rate;
-  bool full_rate;
+  bool full_rate, repels, centres_integers;
 
   size_t samples, usual_samples, max_samples;
   size_t parallel;      /* the job's, or 0 */
   size_t slots;         /* samples in flight; 0 unless the order is by arrival */
   size_t side_searches; /* beside a narrow restart */
   int64_t restarts;     /* negative for no limit */
+  bool scans_early, waits_for_gains;
   double tolerance;
   bool counts_own_digits; /* whether that is a fraction of a value too, where sigma is larger */
   int64_t rejections;
-  bool surrogate, remembers, scores_start;
-  char *evaluations; /* the file that start.evaluations names, or NULL */
+  bool descends, surrogate, remembers, scores_start;
+  bool adapts_surrogate; /* whether it rests where it fails, and suits itself to the job's width */
+  bool looks_ahead;      /* whether it does so in place of choosing among the samples */
+  size_t outputs_told;   /* for each cell of a trial */
+  char *evaluations;     /* the file that start.evaluations names, or NULL */
   csv_format evaluations_format;
 
   const char *shaping; /* the output that is added to a score for ranking, or NULL */
-  bool noisy;
+  bool noisy, robust_noise;
   bool is_policy; /* whether the system is a Gymnasium environment */
   int64_t rollouts, max_effort;
   int64_t steps, scores; /* of a rollout, as in a trial */

@@ -12,6 +12,8 @@ void slots_create(slot_table *self, const cns_settings *settings) {
                        allocate(count, sizeof *self->sums),
                        allocate(count * settings->space.dimension, sizeof(double)),
                        allocate(2 * count, settings->space.field->bytes),
+                       allocate(2 * count * settings->constraints->output_count, sizeof(double)),
+                       allocate(count, sizeof(int64_t)),
                        allocate(count, sizeof(trial)),
                        allocate(count, sizeof(double))};
 }
@@ -21,6 +23,8 @@ void slots_destroy(slot_table *self) {
   free(self->sums);
   free(self->points);
   free(self->values);
+  free(self->outputs);
+  free(self->probes);
   free(self->trials);
   free(self->results);
 }
@@ -31,6 +35,10 @@ double *slot_point(const slot_table *self, size_t index) {
 
 void *slot_values(const slot_table *self, size_t index) {
   return self->values + 2 * index * self->settings->space.field->bytes;
+}
+
+static double *outputs_of(const slot_table *self, size_t index, int64_t half) {
+  return self->outputs + (2 * index + (size_t)half) * self->settings->constraints->output_count;
 }
 
 static int64_t rows_of(const task *item) {
@@ -55,6 +63,7 @@ static void plan_trial(slot_table *self, size_t index) {
                                 .lengths = &settings->steps,
                                 .sums = &self->results[index],
                                 .sums_stride = 1,
+                                .wants_residuals = self->probes[index],
                                 .row_noun = "sample",
                                 .column_noun = "rollout"};
 }
@@ -75,6 +84,11 @@ void slots_bind(slot_table *self, archive *store) {
   archive_reals(store, "cns/arrival/points", self->points, count * space->dimension);
   archive_bind(store, "cns/arrival/values", space->field->type, 3,
                (size_t[]){count, 2, space->field->count}, self->values);
+  size_t width = self->settings->constraints->output_count;
+  if (width)
+    archive_reals(store, "cns/arrival/outputs", self->outputs, 2 * count * width);
+  if (self->settings->descends)
+    archive_bind(store, "cns/arrival/probes", DSML_I64, 1, &count, self->probes);
   if (!store->loading)
     return;
   memset(self->in_state, 0, sizeof self->in_state);
@@ -94,16 +108,22 @@ void slot_set_state(slot_table *self, size_t index, int state) {
   plan_trial(self, index);
 }
 
-void slot_settle(slot_table *self, size_t index, double sum) {
+void slot_settle(slot_table *self, size_t index, double sum, const double *outputs) {
   task *item = &self->tasks[index];
   item->rollouts = item->cells_done = 1;
   self->sums[index][0] = sum;
+  memcpy(outputs_of(self, index, 0), outputs,
+         self->settings->constraints->output_count * sizeof *outputs);
   slot_set_state(self, index, SLOT_DONE);
 }
 
 bool slot_take_cell(slot_table *self, size_t index) {
   task *item = &self->tasks[index];
   double *sum = &self->sums[index][item->cells_done % 2], result = self->results[index];
+  const double *told = self->trials[index].outputs;
+  double *outputs = outputs_of(self, index, item->cells_done % 2);
+  for (size_t i = 0; i < self->settings->constraints->output_count; i++)
+    outputs[i] = (item->cells_done < 2 ? 0 : outputs[i]) + (told ? told[i] : NAN);
   *sum = item->cells_done++ < 2 ? result : *sum + result;
   /* A second failure would show nothing. */
   if (item->kind == TASK_TWINS && item->cells_done == 1 && !isfinite(result))
@@ -131,4 +151,13 @@ double slot_mean(const slot_table *self, size_t index) {
 double slot_half_mean(const slot_table *self, size_t index, int half) {
   int64_t cells = (self->tasks[index].cells_done + 1 - half) / 2;
   return self->sums[index][half] / (double)cells;
+}
+
+void slot_mean_outputs(const slot_table *self, size_t index, int half, double *outputs) {
+  int64_t cells = self->tasks[index].cells_done,
+          counted = half < 0 ? cells : (cells + 1 - half) / 2;
+  for (size_t i = 0; i < self->settings->constraints->output_count; i++)
+    outputs[i] = ((half == 1 ? 0 : outputs_of(self, index, 0)[i]) +
+                  (half == 0 || cells == 1 ? 0 : outputs_of(self, index, 1)[i])) /
+                 (double)counted;
 }

@@ -25,6 +25,8 @@ typedef struct {
   double (*sums)[2]; /* over the even cells and the odd ones, which with two rows are the rows */
   double *points;    /* in search coordinates: the numbers, then the choices */
   char *values;      /* two rows each */
+  double *outputs;   /* the constrained ones, summed as the scores are */
+  int64_t *probes;   /* the number of the descent's probe that a point is, plus 1; else 0 */
   trial *trials;
   double *results;
 } slot_table;
@@ -38,7 +40,7 @@ void *slot_values(const slot_table *self, size_t index);
 /* Also makes the slot's trial its next cell, or empty unless it is running. */
 void slot_set_state(slot_table *self, size_t index, int state);
 /* Ends a task whose rollouts are known to have this sum each. */
-void slot_settle(slot_table *self, size_t index, double sum);
+void slot_settle(slot_table *self, size_t index, double sum, const double *outputs);
 /* Takes in the result of a running slot's trial. True if that ends the task. */
 bool slot_take_cell(slot_table *self, size_t index);
 /* The first in a state, and with this digest unless that is NULL; NO_SLOT if there is none. */
@@ -47,5 +49,7 @@ size_t slots_find(const slot_table *self, int state, const uint64_t *digest);
 /* Of a task that has ended: the mean sum of a rollout, over all cells or over half of them. */
 double slot_mean(const slot_table *self, size_t index);
 double slot_half_mean(const slot_table *self, size_t index, int half);
+/* The same for the constrained outputs; a half of -1 is all cells. */
+void slot_mean_outputs(const slot_table *self, size_t index, int half, double *outputs);
 
 #endif

@@ -45,13 +45,17 @@ void space_point(const search_space *self, uint64_t number, double *numbers, dou
   }
 }
 
+double space_floor(const search_space *self) {
+  return 0.5 / sqrt(2 * log(2 * (double)self->stepped + 2));
+}
+
 /* Wider than its bounds, a search sees only mirror images. Much narrower than its step, a number
- * never changes: at the floor about one sample in ten has some number a step off its centre's. */
+ * never changes. */
 bool space_limit(const search_space *self, const double *centre, const double *spread,
                  double *factors) {
   if (self->plain)
     return false;
-  double steps_floor = 0.5 / sqrt(2 * log(2 * (double)self->stepped + 2));
+  double steps_floor = space_floor(self);
   bool any = false;
   for (size_t i = 0; i < self->counts[NUMBERS]; i++) {
     const axis *along = &self->axes[i];

@@ -82,6 +82,15 @@ static void fit_scale(search_space *self, size_t i, double start, bool has_sprea
     along->margin = nearer / 4;
 }
 
+/* With nothing else to go by, a start of 2e-6 or 3e5 tells the units. A small one may also be meant
+ * for about 0, so restarts still try a sigma of 1. */
+static void scale_by_start(search_space *self, size_t i, double start) {
+  double size = fabs(start);
+  self->spread[i] = fmax(self->spread[i], size / 4);
+  self->first_spread[i] = size > 1e-100 ? fmax(size / 4, fmin(size, 1)) : 1;
+  self->axes[i].margin = self->first_spread[i] / 4;
+}
+
 static void add_number(search_space *self, parameter *own, const coordinates *job, size_t position,
                        double present) {
   axis along = axis_create(position, own->is_log, own->lower, own->upper, own->step);
@@ -106,7 +115,10 @@ static void add_number(search_space *self, parameter *own, const coordinates *jo
   self->axes[i] = along;
   self->spread[i] = self->first_spread[i] = spread;
   self->sizes[i] = start == 0 || along.is_log ? 1 : fmin(fabs(start), 1);
-  if (self->adapts_scale && !along.is_log)
+  self->is_open[i] = self->scales_by_start && isnan(own->spread) && !(range < 1e100) && !own->step;
+  if (self->is_open[i] && !along.is_log && !isnan(own->start) && !job->continues)
+    scale_by_start(self, i, start);
+  else if (self->adapts_scale && !along.is_log)
     fit_scale(self, i, start, !isnan(own->spread));
   self->start[NUMBERS][i] = axis_coordinate(&self->axes[i], start);
   self->points *= count;
@@ -131,6 +143,7 @@ static void add_coordinates(search_space *self, coordinates *job, const void *st
   self->spread = allocate(3 * part->count, sizeof(double));
   self->first_spread = self->spread + part->count;
   self->sizes = self->first_spread + part->count;
+  self->is_open = allocate(part->count, sizeof *self->is_open);
   self->start_values = allocate(1, part->bytes);
   self->start[CHOICES] = allocate(job->named->count, sizeof(double));
   self->choice_positions = allocate(job->named->count, sizeof(size_t));
@@ -172,6 +185,8 @@ bool space_read(search_space *self, algorithm_setup *setup, error *err) {
   coordinates_read(&described, job, part, &setup->system->parameters);
   self->adapts_scale = options_kept_flag(job, "cns.adapt_scale", true, false,
                                          "whether to allow for bounds or a sigma far too wide");
+  self->scales_by_start = options_kept_flag(job, "cns.scale_by_start", true, false,
+                                            "whether a start's size stands in for a sigma");
   if (!options_check(job, err))
     return false;
   if (!memory_claim(setup->memory, (double)part->count * SPACE_BYTES_PER_VALUE,
@@ -188,5 +203,6 @@ void space_destroy(search_space *self) {
   free(self->start[NUMBERS]);
   free(self->start[CHOICES]);
   free(self->spread);
+  free(self->is_open);
   free(self->start_values);
 }

@@ -61,7 +61,12 @@ bool stall_observe(stall *self, const distribution *source, const selection *cho
   if (chosen->rule != UPDATE_RANK)
     return false;
   observe_width(self, now, settings->tolerance, isnan(record));
+  double before = self->best;
   observe_losses(self, chosen, record);
+  /* Along a thin valley a search is narrow for long, and gains all the while. */
+  if (settings->waits_for_gains && self->best <= record &&
+      before - self->best > 1e-12 * fabs(self->best))
+    self->crawling = 0;
   /* In generations, after pycma's. */
   double d = (double)settings->space.dimension, count = (double)chosen->count;
   double patience = 10 + 30 * d / count;

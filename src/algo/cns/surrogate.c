@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 void surrogate_create(surrogate *self, const cns_settings *settings) {
-  *self = (surrogate){.losses = allocate(settings->max_samples + 1, sizeof(double))};
+  *self = (surrogate){settings, .losses = allocate(settings->max_samples + 1, sizeof(double))};
   quadratic_create(&self->model, settings->space.counts[NUMBERS]);
 }
 
@@ -16,6 +16,10 @@ void surrogate_destroy(surrogate *self) {
 void surrogate_bind(surrogate *self, archive *store, size_t samples) {
   quadratic_bind(&self->model, store);
   archive_integer(store, "cns/surrogate/rest", &self->rest);
+  if (self->settings->adapts_surrogate) {
+    archive_integer(store, "cns/surrogate/misses", &self->misses);
+    archive_integer(store, "cns/surrogate/idle", &self->idle);
+  }
   archive_integer(store, "cns/surrogate/round/key", &self->key);
   archive_integer(store, "cns/surrogate/round/count", &self->count);
   if (self->count && (size_t)self->count != samples + 1)
@@ -69,6 +73,41 @@ void surrogate_choose(const surrogate *self, const distribution *source, populat
   propose_minimum(self, source, drawn);
 }
 
+size_t surrogate_add(surrogate *self, const population *scored) {
+  size_t added = 0, own = scored->count - scored->side_count * self->settings->samples /
+                                              (self->settings->side_searches + 1);
+  for (size_t row = 0; row < scored->listed_count; row++) {
+    size_t sample = scored->listed[row];
+    if (isfinite(scored->losses[sample]) && (sample < own || sample == scored->count)) {
+      quadratic_add(&self->model, point_of(scored, sample), scored->losses[sample]);
+      added++;
+    }
+  }
+  return added;
+}
+
+void surrogate_account(surrogate *self, bool has_saved) {
+  if (!self->settings->adapts_surrogate)
+    return;
+  if (self->idle) {
+    self->idle--;
+    return;
+  }
+  self->misses = has_saved ? 0 : self->misses + 1;
+  /* Our own constants. It rests for 1, 2 and then 4 generations at a time. */
+  const int64_t most_misses = 10;
+  self->idle = self->misses < most_misses
+                   ? 0
+                   : INT64_C(1) << smaller((size_t)(self->misses - most_misses), 2);
+}
+
+void surrogate_watch(surrogate *self, const population *scored) {
+  surrogate_add(self, scored);
+  self->idle -= self->idle > 0;
+  if (!self->idle)
+    quadratic_fit(&self->model);
+}
+
 static void add_scores(surrogate *self, const population *scored) {
   const int64_t rest_after_a_miss = 3;
   quadratic *model = &self->model;
@@ -76,13 +115,10 @@ static void add_scores(surrogate *self, const population *scored) {
   for (int64_t i = 0; i < model->count; i++)
     record = fmin(record, model->losses[i]);
   self->rest -= self->rest && !self->count;
-  for (size_t row = 0; row < scored->listed_count; row++) {
-    size_t sample = scored->listed[row];
-    if (sample == scored->count && !(scored->losses[sample] < record))
+  for (size_t row = 0; row < scored->listed_count; row++)
+    if (scored->listed[row] == scored->count && !(scored->losses[scored->count] < record))
       self->rest = rest_after_a_miss;
-    if (isfinite(scored->losses[sample]))
-      quadratic_add(model, point_of(scored, sample), scored->losses[sample]);
-  }
+  surrogate_add(self, scored);
   quadratic_fit(model);
 }
 
@@ -108,6 +144,7 @@ bool surrogate_take(surrogate *self, uint64_t key, population *scored) {
     return false;
   }
   self->count = 0;
+  surrogate_account(self, open || (size_t)self->model.count < self->model.capacity);
   scored->listed_count = 0;
   for (size_t i = 0; i <= scored->count; i++)
     if (!isnan(self->losses[i]))

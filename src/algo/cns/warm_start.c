@@ -3,10 +3,16 @@
 #include "algo/cns/earlier.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static const void *values_at(const earlier_points *earlier, const search_space *space,
                              size_t place) {
   return earlier->values + earlier->order[place].sample * space->field->bytes;
+}
+
+static const double *outputs_at(const earlier_points *earlier, const cns_settings *settings,
+                                size_t place) {
+  return earlier->outputs + earlier->order[place].sample * settings->constraints->output_count;
 }
 
 /* The best points of a grid may all share a value, and then its step is what is known. */
@@ -55,8 +61,9 @@ static void remember(warm_search search, const earlier_points *earlier) {
   /* The best come last, since the memo and the surrogate keep the latest. */
   for (size_t place = earlier->count; place-- > 0;) {
     const void *values = earlier->values + earlier->order[place].sample * space->field->bytes;
-    double loss = earlier->order[place].loss;
-    memo_add(search.memo, point_digest(space->field, values), per_loss * loss);
+    double loss = earlier->losses[earlier->order[place].sample];
+    memo_add(search.memo, point_digest(space->field, values), per_loss * loss,
+             outputs_at(earlier, settings, place));
     if (settings->surrogate && place < search.model->capacity && isfinite(loss)) {
       space_encode(space, values, numbers, NULL);
       quadratic_add(search.model, numbers, loss);
@@ -78,7 +85,9 @@ bool warm_start(warm_search search, uint64_t key, memory_budget *memory, error *
   if (best < earlier.count) {
     ranked first = earlier.order[best];
     distribution_reset(search.distribution, key, search.restarts->home, spread);
-    answer_import(search.answer, earlier.values + first.sample * space->field->bytes, first.loss);
+    answer_import(search.answer, values_at(&earlier, space, best), first.loss);
+    memcpy(search.answer->outputs, outputs_at(&earlier, search.memo->settings, best),
+           search.memo->settings->constraints->output_count * sizeof(double));
     search.restarts->record = search.memo->imported_loss = first.loss;
   }
   free(spread);

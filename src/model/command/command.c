@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "model/command/copies.h"
 #include "model/command/folders.h"
+#include "model/command/printed_residuals.h"
 #include "model/command/printed_score.h"
 #include "model/command/printed_text.h"
 #include "model/command/scratch.h"
@@ -155,11 +156,23 @@ static bool had_room(const evaluation *self, const char *folder, error *err) {
   return true;
 }
 
+static bool read_residuals(evaluation *self, const char *path, error *fault) {
+  size_t count = self->model->residual_count;
+  double *residuals = allocate(count, sizeof *residuals);
+  bool found = printed_residuals_read(path, count, residuals, fault);
+  if (found)
+    self->score = workspace_residuals(self->space, 0, residuals, count, 1);
+  free(residuals);
+  return found;
+}
+
 static try_result read_score(evaluation *self, const char *folder) {
   const command_model *model = self->model;
   char *path = path_join(folder, model->score_file);
   error fault;
-  bool found = printed_score_read(path, model->score_label, &self->score, &fault);
+  bool found = model->residual_count
+                   ? read_residuals(self, path, &fault)
+                   : printed_score_read(path, model->score_label, &self->score, &fault);
   free(path);
   self->fate = found ? FATE_NONE : FATE_NO_SCORE;
   if (found && isfinite(self->score))

@@ -259,6 +259,12 @@ static void read_rules(command_model *self, dsml_setup *host, options *job) {
   self->score_file =
       options_text(job, "system.score_file", OUTPUT_FILE, "where the program writes its score");
   self->score_label = options_text(job, "system.score_label", "", "the text before the score");
+  self->residual_count = (size_t)options_integer(job, "system.residuals", 0, 1, MOST_RESIDUALS,
+                                                 "how many it writes in place of a score");
+  host->has_residuals = self->residual_count > 0;
+  if (host->has_residuals && (*self->score_label || host->sense != DSML_LOSS))
+    options_reject(job, *self->score_label ? "system.score_label" : "system.sense",
+                   "cannot stand beside system.residuals, whose squares sum to the loss");
   self->success_texts = read_signs(job, "system.success_text", "what every good run prints");
   self->failure_texts = read_signs(job, "system.failure_text", "what only a bad run prints");
   self->stdin_name = options_text(job, "system.stdin", NULL, "the input file to read as stdin");

@@ -50,7 +50,7 @@ typedef struct {
   user_files files;
   size_t word_count, input_count;
   restart restart;
-  size_t totals;
+  size_t totals, residual_count;
   bool uses_seed, uses_steps;
   const char *job_folder, *stdin_name, *score_file, *score_label;
   text_list success_texts, failure_texts;

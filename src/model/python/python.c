@@ -89,12 +89,25 @@ static void take_seconds(python_model *self, dsml_call *call) {
     space->record->seconds[workspace_cell(space, lane)] += seconds[lane];
 }
 
-/* For each name, its values with their lanes, in the order in which they came. */
+static void take_residuals(python_model *self, dsml_call *call, size_t count) {
+  message *reply = &self->reply;
+  const uint64_t *lane = message_take(reply, sizeof *lane);
+  const double *values = message_take(reply, count * sizeof *values);
+  if (!reply->malformed && !(reply->malformed = *lane >= self->request.header.lanes))
+    call->score[*lane] = workspace_residuals(workspace_of(call), *lane, values, count, 1);
+}
+
+/* For each name, its values with their lanes, in the order in which they came. Without a name they
+ * are one lane's residuals. */
 static void take_outputs(python_model *self, dsml_call *call) {
   message *reply = &self->reply;
   for (const uint64_t *sizes;
        reply->read < reply->header.size && (sizes = message_take(reply, 2 * sizeof *sizes));) {
-    reply->malformed |= !sizes[0] || sizes[0] > reply->header.size || sizes[1] > reply->header.size;
+    reply->malformed |= sizes[0] > reply->header.size || sizes[1] > reply->header.size;
+    if (!sizes[0]) {
+      take_residuals(self, call, sizes[1]);
+      continue;
+    }
     const char *name = message_take(reply, sizes[0]);
     const uint64_t *lanes = message_take(reply, sizes[1] * sizeof *lanes);
     const double *values = message_take(reply, sizes[1] * sizeof *values);

@@ -195,6 +195,7 @@ static bool build(python_model *self, dsml_setup *host, options *job, error *err
     return false;
   message *reply = &self->reply;
   host->sense = (dsml_sense)message_take_count(reply, DSML_LOSS);
+  host->has_residuals = (int)message_take_count(reply, 1);
   host->lanes = message_take_count(reply, MOST_LANES);
   self->is_vectorized = message_take_count(reply, 1);
   self->draws_are_known = message_take_count(reply, 1);

@@ -11,6 +11,7 @@ MAGIC = b"dsj1"
 FRAME = struct.Struct("<4sIQ")
 HEADING = struct.Struct("<qq6Q")
 RESULTS = struct.Struct("<6Qd")
+HAS_RESIDUALS = 8
 
 
 class Listed(NamedTuple):
@@ -62,11 +63,15 @@ def listed_records(contents: bytes) -> Iterator[Listed]:
         if not listed:
             continue
         host = bytes(read.take(host_size))[:-1].decode(errors="replace")
-        rows, columns, state_size, count, names_size, _, _ = RESULTS.unpack(read.take(RESULTS.size))
+        rows, columns, state_size, count, names_size, flags, _ = RESULTS.unpack(
+            read.take(RESULTS.size)
+        )
         sums, seconds, fates = (read.cells(rows, columns, dtype) for dtype in ("<f8", "<f8", "<i4"))
         outputs = [read.cells(rows, columns) for _ in range(count)]
         names = bytes(read.take(names_size)).decode(errors="replace").split("\0")[:-1]
         read.take(rows * state_size)
+        if flags & HAS_RESIDUALS:
+            read.take(8 * rows * columns * int.from_bytes(read.take(8), "little"))
         scores = (sums.reshape(rows, columns) / read.cells(columns, 1)).ravel()
         points = read.cells(rows * dimension, 1).reshape(rows, dimension).repeat(columns, axis=0)
         named = {n: v for n, v in zip(names, outputs, strict=True) if not n.startswith("totals[")}

@@ -14,6 +14,7 @@ import numpy as np
 from .arguments import Parameter, Signature, arguments_of, describe_option, read_options
 from .batch import REAL, Batch
 from .channel import ModelError
+from .outputs import RESIDUALS
 from .state import Field, fields_of, has_whole_tensor
 
 SENSES = ("reward", "loss")
@@ -53,8 +54,14 @@ def import_file(path: str) -> types.ModuleType:
     return module
 
 
-def senses_of(owner: object) -> list[str]:
-    return [name for name in SENSES if callable(getattr(owner, name, None))]
+def functions_of(owner: object, names: tuple[str, ...]) -> list[str]:
+    return [name for name in names if callable(getattr(owner, name, None))]
+
+
+def score_names(module: types.ModuleType) -> tuple[str, ...]:
+    """Beside a loss or a reward, `residuals` is a mere helper."""
+    owners = [module, *filter(inspect.isclass, vars(module).values())]
+    return SENSES if any(functions_of(each, SENSES) for each in owners) else (RESIDUALS,)
 
 
 def is_stateful(owner: object) -> bool:
@@ -63,6 +70,7 @@ def is_stateful(owner: object) -> bool:
 
 def find_owner(module: types.ModuleType) -> Any:
     """What has the functions: a class, or else the module."""
+    senses_of = functools.partial(functions_of, names=score_names(module))
     if inspect.isclass(getattr(module, "Model", None)) and senses_of(module.Model):
         return module.Model
     classes = {each for each in vars(module).values() if inspect.isclass(each) and senses_of(each)}
@@ -80,7 +88,8 @@ def find_owner(module: types.ModuleType) -> Any:
             f"line such as Model = {names[0]}"
         )
     raise ModelError(
-        f"{module.__file__} has no function named loss or reward, and no class with such a method"
+        f"{module.__file__} has no function named loss or reward or residuals, and no class with "
+        "such a method"
     )
 
 
@@ -96,7 +105,7 @@ class Model:
         self.modules = {**modules_in(os.path.dirname(path)), self.module.__name__: self.module}
         self.parameters = [Parameter(words) for _ in range(int(next(words)))]
         self.owner = find_owner(self.module)
-        self.sense, *others = senses_of(self.owner)
+        self.sense, *others = functions_of(self.owner, score_names(self.module))
         if others:
             raise ModelError(
                 "it has both a loss and a reward; rename the one that is not the score"
@@ -284,7 +293,8 @@ class Model:
             # Lanes only save round trips here, which are nothing beside a large state.
             lanes = PLAIN_LANES if sum(each.row_bytes for each in self.fields) < LARGE_STATE else 0
         draws_rows = self.vectorized and (self.takes_rng("step") or self.takes_rng("score"))
-        words: list[object] = [SENSES.index(self.sense), lanes, int(self.vectorized)]
+        words: list[object] = [int(self.sense != "reward"), int(self.sense == RESIDUALS)]
+        words += [lanes, int(self.vectorized)]
         words += [int(not draws_rows), int(self.has_whole_tensor), int(self.stateful), self.totals]
         for role in ROLES:
             words += [int(role in self.functions), int(self.takes_seed(role))]

@@ -1,7 +1,8 @@
-"""The further outputs of scores that return a dict."""
+"""What a score gives besides one number: further outputs in a dict, and a fit's residuals."""
 
 from __future__ import annotations
 
+import reprlib
 import struct
 from array import array
 from typing import Any, Iterable, Iterator, Mapping
@@ -10,6 +11,7 @@ from .channel import ModelError, pack_words
 from .reals import as_array
 
 HEADING = struct.Struct("=2Q")
+RESIDUALS = "residuals"
 
 
 def split(result: Mapping[Any, Any], sense: str) -> tuple[Any, Iterator[tuple[str, Any]]]:
@@ -36,6 +38,22 @@ class Outputs:
 
     def __init__(self) -> None:
         self.named: dict[str, tuple[array[int], array[float]]] = {}
+        self.residuals: list[bytes] = []
+
+    def clear(self) -> None:
+        self.named.clear()
+        self.residuals.clear()
+
+    def add_residuals(self, lane: int, result: Any) -> float:
+        """Returns a stand-in for the score, which dsml works out."""
+        values = as_array(result)
+        if values.dtype.kind not in "fiu" or not values.size:
+            raise ModelError(
+                f"residuals must return an array of real numbers, not {reprlib.repr(result)}"
+            )
+        heading = struct.pack("=3Q", 0, values.size, lane)
+        self.residuals.append(heading + values.astype(float).tobytes())
+        return 0.0
 
     def add(self, name: str, lanes: Iterable[int], values: Iterable[float]) -> None:
         known = self.named.get(name) or self.named.setdefault(name, (array("Q"), array("d")))
@@ -43,7 +61,7 @@ class Outputs:
         known[1].extend(values)
 
     def pack(self) -> bytes:
-        parts: list[Any] = []
+        parts: list[Any] = list(self.residuals)
         for name, (lanes, values) in self.named.items():
             word = pack_words([name])
             parts += [

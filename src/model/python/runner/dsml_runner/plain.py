@@ -10,7 +10,7 @@ from typing import Any, Iterator
 from .batch import Batch
 from .model import Model
 from .noise import Seeded
-from .outputs import Outputs, split, spread_totals
+from .outputs import RESIDUALS, Outputs, split, spread_totals
 from .reals import TruthWatch, as_number
 from .state import State, check_names, take_result
 
@@ -22,6 +22,7 @@ class PlainEngine:
         self.model, self.seeded = model, seeded
         self.outputs = Outputs()
         self.truths = TruthWatch(model.sense)
+        self.is_fit = model.sense == RESIDUALS
         self.takes_seed = {role: model.takes_seed(role) for role in model.functions}
 
     def subject(self, batch: Batch, lane: int = 0) -> Any:
@@ -41,12 +42,15 @@ class PlainEngine:
 
     def _number(self, role: str, subject: Any, seeds: Iterator[int], lane: int) -> float:
         result = self.call(role, subject, seeds)
-        if not isinstance(result, float):
+        is_fit = self.is_fit and role == "score"
+        if is_fit or not isinstance(result, float):
             function = self.model.signatures[role].name
             if role == "score" and isinstance(result, Mapping):
                 result, others = split(result, function)
                 for name, value in spread_totals(others, self.model.totals):
                     self.outputs.add(name, (lane,), (as_number(value, function, name),))
+            if is_fit:
+                return self.outputs.add_residuals(lane, result)
             result = as_number(result, function)
         if role == "score" and not self.model.has_state:
             self.truths.note(result)

@@ -61,7 +61,7 @@ class Session:
         batch = Batch(body, lanes, model.fields, model.supplied_fields)
         self.seeded.drew = False
         size, times = batch.state_bytes, b""
-        engine.outputs.named.clear()
+        engine.outputs.clear()
         if kind == kinds.ADVANCE:
             engine.advance(batch, bool(flag))
         elif kind == kinds.INIT and isinstance(engine, StatefulEngine):
@@ -80,7 +80,7 @@ class Session:
             if kind == kinds.FEASIBLE:
                 batch.scores[np.isnan(batch.scores)] = 0
         drew = self.seeded.drew or isinstance(engine, VectorizedEngine) and engine.drew
-        return body[:size] + times + (engine.outputs.pack() if engine.outputs.named else b""), drew
+        return body[:size] + times + engine.outputs.pack(), drew
 
     def _call_once(self, role: str, subject: Any, seeds: list[int]) -> Any:
         if isinstance(self.engine, StatefulEngine):

@@ -12,7 +12,7 @@ from .batch import REAL, Batch, Leg
 from .channel import ModelError
 from .model import Model
 from .noise import RowGenerator, uneven_draws
-from .outputs import Outputs, split, spread_totals
+from .outputs import RESIDUALS, Outputs, split, spread_totals
 from .reals import TruthWatch, as_array, as_real
 from .state import State, check_names, take_result
 
@@ -58,6 +58,14 @@ class VectorizedEngine:
                 each = value if np.ndim(as_array(value)) else [value] * self.rng.batch[0]
                 values = self._as_rows(role, each, f" for its output {name!r}")
                 self.outputs.add(name, range(self.live), values[: self.live].tolist())
+        if role == "score" and self.model.sense == RESIDUALS:
+            rows = as_array(result)
+            if rows.ndim < 2 or rows.shape[:1] != self.rng.batch:
+                raise ModelError(
+                    f"a vectorized residuals must return an array per row, shape "
+                    f"({self.rng.batch[0]}, n), not shape {rows.shape}"
+                )
+            return [self.outputs.add_residuals(lane, rows[lane]) for lane in range(self.live)]
         return self._as_rows(role, result)
 
     def _as_rows(self, role: str, result: Any, what: str = "") -> Any:
