@@ -1,11 +1,10 @@
-dsml_layer(algo dsml_model)
+dsml_layer(algo dsml_model dsml_blas)
 
-# Each folder NAME is an algorithm: it defines NAME_algorithm, and may bring dependencies.cmake.
+# Each folder NAME is an algorithm: it defines NAME_algorithm.
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 foreach(name ${entries})
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/${name}.c)
     string(APPEND registry "ALGORITHM(${name})\n")
-    include(${CMAKE_CURRENT_SOURCE_DIR}/${name}/dependencies.cmake OPTIONAL)
   endif()
 endforeach()
 file(CONFIGURE OUTPUT registry.inc CONTENT "${registry}")

@@ -24,6 +24,7 @@ typedef struct {
   /* The engine keeps these up to date: the run's cost, with the round that is being told, and the
    * mean cost of a score. */
   double spent, score_cost;
+  size_t residual_count; /* the same, once a score with residuals has succeeded */
 
   /* Create sets these. The columns join generation, cost and the score in /history. */
   const char *columns[MAX_HISTORY_COLUMNS];
@@ -70,10 +71,21 @@ typedef struct {
   int64_t contest_scores;
 } answer_scoring;
 
+/* One value's posterior. 95% of it lies from `lower` to `upper`. */
+typedef struct {
+  double median, lower, upper, mean, deviation;
+} credible_interval;
+
+typedef struct {
+  const credible_interval *intervals; /* one for each value of the point's field, or NULL */
+  double log_evidence, log_evidence_error, effective_samples; /* all 0 without samples */
+} posterior_summary;
+
 typedef struct {
   const char *table;     /* the job's table that selects it and holds its options */
   const char *width_key; /* the key that overrules `parallel` */
   bool takes_constraints;
+  bool judges_failures;            /* whether its own doubts say when failed scores matter */
   bool takes_evaluations;          /* whether it reads start.evaluations */
   bool takes_totals, takes_opaque; /* whether it serves a system with those, or such a state */
 
@@ -112,6 +124,7 @@ typedef struct {
   /* Those of a fit's answer, one for each value of the point's field and NAN where there is none.
    * NULL if they are not known. */
   const double *(*standard_errors)(void *self);
+  posterior_summary (*summarise)(void *self);
   /* Extends *text with a line for each thing that leaves the answer in doubt, as it stands now. */
   void (*doubts)(void *self, char **text);
   /* Extends *text with lines of advice for a dry run in which this many ranks take pieces. */

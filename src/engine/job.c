@@ -68,9 +68,11 @@ static void read_history_options(job *self, options *in) {
 /* A wider point makes a table that nothing opens, and soon fills a disk. */
 static void read_record_options(job *self, options *in) {
   const size_t widest_by_default = 1000, dimension = job_dimension(self);
-  self->keeps_evaluations = options_flag(
-      in, "run.evaluations", self->system->bridge && dimension && dimension <= widest_by_default,
-      "whether to keep a row for each evaluation");
+  /* A posterior's predictive bands come from the outputs of its evaluations. */
+  bool pays = self->system->bridge || options_has(in, "posterior");
+  self->keeps_evaluations =
+      options_flag(in, "run.evaluations", pays && dimension && dimension <= widest_by_default,
+                   "whether to keep a row for each evaluation");
   if (options_has(in, "start.evaluations") && !self->algorithm->takes_evaluations)
     options_reject(in, "start.evaluations", "needs [cns], and this job has [%s]",
                    self->algorithm->table);

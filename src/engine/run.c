@@ -92,7 +92,7 @@ static stop_reason own_ending(const run *self) {
     return never_finite ? STOP_NON_FINITE : STOP_COST;
   const algorithm *table = source->algorithm;
   stop_reason own = table->finished ? table->finished(source->search) : STOP_NONE;
-  return own == STOP_EXHAUSTED && never_finite ? STOP_NON_FINITE : own;
+  return (own == STOP_EXHAUSTED || own == STOP_STALLED) && never_finite ? STOP_NON_FINITE : own;
 }
 
 bool run_take_over(run *self, archive *stored, error *err) {
@@ -182,6 +182,7 @@ bool run_goes_on(run *self) {
 static void show_cost(const run *self, int64_t more) {
   const reported_cost *reported = &self->progress.reported;
   self->job->setup.spent = run_cost(self) + (double)more;
+  self->job->setup.residual_count = (size_t)self->progress.residual_count;
   if (reported->scores)
     self->job->setup.score_cost = reported->cost / (double)reported->scores;
 }
@@ -367,7 +368,7 @@ char *run_warnings(const run *self) {
   const char *score = simulator_score_name(source->system);
   const estimate *result = &self->measurement.result;
   char *text = text_copy(source->options.warnings ? source->options.warnings : "");
-  if (self->progress.non_finite)
+  if (self->progress.non_finite && !source->algorithm->judges_failures)
     text_append(
         &text,
         "%" PRId64

@@ -37,6 +37,7 @@ void policy_create(policy *self, int ranks, piece_sender *send, void *context) {
                    {ranks, 0, 0, allocate(count, sizeof(double)), allocate(count, sizeof(int64_t))},
                    allocate(count, sizeof(rank_state)),
                    allocate(count / 64 + 1, sizeof(uint64_t))};
+  timeline_create(&self->usage.timeline, count);
   for (int rank = 1; rank < ranks; rank++)
     note_whether_idle(self, rank);
   count_working_ranks(self);
@@ -48,6 +49,7 @@ void policy_destroy(policy *self) {
   free(self->idle);
   free(self->usage.busy_seconds);
   free(self->usage.cost);
+  timeline_destroy(&self->usage.timeline);
 }
 
 static void assign(policy *self, int rank, const piece *work, double now) {

@@ -5,6 +5,7 @@
 
 #include "schedule/queue.h"
 #include "schedule/speeds.h"
+#include "schedule/timeline.h"
 
 enum { MOST_HELD = 3 };
 
@@ -27,6 +28,7 @@ typedef struct {
   double idle_seconds; /* of rank 0, which the caller adds up */
   /* Over the shared rounds: their cost, and that of the longest cell of each. */
   double shared_cost, critical_cost;
+  timeline timeline; /* which the caller fills */
 } rank_usage;
 
 static inline int usage_ranks_in_use(const rank_usage *usage) {

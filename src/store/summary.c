@@ -37,6 +37,31 @@ static json_t *standard_errors_of(const job *source) {
   return all;
 }
 
+static void add_posterior(json_t *summary, const job *source) {
+  posterior_summary found = source->algorithm->summarise(source->search);
+  const parameter_list *list = &source->system->parameters;
+  const field *point = &source->system->fields[source->setup.point_field];
+  json_t *all = json_object();
+  for (size_t i = 0; found.intervals && i < point->count; i++) {
+    credible_interval own = found.intervals[i];
+    char *name = list->count        ? text_copy(list->views[i]->name)
+                 : point->count > 1 ? text_format("%s[%zu]", point->name, i)
+                                    : text_copy(point->name);
+    json_object_set_new(all, name,
+                        json_pack("{s:o,s:o,s:o,s:o,s:o}", "median", json_finite(own.median),
+                                  "lower", json_finite(own.lower), "upper", json_finite(own.upper),
+                                  "mean", json_finite(own.mean), "deviation",
+                                  json_finite(own.deviation)));
+    free(name);
+  }
+  json_object_set_new(summary, "intervals", all);
+  if (!found.effective_samples)
+    return;
+  json_object_set_new(summary, "log_evidence", json_finite(found.log_evidence));
+  json_object_set_new(summary, "log_evidence_error", json_finite(found.log_evidence_error));
+  json_object_set_new(summary, "effective_samples", json_finite(floor(found.effective_samples)));
+}
+
 static json_t *constrained_outputs(const measurement *answer) {
   const constraint_list *limits = &answer->job->constraints;
   json_t *all = json_object();
@@ -68,6 +93,8 @@ json_t *summary_create(const run *source, double seconds, json_t *metrics) {
   json_object_set_new(summary, "parameters", named_parameters(task, answer));
   if (task->system->has_residuals && task->algorithm->standard_errors)
     json_object_set_new(summary, "standard_errors", standard_errors_of(task));
+  if (task->algorithm->summarise && !source->unsound)
+    add_posterior(summary, task);
   if (task->constraints.count) {
     json_object_set_new(summary, "feasible",
                         json_boolean(measurement_is_feasible(&source->measurement)));
@@ -110,6 +137,32 @@ static void say_each(json_t *object, const json_t *errors, bool in_full) {
   }
 }
 
+static double number_in(const json_t *object, const char *key) {
+  return json_is_number(json_object_get(object, key))
+             ? json_number_value(json_object_get(object, key))
+             : NAN;
+}
+
+static void say_posterior(const json_t *summary) {
+  const char *name;
+  json_t *own;
+  json_object_foreach(json_object_get(summary, "intervals"), name, own) {
+    double median = number_in(own, "median"), lower = number_in(own, "lower"),
+           upper = number_in(own, "upper");
+    int digits =
+        (int)fmin(fmax(floor(log10(fabs(median))) - floor(log10(upper - lower)) + 3, 3), 17);
+    if (lower == upper)
+      console_say("  %s = %s", name, real_text(median).text);
+    else
+      console_say("  %s = %.*g, 95%% interval %.*g to %.*g", name, digits, median, digits, lower,
+                  digits, upper);
+  }
+  if (json_object_get(summary, "log_evidence"))
+    console_say("  log evidence %.2f +- %.2f, from %.0f effective samples",
+                number_in(summary, "log_evidence"), number_in(summary, "log_evidence_error"),
+                number_in(summary, "effective_samples"));
+}
+
 void summary_say(const json_t *summary, const run *source) {
   const estimate *score = &source->measurement.result;
   const char *name = simulator_score_name(source->job->system);
@@ -130,7 +183,9 @@ void summary_say(const json_t *summary, const run *source) {
   else
     console_say("  %s %.*g +- %.2g (standard error of %" PRId64 " fresh scores)", name, digits,
                 score->mean, score->standard_error, score->samples);
-  if (json_object_size(json_object_get(summary, "parameters")) <= 50)
+  if (json_object_size(json_object_get(summary, "intervals")))
+    say_posterior(summary);
+  else if (json_object_size(json_object_get(summary, "parameters")) <= 50)
     say_each(json_object_get(summary, "parameters"), json_object_get(summary, "standard_errors"),
              true);
   if (json_object_size(json_object_get(summary, "outputs")) <= 50)

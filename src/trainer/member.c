@@ -44,10 +44,13 @@ static bool load(member *self, archive *stored, error *err) {
   char *changed = identity_changed_files(self->run.files, stored), *rest = changed;
   for (const char *key; (key = strsep(&rest, "\n")) && *key;) {
     console_note("the file that %s names has changed since the checkpoint", key);
-    options_warn(&self->job->options,
-                 "the file that %s names changed during the run, so earlier scores may not compare "
-                 "with later ones",
-                 key);
+    /* Rows are meant to be appended, and the filter refuses any other change. */
+    if (strcmp(key, "inference.data") != 0)
+      options_warn(
+          &self->job->options,
+          "the file that %s names changed during the run, so earlier scores may not compare "
+          "with later ones",
+          key);
   }
   free(changed);
   archive_real(stored, "timing/seconds", &self->seconds_before);
@@ -98,6 +101,7 @@ static bool write_checkpoint(member *self, const rank_usage *usage, error *err) 
   archive_real(&contents, "timing/seconds", &seconds);
   archive_reals(&contents, "timing/rank_busy_seconds", usage->busy_seconds, ranks);
   archive_bind(&contents, "timing/rank_cost", DSML_I64, 1, &ranks, usage->cost);
+  timeline_save(&usage->timeline, &contents);
   kept_states *states = &self->states;
   bool ok = lock_check(&self->lock, err) && kept_states_attach(states, &contents, err) &&
             checkpoint_write(self->source.folder, &contents, err);

@@ -102,6 +102,10 @@ static void take_report(trainer *self, piece_report *report) {
       fail_piece(self, &report->piece, report->rank, &report->error);
     return;
   }
+  rank_usage *usage = &self->ranks->policy.usage;
+  if (usage->ranks > 1 && !self->preparing)
+    timeline_add(&usage->timeline, report->rank,
+                 (report->rank ? clock_now() : self->now) - self->all.began, report->seconds);
   if (report->piece.is_loan) {
     member_keep_returned(owner, report);
     make_ready(self, owner);

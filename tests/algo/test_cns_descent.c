@@ -1,5 +1,5 @@
 /* The parts of a descent, and the low-rank family, against closed forms. */
-#include "algo/cns/algebra.h"
+#include "algo/algebra.h"
 #include "algo/cns/descent.h"
 #include "algo/cns/family.h"
 #include "algo/cns/projection.h"

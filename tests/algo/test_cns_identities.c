@@ -1,6 +1,6 @@
 /* The families against the closed forms of the natural gradient's flow. Quadrature stands in for
  * sampling: a node's utility is minus the time step times its weight times its loss. */
-#include "algo/cns/algebra.h"
+#include "algo/algebra.h"
 #include "algo/cns/family.h"
 #include "base/memory.h"
 #include "base/noise.h"

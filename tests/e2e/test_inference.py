@@ -181,7 +181,7 @@ def test_no_two_columns_of_the_posterior_share_a_name(new_inference):
     run = new_inference(REGRESSION + names, ["u,y", "1,1", "2,3"])
     run.train()
     last = posterior(run)[-1]
-    assert len(last) == 12
+    assert len(last) == 20
     assert float(last["k_sd"]) == run["cns/mean"][1]
     assert float(last["k_sd_"]) == np.sqrt(run["cns/covariance"][0, 0])
 
@@ -242,7 +242,7 @@ def test_an_observation_that_nothing_explains_is_counted_and_passed_over(new_inf
         ("sigma = 0", SIGNAL, "must be above 0"),
         ("mean = [1, 2]", SIGNAL, "one number or 1"),
         ("sampels = 50", SIGNAL, "inference.samples"),
-        ("[parameters.h]\nlower = 0", SIGNAL, "no bounds"),
+        ("[parameters.h]\nstep = 1", SIGNAL, "no step"),
     ],
 )
 def test_bad_input_is_named(new_inference, extra, lines, message):

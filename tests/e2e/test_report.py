@@ -178,10 +178,12 @@ def test_a_run_of_failed_evaluations(new_run, report):
     assert "failures" in report(trained.folder).figures
 
 
-def test_too_many_ranks(new_run):
+def test_idle_ranks(new_run, report):
     trained = new_run(WALK)
     trained.train(ranks=4)
-    assert problems(trained) == ["Too many ranks"]
+    assert problems(trained) == ["The ranks were mostly idle"]
+    assert 'parallel = "ranks"' in (page := report(trained.folder)).text
+    assert "timeline" in page.figures
     summary = trained.summary
     summary["ranks"]["busy_each"] = [0.9] * 4
     (trained.folder / "summary.json").write_text(json.dumps(summary))

@@ -1,6 +1,6 @@
 #include "algo/cns/descent.h"
 
-#include "algo/cns/algebra.h"
+#include "algo/algebra.h"
 #include "algo/cns/stencil.h"
 #include "base/memory.h"
 #include "model/recorder.h"

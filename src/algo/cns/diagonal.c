@@ -5,7 +5,7 @@
  * The size path needs about d generations to answer, which is too long in many dimensions. There
  * the first two samples go forth and back along the mean's last step, and the step size grows if
  * forth is better (two-point adaptation: Hansen, 2008). */
-#include "algo/cns/algebra.h"
+#include "algo/algebra.h"
 #include "algo/cns/paths.h"
 #include "base/memory.h"
 #include "base/noise.h"

@@ -1,6 +1,6 @@
 #include "algo/cns/distribution.h"
 
-#include "algo/cns/algebra.h"
+#include "algo/algebra.h"
 #include "algo/cns/integers.h"
 #include "base/pcg.h"
 

@@ -4,7 +4,7 @@
  *   mean += factor sum(w z),   factor *= exp(sum(u (z z' - I)) / 2)
  *
  * By rank, the shape path joins the sum as one more z, and the size path rescales the factor. */
-#include "algo/cns/algebra.h"
+#include "algo/algebra.h"
 #include "algo/cns/paths.h"
 #include "base/memory.h"
 #include "base/noise.h"

@@ -1,6 +1,6 @@
 #include "algo/cns/line_search.h"
 
-#include "algo/cns/algebra.h"
+#include "algo/algebra.h"
 #include "base/memory.h"
 
 #include <float.h>

@@ -1,6 +1,6 @@
 #include "algo/cns/local_model.h"
 
-#include "algo/cns/algebra.h"
+#include "algo/algebra.h"
 #include "algo/cns/projection.h"
 #include "base/memory.h"
 

@@ -6,7 +6,7 @@
  * Hansen, 2016). The deviations learn as the diagonal family's do (diagonal decoding: the same,
  * 2020), and the axes keep their directions in x meanwhile. The other constants are our own, tuned
  * on rotated quadratics in 300 and 1,000 dimensions. */
-#include "algo/cns/algebra.h"
+#include "algo/algebra.h"
 #include "algo/cns/paths.h"
 #include "base/memory.h"
 #include "base/noise.h"

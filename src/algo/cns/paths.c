@@ -1,6 +1,6 @@
 #include "algo/cns/paths.h"
 
-#include "algo/cns/algebra.h"
+#include "algo/algebra.h"
 #include "base/memory.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "algo/cns/projection.h"
 
-#include "algo/cns/algebra.h"
+#include "algo/algebra.h"
 #include "base/memory.h"
 
 #include <math.h>

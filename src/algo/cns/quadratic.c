@@ -1,6 +1,6 @@
 #include "algo/cns/quadratic.h"
 
-#include "algo/cns/algebra.h"
+#include "algo/algebra.h"
 #include "algo/cns/selection.h"
 #include "base/memory.h"
 

@@ -1,6 +1,6 @@
 /* Any family that can sample and give scores. Unless it has a closed form, its natural gradient is
  * the v that best fits score . v to the samples' utilities, which never forms the Fisher matrix. */
-#include "algo/cns/algebra.h"
+#include "algo/algebra.h"
 #include "algo/cns/family.h"
 #include "base/memory.h"
 #include "base/normal.h"

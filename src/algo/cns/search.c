@@ -1,6 +1,6 @@
 #include "algo/cns/search.h"
 
-#include "algo/cns/algebra.h"
+#include "algo/algebra.h"
 #include "algo/cns/columns.h"
 #include "algo/cns/lookahead.h"
 #include "algo/cns/warm_start.h"

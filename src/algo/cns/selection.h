@@ -2,15 +2,11 @@
 #ifndef CNS_SELECTION_H
 #define CNS_SELECTION_H
 
+#include "algo/ranking.h"
+
 #include <stdbool.h>
-#include <stddef.h>
 
 typedef enum { UPDATE_RANK, UPDATE_RAW, UPDATE_BASELINE, UPDATE_ZSCORE } update_rule;
-
-typedef struct {
-  double loss;
-  size_t sample;
-} ranked;
 
 /* A family's step is F^-1 times the sum of utility times score. By rank, the utilities sum to 0 and
  * the family sets the rate. Otherwise they are minus the rate times the loss over the count. */
@@ -29,11 +25,6 @@ typedef struct {
   double mass;         /* the effective number of selected samples, but for ties */
   double *by_position; /* the utilities, best first */
 } selection;
-
-/* Sorts losses, which may be infinite but not NaN. Ties keep their order. */
-void rank_losses(const double *losses, size_t count, ranked *order);
-/* Spearman's correlation; 0 if either side is all alike. Overwrites both with their ranks. */
-double rank_correlation(double *a, double *b, size_t count);
 
 void selection_destroy(selection *self);
 /* A sample that failed has an infinite loss.  */

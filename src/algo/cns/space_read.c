@@ -1,6 +1,6 @@
 /* Building the search space from the job. */
-#include "algo/cns/coordinates.h"
 #include "algo/cns/space.h"
+#include "algo/coordinates.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -182,7 +182,7 @@ bool space_read(search_space *self, algorithm_setup *setup, error *err) {
     parameters_warn_of_indices(setup->system->parameters.views, named, job, "the system's field");
 
   coordinates described;
-  coordinates_read(&described, job, part, &setup->system->parameters);
+  coordinates_read(&described, job, "cns", part, &setup->system->parameters);
   self->adapts_scale = options_kept_flag(job, "cns.adapt_scale", true, false,
                                          "whether to allow for bounds or a sigma far too wide");
   self->scales_by_start = options_kept_flag(job, "cns.scale_by_start", true, false,

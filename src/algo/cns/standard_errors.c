@@ -1,6 +1,6 @@
 #include "algo/cns/standard_errors.h"
 
-#include "algo/cns/algebra.h"
+#include "algo/algebra.h"
 #include "base/text.h"
 
 #include <stdlib.h>

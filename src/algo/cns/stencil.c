@@ -1,6 +1,6 @@
 #include "algo/cns/stencil.h"
 
-#include "algo/cns/algebra.h"
+#include "algo/algebra.h"
 #include "base/memory.h"
 
 #include <stdlib.h>

@@ -27,7 +27,7 @@ static double log_weight(const bank *self, size_t filter) {
   return *bank_belief(self, filter).evidence;
 }
 
-static size_t likeliest(const bank *self) {
+size_t bank_likeliest(const bank *self) {
   size_t best = 0;
   for (size_t filter = 1; filter < self->count; filter++)
     if (log_weight(self, filter) > log_weight(self, best))
@@ -37,7 +37,7 @@ static size_t likeliest(const bank *self) {
 
 /* Returns the log of what the weights summed to. */
 static double normalise(bank *self) {
-  double top = log_weight(self, likeliest(self)), sum = 0;
+  double top = log_weight(self, bank_likeliest(self)), sum = 0;
   for (size_t filter = 0; filter < self->count; filter++)
     sum += exp(log_weight(self, filter) - top);
   for (size_t filter = 0; filter < self->count; filter++)
@@ -64,8 +64,8 @@ void bank_create(bank *self, const likelihood *model, const double *given) {
     belief prior = bank_belief(self, filter);
     *prior.evidence = given ? 0 : log_prior(filter);
     for (size_t i = 0; i < d; i++) {
-      prior.mean[i] = model->latent[i].prior_mean;
-      prior.factor[i * d + i] = model->latent[i].prior_deviation;
+      prior.mean[i] = model->latent[i].prior.mean;
+      prior.factor[i * d + i] = model->latent[i].prior.deviation;
     }
   }
   normalise(self);
@@ -76,7 +76,7 @@ void bank_destroy(bank *self) {
 }
 
 void bank_copy(bank *self, const bank *from) {
-  memcpy(self->beliefs, from->beliefs, self->count * belief_bytes(self));
+  memmove(self->beliefs, from->beliefs, self->count * belief_bytes(self));
   self->reach = from->reach;
 }
 
@@ -89,27 +89,27 @@ void bank_bind(bank *self, archive *store, const char *group) {
   free(reach);
 }
 
-static double diffusion_of(const bank *self, size_t filter, size_t axis, double interval) {
+static double diffusion_of(const bank *self, size_t filter, size_t value, double interval) {
   if (self->given)
-    return self->given[axis];
-  if (!filter || interval <= 0 || (filter > RUNGS && (filter - RUNGS - 1) / LONE_RUNGS != axis))
+    return self->given[value];
+  if (!filter || interval <= 0 || (filter > RUNGS && (filter - RUNGS - 1) / LONE_RUNGS != value))
     return 0;
-  double deviation = self->model->latent[axis].prior_deviation;
+  double deviation = self->model->latent[value].prior.deviation;
   return self->reach * pow(10, -decades_below_top(filter)) * deviation * deviation / interval;
 }
 
 void bank_diffuse(bank *self, double elapsed, double interval) {
   double variances[MAX_LATENT];
   for (size_t filter = 0; filter < self->count; filter++) {
-    for (size_t axis = 0; axis < self->model->dimension; axis++)
-      variances[axis] = elapsed * diffusion_of(self, filter, axis, interval);
+    for (size_t value = 0; value < self->model->dimension; value++)
+      variances[value] = elapsed * diffusion_of(self, filter, value, interval);
     belief_widen(bank_belief(self, filter), variances);
   }
 }
 
 double bank_reweigh(bank *self) {
   double log_predictive = normalise(self);
-  size_t best = likeliest(self);
+  size_t best = bank_likeliest(self);
   for (size_t filter = 0; filter < self->count; filter++)
     if (log_weight(self, filter) < log_weight(self, best) - hopeless) {
       memcpy(bank_belief(self, filter).mean, bank_belief(self, best).mean, belief_bytes(self));
@@ -126,7 +126,7 @@ double bank_reweigh(bank *self) {
 
 void bank_summarise(const bank *self, double interval, double *mean, double *covariance,
                     double *diffusion) {
-  size_t d = self->model->dimension, best = likeliest(self);
+  size_t d = self->model->dimension, best = bank_likeliest(self);
   for (size_t i = 0; i < d; i++) {
     mean[i] = 0;
     for (size_t filter = 0; filter < self->count; filter++)

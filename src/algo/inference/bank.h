@@ -25,6 +25,7 @@ static inline belief bank_belief(const bank *self, size_t filter) {
   return belief_view(self->beliefs + filter * belief_size(d), d);
 }
 
+size_t bank_likeliest(const bank *self);
 /* `interval` is the mean time between the rows so far. */
 void bank_diffuse(bank *self, double elapsed, double interval);
 /* After an observation. Returns the log of its predictive density under the mixture. */

@@ -11,7 +11,7 @@ enum { KEY_DESIGN, KEY_MODEL };
 
 double filter_bytes(const filter_settings *settings, size_t dimension) {
   double filters = (double)bank_size(dimension, settings->diffusion_given);
-  double per_sample = filters * (double)(dimension + 1) + 2 * (double)design_terms(dimension);
+  double per_sample = filters * (double)(dimension + 1) + 2 * (double)quadratic_terms(dimension);
   return sizeof(double) * per_sample * (double)settings->samples;
 }
 
@@ -19,33 +19,50 @@ static double mean_interval(const observations *data, size_t row) {
   return row ? (data->times[row] - data->times[0]) / (double)row : 0;
 }
 
-static void begin_row(filter *self) {
+static void predict(filter *self, bank *into) {
   size_t row = (size_t)self->record.rows;
   const double *times = self->data->times;
-  bank_copy(&self->flowing, &self->settled);
+  bank_copy(into, &self->settled);
   if (row)
-    bank_diffuse(&self->flowing, times[row] - times[row - 1], mean_interval(self->data, row));
+    bank_diffuse(into, times[row] - times[row - 1], mean_interval(self->data, row));
+}
+
+static void begin_row(filter *self) {
+  predict(self, &self->flowing);
   for (size_t i = 0; i < self->flowing.count; i++)
     self->remaining[i] = self->settings->rate;
   self->non_finite = 0;
+  self->misfit = 0;
+}
+
+static bool was_no_gap(const filter *self, size_t row) {
+  return observation_is_whole(self->data, row) || isfinite(self->record.log_predictives[row]);
 }
 
 static void end_row(filter *self, double log_predictive) {
-  posterior *record = &self->record;
-  size_t row = (size_t)record->rows++, d = self->model->dimension;
+  track *record = &self->record;
+  size_t row = (size_t)record->rows, d = self->model->dimension;
+  double *mean = record->means + row * d, *covariance = record->covariances + row * d * d;
+  double interval = mean_interval(self->data, row);
+  predict(self, &self->settled);
+  bank_summarise(&self->settled, interval, mean, covariance, record->diffusions + row * d);
+  for (size_t i = 0; i < d; i++)
+    record->predicted_variances[row * d + i] = covariance[i * d + i];
   bank_copy(&self->settled, &self->flowing);
-  bank_summarise(&self->settled, mean_interval(self->data, row), record->means + row * d,
-                 record->covariances + row * d * d, record->diffusions + row * d);
+  bank_summarise(&self->settled, interval, mean, covariance, record->diffusions + row * d);
   record->log_predictives[row] = log_predictive;
+  record->misfits[row] = self->misfit;
+  record->rows++;
   self->steps = 0;
-  if (observation_is_whole(self->data, row))
+  if (was_no_gap(self, row))
     self->previous = row;
 }
 
 /* Over a gap the posterior only widens, which needs no round. */
 static void pass_gaps(filter *self) {
-  while (!filter_has_ended(self) && (!observation_is_whole(self->data, (size_t)self->record.rows) ||
-                                     (self->model->looks_back && self->previous == NO_ROW))) {
+  while (!filter_has_ended(self) &&
+         (!observation_is_usable(self->data, self->model, (size_t)self->record.rows) ||
+          (self->model->looks_back && self->previous == NO_ROW))) {
     begin_row(self);
     end_row(self, NAN);
   }
@@ -61,7 +78,7 @@ void filter_create(filter *self, const filter_settings *settings, const likeliho
                    .state = state_create(setup->system)};
   memcpy(self->state, setup->start, setup->system->state_bytes);
   const double *given = settings->diffusion_given ? settings->diffusion : NULL;
-  posterior_create(&self->record, model, data);
+  track_create(&self->record, model, data);
   bank_create(&self->settled, model, given);
   bank_create(&self->flowing, model, given);
   design_create(&self->design, model->dimension, settings->samples);
@@ -73,7 +90,7 @@ void filter_create(filter *self, const filter_settings *settings, const likeliho
 }
 
 void filter_destroy(filter *self) {
-  posterior_destroy(&self->record);
+  track_destroy(&self->record);
   bank_destroy(&self->settled);
   bank_destroy(&self->flowing);
   design_destroy(&self->design);
@@ -83,24 +100,26 @@ void filter_destroy(filter *self) {
   free(self->losses);
 }
 
-static size_t whole_row_before(const observations *data, size_t row) {
+static size_t row_before(const filter *self, size_t row) {
   while (row-- > 0)
-    if (observation_is_whole(data, row))
+    if (was_no_gap(self, row))
       return row;
   return NO_ROW;
 }
 
 void filter_bind(filter *self, archive *store) {
   archive_integer(store, "inference/filter/steps", &self->steps);
-  posterior_bind(&self->record, store, self->steps > 0);
+  track_bind(&self->record, store, self->steps > 0);
   bank_bind(&self->settled, store, "inference/filter/settled");
   if (self->steps > 0) {
     bank_bind(&self->flowing, store, "inference/filter/flowing");
     archive_reals(store, "inference/filter/remaining", self->remaining, self->flowing.count);
     archive_integer(store, "inference/filter/non_finite", &self->non_finite);
+    if (!store->loading || archive_find(store, "inference/filter/misfit"))
+      archive_real(store, "inference/filter/misfit", &self->misfit);
   }
   if (store->loading) {
-    self->previous = whole_row_before(self->data, (size_t)self->record.rows);
+    self->previous = row_before(self, (size_t)self->record.rows);
     pass_gaps(self);
   }
 }
@@ -123,7 +142,7 @@ static void fill(const filter *self, size_t row, size_t previous, void *state) {
 
 void filter_fill_latest(const filter *self, void *state) {
   if (self->previous != NO_ROW)
-    fill(self, self->previous, whole_row_before(self->data, self->previous), state);
+    fill(self, self->previous, row_before(self, self->previous), state);
 }
 
 trial *filter_ask(filter *self, uint64_t key) {
@@ -192,7 +211,11 @@ static double take_step(filter *self, size_t index, double *losses) {
   /* An observation far from the prior is reached in strides that grow. */
   double late = fmax((double)(self->steps - settings->substeps), 0), radius = 2 * pow(1.5, late);
   double even = settings->rate / (double)settings->substeps, left = self->remaining[index];
-  return flow_step(moving, &self->design, losses, left < 1.001 * even ? left : even, radius);
+  double taken =
+      flow_step(moving, &self->design, losses, left < 1.001 * even ? left : even, radius);
+  if (index == bank_likeliest(&self->settled))
+    self->misfit += taken * flow_misfit(&self->design, losses);
+  return taken;
 }
 
 bool filter_tell(filter *self) {
@@ -219,8 +242,10 @@ bool filter_tell(filter *self) {
   int64_t non_finite = self->non_finite;
   if (!any_fits)
     begin_row(self); /* nothing explains the observation, so it counts as a gap */
-  end_row(self, any_fits ? bank_reweigh(&self->flowing) : -INFINITY);
+  /* A model need not know what to do without a value. */
+  bool counts = any_fits || observation_is_whole(self->data, (size_t)self->record.rows);
+  end_row(self, any_fits ? bank_reweigh(&self->flowing) : counts ? -INFINITY : NAN);
   pass_gaps(self);
   self->non_finite = non_finite;
-  return true;
+  return counts;
 }

@@ -4,7 +4,7 @@
 #define INFERENCE_FILTER_H
 
 #include "algo/inference/bank.h"
-#include "algo/inference/posterior.h"
+#include "algo/inference/track.h"
 
 typedef struct {
   bool as_published, diffusion_given;
@@ -21,15 +21,16 @@ typedef struct {
   const likelihood *model;
   const observations *data;
   const simulator *system;
-  posterior record;
+  track record;
   bank settled; /* after the last row of the record */
 
   /* The next row. Until its first step is told, all of this is scratch. */
   int64_t steps, non_finite;
   bank flowing;
   double *remaining; /* flow, per filter */
+  double misfit;     /* the likeliest filter's, over its flow so far */
 
-  size_t previous; /* the last whole row of the record, or NO_ROW */
+  size_t previous; /* the last row that was no gap of the record, or NO_ROW */
   design design;
   trial trial;
   void *state;
@@ -47,7 +48,7 @@ static inline bool filter_has_ended(const filter *self) {
 }
 
 trial *filter_ask(filter *self, uint64_t key);
-/* Whether that was the observation's last step. */
+/* Whether that was the last step of an observation, and not of a row that proved to be a gap. */
 bool filter_tell(filter *self);
 /* Writes the last observation that was taken up, if any, into a state. */
 void filter_fill_latest(const filter *self, void *state);

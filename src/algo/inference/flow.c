@@ -9,38 +9,6 @@
 
 enum { MAX_TERMS = (MAX_LATENT + 1) * (MAX_LATENT + 2) / 2, MOST_HALVINGS = 1100 };
 
-static double dot(const double *a, const double *b, size_t count) {
-  double sum = 0;
-  for (size_t i = 0; i < count; i++)
-    sum += a[i] * b[i];
-  return sum;
-}
-
-/* In place, from and to the lower triangle. False unless the matrix is positive definite. */
-static bool cholesky(double *matrix, size_t n) {
-  for (size_t i = 0; i < n; i++)
-    for (size_t j = 0; j <= i; j++) {
-      double rest = matrix[i * n + j] - dot(matrix + i * n, matrix + j * n, j);
-      if (i == j && !(rest > 0 && isfinite(rest)))
-        return false;
-      matrix[i * n + j] = i == j ? sqrt(rest) : rest / matrix[j * n + j];
-    }
-  return true;
-}
-
-static void solve_lower(const double *lower, size_t n, double *x) {
-  for (size_t i = 0; i < n; i++)
-    x[i] = (x[i] - dot(lower + i * n, x, i)) / lower[i * n + i];
-}
-
-static void solve_transposed(const double *lower, size_t n, double *x) {
-  for (size_t i = n; i-- > 0;) {
-    x[i] /= lower[i * n + i];
-    for (size_t j = 0; j < i; j++)
-      x[j] -= lower[i * n + j] * x[i];
-  }
-}
-
 double belief_covariance(belief self, size_t row, size_t column) {
   size_t d = self.dimension;
   return dot(self.factor + row * d, self.factor + column * d, d);
@@ -58,7 +26,7 @@ void belief_widen(belief self, const double *variances) {
 }
 
 void design_create(design *self, size_t dimension, size_t samples) {
-  size_t terms = design_terms(dimension);
+  size_t terms = quadratic_terms(dimension);
   *self = (design){.dimension = dimension,
                    .samples = samples,
                    .terms = terms,
@@ -77,16 +45,6 @@ void design_draw_independent(design *self, uint64_t key) {
   normals_fill(key, self->normals, self->samples * self->dimension);
 }
 
-/* Their coefficients are the constant, the gradient, and the Hessian's lower triangle. */
-static void fill_features(const double *z, size_t d, double *out) {
-  *out++ = 1;
-  for (size_t i = 0; i < d; i++)
-    *out++ = z[i];
-  for (size_t i = 0; i < d; i++)
-    for (size_t j = 0; j <= i; j++)
-      *out++ = z[i] * z[j] * (i == j ? 0.5 : 1);
-}
-
 void design_draw(design *self, uint64_t key) {
   size_t d = self->dimension, terms = self->terms, drawn = (self->samples + 1) / 2 * d;
   normals_fill(key, self->normals, drawn);
@@ -95,7 +53,7 @@ void design_draw(design *self, uint64_t key) {
   memset(self->gram, 0, terms * terms * sizeof(double));
   for (size_t s = 0; s < self->samples; s++) {
     double *features = self->features + s * terms;
-    fill_features(self->normals + s * d, d, features);
+    quadratic_features(self->normals + s * d, d, features);
     for (size_t i = 0; i < terms; i++)
       for (size_t j = 0; j <= i; j++)
         self->gram[i * terms + j] += features[i] * features[j];
@@ -118,6 +76,14 @@ static void fit_quadratic(const design *at, const double *losses, double *fit) {
   solve_lower(at->gram, at->terms, fit);
   solve_transposed(at->gram, at->terms, fit);
   fit[0] += losses[0]; /* left out above, so that a large offset costs no digits */
+}
+
+double flow_misfit(const design *at, const double *losses) {
+  double fit[MAX_TERMS], squares = 0;
+  fit_quadratic(at, losses, fit);
+  for (size_t s = 0; s < at->samples; s++)
+    squares += pow(losses[s] - dot(at->features + s * at->terms, fit, at->terms), 2);
+  return sqrt(squares / (double)(at->samples - at->terms));
 }
 
 /* Of diagonal * I + time * hessian. */

@@ -7,8 +7,8 @@
 #ifndef INFERENCE_FLOW_H
 #define INFERENCE_FLOW_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "algo/algebra.h"
+
 #include <stdint.h>
 
 /* A view of belief_size(d) doubles. The covariance is factor times its transpose. */
@@ -40,11 +40,6 @@ typedef struct {
   double *gram;     /* of the features, as its Cholesky factor */
 } design;
 
-/* Of a quadratic. */
-static inline size_t design_terms(size_t dimension) {
-  return (dimension + 1) * (dimension + 2) / 2;
-}
-
 void design_create(design *self, size_t dimension, size_t samples);
 void design_destroy(design *self);
 /* In mirrored pairs, ready for flow_step. */
@@ -56,6 +51,8 @@ void design_place(const design *self, belief at, double *points);
 /* Flows for `most`, or less if the mean would move more than `radius` deviations or the spread
  * change much. Returns the time taken, or 0 if the losses allow no step. */
 double flow_step(belief self, const design *at, const double *losses, double most, double radius);
+/* The deviation of what the quadratic leaves of the losses. */
+double flow_misfit(const design *at, const double *losses);
 /* The paper's: one Euler step in each axis's mean and log deviation, from the raw losses. */
 void flow_step_as_published(belief self, const design *at, const double *losses, double rate);
 

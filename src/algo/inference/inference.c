@@ -1,4 +1,6 @@
 /* Streaming Bayesian inference, as an algorithm. A generation is one observation. */
+#include "algo/inference/checks.h"
+#include "algo/inference/estimates.h"
 #include "algo/inference/filter.h"
 #include "base/moments.h"
 #include "base/text.h"
@@ -14,6 +16,8 @@ typedef struct {
   /* The latest posterior; the answer is its mean with the latest observation. */
   double mean[MAX_LATENT], covariance[MAX_LATENT * MAX_LATENT];
   void *answer;
+  credible_interval intervals[MAX_LATENT];
+  bool settles_partial; /* whether the job says what becomes of rows with values missing */
 } inference;
 
 static const char *const columns[] = {"time", "mean", "spread", "diffusion"};
@@ -34,7 +38,7 @@ static void read_diffusion(filter_settings *self, options *job, size_t dimension
 }
 
 static void read_settings(filter_settings *self, options *job, size_t dimension, size_t parallel) {
-  int64_t terms = (int64_t)design_terms(dimension);
+  int64_t terms = (int64_t)quadratic_terms(dimension);
   self->as_published = options_choice(job, "inference.update", "bayes|published", 0,
                                       "the flow followed closely, or the paper's single step");
   self->rate = options_real(job, "inference.rate", self->as_published ? 0.4 : 1, 1e-9, 1e3,
@@ -50,7 +54,7 @@ static void read_settings(filter_settings *self, options *job, size_t dimension,
 }
 
 static void update_answer(inference *self) {
-  const posterior *record = &self->filter.record;
+  const track *record = &self->filter.record;
   const field *part = &self->filter.system->fields[self->model.latent_field];
   size_t d = self->model.dimension, rows = (size_t)record->rows;
   if (rows) {
@@ -76,8 +80,8 @@ static void destroy(void *state) {
 }
 
 static bool claim(const inference *self, const algorithm_setup *setup, error *err) {
-  double bytes = posterior_bytes(&self->model, &self->data) +
-                 filter_bytes(&self->settings, self->model.dimension);
+  double bytes =
+      track_bytes(&self->model, &self->data) + filter_bytes(&self->settings, self->model.dimension);
   return memory_claim(setup->memory, bytes, "lower inference.samples or shorten inference.data",
                       err);
 }
@@ -92,6 +96,8 @@ static void *create(algorithm_setup *setup, error *err) {
     destroy(self);
     return NULL;
   }
+  algebra_use_one_thread();
+  self->settles_partial = options_has(setup->job, PARTIAL_KEY);
   filter_create(&self->filter, &self->settings, &self->model, &self->data, setup);
   self->answer = memcpy(state_create(setup->system), setup->start, setup->system->state_bytes);
   update_answer(self);
@@ -109,11 +115,12 @@ static void bind(void *state, archive *store, const void *answer) {
     update_answer(self);
     return;
   }
+  estimates_add(&self->filter.record, store);
   archive_reals(store, "cns/mean", self->mean, shape[0]);
   archive_bind(store, "cns/covariance", DSML_F64, 2, shape, self->covariance);
 }
 
-static bool any_explained(const posterior *record) {
+static bool any_explained(const track *record) {
   for (int64_t row = 0; row < record->rows; row++)
     if (isfinite(record->log_predictives[row]))
       return true;
@@ -130,11 +137,13 @@ static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
 
 static void tell(void *state, uint64_t key, const trial_round *round, outcome *result) {
   inference *self = state;
-  const posterior *record = &self->filter.record;
+  const track *record = &self->filter.record;
   size_t row = (size_t)record->rows, d = self->model.dimension;
-  if (!filter_tell(&self->filter))
+  bool has_observed = filter_tell(&self->filter);
+  if (!self->filter.steps)
+    update_answer(self);
+  if (!has_observed)
     return;
-  update_answer(self);
   double score = simulator_sign(self->filter.system) * record->log_predictives[row];
   *result =
       (outcome){.generation = true,
@@ -166,14 +175,29 @@ static void scoring(void *state, answer_scoring *result) {
 }
 
 static bool write_files(void *state, const char *folder, error *err) {
-  return posterior_write(&((inference *)state)->filter.record, folder, err);
+  return estimates_write(&((inference *)state)->filter.record, folder, err);
+}
+
+static posterior_summary summarise(void *state) {
+  inference *self = state;
+  for (size_t i = 0, d = self->model.dimension; i < d; i++)
+    self->intervals[i] =
+        estimate_interval(&self->model.latent[i], self->mean[i], sqrt(self->covariance[i * d + i]));
+  return (posterior_summary){self->intervals};
+}
+
+static void doubts(void *state, char **text) {
+  const inference *self = state;
+  check_form(&self->filter.record, text);
+  check_predictions(&self->filter.record, text);
+  check_partial_rows(&self->filter.record, self->settles_partial, text);
 }
 
 static void advise(void *state, int working, char **text) {
   const inference *self = state;
   size_t whole = 0;
   for (size_t row = 0; row < self->data.rows; row++)
-    whole += observation_is_whole(&self->data, row);
+    whole += observation_is_usable(&self->data, &self->model, row);
   text_append(text, "The data have %zu rows, of which %zu are gaps, at times from %g to %g.\n",
               self->data.rows, self->data.rows - whole, self->data.times[0],
               self->data.times[self->data.rows - 1]);
@@ -192,4 +216,6 @@ const algorithm inference_algorithm = {.table = "inference",
                                        .finished = finished,
                                        .scoring = scoring,
                                        .write = write_files,
+                                       .summarise = summarise,
+                                       .doubts = doubts,
                                        .advise = advise};

@@ -66,24 +66,25 @@ static const double *read_per_axis(const likelihood *self, options *job, const c
   return count && !job->failed ? values : NULL;
 }
 
-static void apply_parameter(latent_value *self, const parameter *named, options *job) {
+static void apply_parameter(latent_value *self, const parameter *named, bool has_sigma,
+                            options *job) {
   const char *table = options_key(job, "parameters.%s", named->public.name);
   self->name = named->public.name;
-  self->is_log = named->public.kind == DSML_LOG;
-  if (!isnan(named->value) || named->lower == named->upper || named->spread == 0)
+  if (parameter_is_held(named))
     options_reject(job, table,
                    "is held still, and [inference] infers every parameter; make it a key of "
                    "[system], or a constant of the model");
-  if ((named->public.kind != DSML_REAL && !self->is_log) || isfinite(named->lower) ||
-      isfinite(named->upper) || named->step)
-    options_reject(job, table, "must be real or log, with no %s, since its posterior is Gaussian",
-                   named->step ? "step" : "bounds");
-  if (!isnan(named->start))
-    self->prior_mean = named->start;
-  if (!isnan(named->spread))
-    self->prior_deviation = named->spread;
-  if (self->is_log)
-    self->prior_mean = self->prior_mean > 0 ? log(self->prior_mean) : 0;
+  if ((named->public.kind != DSML_REAL && named->public.kind != DSML_LOG) || named->step)
+    options_reject(job, table,
+                   "must be real or log, with no step, since its posterior is Gaussian");
+  axis along = self->axis = axis_create(0, named->is_log, named->lower, named->upper, 0);
+  double mean = isnan(named->start) ? self->prior.mean : named->start;
+  if (along.is_log)
+    mean = mean > 0 ? log(mean) : 0;
+  self->prior = (marginal){along.low, along.high, fmin(fmax(mean, along.low), along.high),
+                           isnan(named->spread) ? self->prior.deviation : named->spread};
+  if (isnan(named->spread) && !has_sigma && isfinite(along.high - along.low))
+    self->prior = marginal_uniform(along.low, along.high);
 }
 
 static void read_prior(likelihood *self, const algorithm_setup *setup, const field *part) {
@@ -98,12 +99,13 @@ static void read_prior(likelihood *self, const algorithm_setup *setup, const fie
   for (size_t i = 0; i < self->dimension && !job->failed; i++) {
     latent_value *value = &self->latent[i];
     *value = (latent_value){.name = value_name(job, part, i),
-                            .prior_mean = mean ? mean[i * mean_stride] : start[i],
-                            .prior_deviation = sigma ? sigma[i * sigma_stride] : 1};
-    if (value->prior_deviation <= 0)
+                            .axis = axis_create(0, false, -INFINITY, INFINITY, 0),
+                            .prior = {-INFINITY, INFINITY, mean ? mean[i * mean_stride] : start[i],
+                                      sigma ? sigma[i * sigma_stride] : 1}};
+    if (value->prior.deviation <= 0)
       options_reject(job, "inference.sigma", "must be above 0");
     if (named->count)
-      apply_parameter(value, &named->items[i], job);
+      apply_parameter(value, &named->items[i], sigma, job);
     lacks_start |= !named->count || isnan(named->items[i].start);
     lacks_spread |= !named->count || isnan(named->items[i].spread);
   }
@@ -146,6 +148,25 @@ void likelihood_read(likelihood *self, algorithm_setup *setup) {
   if (system->parameters.count)
     setup->parameter_field = self->latent_field;
   read_prior(self, setup, part);
+  /* A step from the row before needs both rows whole. */
+  bool may_be_partial = self->observed_count > 1;
+  for (size_t i = 0; i < self->observed_count; i++)
+    may_be_partial &= self->observed[i].previous == NO_OFFSET;
+  self->takes_partial =
+      may_be_partial && options_kept_flag(job, PARTIAL_KEY, true, false,
+                                          "whether the model gets rows with some values missing");
+}
+
+double latent_on_scale(const latent_value *self, double coordinate) {
+  const marginal *prior = &self->prior;
+  if (isinf(prior->low) && isinf(prior->high))
+    return coordinate;
+  return marginal_from_normal(prior, (coordinate - prior->mean) / prior->deviation);
+}
+
+double latent_to_user(const latent_value *self, double coordinate) {
+  double value = latent_on_scale(self, coordinate);
+  return axis_nearest(&self->axis, self->axis.is_log ? exp(value) : value);
 }
 
 void likelihood_destroy(likelihood *self) {

@@ -5,11 +5,14 @@
 
 #include "algo/algorithm.h"
 #include "algo/inference/flow.h"
+#include "algo/marginal.h"
+#include "model/axis.h"
 
 typedef struct {
   const char *name;
-  bool is_log; /* the Gaussian is then over its logarithm */
-  double prior_mean, prior_deviation;
+  axis axis; /* on a log scale, the Gaussian is over the logarithm */
+  /* With a bound, the Gaussian is over a coordinate in which this prior is the whole normal. */
+  marginal prior;
 } latent_value;
 
 /* One number of an observation. */
@@ -19,6 +22,7 @@ typedef struct {
 } observed_value;
 
 #define NO_OFFSET SIZE_MAX
+#define PARTIAL_KEY "inference.partial_rows"
 
 typedef struct {
   int latent_field;
@@ -27,6 +31,7 @@ typedef struct {
   observed_value *observed;
   size_t observed_count;
   size_t time, elapsed; /* offsets in a state, or NO_OFFSET */
+  bool takes_partial;   /* whether it is given rows with some values missing, as NAN */
   bool looks_back;      /* whether the first observation only serves as the next one's previous */
 } likelihood;
 
@@ -35,8 +40,8 @@ bool likelihood_admit(options *job, double dimension, memory_budget memory, erro
 void likelihood_read(likelihood *self, algorithm_setup *setup);
 void likelihood_destroy(likelihood *self);
 
-static inline double latent_to_user(const latent_value *self, double value) {
-  return self->is_log ? exp(value) : value;
-}
+/* From the Gaussian's coordinate to the value on its own scale, and to the user's. */
+double latent_on_scale(const latent_value *self, double coordinate);
+double latent_to_user(const latent_value *self, double coordinate);
 
 #endif

@@ -180,20 +180,20 @@ static bool read_values(observations *self, const csv_table *table, const size_t
   return true;
 }
 
-bool observation_is_whole(const observations *self, size_t row) {
+size_t observation_count(const observations *self, size_t row) {
+  size_t count = 0;
   for (size_t i = 0; i < self->width; i++)
-    if (isnan(observation_at(self, row)[i]))
-      return false;
-  return true;
+    count += !isnan(observation_at(self, row)[i]);
+  return count;
 }
 
 static bool check_enough(const observations *self, const likelihood *model, error *err) {
-  size_t whole = 0, needed = 1U + model->looks_back;
-  for (size_t row = 0; row < self->rows && whole < needed; row++)
-    whole += observation_is_whole(self, row);
-  return whole == needed ||
-         FAIL(err, STATUS_USAGE, "%s: the likelihood needs at least %s with no value missing",
-              self->path, model->looks_back ? "two rows" : "one row");
+  size_t usable = 0, needed = 1U + model->looks_back;
+  for (size_t row = 0; row < self->rows && usable < needed; row++)
+    usable += observation_is_usable(self, model, row);
+  return usable == needed || FAIL(err, STATUS_USAGE, "%s: the likelihood needs at least %s with %s",
+                                  self->path, model->looks_back ? "two rows" : "one row",
+                                  model->takes_partial ? "a value" : "no value missing");
 }
 
 bool observations_load(observations *self, const likelihood *model, error *err) {

@@ -27,7 +27,16 @@ static inline const double *observation_at(const observations *self, size_t row)
   return self->values + row * self->width;
 }
 
-/* Whether no value of the row is missing. */
-bool observation_is_whole(const observations *self, size_t row);
+/* The values of the row that are not missing. */
+size_t observation_count(const observations *self, size_t row);
+
+static inline bool observation_is_whole(const observations *self, size_t row) {
+  return observation_count(self, row) == self->width;
+}
+
+static inline bool observation_is_usable(const observations *self, const likelihood *model,
+                                         size_t row) {
+  return observation_count(self, row) >= (model->takes_partial ? 1 : self->width);
+}
 
 #endif

@@ -47,7 +47,8 @@ static filling filling_of_choice(const dsml_parameter *named, size_t index) {
 static void choose_values(evaluation *self, dsml_call *call) {
   const command_model *model = self->model;
   const double *x = call->fields[0];
-  self->values = allocate(model->parameter_count + OWN_PLACEHOLDERS, sizeof(filling));
+  self->values =
+      allocate(model->parameter_count + OWN_PLACEHOLDERS + model->observed_count, sizeof(filling));
   for (size_t i = 0; i < model->parameter_count; i++) {
     const dsml_parameter *named = model->parameters[i];
     double last = (double)named->choice_count - 1;
@@ -63,6 +64,12 @@ static void choose_values(evaluation *self, dsml_call *call) {
   own[PLACEHOLDER_JOB_FOLDER] = (filling){.text = model->job_folder};
   own[PLACEHOLDER_LAST] = model->totals ? (filling){NULL, call->fields[1], model->totals, false}
                                         : (filling){NULL, &self->steps, 1, true};
+  for (size_t i = 0; i < model->observed_count; i++) {
+    const double *seen = call->fields[1 + i];
+    own[PLACEHOLDER_LAST + i] =
+        isnan(*seen) ? (filling){.text = "nan"}
+                     : (filling){NULL, seen, 1, *seen == floor(*seen) && fabs(*seen) < 0x1p53};
+  }
 }
 
 static void fill_command(evaluation *self) {

@@ -18,10 +18,11 @@
 #define STATE_KEY "system.state"
 #define COPY_KEY "system.copy_megabytes"
 
-enum { LARGEST_TEMPLATE = 16000000 };
+enum { LARGEST_TEMPLATE = 16000000, MOST_OBSERVED = 100 };
 
 static size_t placeholder_count(const command_model *self) {
-  return self->parameter_count + OWN_PLACEHOLDERS - (!self->restart.name && !self->totals);
+  return self->parameter_count + OWN_PLACEHOLDERS - (!self->restart.name && !self->totals) +
+         self->observed_count;
 }
 
 static bool is_always_number(const dsml_parameter *named) {
@@ -41,6 +42,21 @@ static void list_placeholders(command_model *self) {
   own[PLACEHOLDER_SEED] = (placeholder){"seed", true, 0};
   own[PLACEHOLDER_JOB_FOLDER] = (placeholder){"job_folder", false, 0};
   own[PLACEHOLDER_LAST] = (placeholder){self->totals ? TOTALS : "steps", true, self->totals};
+}
+
+/* Under [inference], a placeholder that is no parameter comes from the data. */
+static void list_observed(command_model *self, options *job, const char *text) {
+  char *name;
+  while (may_have_data(job) && !self->restart.name && !self->totals &&
+         self->observed_count < MOST_OBSERVED &&
+         (name = template_unknown_name(text, self->placeholders, placeholder_count(self)))) {
+    self->placeholders =
+        reallocate(self->placeholders, placeholder_count(self) + 1, sizeof(placeholder));
+    self->placeholders[placeholder_count(self)] =
+        (placeholder){options_key(job, "%s", name), true, 0};
+    self->observed_count++;
+    free(name);
+  }
 }
 
 static bool is_in_scratch(const command_model *self, const char *name) {
@@ -88,6 +104,7 @@ static void add_input(command_model *self, options *job, const char *written) {
   error err;
   size_t size, line;
   char *text = file_read(path, LARGEST_TEMPLATE, &size, &err);
+  list_observed(self, job, text ? text : "");
   if (!text)
     options_reject(job, TEMPLATE_KEY, "cannot be read: %s", err.message);
   else if (strlen(text) < size)
@@ -204,6 +221,7 @@ static void add_word(command_model *self, options *job, const char *written) {
   *word = (command_word){0};
   size_t line;
   error err;
+  list_observed(self, job, self->word_count > 1 ? written : "");
   if (self->word_count == 1) {
     word->fixed = find_program(self, job, written);
     if (!word->fixed)
@@ -359,6 +377,8 @@ int command_setup(dsml_setup *host, options *job) {
   self->uses_steps = self->restart.name && is_used(self, self->parameter_count + PLACEHOLDER_LAST);
   if (!self->restart.name)
     host->field(host, "x", DSML_F64, 1, &self->dimension, "the point");
+  for (size_t i = placeholder_count(self) - self->observed_count; i < placeholder_count(self); i++)
+    host->field(host, self->placeholders[i].name, DSML_F64, 0, NULL, "from the data");
   if (self->totals)
     host->totals(host, self->totals);
   return DSML_OK;

@@ -16,7 +16,7 @@
 #define FAILURE_FILE "failure.txt"
 
 /* Placeholders are the named parameters, then these. The last is {steps} for a command with a
- * state, {totals} for one with those, and otherwise left out. */
+ * state, {totals} for one with those, and otherwise left out. Observed values follow. */
 enum {
   PLACEHOLDER_POINT,
   PLACEHOLDER_SEED,
@@ -51,6 +51,7 @@ typedef struct {
   size_t word_count, input_count;
   restart restart;
   size_t totals, residual_count;
+  size_t observed_count; /* of the fields after the point, which [inference] fills */
   bool uses_seed, uses_steps;
   const char *job_folder, *stdin_name, *score_file, *score_label;
   text_list success_texts, failure_texts;

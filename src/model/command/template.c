@@ -93,6 +93,15 @@ static bool read_reference(const char *text, const placeholder *known, size_t co
          is_near_dotted_name(found->name, known, count);
 }
 
+char *template_unknown_name(const char *text, const placeholder *known, size_t count) {
+  reference found;
+  for (const char *c = text; (c = strchr(c, '{')); c++)
+    if ((c == text || !strchr("{$", c[-1])) && read_reference(c, known, count, &found) &&
+        found.piece.placeholder == SIZE_MAX)
+      return text_copy(found.name);
+  return NULL;
+}
+
 static bool refuse_unknown(const reference *found, const placeholder *known, size_t count,
                            error *err) {
   const char *nearest = "";

@@ -38,6 +38,8 @@ typedef struct {
 /* On failure, *line is where. Destroy the template after a failure too. */
 bool template_parse(text_template *self, const char *text, const placeholder *known, size_t count,
                     size_t *line, error *err);
+/* The first name in braces that is not known, for the caller to free; NULL if there is none. */
+char *template_unknown_name(const char *text, const placeholder *known, size_t count);
 void template_destroy(text_template *self);
 
 /* For an input file, whose widths may be columns: a number is then cut to fit. */

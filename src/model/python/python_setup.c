@@ -113,12 +113,6 @@ static void resolve_with_type(options *job, const char *key, const setting_value
   }
 }
 
-/* A worker's job has no algorithm at all; rank 0 has seen to it that the argument is not lacking.
- */
-static bool may_have_data(const options *job) {
-  return !options_has(job, "cns") && !options_has(job, "dsml");
-}
-
 static void add_option(python_model *self, options *job) {
   message *request = &self->request, *reply = &self->reply;
   const char *key = options_key(job, "system.%s", message_take_word(reply));

@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from dsml import live
+from dsml import live, posterior
 from dsml.evaluations import Layout, read_evaluations, typed
 
 if sys.version_info >= (3, 11):
@@ -121,6 +121,9 @@ class Run:
     state_history  the fields named in history.fields, one row per row of history
     cns            CNS's distribution: mean, covariance or variance, probabilities
     inference      the posterior after each row of the data: time, mean, covariance and more
+    posterior      of [posterior]: samples as one array, log_evidence and more
+    samples        the same samples, as one 1-D array per parameter
+    predictions    the model's outputs for each of those samples
     job            the resolved job as nested tables; `settings` has it by dotted key
     evaluations    one 1-D array per column, a row per evaluation; read when first used
     summary        summary.json, empty while the run goes on
@@ -171,6 +174,9 @@ class Run:
             if array.ndim and "/" not in name
         }
         self.inference = self._group("inference/")
+        self.posterior = {
+            name: array for name, array in self._group("posterior/").items() if "/" not in name
+        }
         self.state_history = self._group("history/state/")
         self.history = self._history()
 
@@ -220,16 +226,39 @@ class Run:
         first = ("generation", "cost", "seconds", "reward", "loss")
         return {name: found[name] for name in (*first, *found) if name in found}
 
+    @property
+    def _layout(self) -> Layout:
+        point = self.state.get(self._point_field or "")
+        dimension = 0 if point is None else point.size
+        return Layout(self.job.get("parameters", {}), dimension, self.score_name)
+
+    @property
+    def point_headings(self) -> list[str]:
+        """The parameters' columns among the evaluations and the samples."""
+        return self._layout.point_headings()
+
+    @functools.cached_property
+    def samples(self) -> Columns:
+        if not self.posterior.get("effective_samples"):
+            return {}
+        return posterior.named_samples(self.posterior["samples"], self._layout)
+
+    @functools.cached_property
+    def predictions(self) -> Columns:
+        return posterior.predictions(self.samples, self.evaluations, self.score_name)
+
+    def to_arviz(self) -> Any:
+        """The samples and the predictions as ArviZ's InferenceData, with one chain."""
+        if not self.samples:
+            raise RunError(f"{self.path} has no samples, which come from a job with [posterior]")
+        return posterior.inference_data(self.samples, self.predictions, self.posterior)
+
     @functools.cached_property
     def evaluations(self) -> Columns:
         """Every evaluation that has ended by now, be the run going, killed or over."""
-        point = self.state.get(self._point_field or "")
-        layout = Layout(
-            self.job.get("parameters", {}), 0 if point is None else point.size, self.score_name
-        )
         try:
             columns = read_evaluations(
-                self.path if self.path.is_dir() else self.path.parent, layout
+                self.path if self.path.is_dir() else self.path.parent, self._layout
             )
         except (OSError, KeyError, RuntimeError, ValueError) as cause:
             raise RunError(f"{self.path}: cannot read its evaluations: {cause}") from cause

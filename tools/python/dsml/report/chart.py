@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -50,6 +51,22 @@ class Chart:
         self.groups: dict[str, str] = {}  # the colour of each that is drawn
         self.keys: dict[str, Line2D] = {}  # what each kind of line means
         self.is_empty = True
+        self.is_wide = False
+
+    def divide(self, rows: int, columns: int, size: tuple[float, float]) -> Array:
+        """Puts a grid of panels in place of the one."""
+        self.axes.remove()
+        self.figure.set_size_inches(size)
+        self.is_empty, self.is_wide = False, size[0] > 7
+        return np.asarray(self.figure.subplots(rows, columns, squeeze=False))
+
+    def panels(self, count: int) -> list[Axes]:
+        columns = min(count, 4)
+        rows = -(-count // columns)
+        grid = self.divide(rows, columns, (5.8, 3.1) if count < 3 else (11.6, 2.3 * rows))
+        for spare in grid.flat[count:]:
+            spare.remove()
+        return list(grid.flat[:count])
 
     @staticmethod
     def against(x: str, groups: list[Group], name: str, title: str, y_label: str) -> "Chart":
@@ -83,18 +100,22 @@ class Chart:
             drawn.append(curve)
         return drawn
 
-    def belief(self, x: Array, mean: Array, reach: Array, colour: str) -> None:
-        """Draws a mean with a band that reaches so far to either side, in the axis's own scale."""
-        on_log_scale = self.axes.get_yscale() == "log"
-        known = np.isfinite(mean) & np.isfinite(reach)
+    def band(self, x: Array, lines: tuple[Array, Array, Array], colour: str) -> None:
+        """Draws the middle line in a band from the first to the last."""
+        known = np.isfinite(lines).all(axis=0)
         low, middle, high = (
-            curves.condense(*curves.drawable(x[known], line[known]), points=1200)
-            for step in (-reach, 0, reach)
-            for line in [mean * np.exp(step) if on_log_scale else mean + step]
+            curves.condense(*curves.drawable(x[known], line[known]), points=1200) for line in lines
         )
         self.axes.fill_between(low.x, low.low, high.high, color=colour, alpha=0.18, linewidth=0)
         self.axes.plot(middle.x, middle.middle, color=colour)
         self.is_empty &= not known.any()
+
+    def belief(self, x: Array, mean: Array, reach: Array, colour: str) -> None:
+        """Draws a mean with a band that reaches so far to either side, in the axis's own scale."""
+        if self.axes.get_yscale() == "log":
+            self.band(x, (mean * np.exp(-reach), mean, mean * np.exp(reach)), colour)
+        else:
+            self.band(x, (mean - reach, mean, mean + reach), colour)
 
     def _curve(self, group: Group, x: Column, y: Column, points: int) -> curves.Curve | None:
         log_x, log_y = self.axes.get_xscale() == "log", self.axes.get_yscale() == "log"
@@ -113,7 +134,8 @@ class Chart:
         return each[0] if each else None
 
     def finish(self) -> None:
-        label_ticks(self.axes)
+        for axes in self.figure.axes:
+            label_ticks(axes, 6 if len(self.figure.axes) == 1 else 3)
         if self.keys:
             self.axes.legend(
                 self.keys.values(),
@@ -126,7 +148,7 @@ class Chart:
 
     def svg(self) -> bytes:
         stream = io.BytesIO()
-        self.figure.savefig(stream, format="svg", metadata={"Date": None})
+        self.figure.savefig(stream, format="svg", dpi=130, metadata={"Date": None})
         return stream.getvalue()
 
     def save(self, path: Path) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from dsml.report import curves, distribution, ranks
+from dsml.report import corner, curves, distribution, parameters, ranks
 from dsml.report.chart import Chart
 from dsml.report.groups import Comparison, Group, result, setting_text
 from dsml.report.style import COLOURS, GREY, literal
@@ -176,11 +176,33 @@ def _schedules(groups: list[Group]) -> Iterator[Chart]:
         yield chart
 
 
-def _candidates(comparison: Comparison) -> Iterator[Chart]:
-    groups = comparison.drawn
-    yield from distribution.posteriors(groups)
-    yield from _scores(groups)
+def _tempering(groups: list[Group]) -> Iterator[Chart]:
+    for column, title, caption in (
+        ("temperature", "From the prior to the posterior", "The likelihood's power: 1 at the end."),
+        ("effective_samples", "Effective samples", "What the weighted samples are worth."),
+    ):
+        name = column.replace("_", " ")
+        chart = Chart.against("cost", groups, column.replace("_", "-"), title, name)
+        chart.caption = caption
+        chart.trace(groups, "cost", column, marker=".")
+        chart.axes.set_ylim(bottom=0)
+        yield chart
+
+
+def _of_answer(comparison: Comparison) -> Iterator[Chart]:
+    yield from distribution.posteriors(comparison.drawn)
     yield from _results(comparison)
+    if len(comparison.runs) == 1:
+        yield from corner.charts(comparison.runs[0])
+
+
+def _of_course(comparison: Comparison) -> Iterator[Chart]:
+    groups = comparison.drawn
+    yield from _scores([group for group in groups if "posterior" not in group.runs[0].job])
+    if sampling := [group for group in groups if "posterior" in group.runs[0].job]:
+        yield from _tempering(sampling)
+    if len(comparison.runs) == 1 and "cns" in comparison.runs[0].job:
+        yield from parameters.charts(comparison.runs[0])
     yield from _schedules(groups)
     if mutating := [group for group in groups if "dsml" in group.runs[0].job]:
         yield from (draw(mutating) for draw in (_timescales, _spread, _horizon, _selection))
@@ -191,10 +213,15 @@ def _candidates(comparison: Comparison) -> Iterator[Chart]:
     for number, name in enumerate(list(fields)[:MOST_FIELDS], start=1):
         yield _field(groups, name, number)
     yield ranks.chart(comparison)
+    yield ranks.timeline(comparison)
 
 
-def draw_all(comparison: Comparison) -> list[Chart]:
-    drawn = [chart for chart in _candidates(comparison) if not chart.is_empty]
-    for chart in drawn:
+def draw_all(comparison: Comparison) -> tuple[list[Chart], list[Chart]]:
+    """The figures of the answer, and those of how the runs came to it."""
+    answer, course = (
+        [chart for chart in charts if not chart.is_empty]
+        for charts in (_of_answer(comparison), _of_course(comparison))
+    )
+    for chart in answer + course:
         chart.finish()
-    return drawn
+    return answer, course

@@ -70,8 +70,9 @@ def _report(given: argparse.Namespace) -> None:
     comparison = groups.Comparison(loaded)
     found = findings.examine(comparison)
     with style.applied():
-        drawn = charts.draw_all(comparison)
-        html = page.render(comparison, found, drawn)
+        of_answer, of_course = charts.draw_all(comparison)
+        drawn = of_answer + of_course
+        html = page.render(comparison, found, of_answer, of_course)
         page_path.parent.mkdir(parents=True, exist_ok=True)
         page_path.write_text(html, encoding="utf-8")
         if given.figures:

@@ -1,17 +1,17 @@
 """Figures of a distribution: CNS's as it searches, and a posterior as it follows the data."""
 
-import csv
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from dsml.report import curves
 from dsml.report.chart import Chart
 from dsml.report.groups import Group
-from dsml.report.style import COLOURS
+from dsml.report.parameters import is_on_log_scale
+from dsml.report.style import COLOURS, INK
 from dsml.run import Array, Columns, Run
 
-MOST_LATENT_VALUES = 6
 RECORDED_COORDINATES = 4
 
 
@@ -85,8 +85,10 @@ def searches(groups: list[Group]) -> Iterator[Chart]:
     first = groups[0].runs[0]
     named, kind = _numeric_parameters(first), first.settings.get("cns.kind", "")
     kind = kind.removesuffix("-integer")
-    # Named parameters have units of their own, so each gets its own axis.
-    for index, name in enumerate(list(named)[:RECORDED_COORDINATES]):
+    # Named parameters have units of their own, so each gets its own axis. A lone run's evaluations
+    # show them all, and better.
+    recorded = 0 if _only_run(groups) and first.evaluations else RECORDED_COORDINATES
+    for index, name in enumerate(list(named)[:recorded]):
         alike = [
             group for group in groups if list(_numeric_parameters(group.runs[0])) == list(named)
         ]
@@ -101,33 +103,42 @@ def searches(groups: list[Group]) -> Iterator[Chart]:
 
 
 def _latent_names(run: Run) -> list[str]:
-    """From posterior.csv, which a run has once it ends."""
-    count = run.inference["mean"].shape[1]
-    try:
-        with open(run.path / "posterior.csv", encoding="utf-8-sig", errors="replace") as stream:
-            heading = next(csv.reader(stream), [])
-    except (OSError, csv.Error):
-        heading = []
-    names = [name for name in heading if f"{name}_sd" in heading]
-    return names if len(names) == count else [f"latent value {i}" for i in range(count)]
+    if "parameters" in run.job:
+        return list(run.job["parameters"])
+    field, count = run.settings["inference.field"], run.inference["mean"].shape[1]
+    return [f"{field}[{index}]" for index in range(count)] if count > 1 else [field]
 
 
-def _posterior(run: Run, index: int) -> tuple[Array, Array, Array]:
-    found = run.inference
-    return found["time"], found["mean"][:, index], 2 * np.sqrt(found["covariance"][:, index, index])
+def _filtered(run: Run, index: int, name: str) -> tuple[Array, Array, Array]:
+    if "filtered" in run.inference:
+        median, _, lower, upper = run.inference["filtered"][:, index].T
+        return lower, median, upper
+    # As an earlier release stored it.
+    mean, variance = run.inference["mean"][:, index], run.inference["covariance"][:, index, index]
+    lines = mean + np.outer([-2, 0, 2], np.sqrt(variance))
+    lower, median, upper = np.exp(lines) if is_on_log_scale(run, name) else lines
+    return lower, median, upper
 
 
 def posteriors(groups: list[Group]) -> Iterator[Chart]:
     inferring = [group for group in groups if group.runs[0].inference]
     if not inferring:
         return
-    caption = "The mean, and a band of two standard deviations."
+    caption = "Given the data up to each time: the median, and a band of two standard deviations."
     if any(len(group.runs) > 1 for group in inferring):
         caption += " The first run of each setting."
-    for index, name in enumerate(_latent_names(inferring[0].runs[0])[:MOST_LATENT_VALUES]):
+    first = inferring[0].runs[0]
+    for index, name in enumerate(_latent_names(first)):
         chart = Chart(f"posterior-{index + 1}", f"Posterior of {name}", caption, "time", name)
+        chart.axes.set_yscale("log" if is_on_log_scale(first, name) else "linear")
         for group in inferring:
-            if index < group.runs[0].inference["mean"].shape[1]:
-                chart.belief(*_posterior(group.runs[0], index), group.colour)
+            run = group.runs[0]
+            if index < run.inference["mean"].shape[1]:
+                chart.band(run.inference["time"], _filtered(run, index, name), group.colour)
                 chart.groups[group.label] = group.colour
+        if _only_run(groups) and "smoothed" in first.inference and len(first.inference["time"]):
+            smoothed = first.inference["time"], first.inference["smoothed"][:, index, 0]
+            line = curves.condense(*curves.drawable(*smoothed), points=1200)
+            chart.axes.plot(line.x, line.middle, color=INK, linestyle="--", linewidth=1)
+            chart.explain("given all of the data", linestyle="--", linewidth=1)
         yield chart

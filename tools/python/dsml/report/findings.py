@@ -64,13 +64,16 @@ def _ending(run: Run) -> Iterator[Finding]:
         yield Finding("The run is still going", detail, is_problem=False)
 
 
+def _sentence(text: str) -> str:
+    is_key = "." in text.partition(" ")[0]
+    return text if is_key else text[:1].upper() + text[1:]
+
+
 def _warnings(run: Run) -> Iterator[Finding]:
     for text in run.summary.get("warnings", []):
         if "candidates failed" not in text:  # _failures says that, with their share
-            is_key = "." in text.partition(" ")[0]
-            yield Finding(
-                text if is_key else text[:1].upper() + text[1:], "This leaves the result in doubt."
-            )
+            doubt, _, remedy = map(_sentence, text.partition("; "))
+            yield Finding(doubt, f"{remedy}." if remedy else "This leaves the result in doubt.")
 
 
 def _selection(run: Run) -> Iterator[Finding]:
@@ -96,7 +99,8 @@ def _selection(run: Run) -> Iterator[Finding]:
 
 def _progress(run: Run) -> Iterator[Finding]:
     later = _later_half(run, run.score_name)
-    if len(later) < FEWEST_ROWS or run.inference or run.settings.get("dsml.selection") == "none":
+    seeks_best = not run.inference and not run.posterior
+    if len(later) < FEWEST_ROWS or not seeks_best or run.settings.get("dsml.selection") == "none":
         return
     scores = run.history[run.score_name]
     scores = scores[np.isfinite(scores)]
@@ -152,7 +156,7 @@ def _candidates_per_generation(run: Run) -> float:
 
 def _failures(run: Run) -> Iterator[Finding]:
     failed = int(run.arrays.get("progress/non_finite", 0))
-    if not failed:
+    if not failed or run.posterior:  # whose own warning says when they matter
         return
     share = min(failed / (_candidates_per_generation(run) * result(run, "generations")), 1)
     many = share >= 0.05
@@ -170,11 +174,14 @@ def _ranks(usage: ranks.Usage) -> Iterator[Finding]:
     count, busy = len(usage.busy), float(usage.busy.mean())
     if count > 1 and busy <= 0.5:
         cause = f", held back by {usage.held_back_by}" if usage.held_back_by else " at most"
-        yield Finding(
-            "Too many ranks",
-            f"The {count} ranks were busy for {100 * busy:.0f}% of the time{cause}. "
-            "Use fewer, or give them more to do: more candidates, or a sweep over seeds.",
+        remedy = (
+            'If evaluations take uneven times, set cns.order = "arrival". If they take under a '
+            "millisecond, a sweep over seeds uses the ranks better."
+            if usage.is_wide
+            else 'Make the job as wide as its ranks: put parallel = "ranks" at its top.'
         )
+        detail = f"The {count} ranks were busy for {100 * busy:.0f}% of the time{cause}. {remedy}"
+        yield Finding("The ranks were mostly idle", detail)
     if usage.lost:
         yield Finding("Ranks were lost", f"{usage.lost} of {count} died; others did their work.")
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import dsml
+from dsml.report import answer
 from dsml.report.chart import Chart
 from dsml.report.findings import Finding
 from dsml.report.groups import Comparison, Group, result, setting_text
@@ -80,7 +81,7 @@ def _subtitle(comparison: Comparison) -> str:
     )
     algorithms = [
         name
-        for name in ("DSML", "CNS", "inference")
+        for name in ("DSML", "CNS", "inference", "posterior")
         if any(name.lower() in r.job for r in comparison.runs)
     ]
     states = Counter(str(run.status.get("state", "saved")) for run in comparison.runs)
@@ -92,7 +93,13 @@ def _subtitle(comparison: Comparison) -> str:
 
 def _tiles(run: dsml.Run) -> Markup:
     names = [run.score_name.capitalize(), "Generations", "Cost", "Training time", "State"]
-    pairs = zip(names, [_score(run), *_effort(run), _state(run)], strict=True)
+    values = [_score(run), *_effort(run), _state(run)]
+    if run.samples:
+        error = number(float(run.posterior["log_evidence_error"]), 1)
+        names[:2] = "Log evidence", "Effective samples"
+        values[0] = f"{number(round(float(run.posterior['log_evidence']), 2), 9)} ± {error}"
+        values[1] = _count(float(run.posterior["effective_samples"]))
+    pairs = zip(names, values, strict=True)
     tiles = (_tag("div", _tag("dt", name), _tag("dd", value)) for name, value in pairs)
     return _tag("dl", *tiles, class_="tiles")
 
@@ -135,28 +142,21 @@ def _figure(chart: Chart) -> Markup:
     source = Markup("data:image/svg+xml;base64," + base64.b64encode(chart.svg()).decode())
     picture = _tag("img", src=source, alt=chart.title)
     caption = _tag("figcaption", chart.caption)
-    return _tag("figure", _tag("h3", chart.title), picture, caption, id=chart.name)
+    look = "wide" if chart.is_wide else ""
+    return _tag("figure", _tag("h3", chart.title), picture, caption, id=chart.name, class_=look)
 
 
-def _answer(run: dsml.Run) -> list[list[str]]:
-    named = {**run.summary.get("parameters", {}), **run.summary.get("metrics", {})}
-    rows = [
-        [name, number(value, 6) if isinstance(value, float) else setting_text(value)]
-        for name, value in named.items()
-    ]
-    for name, values in run.state.items():
-        shown = ", ".join(number(float(value), 6) for value in values.flat[:MOST_VALUES])
-        if values.size > MOST_VALUES:
-            shown += f", … ({' × '.join(map(str, values.shape))} values)"
-        rows.append([name, shown])
-    return rows
+def _figures(comparison: Comparison, charts: list[Chart]) -> Iterable[Markup]:
+    legend: list[str] = list(map(_named, comparison.drawn)) if len(comparison.groups) > 1 else []
+    if len(comparison.groups) > len(comparison.drawn):
+        legend.append(f"(the best {len(comparison.drawn)} of {len(comparison.groups):,})")
+    if charts:
+        grid = _tag("div", *map(_figure, charts), class_="charts")
+        yield _tag("section", _tag("div", *legend, class_="legend"), grid)
 
 
 def _details(comparison: Comparison) -> Iterable[Markup]:
     runs = comparison.runs
-    if len(runs) == 1 and runs[0].state:
-        table = _table(["Name", "Value"], _answer(runs[0]))
-        yield _tag("details", _tag("summary", "The answer"), table, open="")
     if len(runs) > 1:
         heading = ["Run", _score_heading(comparison).capitalize(), "Generations", "Cost", "Time"]
         rows = [[comparison.name_of(run), _score(run), *_effort(run), _state(run)] for run in runs]
@@ -167,24 +167,27 @@ def _details(comparison: Comparison) -> Iterable[Markup]:
         yield _tag("details", title, _tag("pre", first.job_text))
 
 
-def render(comparison: Comparison, found: list[Finding], charts: list[Chart]) -> str:
-    body = [_tag("header", _tag("h1", comparison.title), _tag("p", _subtitle(comparison)))]
+def _answer(comparison: Comparison, found: list[Finding]) -> Iterable[Markup]:
+    if problems := sum(finding.is_problem for finding in found):
+        count = "is a reason" if problems == 1 else f"are {problems} reasons"
+        yield _tag("p", f"There {count} for doubt, under the next heading.", class_="doubt")
     if len(comparison.runs) == 1:
-        body.append(_tiles(comparison.runs[0]))
+        yield _tiles(comparison.runs[0])
+        for heading, rows in answer.tables(comparison.runs[0]):
+            yield _tag("div", _table(heading, rows), class_="scroll answer")
     elif comparison.groups:
-        body.append(_ranking(comparison))
-    body += [_tag("h2", "Findings"), *_findings(found)]
-    if charts:
-        legend: list[str] = (
-            list(map(_named, comparison.drawn)) if len(comparison.groups) > 1 else []
-        )
-        if len(comparison.groups) > len(comparison.drawn):
-            legend.append(f"(the best {len(comparison.drawn)} of {len(comparison.groups):,})")
-        grid = _tag("div", *map(_figure, charts), class_="charts")
-        body += [
-            _tag("h2", "Figures"),
-            _tag("section", _tag("div", *legend, class_="legend"), grid),
-        ]
+        yield _ranking(comparison)
+
+
+def render(
+    comparison: Comparison, found: list[Finding], of_answer: list[Chart], of_course: list[Chart]
+) -> str:
+    body = [_tag("header", _tag("h1", comparison.title), _tag("p", _subtitle(comparison)))]
+    body += [_tag("h2", "What is the answer?"), *_answer(comparison, found)]
+    body += _figures(comparison, of_answer)
+    body += [_tag("h2", "Can it be trusted?"), *_findings(found)]
+    if of_course:
+        body += [_tag("h2", "How did it get there?"), *_figures(comparison, of_course)]
     if comparison.groups:
         body += [_tag("h2", "Details"), *_details(comparison)]
     body.append(_tag("footer", f"Written by dsml-report {dsml.__version__}"))

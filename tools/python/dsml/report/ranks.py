@@ -1,6 +1,7 @@
 """How busy the ranks were."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
@@ -19,17 +20,19 @@ class Usage:
     lost: int = 0
     # Empty before the summary, when the shares are only of the busiest rank's time.
     held_back_by: str = ""
+    is_wide: bool = False  # whether the job sets `parallel`, or is a sweep
 
 
 def _usage(name: str, job: Run | Sweep) -> Usage | None:
+    is_wide = isinstance(job, Sweep) or "parallel" in job.job
     if ranks := job.summary.get("ranks"):
         busy = np.nan_to_num(np.array(ranks["busy_each"], dtype=float))
-        return Usage(name, busy, ranks["lost"], ranks["held_back_by"])
+        return Usage(name, busy, ranks["lost"], ranks["held_back_by"], is_wide)
     # The members of a sweep share its ranks, and the latest checkpoint knows the most.
     runs = job if isinstance(job, Sweep) else [job]
     known = [run.arrays.get("timing/rank_busy_seconds", np.zeros(1)) for run in runs]
     seconds = max(known, key=lambda each: float(each.sum()), default=np.zeros(1))
-    return Usage(name, seconds / seconds.max()) if seconds.max() > 0 else None
+    return Usage(name, seconds / seconds.max(), is_wide=is_wide) if seconds.max() > 0 else None
 
 
 def usages(comparison: Comparison) -> list[Usage]:
@@ -67,5 +70,23 @@ def chart(comparison: Comparison) -> Chart:
         drawn.caption += (
             f" The mean is {shown[0].busy.mean():.0%}, held back by {shown[0].held_back_by}."
         )
+    drawn.is_empty = False
+    return drawn
+
+
+def timeline(comparison: Comparison) -> Chart:
+    caption = "A row for each rank, dark where it was simulating or scoring, in the last start."
+    drawn = Chart("timeline", "Timeline of the ranks", caption, "seconds", "rank")
+    known = [run.arrays for run in comparison.runs if "timing/rank_timeline" in run.arrays]
+    if not known or len(usages(comparison)) > 1:
+        return drawn
+    latest = max(known, key=lambda arrays: float(arrays["timing/rank_busy_seconds"].sum()))
+    width = float(latest["timing/rank_timeline_seconds"])
+    busy = latest["timing/rank_timeline"] / width
+    extent = (0, width * busy.shape[1], len(busy) - 0.5, -0.5)
+    look: dict[str, Any] = {"vmin": 0, "vmax": 1, "aspect": "auto", "interpolation": "nearest"}
+    drawn.axes.imshow(busy, "Blues", extent=extent, **look)
+    drawn.axes.set_yticks(range(0, len(busy), 1 + len(busy) // 9))
+    drawn.axes.grid(False)
     drawn.is_empty = False
     return drawn

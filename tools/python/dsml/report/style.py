@@ -77,7 +77,7 @@ def _tick_text(noise: float, value: float, position: int | None) -> str:
     return number(value if abs(value) > noise else 0, 12)
 
 
-def label_ticks(axes: Axes) -> None:
+def label_ticks(axes: Axes, most: int = 6) -> None:
     """Gives each numeric tick its whole value, with no offset or factor to look for elsewhere."""
     for axis in (axes.xaxis, axes.yaxis):
         if isinstance(axis.get_major_locator(), ticker.FixedLocator):
@@ -86,10 +86,12 @@ def label_ticks(axes: Axes) -> None:
         noise = 0.0
         if axis.get_scale() != "log":
             noise = 1e-9 * (high - low)
-            axis.get_major_locator().set_params(nbins=6)  # type: ignore[call-arg]
+            axis.get_major_locator().set_params(nbins=most)  # type: ignore[call-arg]
         elif high < 4 * low:
-            axis.set_major_locator(ticker.MaxNLocator(5))
+            axis.set_major_locator(ticker.MaxNLocator(most))
         elif high < 200 * low:
-            axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+            axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if most > 3 else (1, 3)))
+        else:
+            axis.set_major_locator(ticker.LogLocator(numticks=most + 2))
         axis.set_minor_locator(ticker.NullLocator())
         axis.set_major_formatter(partial(_tick_text, noise))

@@ -213,4 +213,13 @@ class Signature:
                 )
             return bound(subject, **named) if self.takes_subject else bound(**named)
 
-        return call
+        def call_on_data(subject: Any, rng: Any) -> Any:
+            try:
+                return call(subject, rng)
+            except Exception:
+                if self.name not in ("loss", "reward") or not np.isnan(subject[1:]).any():
+                    raise
+            # The model cannot do without a value that is missing, so the row is a gap.
+            return np.full(len(subject[0]), np.nan) if vectorized else np.nan
+
+        return call_on_data if observed else call

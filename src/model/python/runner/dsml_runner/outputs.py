@@ -22,15 +22,23 @@ def split(result: Mapping[Any, Any], sense: str) -> tuple[Any, Iterator[tuple[st
     return result[sense], ((str(name), value) for name, value in result.items() if name != sense)
 
 
-def spread_totals(outputs: Iterable[tuple[str, Any]], count: int) -> Iterator[tuple[str, Any]]:
-    """With an output for each of the totals, which lie along the last axis."""
+def spread_arrays(
+    outputs: Iterable[tuple[str, Any]], totals: int, row_axes: int
+) -> Iterator[tuple[str, Any]]:
+    """With an output for each number of an array. A vectorised model's have an axis of rows too."""
     for name, value in outputs:
-        if name != "totals" or not count:
+        if type(value) is float and name != "totals":
             yield name, value
-        elif (added := as_array(value)).shape[-1:] != (count,):
-            raise ModelError(f"the output 'totals' must have {count} numbers, not {added.shape}")
+            continue
+        values, is_totals = as_array(value), name == "totals" and totals
+        if is_totals and values.shape[-1:] != (totals,):
+            raise ModelError(f"the output 'totals' must have {totals} numbers, not {values.shape}")
+        if is_totals or (values.ndim == row_axes + 1 and values.shape[-1] > 1 and name != "cost"):
+            yield from (
+                (f"{name}[{index}]", values[..., index]) for index in range(values.shape[-1])
+            )
         else:
-            yield from ((f"totals[{index}]", added[..., index]) for index in range(count))
+            yield name, value
 
 
 class Outputs:

@@ -10,7 +10,7 @@ from typing import Any, Iterator
 from .batch import Batch
 from .model import Model
 from .noise import Seeded
-from .outputs import RESIDUALS, Outputs, split, spread_totals
+from .outputs import RESIDUALS, Outputs, split, spread_arrays
 from .reals import TruthWatch, as_number
 from .state import State, check_names, take_result
 
@@ -47,7 +47,7 @@ class PlainEngine:
             function = self.model.signatures[role].name
             if role == "score" and isinstance(result, Mapping):
                 result, others = split(result, function)
-                for name, value in spread_totals(others, self.model.totals):
+                for name, value in spread_arrays(others, self.model.totals, 0):
                     self.outputs.add(name, (lane,), (as_number(value, function, name),))
             if is_fit:
                 return self.outputs.add_residuals(lane, result)

@@ -12,7 +12,7 @@ from .batch import REAL, Batch, Leg
 from .channel import ModelError
 from .model import Model
 from .noise import RowGenerator, uneven_draws
-from .outputs import RESIDUALS, Outputs, split, spread_totals
+from .outputs import RESIDUALS, Outputs, split, spread_arrays
 from .reals import TruthWatch, as_array, as_real
 from .state import State, check_names, take_result
 
@@ -54,7 +54,7 @@ class VectorizedEngine:
     def _as_scores(self, role: str, result: Any) -> Any:
         if role == "score" and isinstance(result, Mapping):
             result, others = split(result, self.model.sense)
-            for name, value in spread_totals(others, self.model.totals):
+            for name, value in spread_arrays(others, self.model.totals, 1):
                 each = value if np.ndim(as_array(value)) else [value] * self.rng.batch[0]
                 values = self._as_rows(role, each, f" for its output {name!r}")
                 self.outputs.add(name, range(self.live), values[: self.live].tolist())

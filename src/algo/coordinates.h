@@ -1,7 +1,7 @@
 /* What a job says of each value of the searched field: its own table under [parameters] where it
- * has one, and the keys of [cns] for what that leaves open. */
-#ifndef CNS_COORDINATES_H
-#define CNS_COORDINATES_H
+ * has one, and the keys of the algorithm's table for what that leaves open. */
+#ifndef ALGO_COORDINATES_H
+#define ALGO_COORDINATES_H
 
 #include "model/simulator.h"
 
@@ -23,12 +23,12 @@ typedef struct {
 } coordinates;
 
 /* Bad values are left in the job, here and below. */
-void coordinates_read(coordinates *self, options *job, const field *part,
+void coordinates_read(coordinates *self, options *job, const char *table, const field *part,
                       const parameter_list *named);
 /* `present` is what the starting state holds. An integer has a step, and `value` is set if the
  * coordinate is held still at a value that the job gives. */
 parameter coordinates_describe(coordinates *self, size_t position, double present);
-/* `word` is the key of the parameter's table that is at fault, and `key` that of [cns]. */
+/* `word` is the key of the parameter's table that is at fault, and `key` the algorithm's. */
 void coordinates_reject(const coordinates *self, size_t position, const char *word, const char *key,
                         const char *fault);
 /* Once all have been described. */

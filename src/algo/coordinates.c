@@ -1,4 +1,4 @@
-#include "algo/cns/coordinates.h"
+#include "algo/coordinates.h"
 
 static number_list read_list(const coordinates *self, const char *key, const char *help) {
   number_list list = {.key = key};
@@ -14,16 +14,17 @@ static number_list read_list(const coordinates *self, const char *key, const cha
   return list;
 }
 
-void coordinates_read(coordinates *self, options *job, const field *part,
+void coordinates_read(coordinates *self, options *job, const char *table, const field *part,
                       const parameter_list *named) {
   *self = (coordinates){job, part, named, .continues = options_has(job, "start.from")};
-  self->mean = read_list(self, "cns.mean", "where the search begins");
-  self->sigma = read_list(self, "cns.sigma", "the first standard deviation");
-  self->lower = read_list(self, "cns.lower", "the least value");
-  self->upper = read_list(self, "cns.upper", "the greatest value");
+  self->mean = read_list(self, options_key(job, "%s.mean", table), "the first distribution's mean");
+  self->sigma =
+      read_list(self, options_key(job, "%s.sigma", table), "the first standard deviation");
+  self->lower = read_list(self, options_key(job, "%s.lower", table), "the least value");
+  self->upper = read_list(self, options_key(job, "%s.upper", table), "the greatest value");
   if (!named->count)
-    self->kind =
-        options_choice(job, "cns.kind", NUMBER_KINDS, DSML_REAL, "the kind of every coordinate");
+    self->kind = options_choice(job, options_key(job, "%s.kind", table), NUMBER_KINDS, DSML_REAL,
+                                "the kind of every coordinate");
 }
 
 /* `own` stands if it is finite. Otherwise it is what there is without the list, and tells the side
@@ -58,21 +59,21 @@ static void check(const coordinates *self, const parameter *own, size_t position
   bool may_hold =
       self->sigma.count > 1 || (self->named->count && self->named->items[position].spread == 0);
   if (!(own->lower <= own->upper) || own->lower == INFINITY || own->upper == -INFINITY)
-    coordinates_reject(self, position, "", self->upper.count ? "cns.upper" : "cns.lower",
+    coordinates_reject(self, position, "", self->upper.count ? self->upper.key : self->lower.key,
                        "must leave lower below upper");
   else if (own->spread > largest || (own->spread < 1 / largest && !(own->spread == 0 && may_hold)))
-    coordinates_reject(self, position, "spread", "cns.sigma",
+    coordinates_reject(self, position, "spread", self->sigma.key,
                        "must be above 0, from 1e-100 to 1e100");
   else if (fabs(own->start) > largest)
-    coordinates_reject(self, position, "start", "cns.mean", "must be from -1e100 to 1e100");
+    coordinates_reject(self, position, "start", self->mean.key, "must be from -1e100 to 1e100");
   else if (own->start < own->lower || own->start > own->upper)
-    coordinates_reject(self, position, "start", "cns.mean", "must lie between lower and upper");
+    coordinates_reject(self, position, "start", self->mean.key, "must lie between lower and upper");
   else if (own->is_log && (own->start <= 0 || own->upper <= 0))
-    coordinates_reject(self, position, "", own->start <= 0 ? "cns.mean" : "cns.upper",
+    coordinates_reject(self, position, "", own->start <= 0 ? self->mean.key : self->upper.key,
                        "must be above 0 on a log scale");
   else if (own->public.kind == DSML_INTEGER && (own->lower >= 0x1p63 || own->upper < -0x1p63))
     coordinates_reject(self, position, own->lower > 0 ? "lower" : "upper",
-                       own->lower > 0 ? "cns.lower" : "cns.upper",
+                       own->lower > 0 ? self->lower.key : self->upper.key,
                        "leaves no integer that 64 bits can hold");
 }
 

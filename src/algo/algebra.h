@@ -1,6 +1,6 @@
 /* Dense linear algebra on row-major matrices without padding. */
-#ifndef CNS_ALGEBRA_H
-#define CNS_ALGEBRA_H
+#ifndef ALGO_ALGEBRA_H
+#define ALGO_ALGEBRA_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -41,6 +41,13 @@ void add_variance_score(double *restrict gradient, double gain, const double *re
                         size_t count);
 /* Makes each block of `width` rows orthogonal, and keeps their lengths. */
 void orthogonalise(double *rows, size_t count, size_t width);
+
+static inline size_t quadratic_terms(size_t dimension) {
+  return (dimension + 1) * (dimension + 2) / 2;
+}
+
+/* Their coefficients are a quadratic's constant, its gradient, and its Hessian's lower triangle. */
+void quadratic_features(const double *z, size_t dimension, double *features);
 
 enum { EXPONENTIAL_WORK = 3 };
 

@@ -1,4 +1,4 @@
-#include "algo/cns/algebra.h"
+#include "algo/algebra.h"
 
 #include "base/blas.h"
 #include "base/memory.h"
@@ -57,6 +57,15 @@ void orthogonalise(double *rows, size_t count, size_t width) {
   size_t block = smaller(width, LARGEST_BLOCK);
   for (size_t first = 0; first < count; first += block)
     orthogonalise_block(rows + first * width, smaller(block, count - first), width, squares);
+}
+
+void quadratic_features(const double *z, size_t dimension, double *features) {
+  *features++ = 1;
+  for (size_t i = 0; i < dimension; i++)
+    *features++ = z[i];
+  for (size_t i = 0; i < dimension; i++)
+    for (size_t j = 0; j <= i; j++)
+      *features++ = z[i] * z[j] * (i == j ? 0.5 : 1);
 }
 
 /* matrix = a + b x + c x^2 */

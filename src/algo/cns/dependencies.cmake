@@ -1,1 +1,0 @@
-target_link_libraries(dsml_algo PUBLIC dsml_blas)

@@ -1,0 +1,46 @@
+#include "schedule/timeline.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+void timeline_create(timeline *self, size_t ranks) {
+  *self = (timeline){ranks, 0, 0x1p-10, allocate(ranks * TIMELINE_SPANS, sizeof(double))};
+}
+
+void timeline_destroy(timeline *self) {
+  free(self->seconds);
+}
+
+static void double_spans(timeline *self) {
+  for (double *row = self->seconds; row < self->seconds + self->ranks * TIMELINE_SPANS;
+       row += TIMELINE_SPANS)
+    for (size_t i = 0; i < TIMELINE_SPANS; i++)
+      row[i] = 2 * i < TIMELINE_SPANS ? row[2 * i] + row[2 * i + 1] : 0;
+  self->span *= 2;
+  self->used = (self->used + 1) / 2;
+}
+
+void timeline_add(timeline *self, int rank, double end, double seconds) {
+  while (end >= self->span * TIMELINE_SPANS)
+    double_spans(self);
+  size_t last = end > 0 ? (size_t)(end / self->span) : 0;
+  self->used = larger(self->used, last + 1);
+  for (size_t i = last + 1; i-- > 0 && seconds > 0;) {
+    double left = end - (double)i * self->span, part = seconds < left ? seconds : left;
+    self->seconds[(size_t)rank * TIMELINE_SPANS + i] += part;
+    seconds -= part;
+    end -= part;
+  }
+}
+
+void timeline_save(const timeline *self, archive *store) {
+  if (self->ranks < 2 || !self->used)
+    return;
+  float *cells =
+      archive_add(store, "timing/rank_timeline", DSML_F32, 2, (size_t[]){self->ranks, self->used});
+  for (size_t cell = 0; cell < self->ranks * self->used; cell++)
+    cells[cell] = (float)self->seconds[cell / self->used * TIMELINE_SPANS + cell % self->used];
+  *(double *)archive_add(store, "timing/rank_timeline_seconds", DSML_F64, 0, NULL) = self->span;
+}

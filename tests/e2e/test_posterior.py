@@ -1,0 +1,211 @@
+"""[posterior], against closed forms and quadrature."""
+
+import sys
+
+import dsml
+import numpy as np
+import pytest
+import scipy.stats
+from harness import PLUGINS, ROOT
+
+sys.path.insert(0, str(ROOT / "tools" / "benchmarks"))
+from known_posteriors import by_dsml  # noqa: E402
+from models.posteriors import PROBLEMS  # noqa: E402
+
+SEEN = np.array([1.1, 2.9, 5.2, 6.8, 9.1])
+DESIGN = np.column_stack([np.ones(5), np.arange(5)])
+LINE = f"""
+def residuals(a, b):
+    line = a + b * np.arange(5)
+    return {{"residuals": line - {SEEN.tolist()}, "line": line, "end": line[-1]}}
+"""
+NORMAL = "[parameters]\na = { start = 0, spread = 3 }\nb = { start = 1, spread = 3 }\n[posterior]\n"
+BOX = "[parameters]\na = { lower = -5, upper = 5 }\nb = { lower = -5, upper = 5 }\n[posterior]\n"
+BANANA = "def loss(a, b):\n    return a * a + 50 * (b - a * a) ** 2"
+
+
+def assert_matches(run, mean, deviation, log_evidence):
+    samples = run["posterior/samples"]
+    assert np.all(abs(samples.mean(axis=0) - mean) <= 0.1 * np.array(deviation))
+    assert samples.std(axis=0) == pytest.approx(deviation, rel=0.1)
+    assert run["posterior/log_evidence"] == pytest.approx(log_evidence, abs=0.1)
+    assert run.summary["stop_reason"] == "converged"
+
+
+def assert_is_the_line(run, noise, constant=0):
+    covariance = np.linalg.inv(DESIGN.T @ DESIGN / noise**2 + np.eye(2) / 9)
+    mean = covariance @ (DESIGN.T @ SEEN / noise**2 + np.array([0, 1]) / 9)
+    data = scipy.stats.multivariate_normal(
+        DESIGN[:, 1], 9 * DESIGN @ DESIGN.T + noise**2 * np.eye(5)
+    )
+    assert_matches(run, mean, np.sqrt(np.diag(covariance)), data.logpdf(SEEN) + constant)
+
+
+def warnings_of(run, *settings):
+    run.train(*settings)
+    return " | ".join(run.summary["warnings"])
+
+
+@pytest.mark.parametrize("name", list(PROBLEMS)[:5])
+def test_known_posteriors_are_right_cheap_and_without_warnings(name):
+    results = [by_dsml(name, seed) for seed in (201, 202, 203)]
+    assert all(each.is_right and not each.warnings and each.evaluations < 7000 for each in results)
+
+
+def test_a_funnel_is_right_or_has_a_warning():
+    result = by_dsml("funnel, d = 10", 1, "patience = 8000")
+    assert result.is_right or "gave up" in result.warnings[0]
+
+
+def test_a_line_with_its_intervals_predictions_and_inference_data(model_run):
+    run = model_run(LINE, NORMAL + "noise = 0.2")
+    said = run.train().stdout
+    assert_is_the_line(run, 0.2)
+    assert run.summary["warnings"] == [] and run.summary["cost"] < 2500
+    loaded, slope = dsml.load(run.folder), run.summary["intervals"]["b"]
+    a, b = loaded.samples.values()
+    assert np.mean((slope["lower"] < b) & (b < slope["upper"])) == pytest.approx(0.95, abs=0.003)
+    assert f"b = {slope['median']:.4g}, 95% interval {slope['lower']:.4g} to" in said
+    assert np.array_equal(loaded.predictions["line"], a[:, None] + b[:, None] * np.arange(5))
+    data = loaded.to_arviz()
+    assert np.array_equal(data.posterior["b"], [b])
+    assert np.array_equal(data.posterior_predictive["end"], [a + b * 4])
+    assert data.posterior.attrs["log_evidence"] == run.summary["log_evidence"]
+
+
+def test_a_plug_ins_sum_of_squares_is_the_negative_log_likelihood(new_run):
+    run = new_run(f'[system]\nlibrary = "{PLUGINS}/line_fit.so"\n{NORMAL}')
+    run.train()
+    assert_is_the_line(run, 0.5**0.5, 2.5 * np.log(np.pi))
+
+
+def test_an_unknown_noise_gives_students_distribution(model_run):
+    seen = 2 + np.random.default_rng(0).normal(size=12)
+    rest = '[parameters]\nm = { lower = -8, upper = 12 }\n[posterior]\nnoise = "unknown"'
+    run = model_run(f"def residuals(m):\n    return m - np.array({seen.tolist()})", rest)
+    run.train()
+    m, s = np.meshgrid(np.linspace(-8, 12, 1001), np.linspace(-2, 3, 201))
+    joint = np.exp(scipy.stats.norm.logpdf(seen[:, None, None], m, np.exp(s)).sum(axis=0))
+    deviation = scipy.stats.t.std(11) * scipy.stats.sem(seen)
+    assert_matches(run, seen.mean(), [deviation], np.log(joint.sum() * 0.02 * 0.025 / 20))
+
+
+def test_a_command_on_a_log_scale_with_a_held_value(script_run):
+    script = "exec awk -v k=$1 -v c=$2 'BEGIN { print (log(k) - c)^2 / 0.08 }'"
+    named = '[parameters]\nc = -2\nk = { kind = "log", lower = 1e-4, upper = 100 }'
+    run = script_run(script, ["{k}", "{c}"], f"{named}\n[posterior]\nprecision = 0.06")
+    run.train(ranks=2)
+    held, k = run["posterior/samples"].T
+    assert np.all(held == -2) and np.log(k).mean() == pytest.approx(-2, abs=0.04)
+    assert run.summary["log_evidence"] == pytest.approx(np.log(0.2 * 2.5066 / 13.8155), abs=0.1)
+
+
+def test_integers_a_reward_a_cut_prior_and_feasible(model_run):
+    source = "def reward(n, a):\n    return -abs(n - 1) - a\ndef feasible(n, a):\n    return n != 2"
+    named = (
+        'n = { kind = "integer", lower = 0, upper = 3 }\na = { start = 0, spread = 1, lower = 0 }'
+    )
+    run = model_run(source, f"[parameters]\n{named}\n[posterior]")
+    run.train()
+    masses, a = np.exp([-1, 0, -np.inf, -2]), scipy.stats.truncnorm(1, np.inf, loc=-1)
+    n = scipy.stats.rv_discrete(values=(range(4), masses / masses.sum()))
+    evidence = masses.mean() * 2 * np.exp(0.5) * scipy.stats.norm.sf(1)
+    assert_matches(run, [n.mean(), a.mean()], [n.std(), a.std()], np.log(evidence))
+
+
+def test_the_same_bits_on_any_ranks_and_after_any_budget(model_run):
+    whole, shared, pieces = (model_run(BANANA, BOX) for _ in range(3))
+    whole.train("parallel=7")
+    shared.train("parallel=7", "run.share=always", ranks=3)
+    assert shared.bits() == whole.bits()
+    assert not np.any(whole["history/samples"] % 7)
+    for cost in (1, 300, 1234):
+        assert "the budget ran out" in warnings_of(pieces, "parallel=7", f"stop.cost={cost}")
+        assert (
+            pieces.summary["cost"] == cost and "too few effective" in pieces.summary["warnings"][1]
+        )
+    assert warnings_of(pieces, "parallel=7") == ""
+    for name, bits in whole.bits().items():
+        assert not name.startswith(("posterior", "state")) or pieces.bits()[name] == bits
+
+
+def test_a_kill_within_a_stage_repeats_no_evaluation(model_run, tmp_path):
+    source = f"""
+import os, time
+{BANANA.replace("loss", "banana")}
+def loss(a, b):
+    with open("calls", "a") as calls:
+        calls.write("x")
+        if calls.tell() == 400:
+            calls.flush()
+            time.sleep(0.2)
+            os.kill(int(open("trainer").read()), 9)
+            time.sleep(60)
+    time.sleep(0.002)
+    return banana(a, b)
+"""
+    run = model_run(source, BOX + "[stop]\ncost = 500")
+    trainer = run.start()
+    (tmp_path / "trainer").write_text(str(trainer.pid))
+    trainer.communicate()
+    assert trainer.returncode == -9
+    run.train()
+    assert (tmp_path / "calls").stat().st_size < 540
+    unbroken = model_run(BANANA, BOX + "[stop]\ncost = 500")
+    unbroken.train()
+    assert run.bits() == unbroken.bits()
+
+
+@pytest.mark.parametrize(
+    "loss, keys, warning",
+    [
+        ("50 * a * a", BOX, "does not determine b: the posterior is about the same as the prior"),
+        ("50 * (a + b) ** 2", NORMAL, "does not determine one combination of a, b"),
+        ("np.nan if a > 0.1 else 9 * (a * a + b * b)", BOX, "within the posterior failed"),
+        ("a * a + b * b + 0.1 * rng.normal()", BOX, "draws random numbers"),
+        ("5 * (a * a + b * b)", BOX + "[stop]\ncost = 250", "the weights are heavy"),
+    ],
+)
+def test_each_doubt_has_its_warning(model_run, loss, keys, warning):
+    source = f"def loss(a, b{', rng' * ('rng' in loss)}):\n    return {loss}"
+    assert warning in warnings_of(model_run(source, keys))
+
+
+def test_an_infinite_loss_is_no_failure(model_run):
+    run = model_run("def loss(a, b):\n    return np.inf if a < 0 else 2 * (a * a + b * b)", BOX)
+    assert warnings_of(run) == ""
+    half = scipy.stats.halfnorm(scale=0.5)
+    assert_matches(run, [half.mean(), 0], [half.std(), 0.5], np.log(np.pi / 400))
+
+
+def test_residuals_that_belie_their_noise(model_run):
+    assert "have a deviation of 0.18" in warnings_of(model_run(LINE, NORMAL + "noise = 0.02"))
+
+
+def test_no_finite_score_fails_the_run(model_run):
+    run = model_run("def loss(a, b):\n    return np.nan", BOX + "patience = 1000")
+    assert "no candidate had a finite loss" in run.train(status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "b, keys, message",
+    [
+        ("{ lower = 0 }", "", "job0.toml:5: parameters.b needs a prior"),
+        ("{ spread = 1 }", "", "job0.toml:5: parameters.b needs a prior"),
+        ('{ choices = ["x", "y"] }', "", "cannot be sampled; list them under [sweep]"),
+        ("2", "noise = 1", "job0.toml:7: posterior.noise needs a model that gives residuals"),
+        ("2", "sample = 5000", "posterior.samples"),
+        ("2", "[constraints]\nc.upper = 1", "needs [cns]"),
+    ],
+)
+def test_bad_jobs_are_named(model_run, b, keys, message):
+    rest = f"[parameters]\na = {{ lower = 0, upper = 1 }}\nb = {b}\n[posterior]\n{keys}"
+    assert message in model_run(BANANA, rest).train(status=2).stderr
+
+
+@pytest.mark.parametrize("dimension", [51, 10**8])
+def test_too_many_parameters_are_refused(new_run, dimension):
+    run = new_run(
+        f'[system]\nname = "sphere"\ndimension = {dimension}\n[posterior]\nmean = 0\nsigma = 1'
+    )
+    assert "at most 50 parameters" in run.train(status=2).stderr

@@ -1,0 +1,38 @@
+"""[posterior] against known answers, and beside emcee and dynesty.
+
+A run is right if all means are within 0.1 deviations, all deviations within 10%, and the log
+evidence within 0.2. The sampler was tuned on seeds 1 to 30.
+"""
+
+from statistics import median
+
+from common import cases, row, sized, table
+from known_posteriors import by_dsml
+from models.posteriors import PROBLEMS
+from posterior_peers import by_dynesty, by_emcee
+
+SEEDS = cases(range(101, 121))
+WITH_PEERS = 5
+
+
+def main() -> None:
+    peers = ("emcee", "dynesty")
+    table("Posterior", "Right", "Wrong, with no warning", "Evaluations", "leaps = false", *peers)
+    for index, name in enumerate(sized(list(PROBLEMS), ["against a bound"])):
+        ours = [by_dsml(name, seed) for seed in SEEDS]
+        spent = median(each.evaluations for each in ours)
+        cells = [""] * 3
+        if index < WITH_PEERS:
+            most = sized(round(30 * spent, -4), 1000)
+            slowly = median(by_dsml(name, seed, "leaps = false").evaluations for seed in SEEDS[:3])
+            costs = [slowly, by_emcee(name, most), by_dynesty(name, most)]
+            cells = [
+                f"{each:,.0f}" if each < float("inf") else f"over {most:,.0f}" for each in costs
+            ]
+        right = sum(each.is_right for each in ours)
+        silent = sum(not each.is_right and not each.warnings for each in ours)
+        row(name, f"{right} of {len(ours)}", silent, f"{spent:,.0f}", *cells)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""A run's samples by name, with the outputs that the model gave for each."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from dsml.evaluations import LAST, Columns, Layout, typed
+
+ELEMENT = re.compile(r"(.+)\[(\d+)\]")
+
+
+def named_samples(samples: Any, layout: Layout) -> Columns:
+    """A column for each parameter, under the heading that it has among the evaluations."""
+    kinds = list(layout.parameters.values()) or [{}] * layout.dimension
+    columns = zip(layout.point_headings(), samples.T, kinds, strict=True)
+    return {name: typed(values, kind) for name, values, kind in columns}
+
+
+def gathered(columns: Columns) -> Columns:
+    """Makes one array of the columns y[0], y[1] and so on, with a column for each."""
+    whole: Columns = {}
+    parts: dict[str, dict[int, Any]] = {}
+    for name, values in columns.items():
+        if (element := ELEMENT.fullmatch(name)) and element[1] not in columns:
+            parts.setdefault(element[1], {})[int(element[2])] = values
+        else:
+            whole[name] = values
+    for name, each in parts.items():
+        whole[name] = np.column_stack([each[index] for index in sorted(each)])
+    return whole
+
+
+def predictions(samples: Columns, evaluations: Columns, score_name: str) -> Columns:
+    """Every sample is a point that was evaluated, so no model need be run."""
+    outputs = evaluations.keys() - {"generation", score_name, "cost", *LAST, *samples}
+    if not outputs or not samples:
+        return {}
+    known = zip(*(evaluations[name].tolist() for name in samples), strict=True)
+    row_of = {point: row for row, point in enumerate(known)}
+    wanted = zip(*(values.tolist() for values in samples.values()), strict=True)
+    rows = [row_of.get(point, -1) for point in wanted]
+    return gathered({name: np.append(evaluations[name], np.nan)[rows] for name in sorted(outputs)})
+
+
+def inference_data(samples: Columns, predicted: Columns, figures: Columns) -> Any:
+    import arviz
+
+    def one_chain(columns: Columns) -> Columns:
+        return {name: values[None] for name, values in columns.items()}
+
+    varying = {name: values for name, values in samples.items() if np.any(values != values[0])}
+    groups = {
+        "posterior": one_chain(gathered(varying)),
+        "sample_stats": one_chain({"loss": figures["loss"]}),
+        **({"posterior_predictive": one_chain(predicted)} if predicted else {}),
+    }
+    is_old = arviz.__version__.startswith("0.")
+    data = arviz.from_dict(**groups) if is_old else arviz.from_dict(groups)
+    scalars = {name: float(value) for name, value in figures.items() if not value.ndim}
+    data.posterior.attrs.update(scalars, inference_library="dsml")
+    return data
