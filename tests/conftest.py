@@ -1,9 +1,13 @@
 import itertools
 import json
+import signal
 import textwrap
 
 import pytest
 from harness import Run
+
+# A shell starts a background command with Ctrl-C ignored, and tests that press it would not end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ typedef struct {
   /* Create sets these. The columns join generation, cost and the score in /history. */
   const char *columns[MAX_HISTORY_COLUMNS];
   size_t column_count;
-  bool ends_by_itself; /* whether it is sure to finish without a stop rule */
+  bool ends_by_itself; /* whether it should finish without a stop rule */
   bool may_decline; /* whether it can lose its start, and its scores compare across generations */
   /* The field that holds the named parameters, and the one that an evaluation's point fills; -1
    * unless set. */
@@ -83,7 +83,7 @@ typedef struct {
 
 typedef struct {
   const char *table;     /* the job's table that selects it and holds its options */
-  const char *width_key; /* the key that overrules `parallel` */
+  const char *width_key; /* the key that overrules `parallel`, if any */
   bool takes_constraints;
   bool judges_failures;            /* whether its own doubts say when failed scores matter */
   bool takes_evaluations;          /* whether it reads start.evaluations */

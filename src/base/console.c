@@ -1,6 +1,7 @@
 #include "base/console.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -12,15 +13,12 @@
 static struct {
   const char *program;
   char place[128];
-  bool quiet, bar_shown;
+  bool bar_shown;
   double opened, shown;
-} console = {.program = "dsml"};
-
-void console_open(const char *program, bool quiet) {
-  console.program = program;
-  console.quiet = quiet;
-  console.opened = console.shown = clock_now();
-}
+  /* Only console_open refers to these, so the library links no code that prints. */
+  void (*say)(const char *format, va_list arguments);
+  void (*note)(const char *text);
+} console;
 
 /* 0 for a log. Under mpirun the output is always a terminal, but then one without a width. */
 static int terminal_columns(void) {
@@ -36,16 +34,19 @@ static void clear_bar(void) {
   console.bar_shown = false;
 }
 
-void console_say(const char *format, ...) {
-  if (console.quiet)
-    return;
+static void print_line(const char *format, va_list arguments) {
   clear_bar();
-  va_list arguments;
-  va_start(arguments, format);
   vprintf(format, arguments);
-  va_end(arguments);
   putchar('\n');
   fflush(stdout);
+}
+
+void console_say(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  if (console.say)
+    console.say(format, arguments);
+  va_end(arguments);
 }
 
 void console_locate(const char *place) {
@@ -62,15 +63,32 @@ static bool names_a_rank(const char *text) {
 }
 
 /* In one write, so that the lines of several ranks do not mix. */
+static void print_note(const char *text) {
+  clear_bar();
+  fprintf(stderr, "%s: %s%s\n", console.program, text, names_a_rank(text) ? "" : console.place);
+}
+
+static void abort_for_memory(double bytes) {
+  console_note("out of memory, asking for %.3g bytes", bytes);
+  abort();
+}
+
+void console_open(const char *program, bool quiet) {
+  console.program = program;
+  console.say = quiet ? NULL : print_line;
+  console.note = print_note;
+  console.opened = console.shown = clock_now();
+  memory_exhausted = abort_for_memory;
+}
+
 void console_note(const char *format, ...) {
   error note;
   va_list arguments;
   va_start(arguments, format);
   error_vset(&note, STATUS_OK, format, arguments);
   va_end(arguments);
-  clear_bar();
-  fprintf(stderr, "%s: %s%s\n", console.program, note.message,
-          names_a_rank(note.message) ? "" : console.place);
+  if (console.note)
+    console.note(note.message);
 }
 
 void console_warn(const char *text) {
@@ -81,7 +99,7 @@ void console_warn(const char *text) {
 bool console_wants_progress(double now) {
   /* A log gets a line after a second, then ever fewer, down to one a minute. */
   double in_log = fmin(fmax(console.shown - console.opened, 1), 60);
-  return !console.quiet && now - console.shown >= (terminal_columns() ? 0.1 : in_log);
+  return console.say && now - console.shown >= (terminal_columns() ? 0.1 : in_log);
 }
 
 void console_progress(const char *line, double fraction, double seconds_left) {

@@ -5,7 +5,8 @@
 
 #include "base/error.h"
 
-/* `quiet` drops progress and plain lines, but not notes. */
+/* Until then, as in the library, no line or note is printed. `quiet` drops progress and plain
+ * lines, but not notes. */
 void console_open(const char *program, bool quiet);
 /* A line on standard output. */
 void console_say(const char *format, ...) PRINTF_LIKE(1);

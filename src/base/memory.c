@@ -1,17 +1,18 @@
 #include "base/memory.h"
 
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { CACHE_LINE = 64 };
 
+void (*memory_exhausted)(double bytes);
+
 static void *required(void *block, size_t count, size_t size) {
-  if (!block) {
-    fprintf(stderr, "dsml: out of memory, asking for %.3g bytes\n", (double)count * (double)size);
-    abort();
-  }
+  if (!block && memory_exhausted)
+    memory_exhausted((double)count * (double)size);
+  if (!block)
+    __builtin_trap();
   return block;
 }
 

@@ -6,11 +6,14 @@
 #include <stddef.h>
 
 /* These never return NULL. A size that a user controls passes memory_claim first, so running out
- * all the same means that the machine has, and the process aborts with a message. */
+ * all the same means that the machine has, and the process ends, or the library's call does. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull, malloc)); /* zeroed */
 void *reallocate(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Zeroed and aligned to a cache line. */
 void *allocate_aligned(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
+
+/* Does that, and does not return. */
+extern void (*memory_exhausted)(double bytes);
 
 /* Grows an array by one element and yields a pointer to it, uninitialised. */
 #define APPEND(array, count)                                                                       \

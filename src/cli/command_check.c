@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/job_file.h"
 #include "engine/sweep.h"
+#include "model/catalog.h"
 #include "model/command/folders.h"
 #include "model/command/scratch.h"
 #include "store/kept_states.h"
@@ -45,7 +46,7 @@ static void examine(const sweep *runs, int64_t steps, findings *found) {
   sweep_member first;
   sweep_member_create(&first, runs, 0);
   error *err = &found->failure;
-  job *task = job_open(&first.request, err);
+  job *task = job_open(&first.request, catalog_open, err);
   found->ok = task && make_start(task, found, err) &&
               (found->has_digest ? check_system(task, steps, found->digest, err)
                                  : check_digest(task, steps, &found->digest, err));

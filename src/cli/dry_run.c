@@ -1,6 +1,7 @@
 #include "cli/dry_run.h"
 
 #include "base/text.h"
+#include "model/catalog.h"
 #include "schedule/queue.h"
 
 #include <stdio.h>
@@ -63,7 +64,7 @@ bool dry_run(const sweep *runs, int ranks, error *err) {
   for (size_t i = runs->count; ok && i-- > 0;) {
     sweep_member member;
     sweep_member_create(&member, runs, i);
-    job *task = job_open(&member.request, err);
+    job *task = job_open(&member.request, catalog_open, err);
     round_size size;
     ok = task && size_first_round(task, &size, err);
     useful_ranks += ok ? size.useful_ranks : 0;

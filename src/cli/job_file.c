@@ -85,6 +85,11 @@ bool job_file_read(job_file *self, const char *path, assignment_list overrides, 
   return ok;
 }
 
+void job_file_place(job_file *self, const char *folder) {
+  free(self->folder);
+  self->request.folder = self->folder = path_absolute(folder);
+}
+
 void job_file_destroy(job_file *self) {
   settings_destroy(&self->given);
   free(self->folder);

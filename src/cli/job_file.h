@@ -20,6 +20,8 @@ typedef struct {
 bool job_file_read(job_file *self, const char *path, assignment_list overrides, const char *output,
                    error *err);
 bool job_file_set(job_file *self, const char *assignment, error *err);
+/* Has its paths start from another folder than its own. */
+void job_file_place(job_file *self, const char *folder);
 void job_file_destroy(job_file *self);
 
 #endif

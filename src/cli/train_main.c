@@ -21,6 +21,7 @@ static const char help[] =
     "Options:\n"
     "  -o, --output DIR     the run's folder (default: runs/JOB)\n"
     "  -s, --set KEY=VALUE  override a job key, as in --set dsml.mu=5\n"
+    "      --job-folder DIR  where the job's paths start from (default: the job file's folder)\n"
     "      --dry-run        check the job, print it resolved, and estimate cost and ranks\n"
     "      --ranks N        with --dry-run, the rank count to advise on\n"
     "      --fresh          move an earlier run aside and start over\n"
@@ -39,7 +40,7 @@ static const char help[] =
     "`dsml systems` lists the built-in systems and their options.\n";
 
 typedef struct {
-  const char *job, *output, *text_to_print;
+  const char *job, *job_folder, *output, *text_to_print;
   assignment_list overrides;
   long ranks;
   bool dry_run, fresh, no_fresh, where, quiet;
@@ -51,6 +52,9 @@ static bool read_option(command_line *self, int option, char **argv, error *err)
   case 'o':
     self->output = optarg;
     return *optarg || FAIL(err, STATUS_USAGE, "--output needs a folder's name");
+  case 'j':
+    self->job_folder = optarg;
+    return true;
   case 's':
     *APPEND(self->overrides.items, self->overrides.count) = optarg;
     return true;
@@ -82,6 +86,7 @@ static bool read_option(command_line *self, int option, char **argv, error *err)
 static bool read_command_line(command_line *self, int argc, char **argv, error *err) {
   static const struct option known[] = {{"output", required_argument, NULL, 'o'},
                                         {"set", required_argument, NULL, 's'},
+                                        {"job-folder", required_argument, NULL, 'j'},
                                         {"ranks", required_argument, NULL, 'r'},
                                         {"dry-run", no_argument, NULL, 'd'},
                                         {"fresh", no_argument, NULL, 'f'},
@@ -110,6 +115,8 @@ static bool run_job(const command_line *asked, dispatcher *ranks, exit_status *c
   job_file file;
   sweep runs = {0};
   bool ok = job_file_read(&file, asked->job, asked->overrides, asked->output, err);
+  if (asked->job_folder)
+    job_file_place(&file, asked->job_folder);
   file.request.fresh = asked->fresh && !asked->no_fresh;
   ok = ok && (asked->where || asked->dry_run || sharing_begin(ranks, &file.request, err));
   int rank_count = asked->ranks ? (int)asked->ranks : usage_ranks_in_use(&ranks->policy.usage);

@@ -8,8 +8,8 @@
 #include "engine/stored_run.h"
 #include "format/folder.h"
 #include "format/toml.h"
-#include "model/catalog.h"
 #include "model/lineage.h"
+#include "model/load.h"
 #include "model/workspace.h"
 
 #include <stdlib.h>
@@ -153,7 +153,8 @@ static bool make_start(job *self, archive *stored, error *err) {
   return true;
 }
 
-static bool prepare(job *self, size_t workers, archive *stored, error *err) {
+static bool prepare(job *self, system_opener *open_system, size_t workers, archive *stored,
+                    error *err) {
   options *in = &self->options;
   int64_t seed = options_integer(in, "seed", 1, 0, INT64_MAX, "where all randomness comes from");
   self->key = key_child(0, (uint64_t)seed);
@@ -163,7 +164,7 @@ static bool prepare(job *self, size_t workers, archive *stored, error *err) {
                                  .source = in->source};
 
   simulator_request request = {in, self->output, &self->memory, false, self->states_folder};
-  self->system = admit_dimension(self, err) ? catalog_open(&request, err) : NULL;
+  self->system = admit_dimension(self, err) ? open_system(&request, err) : NULL;
   if (!self->system || !choose_algorithm(self, err) || !check_match(self, err))
     return false;
   if (!memory_claim(&self->memory, 3.0 * (double)self->system->state_bytes,
@@ -193,7 +194,7 @@ static bool prepare(job *self, size_t workers, archive *stored, error *err) {
   return options_finish(in, NULL, err) && claim_history(self, err);
 }
 
-job *job_open(const job_request *request, error *err) {
+job *job_open(const job_request *request, system_opener *open_system, error *err) {
   job *self = allocate(1, sizeof *self);
   options_create(&self->options, request->given, request->source, request->folder);
   self->output = request->output;
@@ -207,7 +208,7 @@ job *job_open(const job_request *request, error *err) {
                          : archive_text(stored, "job");
   if (text && toml_parse(text, strlen(text), "the stored job", &self->began_with, err))
     self->options.began_with = &self->began_with;
-  bool ok = prepare(self, request->workers, text ? stored : NULL, err);
+  bool ok = prepare(self, open_system, request->workers, text ? stored : NULL, err);
   archive_destroy(&peeked);
   if (!request->is_swept)
     options_warn_unused(&self->options, "run.members", "without a [sweep]");

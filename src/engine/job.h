@@ -53,8 +53,10 @@ typedef struct {
   options renewed; /* owns the texts of a renewed search */
 } job;
 
-/* NULL on failure. */
-job *job_open(const job_request *request, error *err);
+typedef simulator *system_opener(const simulator_request *request, error *err);
+
+/* NULL on failure. The programs open a system with catalog_open. */
+job *job_open(const job_request *request, system_opener *open_system, error *err);
 void job_close(job *self);
 /* Makes the search as it is before a checkpoint is loaded, since loading sets only what differs
  * from that. Not for an algorithm with slots. On failure the old search stays. */

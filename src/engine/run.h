@@ -61,6 +61,10 @@ bool run_arrive(run *self, size_t slot, double seconds, error *err);
 /* Ends a run from outside. */
 void run_interrupt(run *self, stop_reason reason);
 
+static inline bool run_needs_saving(const run *self) {
+  return self->unsaved && !self->unsound;
+}
+
 static inline bool run_has_slots(const run *self) {
   return self->slots.round.count;
 }

@@ -3,6 +3,7 @@ find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 dsml_layer(format dsml_base)
 # The target HDF5::HDF5 needs CMake 3.19.
 target_link_libraries(dsml_format PRIVATE ${HDF5_LIBRARIES})
+set_property(TARGET dsml_format PROPERTY DSML_NEEDS ${HDF5_LIBRARIES}) # of the static libdsml
 target_include_directories(dsml_format SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS} ${TOML_INCLUDE_DIR})
 # Reading a job takes no time, and compiling the parser does.
 set_source_files_properties(toml.cpp PROPERTIES COMPILE_OPTIONS "-O1;-g0")

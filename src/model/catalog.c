@@ -66,12 +66,13 @@ static const struct {
   const char *key;
   const dsml_system *(*find)(options *, error *);
   const bridge *bridge;
+  bool is_policy;
 } sources[] = {
     {"system.name", find_by_name},
     {"system.library", find_in_library},
     {"system.python", .bridge = &python_bridge},
     {"system.command", .bridge = &command_bridge},
-    {"system.gymnasium", .bridge = &python_bridge},
+    {"system.gymnasium", .bridge = &python_bridge, .is_policy = true},
 };
 
 static void report_no_source(options *job, error *err) {
@@ -113,8 +114,10 @@ simulator *catalog_open(const simulator_request *request, error *err) {
   }
   if (!options_check(job, err))
     return NULL;
-  if (sources[chosen].bridge)
-    return simulator_open(&sources[chosen].bridge->table, sources[chosen].bridge, request, err);
-  const dsml_system *table = sources[chosen].find(job, err);
-  return table ? simulator_open(table, NULL, request, err) : NULL;
+  const bridge *through = sources[chosen].bridge;
+  const dsml_system *table = through ? &through->table : sources[chosen].find(job, err);
+  simulator *opened = table ? simulator_open(table, through, request, err) : NULL;
+  if (opened)
+    opened->is_policy = sources[chosen].is_policy;
+  return opened;
 }

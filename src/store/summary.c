@@ -84,7 +84,7 @@ json_t *summary_create(const run *source, double seconds, json_t *metrics) {
   const job *task = source->job;
   const estimate *score = &source->measurement.result;
   const void *answer = task->algorithm->answer(task->search);
-  json_t *summary = json_pack("{s:s}", "stop_reason", stop_name(source->stop));
+  json_t *summary = json_pack("{s:s?}", "stop_reason", stop_name(source->stop));
   status_add_progress(summary, source, seconds, score->mean);
   json_object_set_new(summary, "standard_error", json_finite(score->standard_error));
   json_object_set_new(summary, "samples", json_integer(score->samples));

@@ -9,7 +9,7 @@ static void say(const job *task, const rank_usage *usage, double busy, double se
   if (usage->unshared_seconds > seconds / 2)
     text_append(&text, ", as rounds are too short to share; one rank may do");
   text_append(&text, ". To use them, put this line at the top of %s", task->options.source);
-  if (options_has(&task->options, task->algorithm->width_key))
+  if (task->algorithm->width_key && options_has(&task->options, task->algorithm->width_key))
     text_append(&text, ", remove %s,", task->algorithm->width_key);
   text_append(&text, " and start anew with --fresh:\n  parallel = %d",
               usage_ranks_in_use(usage) - 1);

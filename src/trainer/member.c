@@ -1,12 +1,10 @@
 #include "trainer/member.h"
 
 #include "base/clock.h"
-#include "base/console.h"
-#include "engine/identity.h"
 #include "format/folder.h"
+#include "model/catalog.h"
 #include "model/load.h"
 #include "schedule/grain.h"
-#include "store/checkpoint.h"
 #include "store/status.h"
 #include "transport/world.h"
 
@@ -16,7 +14,7 @@ member *member_open(const sweep *runs, size_t index, error *err) {
   member *self = allocate(1, sizeof *self);
   self->index = index;
   sweep_member_create(&self->source, runs, index);
-  self->job = job_open(&self->source.request, err);
+  self->job = job_open(&self->source.request, catalog_open, err);
   if (self->job)
     return self;
   if (err->status == STATUS_FAILED)
@@ -27,9 +25,7 @@ member *member_open(const sweep *runs, size_t index, error *err) {
 
 void member_close(member *self) {
   traffic_destroy(&self->traffic);
-  recording_close(&self->recording);
-  kept_states_close(&self->states);
-  lock_release(&self->lock);
+  run_folder_close(&self->kept);
   run_destroy(&self->run);
   job_close(self->job);
   sweep_member_destroy(&self->source);
@@ -40,28 +36,7 @@ void member_close(member *self) {
   free(self);
 }
 
-static bool load(member *self, archive *stored, error *err) {
-  char *changed = identity_changed_files(self->run.files, stored), *rest = changed;
-  for (const char *key; (key = strsep(&rest, "\n")) && *key;) {
-    console_note("the file that %s names has changed since the checkpoint", key);
-    /* Rows are meant to be appended, and the filter refuses any other change. */
-    if (strcmp(key, "inference.data") != 0)
-      options_warn(
-          &self->job->options,
-          "the file that %s names changed during the run, so earlier scores may not compare "
-          "with later ones",
-          key);
-  }
-  free(changed);
-  archive_real(stored, "timing/seconds", &self->seconds_before);
-  if (run_load(&self->run, stored, err))
-    return true;
-  error_prefix(err, "%s/%s", self->source.folder, CHECKPOINT_FILE);
-  return false;
-}
-
 bool member_resume(member *self, bool has_workers, error *err) {
-  const char *folder = self->source.folder;
   job *task = self->job;
   run_create(&self->run, task);
   self->scheduled = (scheduled_round){.system = task->system,
@@ -72,55 +47,26 @@ bool member_resume(member *self, bool has_workers, error *err) {
   if (has_workers &&
       !(self->scheduled.fingerprint = simulator_fingerprint(task->system, &task->options, err)))
     return false;
-  archive stored = {0};
-  bool is_later = false;
-  bool ok =
-      lock_take(&self->lock, folder, err) &&
-      checkpoint_read(folder, &stored, &self->resumed, err) &&
-      (!self->resumed || identity_check(task, &stored, folder, err)) &&
-      kept_states_open(&self->states, task, self->resumed ? &stored : NULL, &is_later, err) &&
-      (!self->resumed || load(self, &stored, err)) &&
-      recording_open(&self->recording, &self->run, &self->lock, &self->states, self->resumed, err);
-  archive_destroy(&stored);
+  bool ok = run_folder_open(&self->kept, &self->run, self->source.folder, err);
   if (ok && run_has_slots(&self->run))
-    traffic_create(&self->traffic, &self->recording, &self->scheduled);
-  self->run.unsaved |= is_later || !folder_has(folder, CHECKPOINT_FILE);
+    traffic_create(&self->traffic, &self->kept.recording, &self->scheduled);
   self->began = self->saved_at = clock_now();
   return ok;
 }
 
 double member_seconds(const member *self, double now) {
-  return self->seconds_before + (self->ended ? self->ended : now) - self->began;
+  return self->kept.seconds_before + (self->ended ? self->ended : now) - self->began;
 }
 
-static bool write_checkpoint(member *self, const rank_usage *usage, error *err) {
-  double seconds = member_seconds(self, clock_now());
-  size_t ranks = (size_t)usage->ranks;
-  archive contents = {0};
-  run_save(&self->run, &contents);
-  archive_real(&contents, "timing/seconds", &seconds);
-  archive_reals(&contents, "timing/rank_busy_seconds", usage->busy_seconds, ranks);
-  archive_bind(&contents, "timing/rank_cost", DSML_I64, 1, &ranks, usage->cost);
-  timeline_save(&usage->timeline, &contents);
-  kept_states *states = &self->states;
-  bool ok = lock_check(&self->lock, err) && kept_states_attach(states, &contents, err) &&
-            checkpoint_write(self->source.folder, &contents, err);
-  kept_states_release(states, ok ? &contents : NULL);
-  archive_destroy(&contents);
-  self->run.unsaved = !ok;
-  return ok;
+bool member_record(member *self, const piece_report *report, error *err) {
+  return recording_take(
+      &self->kept.recording,
+      (finished_piece){&report->piece, report->host, report->seconds, report->details}, err);
 }
 
 bool member_drop_states(member *self, error *err) {
-  if (!self->states.fresh || !kept_states_are_many(&self->states))
-    return true;
-  double seconds = member_seconds(self, clock_now());
-  archive contents = {0};
-  run_save(&self->run, &contents);
-  archive_real(&contents, "timing/seconds", &seconds);
-  bool ok = lock_check(&self->lock, err) && kept_states_note(&self->states, &contents, err);
-  archive_destroy(&contents);
-  return ok;
+  return !self->kept.states.fresh || !kept_states_are_many(&self->kept.states) ||
+         run_folder_drop_states(&self->kept, member_seconds(self, clock_now()), err);
 }
 
 /* An opaque state may take longer to save than the job allows between saves. */
@@ -131,12 +77,8 @@ bool member_is_due(const member *self, double now) {
 
 bool member_save(member *self, const rank_usage *usage, error *err) {
   double began = clock_now();
-  bool is_due = self->run.unsaved && !self->run.unsound;
-  bool ok = recording_keep_up(&self->recording, INFINITY, err) &&
-            (!is_due || write_checkpoint(self, usage, err)) &&
-            recording_fold(&self->recording, err);
-  if (ok && is_due)
-    recording_drop_saved(&self->recording);
+  bool is_due = run_needs_saving(&self->run);
+  bool ok = run_folder_save(&self->kept, member_seconds(self, began), usage, err);
   self->saved_at = clock_now();
   self->save_seconds = is_due ? self->saved_at - began : self->save_seconds;
   return ok;
@@ -146,19 +88,19 @@ bool member_write_status(const member *self, stop_reason reason, const char *mes
                          const rank_usage *ranks, error *err) {
   json_t *report =
       status_of_run(&self->run, member_seconds(self, clock_now()), reason, message, ranks);
-  return json_write(&self->lock, STATUS_FILE, report, err);
+  return json_write(&self->kept.lock, STATUS_FILE, report, err);
 }
 
 bool member_submit(member *self, policy *schedule, bool *is_done, error *err) {
   const pending_round *pending = &self->run.pending;
   const round_part *missing;
   size_t count;
-  if (!recording_recall(&self->recording, &missing, &count, err))
+  if (!recording_recall(&self->kept.recording, &missing, &count, err))
     return false;
   self->scheduled.round = pending->round;
   self->scheduled.cost = pending->cost;
   if (simulator_keeps_folders(self->job->system))
-    self->scheduled.keep_from = best_folder_threshold(&self->recording.best, pending->number);
+    self->scheduled.keep_from = best_folder_threshold(&self->kept.recording.best, pending->number);
   *is_done = !count || !pending->cost;
   if (!*is_done)
     policy_submit(schedule, &self->scheduled, missing, count);
@@ -172,7 +114,7 @@ bool member_lend(member *self, policy *schedule, size_t runs) {
   if (!policy_would_lend(schedule, &self->scheduled, runs) || self->stays_home ||
       self->job->system->opaque || source->phase != PHASE_TRAINING ||
       !self->job->checkpoint_every ||
-      source->pending.number <= self->recording.journal.last_earlier_round)
+      source->pending.number <= self->kept.recording.journal.last_earlier_round)
     return false;
   /* Rank 0 copies each run, with its history, twice in a loan. */
   self->loan_seconds = fmax(1, schedule->usage.ranks / 16.0);
@@ -217,7 +159,7 @@ bool member_measure_if_quick(member *self, dispatcher *ranks, error *err) {
   while (!source->measurement.done && is_quick(self) && run_ask(source, err)) {
     const round_part *missing;
     size_t count;
-    if (!recording_recall(&self->recording, &missing, &count, err))
+    if (!recording_recall(&self->kept.recording, &missing, &count, err))
       return false;
     self->scheduled.round = source->pending.round;
     for (size_t i = 0; i < count; i++) {
@@ -227,7 +169,7 @@ bool member_measure_if_quick(member *self, dispatcher *ranks, error *err) {
                           &report);
       if (report.failed)
         return true; /* the next start meets it again, and can name the piece */
-      if (!recording_take(&self->recording, &report, err))
+      if (!member_record(self, &report, err))
         return false;
     }
     run_tell(source, 0, err);

@@ -2,7 +2,9 @@
 #ifndef TRAINER_MEMBER_H
 #define TRAINER_MEMBER_H
 
+#include "dispatch/dispatcher.h"
 #include "engine/sweep.h"
+#include "store/run_folder.h"
 #include "store/summary.h"
 #include "trainer/slot_traffic.h"
 
@@ -12,18 +14,15 @@ typedef struct member {
   job *job;
   run run;
   scheduled_round scheduled;
-  folder_lock lock;
-  kept_states states;
-  recording recording;
+  run_folder kept;
   slot_traffic traffic;
   bool is_lent, stays_home;
   double loan_seconds;
   byte_writer returned; /* from a loan, until the main thread can take it in */
   json_t *metrics;      /* what the system reports of the final answer, or NULL */
-  bool resumed;
-  bool is_ready;                       /* whether it is in the trainer's queue */
-  bool updates_slowly;                 /* so that the journal is synced first */
-  double seconds_before, began, ended; /* training time: of earlier starts, and this one's span */
+  bool is_ready;        /* whether it is in the trainer's queue */
+  bool updates_slowly;  /* so that the journal is synced first */
+  double began, ended;  /* this start's span of training */
   double saved_at, save_seconds;
   struct member *next; /* in that queue, or among those that linger */
 } member;
@@ -35,6 +34,8 @@ void member_close(member *self);
 bool member_resume(member *self, bool has_workers, error *err);
 double member_seconds(const member *self, double now);
 
+/* Takes a finished piece in. */
+bool member_record(member *self, const piece_report *report, error *err);
 /* Between rounds: removes opaque states that are no longer needed. */
 bool member_drop_states(member *self, error *err);
 bool member_is_due(const member *self, double now);

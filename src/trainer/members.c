@@ -119,7 +119,7 @@ void members_save(members *self, member *item) {
 /* `item` is NULL for a sweep's own folder. */
 static void beat(members *self, member *item) {
   error err;
-  if (!lock_renew(item ? &item->lock : &self->lock, &err))
+  if (!lock_renew(item ? &item->kept.lock : &self->lock, &err))
     ending_fail(self->end, item, &err);
   else if (item)
     write_status(self, item, STOP_NONE, NULL);
@@ -134,7 +134,7 @@ void members_keep_up(members *self, double now) {
   for (size_t i = 0; i < self->active_count && !self->end->reason; i++) {
     member *item = self->active[i];
     error err;
-    if (!recording_keep_up(&item->recording, now, &err))
+    if (!recording_keep_up(&item->kept.recording, now, &err))
       ending_fail(self->end, item, &err);
     else if (member_is_due(item, now))
       members_save(self, item);
@@ -174,14 +174,14 @@ void members_end_run(members *self, member *item, bool say_usage) {
   error err;
   bool writes = table->write && !self->end->crashed;
   check_write(self, item,
-              !writes || (lock_check(&item->lock, &err) &&
+              !writes || (lock_check(&item->kept.lock, &err) &&
                           table->write(item->job->search, item->source.folder, &err)),
               &err);
   members_save(self, item);
   check_write(self, item, true, NULL);
   if (!item->run.unsaved && stop_status(source->stop) == STATUS_OK)
-    recording_drop_saved(&item->recording);
-  if (!is_sweep(self) && lock_check(&item->lock, &err))
+    recording_drop_saved(&item->kept.recording);
+  if (!is_sweep(self) && lock_check(&item->kept.lock, &err))
     remove_kept_folders(self);
   char *barren = own_failure(source);
   if (barren)
@@ -191,7 +191,7 @@ void members_end_run(members *self, member *item, bool say_usage) {
   json_t *usage = usage_summary(self->usage, clock_now() - self->began);
   json_object_set_new(summary, "ranks", usage);
   json_array_set(self->summaries, item->index, summary);
-  check_write(self, item, json_write(&item->lock, SUMMARY_FILE, summary, &err), &err);
+  check_write(self, item, json_write(&item->kept.lock, SUMMARY_FILE, summary, &err), &err);
   write_status(self, item, source->stop, barren ? barren : message_for(self, source->stop));
   free(barren);
   if (!is_sweep(self) && self->end->reason != STOP_ERROR) {
@@ -200,7 +200,7 @@ void members_end_run(members *self, member *item, bool say_usage) {
       usage_say(usage);
     summary_warn(summary);
   }
-  lock_release(&item->lock);
+  lock_release(&item->kept.lock);
 }
 
 static void close_lingering(members *self, bool all) {

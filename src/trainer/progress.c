@@ -13,7 +13,7 @@ void progress_announce(const members *all) {
               first->job->algorithm->table, ranks, ranks == 1 ? "" : "s", all->runs->folder);
   if (all->runs->axis_count)
     console_say("A sweep of %zu members", all->runs->count);
-  else if (first->resumed)
+  else if (first->kept.resumed)
     console_say("Resuming after generation %" PRId64, first->run.progress.generations);
   if (!job_has_stop_rule(first->job))
     console_say("The job has no stop rule, so it runs until stopped: Ctrl-C saves and stops it");

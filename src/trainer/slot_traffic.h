@@ -3,7 +3,8 @@
 #ifndef TRAINER_SLOT_TRAFFIC_H
 #define TRAINER_SLOT_TRAFFIC_H
 
-#include "trainer/recording.h"
+#include "schedule/policy.h"
+#include "store/recording.h"
 
 /* First in, first out. */
 typedef struct {

@@ -81,7 +81,7 @@ static void fail_piece(trainer *self, const piece *work, int rank, error *err) {
   free(part);
   fail_member(self, owner, err);
   error unsaved;
-  if (lock_check(&owner->lock, &unsaved) &&
+  if (lock_check(&owner->kept.lock, &unsaved) &&
       piece_save(work, err->message, owner->source.folder, &unsaved))
     console_note("to run that piece alone: dsml replay %s", owner->source.folder);
 }
@@ -115,7 +115,7 @@ static void take_report(trainer *self, piece_report *report) {
   owner->traffic.in_flight -= is_slot;
   if (is_slot && owner->run.phase == PHASE_SUMMARY)
     return;
-  if (!recording_take(&owner->recording, report, &report->error)) {
+  if (!member_record(owner, report, &report->error)) {
     ending_fail(&self->end, owner, &report->error);
     return;
   }
@@ -174,7 +174,7 @@ static bool serve(trainer *self) {
 static void retire(trainer *self, member *item) {
   error err;
   bool by_system, reports = item->job->system->table.report && !stop_status(item->run.stop);
-  if (reports && !(item->metrics = recording_report(&item->recording, &by_system, &err))) {
+  if (reports && !(item->metrics = recording_report(&item->kept.recording, &by_system, &err))) {
     if (by_system)
       fail_call(self, item, &err);
     else
@@ -238,7 +238,7 @@ static void advance(trainer *self) {
   bool has_results = item->run.pending.job && !run_takes_arrivals(&item->run) && !item->is_lent;
   error err;
   uint64_t tick = guard_ticks();
-  if (item->updates_slowly && !recording_keep_up(&item->recording, INFINITY, &err))
+  if (item->updates_slowly && !recording_keep_up(&item->kept.recording, INFINITY, &err))
     ending_fail(&self->end, item, &err);
   else if (has_results ? !run_tell(&item->run, member_seconds(item, self->now), &err)
                        : !member_take_back(item, &err))

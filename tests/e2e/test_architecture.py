@@ -48,3 +48,18 @@ def test_a_room_calls_only_what_it_may(room):
     assert any("MPI_" in name for name in called) == (room == "transport")
     assert any(name.startswith("H5") for name in called) == (room == "format")
     assert not [name for name in called if re.fullmatch(FORBIDDEN.get(room, ""), name)]
+
+
+def test_the_library_exports_its_header_and_can_neither_print_nor_exit():
+    def symbols(kind):
+        listed = execute("nm", "-D", kind, "--format=just-symbols", BUILD / "lib" / "libdsml.so")
+        return set(listed.stdout.split()) - {"DSML_1"}
+
+    declared = re.findall(r"DSML_API .*?(dsml_\w+)\(", (ROOT / "include/dsml/dsml.h").read_text())
+    assert symbols("--defined-only") == {f"{name}@@DSML_1" for name in declared}
+    used = {name.partition("@")[0] for name in symbols("--undefined-only")}
+    forbidden = f"{PROCESS}|MPI_.*|fork|raise"
+    assert {name for name in used if re.fullmatch(forbidden, name)} == {
+        "pthread_mutex_lock",
+        "pthread_mutex_unlock",
+    }

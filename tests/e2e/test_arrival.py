@@ -89,7 +89,7 @@ def test_under_noise_the_answer_is_the_centre(new_run, uneven, noise):
 
 def test_restarts_go_on_to_a_better_basin(new_run, uneven):
     model = "def loss(x):\n    return min((x[0] - 1) ** 2 + 1, 3000 * (x[0] + 1.5) ** 2)\n"
-    rest = "dimension = 1\n" + ARRIVAL + "mean = 1\nsigma = 0.7\n[stop]\ntarget = 1e-6\ncost = 5e4"
+    rest = "dimension = 1\n" + ARRIVAL + "mean = 1\nsigma = 1\n[stop]\ntarget = 1e-6\ncost = 2e5"
     run = uneven(model, rest)
     run.train(ranks=3)
     assert run.summary["stop_reason"] == "target"

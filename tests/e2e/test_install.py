@@ -69,6 +69,23 @@ def test_an_outside_project_builds_a_plug_in(prefix, tmp_path, route):
     run("dsml-train", "job.toml", *BRIEFLY)
 
 
+def test_an_outside_project_links_the_library_in_each_way(prefix, tmp_path):
+    project = shutil.copytree(prefix / "share/dsml/jobs/library", tmp_path / "mine")
+    run = user_of(prefix, project)
+    run("cmake", "-S", ".", "-B", "build")
+    run("cmake", "--build", "build")
+    # It has a name that is also one of the library's own.
+    (project / "own.c").write_text("int allocate(void) { return 0; }")
+    for name, more in (("shared", []), ("static", ["--static"])):
+        flags = shlex.split(run("pkg-config", "--cflags", "--libs", *more, "dsml"))
+        flags = [each.replace("-ldsml", "-l:libdsml.a") if more else each for each in flags]
+        run("cc", "main.c", "own.c", "-o", name, *flags, f"-Wl,-rpath,{prefix}/lib")
+    for program in ("build/minimise", "build/minimise-static", "shared", "static"):
+        assert run(project / program) == "x = 1.0000, 1.0000\n"
+        needed = run("ldd", program)
+        assert "libmpi" not in needed and ("libdsml" in needed) != ("static" in program)
+
+
 def test_the_debian_package_names_its_dependencies_and_works(tmp_path):
     execute("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     (package,) = tmp_path.glob("dsml_*.deb")

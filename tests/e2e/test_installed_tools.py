@@ -1,8 +1,7 @@
-"""The Python package under pip, and the installed dsml-report, man pages and completion."""
+"""The installed dsml-report, man pages and completion."""
 
 import os
 import re
-import shutil
 import sys
 from pathlib import Path
 
@@ -12,7 +11,6 @@ from harness import BUILD, ENVIRONMENT, ROOT, Run, execute
 
 pytestmark = pytest.mark.xdist_group("installed_tools")
 PROGRAMS = ["dsml", "dsml-train", "dsml-report"]
-PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 
 
 @pytest.fixture(scope="module")
@@ -119,25 +117,3 @@ def test_zsh_completes_every_command_and_option(prefix, environment, helps):
     assert offers("dsml", "") == set(commands_in(helps["dsml"]))
     for command, text in helps.items():
         assert offers(*command.split(), "--") | {"--help"} == options_in(text)
-
-
-@pytest.mark.parametrize("route", ["wheel", "git"])
-def test_pip_installs_the_package(route, trained, tmp_path):
-    source, target = tmp_path / "source", tmp_path / "target"
-    shutil.copytree(ROOT / "tools" / "python", source / "tools" / "python")
-    shutil.copy(ROOT / "pyproject.toml", source)
-    if route == "wheel":
-        (source / "build" / "lib").mkdir(parents=True)
-        (source / "build" / "lib" / "built_by_cmake.so").touch()
-        execute(*PIP, "wheel", "--no-deps", "--wheel-dir", tmp_path, source)
-        (wanted,) = tmp_path.glob("dsml-*-py3-none-any.whl")
-    else:
-        git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@localhost"]
-        for step in (["init"], ["add", "."], ["commit", "--message", "Test"]):
-            execute(*git, *step)
-        wanted = f"git+{source.as_uri()}"
-    execute(*PIP, "install", "--no-deps", "--target", target, wanted)
-    assert {path.name.partition("-")[0] for path in target.iterdir()} == {"bin", "dsml"}
-    alone = ENVIRONMENT | {"PYTHONPATH": str(target)}
-    execute(target / "bin" / "dsml-report", trained.folder, "-o", tmp_path / "a.html", env=alone)
-    assert "Loss against cost" in (tmp_path / "a.html").read_text()

@@ -163,7 +163,7 @@ def loss(a, b):
         ("50 * (a + b) ** 2", NORMAL, "does not determine one combination of a, b"),
         ("np.nan if a > 0.1 else 9 * (a * a + b * b)", BOX, "within the posterior failed"),
         ("a * a + b * b + 0.1 * rng.normal()", BOX, "draws random numbers"),
-        ("5 * (a * a + b * b)", BOX + "[stop]\ncost = 250", "the weights are heavy"),
+        ("a * a + b * b", BOX + "[stop]\ncost = 100", "the weights are heavy"),
     ],
 )
 def test_each_doubt_has_its_warning(model_run, loss, keys, warning):

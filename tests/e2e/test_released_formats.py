@@ -3,6 +3,7 @@ the release made of them next. No file in a version's folder ever changes."""
 
 import csv
 import json
+import pickle
 import shutil
 
 import dsml
@@ -122,6 +123,33 @@ def test_stored_opaque_states_come_alive_and_go_on(tmp_path, case):
     run = Run(folder / "job.toml", folder)
     run.train(ranks=2)
     assert_matches(run.summary, record["next"], case.name)
+
+
+@pytest.mark.parametrize(
+    "name, answer", [("fit", [1, 1]), ("constrained", [0.786415, 0.617698]), ("posterior", None)]
+)
+def test_stored_searches_open_whole_and_go_on_to_their_answers(tmp_path, name, answer):
+    """A descent's differences magnify rounding, so another CPU's next steps cannot be pinned."""
+    folder = shutil.copytree(FORMATS / "searches-1", tmp_path / "run")
+    run = Run(folder / f"{name}.toml", folder / name)
+    before = datasets(run)
+    run.checkpoint.rename(run.folder / "checkpoint.previous.h5")
+    run.train()
+    assert_matches(datasets(run), before, name)
+    run.train("stop.cost=20000")
+    if answer:
+        assert run["state/x"] == pytest.approx(answer, abs=1e-4)
+    else:
+        assert run.summary["stop_reason"] == "converged"
+        assert np.array_equal(run["posterior/draws/points"][:270], before["posterior/draws/points"])
+
+
+def test_a_pickled_search_goes_on():
+    search = pickle.loads((FORMATS / "searches-1" / "search.pickle").read_bytes())
+    assert (search.result.nfev, len(search.ask())) == (5, 2)
+    while len(points := search.ask()):
+        search.tell(points, [abs(each["a"] - 2) + each["n"] for each in points])
+    assert search.result.parameters == pytest.approx({"a": 2, "n": 1})
 
 
 def test_a_later_format_is_refused_and_kept(new_run):

@@ -5,6 +5,7 @@
 #include "cli/job_file.h"
 #include "engine/sweep.h"
 #include "format/toml.h"
+#include "model/catalog.h"
 #include "support/suite.h"
 
 #include <stdlib.h>
@@ -51,7 +52,7 @@ static char *resolve(const char *text, const char *assignment, error *err) {
       sweep_create(&runs, &(job_request){&file.given, "job.toml", ".", "."}, "out", err)) {
     sweep_member member;
     sweep_member_create(&member, &runs, runs.count - 1);
-    job *opened = job_open(&member.request, err);
+    job *opened = job_open(&member.request, catalog_open, err);
     resolved = opened ? options_resolved(&opened->options, NULL) : NULL;
     job_close(opened);
     sweep_member_destroy(&member);

@@ -2,6 +2,7 @@
 
 #include "base/pcg.h"
 #include "format/toml.h"
+#include "model/catalog.h"
 
 #include <check.h>
 #include <stdlib.h>
@@ -15,7 +16,7 @@ test_job *test_job_open(const char *format, ...) {
   va_end(arguments);
   test_job *self = allocate(1, sizeof *self);
   if (toml_parse(text.message, strlen(text.message), "job.toml", &self->given, &err))
-    self->job = job_open(&(job_request){&self->given, "job.toml", ".", "."}, &err);
+    self->job = job_open(&(job_request){&self->given, "job.toml", ".", "."}, catalog_open, &err);
   ck_assert_msg(self->job, "%s", err.message);
   return self;
 }

@@ -1,7 +1,7 @@
 """Targets reached on COCO's 24 noiseless functions, beside the best peer at each budget.
 
-Usage: cns_bbob.py [DIMENSION...]. All begin at the origin. The peers get BBOB's box, and a deviation
-of 2; dsml gets nothing but stop.cost. It was tuned on instances 1 to 15.
+Usage: cns_bbob.py [DIMENSION...]. All begin at the origin. The peers get BBOB's box, and a
+deviation of 2; dsml gets nothing but stop.cost. It was tuned on instances 1 to 15.
 """
 
 import sys
@@ -24,17 +24,12 @@ GROUPS = {
     "many minima on a slope": range(15, 20),
     "many minima, no slope": range(20, 25),
 }
-# The job's head, and the keys of [cns].
+# The dimension, the roughness, `parallel`, and the keys of [cns] to turn off, one at a time.
 ABLATIONS = {
-    "dsml": ("", ""),
-    "descent = false": ("", "descent = false"),
-    "surrogate = false": ("", "surrogate = false"),
-    "adapt_surrogate = false": ("", "adapt_surrogate = false"),
-    "repel = false": ("", "repel = false"),
-    "early_scan = false": ("", "early_scan = false"),
-    "parallel = 16": ("parallel = 16", ""),
-    "and surrogate = false": ("parallel = 16", "surrogate = false"),
-    "and descent = false": ("parallel = 16", "surrogate = false\ndescent = false"),
+    "d = 5": (5, 0, 0, ["descent", "surrogate"]),
+    "d = 20": (20, 0, 0, ["descent", "repel", "early_scan"]),
+    "d = 5, rough": (5, 1e-4, 0, ["descent", "surrogate"]),
+    "d = 5, parallel = 16": (5, 0, 16, ["descent", "surrogate"]),
 }
 
 
@@ -43,9 +38,11 @@ def problems(dimension: int) -> list[Any]:
     return [cocoex.BareProblem("bbob", f, dimension, i) for f, i in pairs]
 
 
-def by_dsml(problem: Any, head: str = "", keys: str = "") -> list[float]:
+def by_dsml(problem: Any, keys: str = "", roughness: float = 0, parallel: int = 0) -> list[float]:
     least, budget = problem.best_value(), sized(BUDGETS[-1], 10) * problem.dimension
-    system = f"function = {problem.function}\ninstance = {problem.instance}"
+    system = f"function = {problem.function}\ninstance = {problem.instance}\n"
+    system += f"roughness = {roughness}"
+    head = f"parallel = {parallel}" if parallel else ""
     job = (
         f"seed = {100 * problem.function + problem.instance}\n{head}\n"
         f"{python_system('bbob', problem.dimension, system)}[cns]\n{keys}\n"
@@ -84,9 +81,12 @@ def main() -> None:
         parts = {who: np.array(hits)[among] for who, hits in curves[d].items()}
         row(group, *(shares(hits, d, budgets.get(who, BUDGETS[-1])) for who, hits in parts.items()))
 
-    table("d = 5", "% of targets at 20 d / 100 d / 1000 d")
-    for name, keys in ABLATIONS.items():
-        row(name, shares([by_dsml(each, *keys) for each in problems(5)], 5))
+    table("Problems", "Turned off", "% of targets at 20 d / 100 d / 1000 d")
+    for name, (d, roughness, parallel, switches) in cases(list(ABLATIONS.items())):
+        for switch in ("", *switches):
+            keys = switch and f"{switch} = false"
+            hits = [by_dsml(each, keys, roughness, parallel) for each in problems(d)]
+            row(name, switch or "nothing", shares(hits, d))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from common import cases, row, sized, table
 from models.designs import Design
 
 # The bounds and the least loss.
-DESIGNS = {
+DESIGNS: dict[str, tuple[list[float], list[float], float]] = {
     "spring": ([0.05, 0.25, 2], [2, 1.3, 15], 0.0126652328),
     "welded beam": ([0.1, 0.1, 0.1, 0.1], [2, 10, 10, 2], 1.7248523086),
 }

@@ -1,8 +1,8 @@
 """NIST's 27 nonlinear regressions from both of their starts, beside SciPy's Levenberg-Marquardt.
 
-Each runs until it ends by itself. dsml gets only the start, and restarts = 0. A fit is solved if its
-sum of squares has six of the certified digits. Both are also run from starts that are moved at random
-by up to a factor of 1.5, on which nothing was tuned.
+Each runs until it ends by itself. dsml gets only the start, and restarts = 0. A fit is solved if
+its sum of squares has six of the certified digits. Both are also run from starts that are moved
+at random by up to a factor of 1.5, on which nothing was tuned.
 """
 
 import json

@@ -34,7 +34,7 @@ def cigar_without_restart(seed: int, keys: str) -> bool:
 def main() -> None:
     table("Loss", "d", "dsml", 'family = "diagonal"', "LM-MA-ES", "VkD-CMA")
     for d in cases([300, 1000, 3000]):
-        for shape, rotation in cases(LOSSES):
+        for shape, rotation in cases(LOSSES if d < 3000 else LOSSES[:2] + LOSSES[-1:]):
             system = f'shape = "{shape}"\nrotation = {rotation}'
             found = [
                 run_dsml("large", system, d, SEED, PRECISION, BUDGET, keys)

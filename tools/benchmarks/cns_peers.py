@@ -1,55 +1,21 @@
 """dsml and pycma as the CNS benchmarks run them: the same model, start and first deviation."""
 
 import sys
-from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
-import cma
 import h5py
 import numpy as np
 from common import HERE, ROOT, trained
 
 sys.path.insert(0, str(ROOT / "tools" / "python"))
-import dsml  # noqa: E402
+import dsml as dsml  # noqa: E402
 
 SIGMA = 2.0
 PRECISION = 1e-8
 
-Objective = Callable[[Any], float]
-
 
 def start_point(dimension: int, seed: int) -> list[float]:
     return [float(x) for x in np.random.default_rng(seed).uniform(-4, 4, dimension)]
-
-
-class Finished(Exception):
-    pass
-
-
-class Counted:
-    """An objective that ends the search at the very evaluation that meets the target or budget."""
-
-    def __init__(self, objective: Objective, least: float, budget: int) -> None:
-        self.objective, self.least, self.budget = objective, least, budget
-        self.evaluations, self.gap = 0, float("inf")
-
-    def __call__(self, x: Any) -> float:
-        value = float(self.objective(x))
-        self.evaluations += 1
-        self.gap = min(self.gap, value - self.least)
-        if self.gap <= PRECISION or self.evaluations >= self.budget:
-            raise Finished
-        return value
-
-
-def run_pycma(counted: Counted, dimension: int, seed: int, surrogate: bool = False) -> Counted:
-    """Default options with IPOP restarts, each from a new point in [-4, 4]^d."""
-    starts = (start_point(dimension, seed + 1_000_000 * restart) for restart in range(100))
-    search = cma.fmin_lq_surr2 if surrogate else cma.fmin2
-    with suppress(Finished):
-        search(counted, lambda: next(starts), SIGMA, {"seed": seed, "verbose": -9}, restarts=20)
-    return counted
 
 
 def python_system(model: str, dimension: int, keys: str) -> str:
@@ -69,7 +35,7 @@ def job_for(model: str, system: str, dimension: int, seed: int, cns: str, stop: 
 def evaluations_of(job: str, budget: int) -> dict[str, Any]:
     """The first so many of a run, in their order."""
     with trained(job) as folder:
-        return {name: values[:budget] for name, values in dsml.load(folder).evaluations.items()}
+        return {name: values[:budget] for name, values in dsml.Run(folder).evaluations.items()}
 
 
 def run_dsml(

@@ -13,10 +13,12 @@ os.environ["OMP_NUM_THREADS"] = "1"
 
 import cma
 import numpy as np
+from cns_peers import dsml
 from common import ROOT, row, sized, table, train, untuned
 
 REPEATS = int(sys.argv[1]) if len(sys.argv) > 1 else sized(5, 1)
 PYTHON = f'interpreter = "{sys.executable}"'
+BUDGET = sized(10_000, 20)
 DT, ROOT_DT = 0.01, 0.1
 
 
@@ -46,9 +48,9 @@ def numpy_generations(mutants: int, mu: int, tau: int, shared: bool, generations
     return time.perf_counter() - began
 
 
-def best_of_both(ours: Callable[[], float], theirs: Callable[[], float]) -> list[float]:
-    """In turns, so that a slow spell of the machine falls on both."""
-    pairs = [(ours(), theirs()) for _ in range(REPEATS)]
+def best_of_each(*runs: Callable[[], float]) -> list[float]:
+    """In turns, so that a slow spell of the machine falls on all."""
+    pairs = [[run() for run in runs] for _ in range(REPEATS)]
     return [min(times) for times in zip(*pairs, strict=True)]
 
 
@@ -56,7 +58,7 @@ def compare_ou(mutants: int, mu: int, tau: int, futures: str, generations: int) 
     generations = sized(generations, 1)
     system = f'python = "{ROOT}/jobs/models/ou.py"\n{PYTHON}'
     job = untuned(system, mutants, mu, tau, generations, f'futures = "{futures}"')
-    ours, theirs = best_of_both(
+    ours, theirs = best_of_each(
         lambda: train(job)["seconds"],
         lambda: numpy_generations(mutants, mu, tau, futures == "shared", generations),
     )
@@ -79,15 +81,21 @@ def pycma_evaluation(dimension: int, generations: int) -> float:
 def compare_objective(model: Path, dimension: int, generations: int) -> None:
     job = (
         f'[system]\npython = "{model}"\n{PYTHON}\ndimension = {dimension}\n'
-        f"[cns]\nmean = 3.0\nsigma = 2.0\n[stop]\ngenerations = {generations}\n"
+        f"[cns]\nmean = 3.0\nsigma = 2.0\n[stop]\ncost = {BUDGET}\n"
     )
 
     def our_evaluation() -> float:
         summary = train(job)
         return float(summary["seconds"] / summary["cost"])
 
-    ours, theirs = best_of_both(our_evaluation, lambda: pycma_evaluation(dimension, generations))
-    row(dimension, f"{1e6 * ours:.1f} µs", f"{1e6 * theirs:.1f} µs", f"{ours / theirs:.2f}")
+    def in_process() -> float:
+        began = time.perf_counter()
+        result = dsml.minimize(lambda x: x @ x, [3.0] * dimension, 2.0, stop={"cost": BUDGET})
+        return (time.perf_counter() - began) / result.nfev
+
+    runs = [in_process, our_evaluation, lambda: pycma_evaluation(dimension, generations)]
+    times = best_of_each(*runs)
+    row(dimension, *(f"{1e6 * each:.1f} µs" for each in times), f"{times[0] / times[-1]:.3f}")
 
 
 def main() -> None:
@@ -96,7 +104,7 @@ def main() -> None:
     compare_ou(10, 5, 400, "shared", 100)
     compare_ou(10, 25, 100, "independent", 400)
     compare_ou(100, 5, 400, "independent", 40)
-    table("Dimension", "dsml, an evaluation", "pycma", "Ratio")
+    table("Dimension", "dsml.minimize", "dsml-train", "pycma", "minimize / pycma")
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "sphere.py")
         model.write_text("def loss(x):\n    return x @ x\n")

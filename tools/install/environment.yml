@@ -22,3 +22,5 @@ dependencies:
   - matplotlib-base
   - numpy
   - tomli
+  - tomli-w
+  - tqdm

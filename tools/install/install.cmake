@@ -7,15 +7,24 @@ install(DIRECTORY jobs slurm DESTINATION share/dsml USE_SOURCE_PERMISSIONS
 install(FILES README.md DESTINATION share/doc/dsml)
 install(DIRECTORY docs DESTINATION share/doc/dsml)
 
-# find_package(dsml), which gives dsml::plugin, and pkg-config.
+# find_package(dsml) and pkg-config.
 include(CMakePackageConfigHelpers)
-install(TARGETS dsml_plugin EXPORT dsml)
-install(EXPORT dsml NAMESPACE dsml:: FILE dsml-config.cmake DESTINATION lib/cmake/dsml)
+install(TARGETS dsml_plugin dsml_shared EXPORT dsml DESTINATION lib)
+install(FILES ${PROJECT_BINARY_DIR}/lib/libdsml.a DESTINATION lib)
+install(EXPORT dsml NAMESPACE dsml:: FILE dsml-targets.cmake DESTINATION lib/cmake/dsml)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/dsml-config.cmake.in dsml-config.cmake @ONLY)
 write_basic_package_version_file(dsml-config-version.cmake COMPATIBILITY AnyNewerVersion
                                  ARCH_INDEPENDENT)
-install(FILES ${PROJECT_BINARY_DIR}/dsml-config-version.cmake DESTINATION lib/cmake/dsml)
+install(FILES ${PROJECT_BINARY_DIR}/dsml-config.cmake ${PROJECT_BINARY_DIR}/dsml-config-version.cmake
+        DESTINATION lib/cmake/dsml)
+list(JOIN DSML_STATIC_NEEDS " " static_needs)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/dsml.pc.in dsml.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/dsml.pc DESTINATION lib/pkgconfig)
+
+if(DSML_BUNDLE)
+  install(CODE "set(built [[${PROJECT_BINARY_DIR}]])")
+  install(SCRIPT ${CMAKE_CURRENT_LIST_DIR}/bundle.cmake)
+endif()
 
 # dpkg-shlibdeps finds the libraries; the rest is what the programs start.
 set(CPACK_GENERATOR DEB)
@@ -25,7 +34,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "openmpi-bin, python3, python3-numpy, python3-h5py, python3-matplotlib, python3-tomli")
+    "openmpi-bin, python3, python3-numpy, python3-h5py, python3-matplotlib, python3-tomli, python3-tomli-w, python3-tqdm")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "hdf5-tools, cmake, pkg-config")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "Trains simulators, Python models and programs across MPI ranks by DSML or CNS,

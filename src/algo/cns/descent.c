@@ -33,6 +33,7 @@ void descent_create(descent *self, size_t n, size_t constraints, bool is_fit, si
                     double precision) {
   *self = (descent){.secant = allocate(2 * n, sizeof(double)),
                     .strides = smaller(strides, MOST_STRIDES),
+                    .coarsest = is_fit ? 3 : 2,
                     .precision = precision};
   self->last_step = self->secant + n;
   local_model_create(&self->model, n, constraints, is_fit);
@@ -96,13 +97,9 @@ static void measure_slopes(descent *self) {
     end(self, false);
 }
 
-static int64_t coarsest(const descent *self) {
-  return self->model.is_fit ? 3 : 2;
-}
-
 /* The slopes may be wrong for noise that only a wider stencil rises above. */
 static void try_coarser(descent *self) {
-  if (self->now.coarseness++ < coarsest(self))
+  if (self->now.coarseness++ < self->coarsest)
     measure_slopes(self);
   else
     end(self, false);
@@ -222,7 +219,7 @@ static void learn_curvature(descent *self) {
 }
 
 static void take_stencil(descent *self) {
-  bool is_blind = stencil_is_blind(&self->batch) && self->now.coarseness < coarsest(self);
+  bool is_blind = stencil_is_blind(&self->batch) && self->now.coarseness < self->coarsest;
   if (!isfinite(*self->batch.values)) {
     end(self, false);
   } else if (is_blind || !stencil_read(&self->model, &self->batch)) {
@@ -244,13 +241,12 @@ static void take_line(descent *self) {
     star_judge(&self->model,
                (*self->model.values - *probe_values(&self->batch, 1)) / self->line.now.promised);
   line_verdict verdict = line_search_take(&self->line, &self->model, &self->batch);
-  if (verdict == LINE_GOES_ON &&
-      (self->now.has_slopes || self->line.now.best_stride || !self->line.now.tries))
-    try_strides(self);
-  else if (verdict == LINE_FOUND || !self->now.has_slopes)
+  bool goes_on = verdict == LINE_GOES_ON &&
+                 (self->now.has_slopes || self->line.now.best_stride || !self->line.now.tries);
+  if (!goes_on && (verdict == LINE_FOUND || !self->now.has_slopes))
     move_to_best(self);
-  else if (!is_feasible(&self->model) && self->now.insisted++ < MOST_INSISTED &&
-           line_search_insist(&self->line, &self->model))
+  else if (goes_on || (!is_feasible(&self->model) && self->now.insisted++ < MOST_INSISTED &&
+                       line_search_insist(&self->line, &self->model)))
     try_strides(self);
   else if (has_converged(self, worth_a_retry))
     end(self, true);

@@ -31,6 +31,7 @@ typedef struct {
   probes batch; /* the first is the best point so far */
   double *secant, *last_step;
   size_t strides;   /* how many to try at once */
+  int64_t coarsest; /* how often the stencil may be widened */
   double precision; /* of a parameter's value */
 } descent;
 

@@ -21,6 +21,11 @@ static const axis *axis_of(const descents *self, size_t real) {
   return &self->settings->space.axes[self->reals[real]];
 }
 
+/* On a rough loss the surrogate does better than wide differences, unless there are residuals. */
+static bool leaves_roughness(const cns_settings *settings) {
+  return settings->surrogate && !settings->system->has_residuals;
+}
+
 void descents_create(descents *self, const cns_settings *settings) {
   const search_space *space = &settings->space;
   size_t n = space_reals(space);
@@ -31,6 +36,8 @@ void descents_create(descents *self, const cns_settings *settings) {
   size_t strides = larger(width / 4, smaller(width, 4));
   descent_create(&self->descent, n, settings->constraints->count, settings->system->has_residuals,
                  strides, space->field->type == DSML_F32 ? FLT_EPSILON : DBL_EPSILON);
+  if (leaves_roughness(settings))
+    self->descent.coarsest = 0;
   for (size_t i = 0, j = 0; i < space->counts[NUMBERS]; i++)
     if (!space->axes[i].steps.step) {
       self->descent.model.low[j] = space->axes[i].low;
@@ -108,8 +115,9 @@ static bool has_record_to_finish(const descents *self, const restarts *plans,
   const descent_tally *so_far = &self->so_far;
   double waited = (double)restarts_spent(plans) - so_far->sampled;
   double n = (double)self->descent.model.dimension;
+  double failures = leaves_roughness(self->settings) && !so_far->converged ? so_far->count : 0;
   return has_new_record(self, plans) && plans->kind != SCAN && width_of(self, source) < narrow &&
-         waited >= 10 * (n + 2) &&
+         waited >= 10 * (n + 2) * (1 + 4 * failures) &&
          so_far->finishing <= finishing_share * (double)restarts_spent(plans);
 }
 
@@ -117,6 +125,11 @@ bool descents_supersede(const descents *self, const restarts *plans, const distr
   return self->so_far.is_record_final && !has_new_record(self, plans) &&
          space_reals(&self->settings->space) == self->settings->space.dimension &&
          width_of(self, source) < settled;
+}
+
+bool descents_suffice(const descents *self, const restarts *plans, const distribution *source) {
+  return self->so_far.converged && !self->so_far.others &&
+         (plans->count || width_of(self, source) < settled);
 }
 
 void descents_consider(descents *self, const restarts *plans, const distribution *source,
@@ -188,6 +201,7 @@ void descents_tell(descents *self, size_t probe, double loss, const double *outp
   bool had_slopes = own->now.has_slopes && own->now.stage != DESCENT_STENCIL;
   descent_tell(own, probe, values, residuals, residual_count);
   free(values);
+  so_far->first_loss = so_far->probes ? so_far->first_loss : loss;
   so_far->probes++;
   so_far->finishing += so_far->from_record;
   if (own->model.is_fit && own->now.has_slopes && !had_slopes && own->now.stage != DESCENT_STENCIL)
@@ -195,6 +209,9 @@ void descents_tell(descents *self, size_t probe, double loss, const double *outp
                           plans->record);
   if (descents_are_under_way(self))
     return;
+  double last = *own->model.values;
+  so_far->first_minimum = so_far->count > 1 ? so_far->first_minimum : last;
+  so_far->others += !(fabs(last - so_far->first_minimum) <= 1e-9 * fabs(so_far->first_loss - last));
   so_far->converged += (double)own->now.converged;
   if (has_new_record(self, plans) || so_far->from_record)
     so_far->is_record_final = own->now.converged && descent_has_all_digits(own);

@@ -11,12 +11,14 @@
 /* All doubles, so that it is stored as it is. */
 typedef struct {
   double count, probes;
-  double converged;       /* how many did */
-  double record;          /* of the whole search, when the last one ended */
-  double from_record;     /* whether the last one began there */
-  double finishing;       /* the probes of those that did */
-  double is_record_final; /* whether a descent has converged at that record */
-  double sampled;         /* the sampling's evaluations, when the last one ended */
+  double converged;                 /* how many did */
+  double record;                    /* of the whole search, when the last one ended */
+  double from_record;               /* whether the last one began there */
+  double finishing;                 /* the probes of those that did */
+  double is_record_final;           /* whether a descent has converged at that record */
+  double sampled;                   /* the sampling's evaluations, when the last one ended */
+  double first_loss, first_minimum; /* where the first one began and ended */
+  double others;                    /* how many have ended at another loss than that */
 } descent_tally;
 
 /* Zeroed, there are none. */
@@ -43,6 +45,9 @@ void descents_consider(descents *self, const restarts *plans, const distribution
                        uint64_t key);
 /* Whether the search under way has narrowed, and not beaten a minimum that a descent has found. */
 bool descents_supersede(const descents *self, const restarts *plans, const distribution *source);
+/* Whether the loss has shown one minimum alone, so that a surrogate would only cost time.
+ */
+bool descents_suffice(const descents *self, const restarts *plans, const distribution *source);
 /* For good: differences mean nothing under noise. */
 void descents_abandon(descents *self);
 

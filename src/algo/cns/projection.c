@@ -84,8 +84,9 @@ static bool activate(projection *self, size_t index) {
 bool project(half_spaces region, double *point, double *multipliers) {
   size_t n = region.dimension;
   double *room = allocate(region.count + n * (n + 2), sizeof *room), *own = room + region.count;
-  projection self = {region,      point, multipliers, allocate(n, sizeof(size_t)), 0, room,
-                     own + 2 * n, own,   own + n};
+  projection self = {region,      NULL, multipliers, allocate(n, sizeof(size_t)), 0, room,
+                     own + 2 * n, own,  own + n};
+  self.point = point;
   for (size_t i = 0; i < region.count; i++) {
     multipliers[i] = 0;
     self.lengths[i] = sqrt(dot(normal_of(&self, i), normal_of(&self, i), n));

@@ -7,16 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-static size_t all_terms(size_t d) {
-  return (d + 1) * (d + 2) / 2;
-}
-
 static size_t capacity_for(size_t d) {
-  return larger(2 * all_terms(d), 16);
+  return larger(2 * quadratic_terms(d), 16);
 }
 
 double quadratic_bytes(size_t dimension) {
-  return 3.0 * sizeof(double) * (double)(capacity_for(dimension) * all_terms(dimension));
+  return 3.0 * sizeof(double) * (double)(capacity_for(dimension) * quadratic_terms(dimension));
 }
 
 void quadratic_create(quadratic *self, size_t dimension) {
@@ -28,7 +24,7 @@ void quadratic_create(quadratic *self, size_t dimension) {
                       .origin = allocate(dimension, sizeof(double)),
                       .units = allocate(dimension, sizeof(double)),
                       .coefficients = allocate_aligned(capacity, sizeof(double)),
-                      .features = allocate_aligned(all_terms(dimension), sizeof(double))};
+                      .features = allocate_aligned(quadratic_terms(dimension), sizeof(double))};
 }
 
 void quadratic_destroy(quadratic *self) {
@@ -105,7 +101,7 @@ static void choose_frame(quadratic *self, const ranked *order, size_t used) {
 /* The worst quarter is left out, and the best point weighs twenty times the last that is used. */
 void quadratic_fit(quadratic *self) {
   size_t d = self->dimension, count = (size_t)self->count, terms = 0;
-  const size_t models[] = {d + 1, 2 * d + 1, all_terms(d)};
+  const size_t models[] = {d + 1, 2 * d + 1, quadratic_terms(d)};
   for (size_t i = 0; i < COUNT_OF(models); i++)
     terms = count >= points_for(models[i]) ? models[i] : terms;
   self->terms = terms;
@@ -144,7 +140,7 @@ bool quadratic_minimum(const quadratic *self, double *point) {
   for (size_t i = 0; i < d; i++) {
     point[i] = -slopes[i];
     hessian[i * d + i] = 2 * squares[i];
-    for (size_t j = 0; j < i && self->terms == all_terms(d); j++)
+    for (size_t j = 0; j < i && self->terms == quadratic_terms(d); j++)
       hessian[i * d + j] = *product++;
   }
   bool found = solve_positive(hessian, d, point);

@@ -128,6 +128,8 @@ bool search_wants_twins(const search *self) {
 
 bool search_uses_surrogate(const search *self) {
   return self->settings.surrogate && self->restarts.kind != SCAN &&
+         (self->surrogate.count ||
+          !descents_suffice(&self->descents, &self->restarts, &self->distribution)) &&
          (!self->answer.noisy || self->surrogate.count);
 }
 

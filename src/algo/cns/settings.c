@@ -123,7 +123,7 @@ static void read_rate(cns_settings *self, options *job, size_t parameters) {
   self->full_rate = options_kept_flag(job, "cns.full_rate", true, false,
                                       "whether a large generation may replace the whole shape");
   if (self->families[NUMBERS] == &gaussian_family && self->rule == UPDATE_RANK)
-    self->repels = options_kept_flag(job, "cns.repel", !self->is_policy, false,
+    self->repels = options_kept_flag(job, "cns.repel", !self->system->is_policy, false,
                                      "whether the worse samples push the mean away");
 }
 
@@ -140,7 +140,7 @@ static void read_samples(cns_settings *self, options *job, size_t parameters) {
   size_t for_fit = self->table.natural_score ? parameters / 2 : 5 * parameters;
   self->usual_samples = smaller(4 + (size_t)(3 * log(d)) + for_fit, MOST_SAMPLES);
   /* Fewer settle for the first gait that they find, or for standing still. */
-  if (self->is_policy)
+  if (self->system->is_policy)
     self->usual_samples = larger(self->usual_samples, 32);
   bool by_arrival =
       options_choice(job, "cns.order", "generation|arrival", 0,
@@ -182,7 +182,7 @@ static void read_rollouts(cns_settings *self, options *job) {
                      table->name);
   self->rollouts =
       options_integer(job, "cns.rollouts", 1, 1, 100000, "scores averaged for a sample, at least");
-  const char *shaping = options_text(job, "cns.shaping", self->is_policy ? "shaping" : NULL,
+  const char *shaping = options_text(job, "cns.shaping", self->system->is_policy ? "shaping" : NULL,
                                      "an output to add to each score when samples are ranked");
   self->shaping = shaping && *shaping ? shaping : NULL;
   /* As totals change, so does the score of a point. */
@@ -191,9 +191,9 @@ static void read_rollouts(cns_settings *self, options *job) {
       options_flag(job, "cns.noisy", must_be_noisy, "whether to assume noise without seeing it");
   if (must_be_noisy && !self->noisy)
     options_reject(job, "cns.noisy", "must be true with totals or cns.shaping");
-  self->max_effort = options_integer(job, "cns.max_effort",
-                                     self->rule == UPDATE_RANK && !self->is_policy ? 256 : 1, 1,
-                                     1 << 20, "the most that noise multiplies a generation's cost");
+  self->max_effort = options_integer(
+      job, "cns.max_effort", self->rule == UPDATE_RANK && !self->system->is_policy ? 256 : 1, 1,
+      1 << 20, "the most that noise multiplies a generation's cost");
   self->robust_noise =
       options_kept_flag(job, "cns.robust_noise", self->max_effort > 1, false,
                         "whether a search widens as soon as noise blurs its ranking");
@@ -307,14 +307,11 @@ static void warn_of_unused(const cns_settings *self, options *job) {
 
 bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
   options *job = setup->job;
-  *self =
-      (cns_settings){.system = setup->system,
-                     .constraints = setup->constraints,
-                     .start = setup->start,
-                     .key = setup->seed,
-                     .parallel = setup->parallel,
-                     .is_policy = setup->system->bridge && options_has(job, "system.gymnasium") &&
-                                  !options_has(job, "system.python")};
+  *self = (cns_settings){.system = setup->system,
+                         .constraints = setup->constraints,
+                         .start = setup->start,
+                         .key = setup->seed,
+                         .parallel = setup->parallel};
   if (!space_read(&self->space, setup, err))
     return false;
   self->rule = (update_rule)options_choice(job, "cns.update", "rank|raw|baseline|zscore",
@@ -334,6 +331,7 @@ bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
   read_surrogate(self, job);
   read_memory(self, job);
   read_restarts(self, job);
+  setup->ends_by_itself = self->restarts >= 0 && self->rule == UPDATE_RANK && !self->noisy;
   self->tolerance = options_real(job, "cns.tolerance", usual_tolerance, 0, 1,
                                  "the fraction of sigma at which a search has converged");
   self->rejections = options_integer(job, "cns.rejections", 100, 0, 1000000,

@@ -38,7 +38,6 @@ typedef struct {
 
   const char *shaping; /* the output that is added to a score for ranking, or NULL */
   bool noisy, robust_noise;
-  bool is_policy; /* whether the system is a Gymnasium environment */
   int64_t rollouts, max_effort;
   int64_t steps, scores; /* of a rollout, as in a trial */
 } cns_settings;

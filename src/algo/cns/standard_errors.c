@@ -63,13 +63,12 @@ static bool find_covariance(const standard_errors *self, const local_model *mode
                             double *covariance) {
   size_t n = model->dimension;
   bool ok = invert_hessian(model, covariance);
-  for (size_t cell = 0; cell < n * n; cell++) {
-    size_t j = cell / n, k = cell % n;
-    if (isfinite(covariance[cell]))
-      covariance[cell] *= (self->freedom > 0 ? 2 * *model->values / self->freedom : NAN) *
-                          (axis_of(self, j)->is_log ? value_of(self, model, j) : 1) *
-                          (axis_of(self, k)->is_log ? value_of(self, model, k) : 1);
-  }
+  for (size_t j = 0; j < n; j++)
+    for (size_t k = 0; k < n; k++)
+      if (isfinite(covariance[j * n + k]))
+        covariance[j * n + k] *= (self->freedom > 0 ? 2 * *model->values / self->freedom : NAN) *
+                                 (axis_of(self, j)->is_log ? value_of(self, model, j) : 1) *
+                                 (axis_of(self, k)->is_log ? value_of(self, model, k) : 1);
   return ok;
 }
 

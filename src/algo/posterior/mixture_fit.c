@@ -91,7 +91,7 @@ static void choose_axis(const cloud *source, component whole, double *direction)
 static bool split(const cloud *source, proposal *pair) {
   size_t d = source->dimension, n = source->count;
   double *parts = allocate(2 * n + component_size(d) + d * d, sizeof *parts),
-         direction[MOST_UNKNOWNS];
+         direction[MOST_UNKNOWNS] = {0};
   proposal single = {d, 1, parts + 2 * n};
   component whole = proposal_component(&single, 0);
   double *covariance = whole.factor + d * d, terms = (double)quadratic_terms(d);

@@ -80,8 +80,8 @@ static void *create(algorithm_setup *setup, error *err) {
                                                10000000, "samples of equal weight to write");
   self->noise = read_noise(setup);
   double bytes = sampler_bytes(&settings, self->prior.dimension) +
-                 sizeof(double) * (double)((self->sample_count + settings.patience / 4) *
-                                           (self->prior.field->count + 3));
+                 sizeof(double) * ((double)self->sample_count + (double)settings.patience / 4) *
+                     (double)(self->prior.field->count + 3);
   if (!options_finish(setup->job, "posterior", err) ||
       !memory_claim(setup->memory, bytes,
                     "lower posterior.samples, posterior.particles or posterior.patience", err)) {
@@ -303,7 +303,7 @@ static void advise(void *state, int working, char **text) {
 }
 
 const algorithm posterior_algorithm = {.table = "posterior",
-                                       .width_key = "posterior.particles",
+
                                        .judges_failures = true,
                                        .admits = admits,
                                        .create = create,

@@ -116,7 +116,7 @@ void weighing_destroy(weighing *self) {
 
 /* Where no one weight counts for much, the shape of the tail means nothing. */
 bool weighing_is_heavy(const weighing *self) {
-  return self->pareto_k > 0.7 && self->heaviest > fmax(0.004, 3 / self->effective);
+  return self->pareto_k > 0.7 && self->heaviest > fmax(0.004, 10 / (double)self->points.count);
 }
 
 /* Systematic resampling in the order of the density gives the tails just their share. */

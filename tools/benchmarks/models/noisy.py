@@ -1,10 +1,11 @@
 """A quadratic under noise, which dsml and pycma both call."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-NOISES = {
+NOISES: dict[str, Callable[[float, np.random.Generator], float]] = {
     "log-normal factor": lambda loss, rng: loss * np.exp(rng.standard_normal()),
     "normal factor": lambda loss, rng: loss * (1 + 0.5 * rng.standard_normal()),
     "Cauchy factor": lambda loss, rng: loss * (1 + 0.1 * rng.standard_cauchy()),

@@ -1,20 +1,29 @@
-"""Read the runs and sweeps of dsml-train, running or finished.
+"""Training without gradients: optimise a function, run a job, and read the runs.
 
->>> run = dsml.load("runs/ou")
->>> pandas.DataFrame(run.history)
+>>> dsml.minimize(lambda x: x @ x, [3, 4]).x
+>>> run = dsml.train("job.toml", "runs/job")
+>>> pandas.DataFrame(dsml.load("runs/job").history)
 """
 
-import os
-from pathlib import Path
-
+from dsml.library import JobError
+from dsml.optimize import maximize, minimize
+from dsml.point import Point
 from dsml.run import Run, RunError
-from dsml.sweep import Sweep, is_sweep
+from dsml.search import Result, Search
+from dsml.sweep import Sweep, load
+from dsml.training import train
 
-__all__ = ["Run", "RunError", "Sweep", "load"]
+__all__ = [
+    "JobError",
+    "Point",
+    "Result",
+    "Run",
+    "RunError",
+    "Search",
+    "Sweep",
+    "load",
+    "maximize",
+    "minimize",
+    "train",
+]
 __version__ = "1.0.0"
-
-
-def load(path: str | os.PathLike[str]) -> Run | Sweep:
-    """Reads a run's folder, a sweep's folder or a checkpoint file, as it is at this moment."""
-    place = Path(path).expanduser()
-    return Sweep(place) if is_sweep(place) else Run(place)

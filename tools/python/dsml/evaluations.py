@@ -61,7 +61,7 @@ def _status(fate: int) -> str:
     return FATES.get(fate) or f"{'signal' if fate >= 512 else 'exit'}_{fate % 256}"
 
 
-def _choices(parameter: dict[str, Any]) -> list[Any]:
+def choices_of(parameter: dict[str, Any]) -> list[Any]:
     """As the model gets them; none for a number."""
     if parameter.get("kind") != "categorical":
         return []
@@ -82,7 +82,7 @@ def _chosen(choices: list[Any], indices: Any) -> Any:
 
 
 def typed(values: Any, parameter: dict[str, Any]) -> Any:
-    if choices := _choices(parameter):
+    if choices := choices_of(parameter):
         return _chosen(choices, values)
     is_whole = parameter.get("kind") in ("integer", "log-integer")
     return values.astype(np.int64) if is_whole else values
@@ -90,7 +90,7 @@ def typed(values: Any, parameter: dict[str, Any]) -> Any:
 
 def _retyped(column: Any, parameter: dict[str, Any]) -> Any:
     """HDF5 has the texts of flags, and of choices of several types."""
-    choices = _choices(parameter)
+    choices = choices_of(parameter)
     if column.dtype.kind != "U" or all(isinstance(each, str) for each in choices):
         return column
     index = {_text(each): place for place, each in enumerate(choices)}

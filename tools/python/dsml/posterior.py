@@ -50,7 +50,7 @@ def inference_data(samples: Columns, predicted: Columns, figures: Columns) -> An
         return {name: values[None] for name, values in columns.items()}
 
     varying = {name: values for name, values in samples.items() if np.any(values != values[0])}
-    groups = {
+    groups: dict[str, Any] = {
         "posterior": one_chain(gathered(varying)),
         "sample_stats": one_chain({"loss": figures["loss"]}),
         **({"posterior_predictive": one_chain(predicted)} if predicted else {}),

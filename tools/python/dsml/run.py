@@ -16,7 +16,7 @@ from dsml import live, posterior
 from dsml.evaluations import Layout, read_evaluations, typed
 
 if sys.version_info >= (3, 11):
-    import tomllib
+    import tomllib as tomllib
 else:
     import tomli as tomllib
 

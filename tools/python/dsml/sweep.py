@@ -125,3 +125,9 @@ class Sweep(Sequence[Run]):
 
     def __repr__(self) -> str:
         return f"<dsml.Sweep {str(self.path)!r}: {self.status.get('state')}, {len(self)} members>"
+
+
+def load(path: str | os.PathLike[str]) -> Run | Sweep:
+    """Reads a run's folder, a sweep's folder or a checkpoint file, as it is at this moment."""
+    place = Path(path).expanduser()
+    return Sweep(place) if is_sweep(place) else Run(place)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.ticker import MaxNLocator
 
 from dsml.report.chart import Chart
 from dsml.report.parameters import is_on_log_scale
@@ -22,7 +23,7 @@ def _edges(values: Array, is_log: bool) -> Array:
         return np.arange(np.floor(low) - 0.5, high + 1)
     if low == high:
         low, high = values.min(), values.max()
-    return (np.geomspace if is_log else np.linspace)(low, high, 31)
+    return np.asarray(np.geomspace(low, high, 31) if is_log else np.linspace(low, high, 31))
 
 
 def _histogram(axes: Axes, values: Array, edges: Array) -> None:
@@ -77,6 +78,7 @@ def _bands(name: str, values: Array, number: int) -> Chart:
             low, high = np.quantile(values, [tail, 1 - tail], axis=0)
             chart.axes.fill_between(places, low, high, color=COLOURS[0], alpha=0.25, linewidth=0)
         chart.axes.plot(places, np.median(values, axis=0), color=COLOURS[0], linewidth=1)
+        chart.axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return chart
 
 

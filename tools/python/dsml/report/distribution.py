@@ -83,6 +83,9 @@ def _latest(cns: Columns) -> Chart:
 
 def searches(groups: list[Group]) -> Iterator[Chart]:
     first = groups[0].runs[0]
+    spreads = first.history.get("spread_max", ())
+    if _only_run(groups) and first.settings.get("cns.descent") and len(set(spreads)) < 2:
+        return  # descents found the answer, and the distribution never moved
     named, kind = _numeric_parameters(first), first.settings.get("cns.kind", "")
     kind = kind.removesuffix("-integer")
     # Named parameters have units of their own, so each gets its own axis. A lone run's evaluations

@@ -23,6 +23,7 @@ class Finding:
     headline: str
     detail: str
     is_problem: bool = True
+    is_about_speed: bool = False  # and so no reason to doubt the answer
     names: list[str] = field(default_factory=list)  # the detail is about the first
 
     def whose(self) -> str:
@@ -181,9 +182,10 @@ def _ranks(usage: ranks.Usage) -> Iterator[Finding]:
             else 'Make the job as wide as its ranks: put parallel = "ranks" at its top.'
         )
         detail = f"The {count} ranks were busy for {100 * busy:.0f}% of the time{cause}. {remedy}"
-        yield Finding("The ranks were mostly idle", detail)
+        yield Finding("The ranks were mostly idle", detail, is_about_speed=True)
     if usage.lost:
-        yield Finding("Ranks were lost", f"{usage.lost} of {count} died; others did their work.")
+        detail = f"{usage.lost} of {count} died; others did their work."
+        yield Finding("Ranks were lost", detail, is_about_speed=True)
 
 
 def examine(comparison: Comparison) -> list[Finding]:

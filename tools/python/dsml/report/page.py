@@ -16,7 +16,7 @@ from dsml.report.style import number, printable
 
 MOST_ROWS = 200
 MOST_VALUES = 8
-SOURCES = ("name", "library", "python", "command", "gymnasium")
+SOURCES = ("name", "library", "python", "command", "gymnasium", "function")
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
@@ -168,7 +168,7 @@ def _details(comparison: Comparison) -> Iterable[Markup]:
 
 
 def _answer(comparison: Comparison, found: list[Finding]) -> Iterable[Markup]:
-    if problems := sum(finding.is_problem for finding in found):
+    if problems := sum(each.is_problem and not each.is_about_speed for each in found):
         count = "is a reason" if problems == 1 else f"are {problems} reasons"
         yield _tag("p", f"There {count} for doubt, under the next heading.", class_="doubt")
     if len(comparison.runs) == 1:

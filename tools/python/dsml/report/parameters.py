@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from dsml.report.chart import Chart
-from dsml.report.groups import setting_text
+from dsml.report.groups import result, setting_text
 from dsml.report.style import COLOURS, INK, literal
 from dsml.run import Array, Run
 
@@ -29,7 +29,9 @@ def _place(axes: Axes, run: Run, name: str, values: Array, side: str) -> Array:
     texts, places = np.unique([setting_text(each) for each in values.tolist()], return_inverse=True)
     labels = [literal(text, 12) for text in texts]
     (axes.xaxis if side == "x" else axes.yaxis).set_ticks(range(len(texts)), labels)
-    return places + np.linspace(-0.2, 0.2, len(values))
+    shifts = np.random.default_rng(1).uniform(-0.2, 0.2, len(values))
+    shifts[-1] = 0  # which has the ring
+    return places + shifts
 
 
 def _score_axis(axes: Axes, scores: Array, is_loss: bool) -> None:
@@ -49,12 +51,15 @@ def charts(run: Run) -> Iterator[Chart]:
     if not len(scored):
         return
     names = [name for name in run.point_headings if np.any(tried[name] != tried[name][0])]
-    shown, best = names[:MOST_PARAMETERS], (np.argmin if score == "loss" else np.argmax)
+    shown = names[:MOST_PARAMETERS]
     if not shown:
         return
     rows = scored[np.linspace(0, len(scored) - 1, min(len(scored), MOST_DOTS)).astype(int)]
-    rows = np.append(rows, scored[best(tried[score][scored])])
-    note = "A dot for each evaluation, and a ring round the best score."
+    ringed, shortfall = "the best score", tried[score][scored] * (1 if score == "loss" else -1)
+    if "constraints" in run.job:  # which the best score may break
+        ringed, shortfall = "the answer", abs(tried[score][scored] - result(run, score))
+    rows = np.append(rows, scored[np.argmin(shortfall)])
+    note = f"A dot for each evaluation, and a ring round {ringed}."
     note += f" {MOST_DOTS:,} of {len(scored):,} are drawn." if len(scored) > MOST_DOTS else ""
     note += f" The first {len(shown)} of {len(names):,} parameters." if shown != names else ""
     against = Chart("scores", f"The {score} against each parameter", note, "", "")

@@ -41,6 +41,15 @@ def spread_arrays(
             yield name, value
 
 
+def as_residuals(result: Any) -> Any:
+    values = as_array(result)
+    if values.dtype.kind not in "fiu" or not values.size:
+        raise ModelError(
+            f"residuals must return an array of real numbers, not {reprlib.repr(result)}"
+        )
+    return values
+
+
 class Outputs:
     """Those of one request. dsml adds them up, so no sum depends on how calls are grouped."""
 
@@ -54,11 +63,7 @@ class Outputs:
 
     def add_residuals(self, lane: int, result: Any) -> float:
         """Returns a stand-in for the score, which dsml works out."""
-        values = as_array(result)
-        if values.dtype.kind not in "fiu" or not values.size:
-            raise ModelError(
-                f"residuals must return an array of real numbers, not {reprlib.repr(result)}"
-            )
+        values = as_residuals(result)
         heading = struct.pack("=3Q", 0, values.size, lane)
         self.residuals.append(heading + values.astype(float).tobytes())
         return 0.0

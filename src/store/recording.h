@@ -1,10 +1,10 @@
 /* What a run keeps of its work between checkpoints and for its user: the journal, the evaluations,
  * and a command's best folder. */
-#ifndef TRAINER_RECORDING_H
-#define TRAINER_RECORDING_H
+#ifndef STORE_RECORDING_H
+#define STORE_RECORDING_H
 
-#include "dispatch/dispatcher.h"
 #include "engine/run.h"
+#include "schedule/piece.h"
 #include "store/best_folder.h"
 #include "store/evaluations.h"
 #include "store/json.h"
@@ -26,6 +26,13 @@ typedef struct {
   int64_t arrivals;    /* on record, if the run has slots; the run may not have been told of all */
 } recording;
 
+typedef struct {
+  const piece *piece; /* whose sums are in its trial */
+  const char *host;
+  double seconds;
+  const cell_details *details;
+} finished_piece;
+
 /* A folder without a checkpoint begins a new run, so what it holds of an old one is moved aside.
  * But a run with slots replays the journal that it finds, and refuses another job's. */
 bool recording_open(recording *self, run *source, const folder_lock *lock, kept_states *states,
@@ -37,7 +44,7 @@ bool recording_recall(recording *self, const round_part **missing, size_t *count
 /* Answers the slot that arrived next in an earlier start; NO_SLOT if the journal has none. */
 bool recording_recall_arrival(recording *self, size_t *slot, error *err);
 /* Takes a finished piece in, and writes it down if it is worth that. */
-bool recording_take(recording *self, const piece_report *report, error *err);
+bool recording_take(recording *self, finished_piece done, error *err);
 /* The system's report on the answer, which is made only once. For the caller to free; NULL on
  * failure, when *by_system tells whose that is. */
 json_t *recording_report(recording *self, bool *by_system, error *err);

@@ -1,4 +1,4 @@
-#include "trainer/recording.h"
+#include "store/recording.h"
 
 #include "base/clock.h"
 #include "base/console.h"
@@ -167,15 +167,15 @@ static bool meets_constraints(const constraint_list *limits, const cell_details 
 }
 
 /* Before the journal has the piece: if a kill comes between, it runs again and is no better. */
-static bool offer_folder(recording *self, const pending_round *pending, const piece_report *report,
+static bool offer_folder(recording *self, const pending_round *pending, finished_piece done,
                          error *err) {
-  const piece *work = &report->piece;
+  const piece *work = done.piece;
   int64_t cell = (int64_t)(work->part.row * piece_whole(work)->columns + work->part.column);
   const double *sums = piece_trial(work).sums;
   if (!sums)
     return true;
   char *folder = kept_folder(self->run->job->output, work->number);
-  if (!meets_constraints(&self->run->job->constraints, report->details)) {
+  if (!meets_constraints(&self->run->job->constraints, done.details)) {
     tree_remove(folder);
     free(folder);
     return true;
@@ -189,26 +189,26 @@ static bool offer_folder(recording *self, const pending_round *pending, const pi
   return ok;
 }
 
-bool recording_take(recording *self, const piece_report *report, error *err) {
-  const cell_details *details = report->details;
-  round_part part = {report->piece.trial, report->piece.part};
-  bool is_arrival = report->piece.source->has_no_barrier;
+bool recording_take(recording *self, finished_piece done, error *err) {
+  const cell_details *details = done.details;
+  round_part part = {done.piece->trial, done.piece->part};
+  bool is_arrival = done.piece->source->has_no_barrier;
   pending_round *pending = is_arrival ? &self->run->slots : &self->run->pending;
   if (is_arrival)
     pending->generation = self->run->progress.generations + 1;
   if (run_has_slots(self->run))
     pending->number = self->arrivals += is_arrival;
-  if (self->states->system && piece_trial(&report->piece).candidates)
-    kept_states_add(self->states, piece_trial(&report->piece).candidates, details->rows,
+  if (self->states->system && piece_trial(done.piece).candidates)
+    kept_states_add(self->states, piece_trial(done.piece).candidates, details->rows,
                     pending->number);
   pending_take(pending, part, details);
   if (!is_arrival && !details->seconds && !details->kept && self->run->phase != PHASE_SUMMARY &&
-      !piece_is_costly(&report->piece, report->seconds))
+      !piece_is_costly(done.piece, done.seconds))
     return true;
   /* The result is written even if its folder cannot be. */
   error unkept;
-  bool kept = !details->kept || offer_folder(self, pending, report, &unkept);
-  pending_record(pending, part, details, report->seconds, report->host, &self->entry);
+  bool kept = !details->kept || offer_folder(self, pending, done, &unkept);
+  pending_record(pending, part, details, done.seconds, done.host, &self->entry);
   bool ok = append_entry(self, err);
   if (ok && !kept)
     *err = unkept;

@@ -1,0 +1,280 @@
+/* The functions of <dsml/dsml.h>. Each checks its arguments, and shields the engine from the host:
+ * from its locale, from other threads in HDF5, and from ending the process for lack of memory. */
+#include "base/files.h"
+#include "base/text.h"
+#include "format/hdf5.h"
+#include "library/loop.h"
+
+#include <locale.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TOLD "library/told"
+
+static _Thread_local error last_error;
+static _Thread_local jmp_buf *way_out;
+static pthread_mutex_t files = PTHREAD_MUTEX_INITIALIZER;
+static locale_t plain_locale;
+
+static void leave_call(double bytes) {
+  error_set(&last_error, STATUS_FAILED, "out of memory, asking for %.3g bytes", bytes);
+  longjmp(*way_out, 1);
+}
+
+__attribute__((constructor)) static void prepare(void) {
+  memory_exhausted = leave_call;
+  plain_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+}
+
+typedef struct {
+  dsml_search *search;
+  const void *in, *more;
+  void *out;
+  size_t number;
+} arguments;
+
+typedef bool action(arguments *call, error *err);
+
+static int shielded(action *act, arguments *call, bool uses_files) {
+  jmp_buf here;
+  locale_t hosts = uselocale(plain_locale);
+  if (uses_files)
+    pthread_mutex_lock(&files);
+  way_out = &here;
+  volatile bool ok = false;
+  if (!setjmp(here))
+    ok = act(call, &last_error);
+  else
+    call->search = NULL; /* what it holds may be half made, so it is never touched again */
+  way_out = NULL;
+  if (uses_files)
+    pthread_mutex_unlock(&files);
+  uselocale(hosts);
+  return ok ? DSML_SUCCESS : last_error.status == STATUS_USAGE ? DSML_BAD_INPUT : DSML_RUN_FAILED;
+}
+
+static int refuse(exit_status status, const char *message) {
+  error_set(&last_error, status, "%s", message);
+  return status == STATUS_USAGE ? DSML_BAD_INPUT : DSML_RUN_FAILED;
+}
+
+#define NULL_ARGUMENT "an argument is NULL"
+
+static int on_search(action *act, arguments call, bool has_arguments, bool uses_files) {
+  dsml_search *search = call.search;
+  if (!search || !has_arguments)
+    return refuse(STATUS_USAGE, NULL_ARGUMENT);
+  if (search->is_broken)
+    return refuse(STATUS_FAILED, "the search has failed, and can only be closed");
+  int status = shielded(act, &call, uses_files || search->folder);
+  search->is_broken |= search->is_lost = !call.search;
+  return status;
+}
+
+int dsml_interface(void) {
+  return DSML_INTERFACE;
+}
+
+const char *dsml_version(void) {
+  return DSML_VERSION;
+}
+
+const char *dsml_error(void) {
+  return last_error.message;
+}
+
+static bool discard(arguments *call, error *err) {
+  loop_destroy(call->search);
+  free(call->search);
+  call->search = NULL;
+  return true;
+}
+
+static bool create(arguments *call, error *err) {
+  dsml_search *self = call->search = allocate(1, sizeof *self);
+  self->text = text_copy(call->in);
+  self->job_folder = path_absolute(".");
+  self->folder = call->more ? path_absolute(call->more) : NULL;
+  return loop_open(self, NULL, err) || !discard(call, err);
+}
+
+static bool load(arguments *call, error *err) {
+  archive stored = {0};
+  bool ok = hdf5_read(call->in, &stored, err);
+  const char *text = archive_text(&stored, "given_job"),
+             *folder = archive_text(&stored, "job_folder");
+  const array *told = archive_find(&stored, TOLD);
+  if (ok && text && folder && told) {
+    dsml_search *self = call->search = allocate(1, sizeof *self);
+    self->text = text_copy(text);
+    self->job_folder = text_copy(folder);
+    bytes_append(&self->told, told->data, shape_count(told->rank, told->shape));
+    ok = loop_open(self, &stored, err) || !discard(call, err);
+  } else if (ok) {
+    ok = FAIL(err, STATUS_USAGE,
+              "%s was not written by dsml_save; a run's folder goes to dsml_create",
+              (const char *)call->in);
+  }
+  archive_destroy(&stored);
+  err->status = STATUS_USAGE;
+  return ok;
+}
+
+static int open_search(action *act, dsml_search **search, arguments call) {
+  int status = search && call.in ? shielded(act, &call, true) : refuse(STATUS_USAGE, NULL_ARGUMENT);
+  if (search)
+    *search = call.search;
+  return status;
+}
+
+int dsml_create(dsml_search **search, const char *job_text, const char *folder) {
+  return open_search(create, search, (arguments){.in = job_text, .more = folder});
+}
+
+int dsml_load(dsml_search **search, const char *path) {
+  return open_search(load, search, (arguments){.in = path});
+}
+
+static bool close_search(arguments *call, error *err) {
+  bool ok = !call->search->folder ||
+            loop_stop(call->search, call->search->is_broken ? STOP_ERROR : STOP_SIGNAL, err);
+  return discard(call, err) && ok;
+}
+
+int dsml_close(dsml_search *search) {
+  return search && !search->is_lost ? shielded(close_search, &(arguments){search}, search->folder)
+                                    : DSML_SUCCESS;
+}
+
+size_t dsml_dimension(const dsml_search *search) {
+  return search ? job_dimension(search->job) : 0;
+}
+
+static bool ask(arguments *call, error *err) {
+  batch_keep_open(&call->search->batch, dsml_dimension(call->search));
+  call->search->is_handed = true;
+  return true;
+}
+
+int dsml_ask(dsml_search *search, size_t *count, const double **points) {
+  int status = on_search(ask, (arguments){search}, count && points, false);
+  if (count)
+    *count = status ? 0 : search->batch.count;
+  if (points)
+    *points = status ? NULL : search->batch.points;
+  return status;
+}
+
+static bool find_seeds(arguments *call, error *err) {
+  point_batch *batch = &call->search->batch;
+  for (size_t i = 0; i < batch->count; i++) {
+    trial cell = batch_trial(batch, &call->search->run.pending, i);
+    batch->seeds[i] = caller_seed(call->search->job->system, &cell);
+  }
+  *(const uint64_t **)call->out = batch->seeds;
+  return true;
+}
+
+int dsml_seeds(dsml_search *search, const uint64_t **seeds) {
+  return on_search(find_seeds, (arguments){search, .out = seeds}, seeds, false);
+}
+
+/* The next batch is made as soon as the last score comes, and no score is meant for that one. */
+static bool is_awaited(const dsml_search *self, size_t index, error *err) {
+  size_t handed = self->is_handed ? self->batch.count : 0;
+  if (index >= handed)
+    return FAIL(err, STATUS_USAGE,
+                "the last ask left %zu points to be told, and there is none at index %zu", handed,
+                index);
+  return !self->batch.is_told[index] ||
+         FAIL(err, STATUS_USAGE, "the point at index %zu has been told already", index);
+}
+
+static bool tell(arguments *call, error *err) {
+  const double *scores = call->in;
+  bool ok = true;
+  for (size_t i = 0; ok && i < call->number; i++)
+    ok = is_awaited(call->search, i, err);
+  for (size_t i = 0; ok && i < call->number; i++)
+    ok = loop_tell(call->search, i, &(dsml_evaluation){.score = scores[i]}, err);
+  return ok && loop_keep_up(call->search, err);
+}
+
+int dsml_tell(dsml_search *search, const double *scores, size_t count) {
+  return on_search(tell, (arguments){search, scores, .number = count}, scores || !count, false);
+}
+
+static bool tell_one(arguments *call, error *err) {
+  const dsml_evaluation *given = call->in;
+  dsml_evaluation told = {0};
+  if (given->size < offsetof(dsml_evaluation, used_seed) + sizeof told.used_seed)
+    return FAIL(err, STATUS_USAGE, "an evaluation's size must be set to sizeof(dsml_evaluation)");
+  memcpy(&told, given, smaller(given->size, sizeof told));
+  if ((told.residual_count && !told.residuals) ||
+      (told.output_count && !(told.outputs && told.output_names)))
+    return FAIL(err, STATUS_USAGE, NULL_ARGUMENT);
+  return is_awaited(call->search, call->number, err) &&
+         loop_tell(call->search, call->number, &told, err) && loop_keep_up(call->search, err);
+}
+
+int dsml_tell_one(dsml_search *search, size_t index, const dsml_evaluation *evaluation) {
+  return on_search(tell_one, (arguments){search, evaluation, .number = index}, evaluation, false);
+}
+
+int dsml_best(dsml_search *search, const double **point, double *score) {
+  if (!search || !point || !score || search->is_lost)
+    return refuse(STATUS_USAGE, NULL_ARGUMENT);
+  *point = loop_best(search, score);
+  return DSML_SUCCESS;
+}
+
+static bool show(arguments *call, char *text) {
+  free(call->search->shown);
+  *(const char **)call->out = call->search->shown = text;
+  return true;
+}
+
+static bool summarise(arguments *call, error *err) {
+  json_t *summary = loop_summary(call->search);
+  char *text = json_format(summary);
+  json_decref(summary);
+  return show(call, text);
+}
+
+int dsml_summary(dsml_search *search, const char **json) {
+  return on_search(summarise, (arguments){search, .out = json}, json, false);
+}
+
+static bool resolve(arguments *call, error *err) {
+  return show(call, options_resolved(&call->search->job->options, NULL));
+}
+
+int dsml_job(dsml_search *search, const char **toml) {
+  return on_search(resolve, (arguments){search, .out = toml}, toml, false);
+}
+
+static bool save(arguments *call, error *err) {
+  dsml_search *self = call->search;
+  archive contents = {0};
+  double seconds = loop_seconds(self);
+  run_save(&self->run, &contents);
+  archive_set_text(&contents, "given_job", self->text);
+  archive_real(&contents, "timing/seconds", &seconds);
+  archive_integer(&contents, "library/evaluations", &self->evaluations);
+  archive_bind(&contents, TOLD, DSML_U8, 1, &self->told.size, self->told.data);
+  char *draft = text_format("%s.new", (const char *)call->in);
+  unlink(draft);
+  bool ok =
+      hdf5_write(draft, &contents, err) && file_sync(draft, err) && file_move(draft, call->in, err);
+  unlink(draft);
+  free(draft);
+  archive_destroy(&contents);
+  return ok;
+}
+
+int dsml_save(dsml_search *search, const char *path) {
+  return on_search(save, (arguments){search, path}, path, true);
+}

@@ -1,0 +1,42 @@
+/* One run for the library's caller: what the trainer's loop does, a step at a time. */
+#ifndef LIBRARY_LOOP_H
+#define LIBRARY_LOOP_H
+
+#include "library/batch.h"
+#include "library/caller.h"
+#include "store/run_folder.h"
+
+struct dsml_search {
+  char *text, *job_folder, *folder; /* the last is NULL if it has none */
+  setting_list given;
+  job *job;
+  run run;
+  run_folder kept;
+  point_batch batch;
+  recorder record;
+  /* The records since the run's state last changed, which a saved search needs as its journal. */
+  byte_writer told, entry;
+  double *leader, leader_score; /* the best of the round that is being told; NAN without one */
+  double began, ended, saved_at, beat_at, busy_seconds;
+  int64_t evaluations;     /* that have been told, or that an earlier start has spent */
+  bool is_handed;          /* whether the caller has asked for this batch */
+  bool is_broken, is_lost; /* the latter once memory has run out within a call */
+  char *shown;             /* the last text that the caller was given */
+};
+
+/* For a zeroed search, with its three texts. `stored` is a saved one, or NULL. */
+bool loop_open(dsml_search *self, archive *stored, error *err);
+/* Stops a run that has not ended. */
+bool loop_stop(dsml_search *self, stop_reason reason, error *err);
+void loop_destroy(dsml_search *self);
+
+/* The last of a batch takes the run on to its next one, or to its end. */
+bool loop_tell(dsml_search *self, size_t index, const dsml_evaluation *told, error *err);
+/* Saves, and renews the folder's lock, when those are due. */
+bool loop_keep_up(dsml_search *self, error *err);
+
+double loop_seconds(const dsml_search *self);
+const double *loop_best(dsml_search *self, double *score);
+json_t *loop_summary(dsml_search *self);
+
+#endif

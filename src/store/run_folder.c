@@ -1,0 +1,86 @@
+#include "store/run_folder.h"
+
+#include "base/console.h"
+#include "engine/identity.h"
+#include "format/folder.h"
+#include "store/checkpoint.h"
+
+#include <string.h>
+
+static bool load(run_folder *self, run *source, archive *stored, error *err) {
+  char *changed = identity_changed_files(source->files, stored), *rest = changed;
+  for (const char *key; (key = strsep(&rest, "\n")) && *key;) {
+    console_note("the file that %s names has changed since the checkpoint", key);
+    /* Rows are meant to be appended, and the filter refuses any other change. */
+    if (strcmp(key, "inference.data") != 0)
+      options_warn(&source->job->options,
+                   "the file that %s names changed during the run, so earlier scores may not "
+                   "compare with later ones",
+                   key);
+  }
+  free(changed);
+  archive_real(stored, "timing/seconds", &self->seconds_before);
+  if (run_load(source, stored, err))
+    return true;
+  error_prefix(err, "%s/%s", self->lock.folder, CHECKPOINT_FILE);
+  return false;
+}
+
+bool run_folder_open(run_folder *self, run *source, const char *path, error *err) {
+  archive stored = {0};
+  bool is_later = false;
+  bool ok =
+      lock_take(&self->lock, path, err) && checkpoint_read(path, &stored, &self->resumed, err) &&
+      (!self->resumed || identity_check(source->job, &stored, path, err)) &&
+      kept_states_open(&self->states, source->job, self->resumed ? &stored : NULL, &is_later,
+                       err) &&
+      (!self->resumed || load(self, source, &stored, err)) &&
+      recording_open(&self->recording, source, &self->lock, &self->states, self->resumed, err);
+  archive_destroy(&stored);
+  source->unsaved |= is_later || !folder_has(path, CHECKPOINT_FILE);
+  return ok;
+}
+
+void run_folder_close(run_folder *self) {
+  recording_close(&self->recording);
+  kept_states_close(&self->states);
+  lock_release(&self->lock);
+  *self = (run_folder){.seconds_before = self->seconds_before};
+}
+
+static bool write_checkpoint(run_folder *self, double seconds, const rank_usage *usage,
+                             error *err) {
+  run *source = self->recording.run;
+  size_t ranks = (size_t)usage->ranks;
+  archive contents = {0};
+  run_save(source, &contents);
+  archive_real(&contents, "timing/seconds", &seconds);
+  archive_reals(&contents, "timing/rank_busy_seconds", usage->busy_seconds, ranks);
+  archive_bind(&contents, "timing/rank_cost", DSML_I64, 1, &ranks, usage->cost);
+  timeline_save(&usage->timeline, &contents);
+  bool ok = lock_check(&self->lock, err) && kept_states_attach(&self->states, &contents, err) &&
+            checkpoint_write(self->lock.folder, &contents, err);
+  kept_states_release(&self->states, ok ? &contents : NULL);
+  archive_destroy(&contents);
+  source->unsaved = !ok;
+  return ok;
+}
+
+bool run_folder_save(run_folder *self, double seconds, const rank_usage *usage, error *err) {
+  bool is_due = run_needs_saving(self->recording.run);
+  bool ok = recording_keep_up(&self->recording, INFINITY, err) &&
+            (!is_due || write_checkpoint(self, seconds, usage, err)) &&
+            recording_fold(&self->recording, err);
+  if (ok && is_due)
+    recording_drop_saved(&self->recording);
+  return ok;
+}
+
+bool run_folder_drop_states(run_folder *self, double seconds, error *err) {
+  archive contents = {0};
+  run_save(self->recording.run, &contents);
+  archive_real(&contents, "timing/seconds", &seconds);
+  bool ok = lock_check(&self->lock, err) && kept_states_note(&self->states, &contents, err);
+  archive_destroy(&contents);
+  return ok;
+}

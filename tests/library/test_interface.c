@@ -1,0 +1,137 @@
+/* <dsml/dsml.h>, as a program uses it. */
+#include "support/suite.h"
+
+#include <dsml/dsml.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DIMENSION = 3, MOST = 1000 };
+
+#define SYSTEM "system.dimension = 3\n"
+#define SEARCH SYSTEM "stop.cost = 900\n[cns]\nmean = 2"
+#define POSTERIOR SYSTEM "[posterior]\nlower = -3\nupper = 3\nprecision = 0.1"
+
+static double ripples(const double *x) {
+  double sum = 0;
+  for (int j = 0; j < DIMENSION; j++)
+    sum += (x[j] - 0.5) * (x[j] - 0.5) + 0.2 * pow(sin(5 * (x[j] - 0.5)), 2);
+  return sum;
+}
+
+typedef struct {
+  const char *job;
+  int reloads_every; /* so many evaluations, which are then told last first; or 0 */
+  int status;
+  size_t evaluations;
+  double answer[DIMENSION], score;
+} course;
+
+static int reload(dsml_search **search) {
+  char path[] = "/tmp/dsml-test-XXXXXX";
+  close(mkstemp(path));
+  int status = dsml_save(*search, path) | dsml_close(*search) | dsml_load(search, path);
+  unlink(path);
+  return status;
+}
+
+static void *follow(void *context) {
+  course *self = context;
+  dsml_search *search;
+  const double *points;
+  size_t count = 1;
+  self->status = dsml_create(&search, self->job, NULL);
+  while (!self->status && !(self->status = dsml_ask(search, &count, &points)) && count) {
+    double scores[MOST];
+    for (size_t i = 0; i < count; i++)
+      scores[i] = ripples(points + i * DIMENSION);
+    if (!self->reloads_every) {
+      self->status = dsml_tell(search, scores, count);
+      self->evaluations += count;
+    }
+    while (self->reloads_every && count--) {
+      self->status |=
+          dsml_tell_one(search, count, &(dsml_evaluation){sizeof(dsml_evaluation), scores[count]});
+      if (++self->evaluations % (size_t)self->reloads_every == 0) {
+        self->status |= reload(&search);
+        break;
+      }
+    }
+  }
+  if (!(self->status |= dsml_best(search, &points, &self->score)))
+    memcpy(self->answer, points, sizeof self->answer);
+  dsml_close(search);
+  return NULL;
+}
+
+static void assert_same(const course *a, const course *b) {
+  ck_assert_msg(!a->status && !b->status, "%s", dsml_error());
+  ck_assert_uint_eq(a->evaluations, b->evaluations);
+  ck_assert_mem_eq(a->answer, b->answer, sizeof a->answer);
+  ck_assert(a->score == b->score && a->score == ripples(a->answer));
+}
+
+START_TEST(saving_loading_and_the_order_of_telling_change_no_bit) {
+  const char *jobs[] = {SEARCH, SEARCH "\nnoisy = true", POSTERIOR};
+  for (int i = 0; i < 3; i++) {
+    course plain = {jobs[i]}, broken_up = {jobs[i], 61};
+    follow(&plain);
+    follow(&broken_up);
+    assert_same(&plain, &broken_up);
+    ck_assert_double_lt(plain.score, i ? 0.3 : 1e-12);
+  }
+}
+END_TEST
+
+START_TEST(two_searches_run_on_two_threads) {
+  course alone[] = {{SEARCH, 200}, {POSTERIOR, 200}}, together[] = {alone[0], alone[1]};
+  pthread_t threads[2];
+  for (int i = 0; i < 2; i++)
+    ck_assert_int_eq(pthread_create(&threads[i], NULL, follow, &together[i]), 0);
+  for (int i = 0; i < 2; i++)
+    pthread_join(threads[i], NULL);
+  for (int i = 0; i < 2; i++) {
+    follow(&alone[i]);
+    assert_same(&alone[i], &together[i]);
+  }
+}
+END_TEST
+
+static void assert_refused(int status, const char *cause) {
+  ck_assert_int_eq(status, DSML_BAD_INPUT);
+  ck_assert_msg(strstr(dsml_error(), cause), "%s", dsml_error());
+}
+
+START_TEST(bad_input_is_named_and_harms_nothing) {
+  dsml_search *search;
+  assert_refused(dsml_create(&search, SEARCH "\nsigam = 1", NULL),
+                 "the job:5: unknown key cns.sigam");
+  ck_assert_ptr_null(search);
+  assert_refused(dsml_create(&search, "system.dimension = 1e8\n[cns]\nsamples = 1e6", NULL),
+                 "lower cns.samples");
+  assert_refused(dsml_create(&search, SEARCH "\norder = 'arrival'", NULL), "needs dsml-train");
+  assert_refused(dsml_create(&search, NULL, NULL), "NULL");
+  assert_refused(dsml_load(&search, "/dev/null"), "/dev/null");
+
+  ck_assert_int_eq(dsml_create(&search, SEARCH, NULL), DSML_SUCCESS);
+  size_t count, again;
+  const double *points, scores[MOST] = {0};
+  dsml_evaluation one = {sizeof one, 7};
+  assert_refused(dsml_tell(search, scores, 1), "left 0 points");
+  ck_assert_int_eq(dsml_ask(search, &count, &points), DSML_SUCCESS);
+  assert_refused(dsml_tell(search, scores, count + 1), "there is none at index");
+  assert_refused(dsml_tell_one(search, 0, &(dsml_evaluation){0}), "size");
+  assert_refused(dsml_tell_one(search, 0, &(dsml_evaluation){sizeof one, 0, scores, 2}),
+                 "residuals");
+  ck_assert_int_eq(dsml_tell_one(search, 1, &one), DSML_SUCCESS);
+  assert_refused(dsml_tell_one(search, 1, &one), "told already");
+  ck_assert(!dsml_ask(search, &again, &points) && again == count - 1);
+  ck_assert(!dsml_best(search, &points, &one.seconds) && one.seconds == 7);
+  ck_assert_int_eq(dsml_close(search), DSML_SUCCESS);
+}
+END_TEST
+
+RUN_TESTS(saving_loading_and_the_order_of_telling_change_no_bit, two_searches_run_on_two_threads,
+          bad_input_is_named_and_harms_nothing)

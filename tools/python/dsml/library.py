@@ -1,0 +1,149 @@
+"""<dsml/dsml.h>, through ctypes."""
+
+import ctypes
+import functools
+import json
+import os
+import tempfile
+import weakref
+from array import array
+from collections.abc import Mapping, Sequence
+from ctypes import byref, c_char_p, c_double, c_int, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dsml import programs
+from dsml.run import Array, RunError
+
+BAD_INPUT = 2
+
+
+class JobError(ValueError, TypeError):
+    """A job or an argument is at fault. The message names it."""
+
+
+class Evaluation(NamedTuple):
+    score: float
+    residuals: Array | None = None
+    outputs: Mapping[str, float] = {}
+    seconds: float = 0
+    used_seed: bool = False
+
+
+class _Evaluation(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("score", c_double),
+        ("residuals", c_void_p),
+        ("residual_count", c_size_t),
+        ("output_names", c_void_p),
+        ("outputs", c_void_p),
+        ("output_count", c_size_t),
+        ("seconds", c_double),
+        ("used_seed", c_int),
+    )
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    library = ctypes.CDLL(str(programs.prefix() / programs.LIBRARY))
+    library.dsml_error.restype = c_char_p
+    library.dsml_dimension.restype = c_size_t
+    library.dsml_tell.argtypes = (c_void_p, c_void_p, c_size_t)
+    library.dsml_tell_one.argtypes = (c_void_p, c_size_t, c_void_p)
+    return library
+
+
+def _check(status: int) -> None:
+    if status:
+        message = _library().dsml_error().decode(errors="replace")
+        raise (JobError if status == BAD_INPUT else RunError)(message)
+
+
+def _close(pointer: c_void_p, process: int) -> None:
+    # A forked copy must leave its parent's folder alone.
+    if process == os.getpid():
+        _check(_library().dsml_close(pointer))
+
+
+class Handle:
+    """A dsml_search. It is not for two threads at once."""
+
+    def __init__(self, job: str, folder: Path | None = None) -> None:
+        self._open("dsml_create", job.encode(), os.fsencode(folder) if folder else None)
+
+    def _open(self, function: str, *arguments: bytes | None) -> None:
+        self._library, self._pointer = _library(), c_void_p()
+        _check(self._library[function](byref(self._pointer), *arguments))
+        self._closer = weakref.finalize(self, _close, c_void_p(self._pointer.value), os.getpid())
+        self.dimension: int = self._library.dsml_dimension(self._pointer)
+        self._count, self._points = c_size_t(), c_void_p()
+        self._asking = (self._pointer, byref(self._count), byref(self._points))
+
+    def close(self) -> None:
+        self._pointer.value = None
+        self._closer()
+
+    def saved(self) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "search.h5")
+            _check(self._library.dsml_save(self._pointer, os.fsencode(path)))
+            return path.read_bytes()
+
+    @classmethod
+    def restored(cls, contents: bytes) -> "Handle":
+        handle = cls.__new__(cls)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "search.h5")
+            path.write_bytes(contents)
+            handle._open("dsml_load", os.fsencode(path))
+        return handle
+
+    def _copy(self, address: c_void_p, rows: int) -> Array:
+        contents = bytearray(ctypes.string_at(address, 8 * rows * self.dimension))
+        return np.ndarray((rows, self.dimension), float, contents)
+
+    def ask(self) -> Array:
+        _check(self._library.dsml_ask(*self._asking))
+        return self._copy(self._points, self._count.value)
+
+    def seeds(self) -> list[int]:
+        seeds = ctypes.POINTER(ctypes.c_uint64)()
+        _check(self._library.dsml_seeds(self._pointer, byref(seeds)))
+        return list(seeds[: self._count.value])
+
+    def tell(self, scores: Sequence[float]) -> None:
+        packed = array("d", scores)
+        _check(self._library.dsml_tell(self._pointer, *packed.buffer_info()))
+
+    def tell_one(self, index: int, found: Evaluation) -> None:
+        count = len(found.outputs)
+        names = (c_char_p * count)(*(name.encode() for name in found.outputs))
+        outputs = (c_double * count)(*found.outputs.values())
+        residuals = np.ascontiguousarray(() if found.residuals is None else found.residuals, float)
+        told = _Evaluation(
+            ctypes.sizeof(_Evaluation),
+            found.score,
+            *(residuals.ctypes.data, residuals.size),
+            *(ctypes.addressof(names), ctypes.addressof(outputs), count),
+            *(found.seconds, found.used_seed),
+        )
+        _check(self._library.dsml_tell_one(self._pointer, index, byref(told)))
+
+    def best(self) -> tuple[Array, float]:
+        point, score = c_void_p(), c_double()
+        _check(self._library.dsml_best(self._pointer, byref(point), byref(score)))
+        return self._copy(point, 1)[0], score.value
+
+    def _text(self, function: str) -> str:
+        text = c_char_p()
+        _check(self._library[function](self._pointer, byref(text)))
+        return (text.value or b"").decode()
+
+    def summary(self) -> dict[str, Any]:
+        return dict(json.loads(self._text("dsml_summary")))
+
+    def job(self) -> str:
+        return self._text("dsml_job")

@@ -1,0 +1,109 @@
+"""Calling a user's function, by the rules of a model file, whose code this borrows."""
+
+import functools
+import importlib
+import inspect
+import sys
+import threading
+import time
+import zlib
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from dsml import programs
+from dsml.library import Evaluation, JobError
+
+_threads = threading.local()
+
+
+@functools.cache
+def _runner(module: str) -> Any:
+    if (folder := str(programs.prefix() / "lib" / "dsml" / "runner")) not in sys.path:
+        sys.path.append(folder)
+    return importlib.import_module(f"dsml_runner.{module}")
+
+
+def evaluation_of(result: Any, sense: str) -> Evaluation:
+    """`sense` is "loss", "reward" or "residuals"."""
+    if isinstance(result, float) and sense != "residuals":
+        return Evaluation(result)
+    reals, splitting, outputs = _runner("reals"), _runner("outputs"), {}
+    try:
+        if isinstance(result, Mapping):
+            result, others = splitting.split(result, sense)
+            for name, value in splitting.spread_arrays(others, 0, 0):
+                outputs[name] = float(reals.as_number(value, "f", name))
+        if sense == "residuals":
+            return Evaluation(np.nan, splitting.as_residuals(result).ravel(), outputs)
+        if np.size(reals.as_array(result)) > 1:
+            raise JobError("f must return one number; for an array, pass residuals=True")
+        return Evaluation(float(reals.as_number(result, "f")), None, outputs)
+    except _runner("channel").ModelError as fault:
+        raise JobError(str(fault)) from None
+
+
+def digest_of(function: Callable[..., Any], args: tuple[Any, ...]) -> int:
+    """Of its code and the data that it names, to tell if a stored run had another. Counters and
+    lists are left out, since a function may change those itself."""
+    own = inspect.unwrap(function)
+    if not inspect.isfunction(own):
+        return 0
+    found = inspect.getclosurevars(own)
+    constants = [each for each in own.__code__.co_consts if not inspect.iscode(each)]
+    named = [*found.nonlocals.values(), *found.globals.values(), *(own.__defaults__ or ()), *args]
+    data = [np.asarray(each) for each in named if isinstance(each, float | str | np.ndarray)]
+    numbers = [each for each in constants if isinstance(each, int | float)]
+    parts = [each.tobytes() for each in data if not each.dtype.hasobject]
+    return zlib.crc32(b"".join([own.__code__.co_code, repr(numbers).encode(), *parts]))
+
+
+class Objective:
+    """It can be pickled, for another process, if its function can."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        args: tuple[Any, ...],
+        sense: str,
+        names: Collection[str],
+    ) -> None:
+        if not callable(function):
+            raise JobError(f"f must be callable, not {function!r}")
+        self.function, self.args, self.sense = function, args, sense
+        try:
+            arguments = dict(inspect.signature(function).parameters)
+        except ValueError:  # as for some that are compiled
+            arguments = {}
+        takes_any = any(each.kind == each.VAR_KEYWORD for each in arguments.values())
+        first = next(iter(arguments.values()), None)
+        self.takes_rng = "rng" in arguments and arguments["rng"].default is inspect.Parameter.empty
+        self.names = [name for name in names if takes_any or name in arguments]
+        self.takes_point = first is None or not (
+            first.name in (*self.names, "rng")
+            or first.kind in (first.VAR_KEYWORD, first.KEYWORD_ONLY)
+        )
+        if not self.takes_point and (lacking := [n for n in names if n not in self.names]):
+            raise JobError(
+                f"parameters.{lacking[0]} is never used; give f an argument of that name"
+            )
+        self.is_plain = self.takes_point and not (self.names or self.takes_rng or args)
+
+    def _call(self, point: Any, rng: Any = None) -> Any:
+        named = {name: point[name] for name in self.names}
+        if self.takes_rng:
+            named["rng"] = rng
+        return self.function(*[point] * self.takes_point, *self.args, **named)
+
+    def __call__(self, point: Any, seed: int) -> Evaluation:
+        began, drew = time.perf_counter(), False
+        if self.takes_rng:
+            if not hasattr(_threads, "seeded"):
+                _threads.seeded = _runner("noise").Seeded()
+            _threads.seeded.drew = False
+            result, drew = _threads.seeded.call(self._call, point, seed), _threads.seeded.drew
+        else:
+            result = self._call(point)
+        seconds = time.perf_counter() - began
+        return evaluation_of(result, self.sense)._replace(seconds=seconds, used_seed=drew)
