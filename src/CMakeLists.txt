@@ -9,6 +9,7 @@ function(dsml_layer name)
 endfunction()
 
 # In order of dependence: each uses only those before it.
-foreach(layer base format model algo engine schedule store library transport dispatch trainer cli)
+foreach(layer base format numerics space process model bridges systems algorithm optimise dsml bayes
+              engine schedule store summary library transport dispatch trainer cli)
   add_subdirectory(${layer})
 endforeach()

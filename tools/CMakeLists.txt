@@ -2,19 +2,21 @@
 # a network to be built.
 include(GNUInstallDirs)
 
-# A relative package_parent starts from the launcher's folder, so an installed tree can be moved.
-function(write_launcher folder program module package_parent)
+# Colons part the package_parents. A relative one starts from the launcher's folder,
+# so an installed tree can be moved.
+function(write_launcher folder program module package_parents)
   configure_file(launcher.py.in ${folder}/${program} @ONLY)
 endfunction()
 
-set(sources ${CMAKE_CURRENT_SOURCE_DIR}/python)
-write_launcher(${PROJECT_BINARY_DIR}/bin dsml-papers papers.command ${sources})
+set(sources ${PROJECT_SOURCE_DIR}/src/python)
+write_launcher(${PROJECT_BINARY_DIR}/bin dsml-papers papers.command
+               ${sources}:${CMAKE_CURRENT_SOURCE_DIR})
 write_launcher(${PROJECT_BINARY_DIR}/bin dsml-report dsml.report.command ${sources})
 write_launcher(${CMAKE_CURRENT_BINARY_DIR} dsml-report dsml.report.command ../share/dsml/python)
 install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/dsml-report DESTINATION bin)
-install(DIRECTORY python/dsml DESTINATION share/dsml/python PATTERN __pycache__ EXCLUDE)
-configure_file(python/dsml/policy.py ${PROJECT_BINARY_DIR}/lib/dsml/runner/gymnasium_policy.py COPYONLY)
-install(FILES python/dsml/policy.py RENAME gymnasium_policy.py DESTINATION lib/dsml/runner)
+install(DIRECTORY ${sources}/dsml DESTINATION share/dsml/python PATTERN __pycache__ EXCLUDE)
+configure_file(${sources}/dsml/policy.py ${PROJECT_BINARY_DIR}/lib/dsml/runner/gymnasium_policy.py COPYONLY)
+install(FILES ${sources}/dsml/policy.py RENAME gymnasium_policy.py DESTINATION lib/dsml/runner)
 
 # Man pages are made from --help, and completion reads --help as it runs, so neither can drift.
 set(pages ${PROJECT_BINARY_DIR}/share/man/man1)

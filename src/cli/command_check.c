@@ -1,13 +1,13 @@
 #include "base/files.h"
+#include "bridges/command/folders.h"
+#include "bridges/command/scratch.h"
 #include "cli/arguments.h"
 #include "cli/check.h"
 #include "cli/commands.h"
 #include "cli/job_file.h"
 #include "engine/sweep.h"
-#include "model/catalog.h"
-#include "model/command/folders.h"
-#include "model/command/scratch.h"
 #include "store/kept_states.h"
+#include "systems/catalog.h"
 
 #include <errno.h>
 #include <getopt.h>

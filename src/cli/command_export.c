@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/job_file.h"
 #include "store/evaluations.h"
-#include "store/export.h"
+#include "summary/export.h"
 
 #include <errno.h>
 #include <getopt.h>

@@ -1,10 +1,10 @@
 #include "base/console.h"
 #include "base/text.h"
+#include "bridges/command/folders.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/job_file.h"
 #include "format/folder.h"
-#include "model/command/folders.h"
 #include "store/failed_piece.h"
 
 #include <dirent.h>

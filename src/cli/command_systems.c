@@ -1,8 +1,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "model/catalog.h"
 #include "model/library.h"
+#include "systems/catalog.h"
 
 #include <stdio.h>
 #include <stdlib.h>

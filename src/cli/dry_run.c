@@ -1,8 +1,8 @@
 #include "cli/dry_run.h"
 
 #include "base/text.h"
-#include "model/catalog.h"
 #include "schedule/queue.h"
+#include "systems/catalog.h"
 
 #include <stdio.h>
 #include <stdlib.h>

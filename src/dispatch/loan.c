@@ -3,9 +3,9 @@
 #include "base/archive_bytes.h"
 #include "base/clock.h"
 #include "format/toml.h"
-#include "model/catalog.h"
 #include "model/guard.h"
 #include "model/load.h"
+#include "systems/catalog.h"
 
 static void pack_run(run *source, byte_writer *to) {
   archive state = {0};

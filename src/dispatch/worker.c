@@ -8,7 +8,7 @@
 #include "model/guard.h"
 #include "model/load.h"
 #include "model/results.h"
-#include "model/spec.h"
+#include "systems/spec.h"
 #include "transport/messages.h"
 #include "transport/world.h"
 

@@ -15,6 +15,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const algorithm *const algorithms[] = {&cns_algorithm, &dsml_algorithm, &inference_algorithm,
+                                              &posterior_algorithm, NULL};
+
 static void read_stop_rules(stop_rules *stop, options *in) {
   stop->generations = options_integer(in, "stop.generations", 0, 1, INT64_MAX, "a budget");
   stop->cost = options_real(in, "stop.cost", NAN, 0, INFINITY, "a budget of steps plus scores");

@@ -2,7 +2,7 @@
 #ifndef ENGINE_JOB_H
 #define ENGINE_JOB_H
 
-#include "algo/algorithm.h"
+#include "algorithm/algorithm.h"
 
 /* What the user asked for. A job borrows all of it. */
 typedef struct {

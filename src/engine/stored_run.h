@@ -3,7 +3,7 @@
 #define ENGINE_STORED_RUN_H
 
 #include "base/archive.h"
-#include "model/parameters.h"
+#include "space/parameters.h"
 
 typedef struct {
   archive contents;

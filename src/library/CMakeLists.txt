@@ -1,5 +1,5 @@
 # libdsml keeps only what <dsml/dsml.h> reaches, and exports nothing else.
-dsml_layer(library dsml_store)
+dsml_layer(library dsml_summary)
 set(whole -Wl,--whole-archive $<TARGET_FILE:dsml_library> -Wl,--no-whole-archive)
 set(map ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 file(CONFIGURE OUTPUT empty.c CONTENT "typedef int nothing;\n")
@@ -13,7 +13,8 @@ set_target_properties(dsml_shared PROPERTIES OUTPUT_NAME dsml EXPORT_NAME dsml S
                                              LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 # One object, in which names such as `allocate` are local and cannot clash with a program's own.
-set(layers library store schedule engine algo model format base)
+set(layers library summary store schedule engine bayes dsml optimise algorithm systems bridges model
+           process space numerics format base)
 list(TRANSFORM layers PREPEND dsml_)
 list(TRANSFORM layers REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archives)
 file(STRINGS ${PROJECT_SOURCE_DIR}/include/dsml/dsml.h roots REGEX "^DSML_API")

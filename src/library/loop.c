@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "format/folder.h"
 #include "format/toml.h"
-#include "store/status.h"
-#include "store/summary.h"
+#include "summary/status.h"
+#include "summary/summary.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/console.h"
 #include "base/memory.h"
-#include "model/process/child.h"
+#include "process/child.h"
 
 #include <math.h>
 #include <poll.h>

@@ -1,7 +1,7 @@
 #include "model/lineage.h"
 
 #include "base/bytes.h"
-#include "model/axis.h"
+#include "space/axis.h"
 
 #define PARAMETERS_FIELD LINEAGE_GROUP "parameters"
 #define STEPS_FIELD LINEAGE_GROUP "steps"

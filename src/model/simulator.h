@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "model/bridge.h"
-#include "model/parameters.h"
+#include "space/parameters.h"
 
 #include <dsml/system.h>
 

@@ -1,1 +1,1 @@
-dsml_layer(schedule dsml_model)
+dsml_layer(schedule dsml_systems)

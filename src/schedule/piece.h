@@ -2,8 +2,8 @@
 #ifndef SCHEDULE_PIECE_H
 #define SCHEDULE_PIECE_H
 
-#include "model/spec.h"
 #include "model/trial.h"
+#include "systems/spec.h"
 
 /* A run has one, and fills in each of its rounds in turn. */
 typedef struct scheduled_round {

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "model/parameters.h"
+#include "space/parameters.h"
 
 #include <stdlib.h>
 #include <string.h>

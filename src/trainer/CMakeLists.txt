@@ -1,1 +1,1 @@
-dsml_layer(trainer dsml_dispatch dsml_store)
+dsml_layer(trainer dsml_dispatch dsml_summary)

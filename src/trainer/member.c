@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "format/folder.h"
-#include "model/catalog.h"
 #include "model/load.h"
 #include "schedule/grain.h"
-#include "store/status.h"
+#include "summary/status.h"
+#include "systems/catalog.h"
 #include "transport/world.h"
 
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "dispatch/dispatcher.h"
 #include "engine/sweep.h"
 #include "store/run_folder.h"
-#include "store/summary.h"
+#include "summary/summary.h"
 #include "trainer/slot_traffic.h"
 
 typedef struct member {

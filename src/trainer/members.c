@@ -5,8 +5,8 @@
 #include "format/folder.h"
 #include "model/guard.h"
 #include "model/recorder.h"
-#include "store/status.h"
-#include "store/usage.h"
+#include "summary/status.h"
+#include "summary/usage.h"
 #include "trainer/admission.h"
 
 #include <inttypes.h>

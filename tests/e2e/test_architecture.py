@@ -7,14 +7,16 @@ import pytest
 from harness import BUILD, ROOT, execute
 
 SOURCE = ROOT / "src"
-ROOMS = re.search(r"foreach\(layer (.*)\)", (SOURCE / "CMakeLists.txt").read_text())[1].split()
+ROOMS = re.search(r"foreach\(layer ([^)]*)\)", (SOURCE / "CMakeLists.txt").read_text())[1].split()
 CLOCK = "clock_now|clock_sleep|clock_gettime|time|nanosleep|guard_ticks"
 PROCESS = (
     "console_.*|stdout|stderr|(__)?printf(_chk)?|puts|_?exit|abort|signal|sigaction|pthread_.*"
 )
 PRIVATE = ("options_internal", "csv_split")  # parts of the file that includes them
 FORBIDDEN = {
-    "algo": f"{CLOCK}|{PROCESS}",
+    **dict.fromkeys(
+        ("numerics", "space", "algorithm", "optimise", "dsml", "bayes"), f"{CLOCK}|{PROCESS}"
+    ),
     "engine": f"{CLOCK}|{PROCESS}|guard_.*",
     "schedule": f"{CLOCK}|{PROCESS}|guard_.*",
 }

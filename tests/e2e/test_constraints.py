@@ -1,8 +1,9 @@
 """[constraints] on a model's outputs."""
 
-import dsml
 import pytest
 from harness import ROOT
+
+import dsml
 
 # The nearest point to (2, 1) in the unit disc is (2, 1) / sqrt(5).
 DISC = """

@@ -2,10 +2,11 @@
 
 import json
 
-import dsml
 import numpy as np
 import pytest
 from test_dsml import over_seeds
+
+import dsml
 
 EVERY_KIND = """
 [parameters]

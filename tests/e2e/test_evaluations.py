@@ -2,7 +2,6 @@
 
 import json
 
-import dsml
 import h5py
 import numpy as np
 import pandas
@@ -10,6 +9,8 @@ import pytest
 from costly import KINDS, by_point, calls, costly_job, exported
 from faults import finish, started
 from harness import DSML, PLUGINS, execute, wait_until
+
+import dsml
 
 MIXED = """
 [system]

@@ -1,9 +1,10 @@
 """Policies for Gymnasium's environments."""
 
-import dsml
 import gymnasium
 import numpy as np
 import pytest
+
+import dsml
 
 CARTPOLE = (
     '[system]\ngymnasium = "CartPole-v1"\nepisode_steps = 200\n[cns]\n[summary]\nsamples = 8\n'

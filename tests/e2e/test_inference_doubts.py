@@ -3,11 +3,12 @@
 import csv
 import sys
 
-import dsml
 import numpy as np
 import pytest
 import scipy.stats
 from harness import ROOT
+
+import dsml
 
 BENCHMARKS = ROOT / "tools" / "benchmarks"
 sys.path.insert(0, str(BENCHMARKS))

@@ -36,6 +36,7 @@ def test_nothing_points_back_at_the_checkout(prefix):
             contents = execute("readelf", "-d", "-p", ".rodata", path).stdout.encode()
         assert os.fsencode(BUILD) not in contents, path
         assert os.fsencode(ROOT / "tools") not in contents, path
+        assert os.fsencode(ROOT / "src" / "python") not in contents, path
 
 
 @pytest.mark.parametrize("job", ["wiener", "plastic-rnn", "python-ou", "command"])

@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from dsml.report.command import parser
 from harness import BUILD, ENVIRONMENT, ROOT, Run, execute
+
+from dsml.report.command import parser
 
 pytestmark = pytest.mark.xdist_group("installed_tools")
 PROGRAMS = ["dsml", "dsml-train", "dsml-report"]

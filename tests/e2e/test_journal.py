@@ -7,11 +7,12 @@ import signal
 import struct
 import time
 
-import dsml
 import pytest
 from costly import KINDS, await_more_calls, by_point, calls, costly_job, exported, take_calls
 from faults import bad_disk, finish, kill_every_rank, started
 from harness import wait_until
+
+import dsml
 
 DSML = '[dsml]\ntuner = "off"\nmutants = 24\nmu = 2\ntau = 6\nfutures = "independent"\n'
 

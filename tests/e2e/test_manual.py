@@ -65,7 +65,7 @@ def installed(tmp_path_factory):
         "PATH": f"{prefix}/bin:{ENVIRONMENT['PATH']}",
         "PKG_CONFIG_PATH": ":".join(str(found.parent) for found in prefix.rglob("dsml.pc")),
         "CMAKE_PREFIX_PATH": str(prefix),
-        "PYTHONPATH": str(ROOT / "tools" / "python"),
+        "PYTHONPATH": str(ROOT / "src" / "python"),
         "DSML_BUILD": str(BUILD),
     }
 

@@ -9,12 +9,13 @@ import zlib
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
-import dsml
 import numpy as np
 import pytest
 import scipy.optimize
 from harness import ENVIRONMENT, ROOT, Run, execute, wait_until
 from scipy.optimize import rosen
+
+import dsml
 
 NAMED = {
     "held": 2.5,
@@ -294,7 +295,7 @@ try:
 except dsml.RunError as fault:
     print(fault)
 """
-    paths = ENVIRONMENT | {"PYTHONPATH": str(ROOT / "tools" / "python")}
+    paths = ENVIRONMENT | {"PYTHONPATH": str(ROOT / "src" / "python")}
     assert "out of memory" in execute(sys.executable, "-c", script, env=paths).stdout
 
 

@@ -126,7 +126,7 @@ def test_contacts_keep_their_bits_across_ranks_and_resume(with_model):
 
 def build_against_the_wheel(plugin):
     wheel = Path(importlib.util.find_spec("mujoco").origin).parent
-    sources = (ROOT / "src/model/plugins/mujoco").glob("*.c")
+    sources = (ROOT / "src/systems/plugins/mujoco").glob("*.c")
     folders = [f"-I{folder}" for folder in (ROOT / "include", ROOT / "src", wheel / "include")]
     libraries = [BUILD / "src/base/libdsml_base.a", *wheel.glob("libmujoco.so*"), "-lm", "-lz"]
     flags = ["-shared", "-fPIC", "-D_GNU_SOURCE", f"-Wl,-rpath,{wheel}"]

@@ -6,10 +6,11 @@ import json
 import shutil
 import time
 
-import dsml
 import h5py
 import pytest
 from harness import DSML, execute
+
+import dsml
 
 # Writes what it is given, with the types that JSON keeps.
 WITNESS = """

@@ -2,11 +2,12 @@
 
 import sys
 
-import dsml
 import numpy as np
 import pytest
 import scipy.stats
 from harness import PLUGINS, ROOT
+
+import dsml
 
 sys.path.insert(0, str(ROOT / "tools" / "benchmarks"))
 from known_posteriors import by_dsml  # noqa: E402

@@ -2,11 +2,12 @@
 
 import shutil
 
-import dsml
 import h5py
 import numpy as np
 import pytest
 from harness import DSML, execute, wait_until
+
+import dsml
 
 OU = """
 [system]

@@ -6,12 +6,13 @@ import json
 import pickle
 import shutil
 
-import dsml
 import h5py
 import numpy as np
 import pytest
 from formats.pin import copy_and_compile, datasets, exported, members, outcome, results
 from harness import DSML, PLUGINS, ROOT, Run, execute
+
+import dsml
 
 FORMATS = ROOT / "tests" / "formats"
 cases = pytest.mark.parametrize(

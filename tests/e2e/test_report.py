@@ -9,11 +9,12 @@ from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
-import dsml
 import numpy as np
 import pytest
-from dsml.report import command, curves, findings, groups, style
 from harness import BUILD, ENVIRONMENT, ROOT, execute
+
+import dsml
+from dsml.report import command, curves, findings, groups, style
 
 REPORT = BUILD / "bin" / "dsml-report"
 WALK = """

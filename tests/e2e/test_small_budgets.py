@@ -1,8 +1,9 @@
 """What saves evaluations by default, descents and the surrogate, and that it keeps the bits."""
 
-import dsml
 import numpy as np
 import pytest
+
+import dsml
 
 ROSENBROCK = "def loss(x):\n    return np.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2)"
 RIPPLES = "def loss(x):\n    return np.sum((x - 1.3) ** 2 + 2 * np.sin(4 * x) ** 2)"

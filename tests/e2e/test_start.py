@@ -1,8 +1,9 @@
 """The answer is never worse than the start, however wide the bounds or the first spread."""
 
-import dsml
 import numpy as np
 import pytest
+
+import dsml
 
 BOWL = "def loss(x):\n    return float(((x - 0.3) ** 2).sum())\n"
 NOISY = "def loss(x, rng):\n    return ((x - 0.3) ** 2).sum() + 0.01 * rng.normal() * x[0]\n"

@@ -5,11 +5,12 @@ import shutil
 import signal
 import textwrap
 
-import dsml
 import h5py
 import numpy as np
 import pytest
 from harness import DSML, ENVIRONMENT, ROOT, TORCH_PYTHON, execute, wait_until
+
+import dsml
 
 LEARNER = """
 import random
@@ -364,6 +365,6 @@ def test_pytorch_keeps_its_bits_with_dropout_and_shuffling(model_run):
         print(learner.loss().item())
         learner.step(0.01)
     """
-    package = ENVIRONMENT | {"PYTHONPATH": str(ROOT / "tools" / "python"), "OMP_NUM_THREADS": "1"}
+    package = ENVIRONMENT | {"PYTHONPATH": str(ROOT / "src" / "python"), "OMP_NUM_THREADS": "1"}
     done = execute(TORCH_PYTHON, "-c", textwrap.dedent(script), env=package)
     assert float(done.stdout) == whole.summary["loss"]

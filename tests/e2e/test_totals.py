@@ -1,9 +1,10 @@
 """Sums that all evaluations add to, and that are shared once a generation."""
 
-import dsml
 import numpy as np
 import pytest
 from harness import PLUGINS
+
+import dsml
 
 MODEL = """
 totals = 2

@@ -5,8 +5,8 @@
 #include "cli/job_file.h"
 #include "engine/sweep.h"
 #include "format/toml.h"
-#include "model/catalog.h"
 #include "support/suite.h"
+#include "systems/catalog.h"
 
 #include <stdlib.h>
 #include <string.h>

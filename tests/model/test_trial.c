@@ -1,9 +1,9 @@
 #include "base/pcg.h"
 #include "base/text.h"
-#include "model/catalog.h"
 #include "model/trial.h"
 #include "model/workspace.h"
 #include "support/suite.h"
+#include "systems/catalog.h"
 
 #include <stdlib.h>
 #include <string.h>

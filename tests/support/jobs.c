@@ -2,7 +2,7 @@
 
 #include "base/pcg.h"
 #include "format/toml.h"
-#include "model/catalog.h"
+#include "systems/catalog.h"
 
 #include <check.h>
 #include <stdlib.h>

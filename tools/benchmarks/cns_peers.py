@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 from common import HERE, ROOT, trained
 
-sys.path.insert(0, str(ROOT / "tools" / "python"))
+sys.path.insert(0, str(ROOT / "src" / "python"))
 import dsml as dsml  # noqa: E402
 
 SIGMA = 2.0

@@ -13,7 +13,7 @@ import numpy as np
 from ars import Search, Setting
 from common import ROOT, cases, row, sized, table, trained
 
-sys.path.insert(0, str(ROOT / "tools" / "python"))
+sys.path.insert(0, str(ROOT / "src" / "python"))
 import dsml  # noqa: E402
 
 STEPS, EPISODES = sized(5e5, 300), sized(10, 1)

@@ -1,0 +1,1 @@
+dsml_layer(algorithm dsml_model dsml_numerics)

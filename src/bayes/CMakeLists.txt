@@ -1,0 +1,1 @@
+dsml_layer(bayes dsml_algorithm)

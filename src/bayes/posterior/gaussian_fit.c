@@ -1,0 +1,101 @@
+#include "bayes/posterior/gaussian_fit.h"
+
+#include "base/moments.h"
+#include "numerics/algebra.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void regress(gaussian_fit *self, const cloud *source) {
+  size_t d = source->dimension, n = source->count, terms = quadratic_terms(d);
+  double *features = allocate((n + terms) * terms + n, sizeof *features);
+  double *gram = features + n * terms, *left = gram + terms * terms, y[MOST_UNKNOWNS];
+  moments losses = {0};
+  for (size_t i = 0; i < n; i++) {
+    component_whiten(proposal_component(&self->frame, 0), d, source->points + i * d, y);
+    quadratic_features(y, d, features + i * terms);
+    moments_add(&losses, left[i] = source->losses[i] - source->losses[0]);
+  }
+  multiply(AT_B, terms, terms, n, 1, features, features, 0, gram);
+  combine_rows(features, n, terms, left, self->coefficients);
+  if (solve_positive(gram, terms, self->coefficients)) {
+    multiply(A_B, n, 1, terms, -1, features, self->coefficients, 1, left);
+    self->misfit = fmin(sqrt(dot(left, left, n) / (double)(n - terms)), INFINITY);
+    /* A few points that are far better than the fit may lie in another mode. */
+    for (size_t i = 0; i < n; i++)
+      self->misfit = fmax(self->misfit, -left[i]);
+    self->spread = sqrt(losses.squares / (double)n);
+  }
+  free(features);
+}
+
+void gaussian_fit_create(gaussian_fit *self, const cloud *source) {
+  size_t d = source->dimension, terms = quadratic_terms(d);
+  *self = (gaussian_fit){{d, 1, allocate(component_size(d), sizeof(double))},
+                         allocate(terms, sizeof(double)),
+                         INFINITY};
+  component frame = proposal_component(&self->frame, 0);
+  /* The misfit is known only from the points to spare. */
+  if (source->count >= terms + 50 && cloud_moments(source, frame) > 0 &&
+      component_factorise(frame, d))
+    regress(self, source);
+}
+
+void gaussian_fit_destroy(gaussian_fit *self) {
+  free(self->frame.values);
+  free(self->coefficients);
+}
+
+/* The precision, and its product with the mean, in the frame's deviations. A uniform prior gets a
+ * weak pull, without which a direction that the data leave open would have no variance. */
+static void add_up(const gaussian_fit *self, const prior *before, double temperature,
+                   double *precision, double *pull) {
+  const double weak = 0.5;
+  size_t d = before->dimension;
+  component frame = proposal_component(&self->frame, 0);
+  const double *hessian = self->coefficients + 1 + d;
+  for (size_t i = 0; i < d; i++) {
+    pull[i] = -temperature * self->coefficients[1 + i];
+    for (size_t j = 0; j <= i; j++)
+      precision[i * d + j] = temperature * *hessian++;
+  }
+  for (size_t k = 0; k < d; k++) {
+    const marginal *own = &before->unknowns[k].marginal;
+    const double *row = frame.factor + k * d;
+    double strength = own->is_uniform ? weak : pow(own->deviation, -2);
+    add_multiple(pull, own->is_uniform ? 0 : strength * (own->mean - frame.mean[k]), row, k + 1);
+    for (size_t i = 0; i <= k; i++)
+      add_multiple(precision + i * d, strength * row[i], row, i + 1);
+  }
+}
+
+static bool is_much_within(const proposal *source, const prior *before) {
+  double point[MOST_UNKNOWNS];
+  int within = 0;
+  for (uint64_t key = 0; key < 200; key++) {
+    proposal_draw(source, key, point);
+    within += isfinite(prior_log_density(before, point)) != 0;
+  }
+  return within >= 10;
+}
+
+bool gaussian_fit_propose(const gaussian_fit *self, const prior *before, double temperature,
+                          proposal *into) {
+  size_t d = before->dimension;
+  component frame = proposal_component(&self->frame, 0), own = proposal_component(into, 0);
+  double *root = allocate(2 * d * d, sizeof *root), *rows = root + d * d, pull[MOST_UNKNOWNS];
+  add_up(self, before, temperature, root, pull);
+  bool ok = cholesky(root, d);
+  if (ok) {
+    solve_lower(root, d, pull);
+    for (size_t i = 0; i < d; i++) {
+      solve_lower(root, d, memcpy(rows + i * d, frame.factor + i * d, (i + 1) * sizeof *rows));
+      own.mean[i] = frame.mean[i] + dot(rows + i * d, pull, d);
+    }
+    multiply(A_BT, d, d, d, 1, rows, rows, 0, own.factor);
+  }
+  free(root);
+  into->count = 1;
+  *own.share = 1;
+  return ok && component_factorise(own, d) && is_much_within(into, before);
+}

@@ -1,0 +1,88 @@
+#include "bayes/posterior/tempering.h"
+
+#include "bayes/posterior/gaussian_fit.h"
+#include "bayes/posterior/mixture_fit.h"
+#include "numerics/algebra.h"
+
+#include <stdlib.h>
+
+/* The constants are our own, tuned on seeds 1 to 20 of the benchmark's problems. These are the
+ * deviations of the log weights that a quadratic may leave: in a leap, and at the posterior. */
+static const double misfit_of_leap = 1, misfit_at_end = 0.3;
+
+size_t tempering_least_size(size_t dimension) {
+  return larger(250, 2 * quadratic_terms(dimension));
+}
+
+/* The highest temperature between two at which so many points are effective, or else the lower. */
+static double bisect(const draws *scored, double low, double high, double wanted, double *weights) {
+  if (draws_weigh(scored, high, weights) >= wanted)
+    return high;
+  while (high > 1.01 * fmax(low, 1e-300)) {
+    double middle = sqrt(fmax(low, 1e-300)) * sqrt(high);
+    *(draws_weigh(scored, middle, weights) >= wanted ? &low : &high) = middle;
+  }
+  return low;
+}
+
+void tempering_advance(tempering *self, const tempering_settings *settings, const draws *scored) {
+  double *weights = allocate(scored->count, sizeof *weights), wanted = (double)settings->particles;
+  double least = fmin(wanted / 4, 0.3 * (double)tempering_least_size(scored->prior->dimension));
+  if (self->aim > self->reached && draws_weigh(scored, self->aim, weights) >= least)
+    self->reached = self->aim;
+  self->misses += self->aim > self->reached;
+  /* A heavy point may show that the proposals have missed something. */
+  double effective = draws_weigh(scored, self->reached, weights);
+  if (effective < least)
+    self->reached = bisect(scored, 0, self->reached, least, weights);
+  else if (effective > wanted)
+    self->reached = bisect(scored, self->reached, 1, wanted, weights);
+  if (self->reached > 2 * self->mark) {
+    self->mark = self->reached;
+    self->count_at_mark = (double)scored->count;
+  }
+  free(weights);
+}
+
+/* A share of the weight is at half of the temperature, so that a fit reaches out into the tails,
+ * and keeps hold of a small mode. */
+static cloud cloud_at(const draws *scored, double temperature, size_t most) {
+  const double cooler_share = 0.3;
+  cloud all = {scored->prior->dimension, scored->count, scored->points,
+               allocate(2 * scored->count, sizeof(double))};
+  all.losses = all.weights + all.count;
+  draws_weigh(scored, temperature, all.weights);
+  draws_weigh(scored, temperature * 0.5, all.losses);
+  for (size_t i = 0; i < all.count; i++) {
+    all.weights[i] += cooler_share * (all.losses[i] - all.weights[i]);
+    all.losses[i] = scored->items[i].loss;
+  }
+  cloud thinned = cloud_thin(&all, most);
+  free(all.weights);
+  return thinned;
+}
+
+static bool leap(tempering *self, const prior *before, const cloud *points, proposal *into) {
+  gaussian_fit fit;
+  gaussian_fit_create(&fit, points);
+  double allowed = (self->reached < 1 ? misfit_of_leap : misfit_at_end) * pow(0.5, self->misses);
+  double aim = fmin(allowed / fit.misfit, 1);
+  /* Selection alone would go about 1 / spread further. */
+  bool ok = (aim == 1 || aim > 1.5 * (self->reached + 1 / fit.spread)) &&
+            gaussian_fit_propose(&fit, before, aim, into);
+  self->aim = ok ? aim : self->aim;
+  gaussian_fit_destroy(&fit);
+  return ok;
+}
+
+size_t tempering_propose(tempering *self, const tempering_settings *settings, const draws *scored,
+                         proposal *into) {
+  size_t d = scored->prior->dimension;
+  cloud points = cloud_at(scored, self->reached, larger(3000, 4 * settings->particles));
+  self->aim = self->reached;
+  bool leaps = settings->leaps && leap(self, scored->prior, &points, into);
+  if (!leaps)
+    mixture_fit(&points, into);
+  cloud_destroy(&points);
+  return leaps ? tempering_least_size(d) : 2 * settings->particles;
+}

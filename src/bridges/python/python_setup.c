@@ -1,0 +1,250 @@
+/* Setup takes two exchanges. LOAD imports the file and lists the options that it takes. BUILD
+ * hands over their values, and the reply describes the functions and the fields. */
+#include "base/archive.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "bridges/python/python.h"
+#include "model/point.h"
+#include "process/environment.h"
+#include "space/parameters.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { MOST_LANES = 1 << 16 };
+
+/* In the order of the runner's OPTION_KINDS. */
+typedef enum { ANY, FLAG, INTEGER, REAL, TEXT, PATH, REALS, TEXTS } option_kind;
+/* What an argument is when the job does not give it. One of an objective's that has no default
+ * can be observed: it becomes a field, which [inference] fills from its data. */
+typedef enum { DEFAULT_NONE, DEFAULT_OBSERVED, DEFAULT_UNWRITABLE, DEFAULT_WRITTEN } default_kind;
+enum { FROM_DEFAULT, FROM_JOB, FROM_DATA };
+
+static const char option_help[] = "an argument of the model";
+
+static char *find_interpreter(options *job, const char *model_key) {
+  const char *key = "system.interpreter", *environment = getenv("VIRTUAL_ENV");
+  const char *name = options_text(job, key, NULL, "the Python to use, if not the active one");
+  /* Before the PATH, to the front of which mpirun may add /usr/bin. */
+  char *found =
+      !name && environment && *environment ? program_find("bin/python", environment) : NULL;
+  if (!found)
+    found = program_find(name ? name : "python3", job->folder);
+  if (!found && name)
+    options_reject(job, key, "cannot be run: %s: %s", name, strerror(errno));
+  else if (!found)
+    options_reject(job, model_key, "needs python3 on the PATH, or %s", key);
+  return found;
+}
+
+static void add_texts(message *request, const char *const *texts, size_t count) {
+  message_add_integer(request, (int64_t)count);
+  for (size_t i = 0; i < count; i++)
+    message_add_word(request, texts[i]);
+}
+
+static bool load(python_model *self, const dsml_setup *host, const char *path, bool is_mutated,
+                 error *err) {
+  message *request = &self->request;
+  message_begin(request, (message_header){.kind = MESSAGE_LOAD});
+  message_add_word(request, path);
+  message_add_integer(request, is_mutated);
+  message_add_integer(request, (int64_t)host->parameter_count);
+  for (size_t i = 0; i < host->parameter_count; i++) {
+    const dsml_parameter *named = host->parameters[i];
+    message_add_word(request, named->name);
+    message_add_integer(request, named->kind);
+    message_add_integer(request, parameter_is_held((const parameter *)named));
+    add_texts(request, named->choices, named->choice_count);
+    message_add_integer(request, (int64_t)named->choice_count);
+    for (size_t c = 0; c < named->choice_count; c++)
+      message_add_integer(request, named->choice_types[c]);
+  }
+  return python_exchange(self, err);
+}
+
+static option_kind kind_of(const setting_value *given) {
+  if (given->type == VALUE_LIST)
+    return given->count && given->items[0].type == VALUE_TEXT ? TEXTS : REALS;
+  return given->type == VALUE_FLAG      ? FLAG
+         : given->type == VALUE_INTEGER ? INTEGER
+         : given->type == VALUE_REAL    ? REAL
+                                        : TEXT;
+}
+
+/* Declares the option, and adds its value as a list of words. `usual` is NULL if it is given. */
+static void add_value(message *request, options *job, const char *key, option_kind kind,
+                      const char *usual) {
+  size_t count = 0;
+  if (kind == TEXTS) {
+    const char *const *texts = options_texts(job, key, &count, option_help);
+    add_texts(request, texts, count);
+    return;
+  }
+  const double *reals = kind == REALS ? options_reals(job, key, &count, option_help) : NULL;
+  message_add_integer(request, kind == REALS ? (int64_t)count : 1);
+  for (size_t i = 0; i < count; i++)
+    message_add_real(request, reals[i]);
+  int64_t whole = usual ? strtoll(usual, NULL, 10) : 0;
+  if (kind == FLAG)
+    message_add_integer(request, options_flag(job, key, whole, option_help));
+  if (kind == INTEGER)
+    message_add_integer(request,
+                        options_integer(job, key, whole, INT64_MIN, INT64_MAX, option_help));
+  if (kind == REAL)
+    message_add_real(request, options_real(job, key, usual ? strtod(usual, NULL) : 0, -INFINITY,
+                                           INFINITY, option_help));
+  if (kind == TEXT || kind == PATH) {
+    const char *text = (kind == PATH ? options_path : options_text)(job, key, usual, option_help);
+    message_add_word(request, text ? text : "");
+  }
+}
+
+/* Workers read the resolved job, where 2.0 would become 2, [2] would too, and [] would vanish. */
+static void resolve_with_type(options *job, const char *key, const setting_value *given) {
+  for (declaration *entry = job->declared; entry < job->declared + job->count; entry++) {
+    if (strcmp(entry->key, key) != 0)
+      continue;
+    free(entry->resolved);
+    entry->resolved = NULL;
+    value_append(&entry->resolved, given);
+    if (given->type == VALUE_REAL && !strpbrk(entry->resolved, ".en"))
+      text_append(&entry->resolved, ".0");
+  }
+}
+
+static void add_option(python_model *self, options *job) {
+  message *request = &self->request, *reply = &self->reply;
+  const char *key = options_key(job, "system.%s", message_take_word(reply));
+  option_kind kind = (option_kind)message_take_count(reply, TEXTS);
+  default_kind usual = (default_kind)message_take_count(reply, DEFAULT_WRITTEN);
+  const char *written = message_take_word(reply);
+  const setting *given = settings_find(job->given, key);
+  if (given || usual == DEFAULT_WRITTEN) {
+    kind = kind == ANY && given ? kind_of(&given->value) : kind;
+    message_add_integer(request, FROM_JOB);
+    message_add_integer(request, kind);
+    add_value(request, job, key, kind, given ? NULL : written);
+    if (given)
+      resolve_with_type(job, key, &given->value);
+  } else if (usual == DEFAULT_OBSERVED && may_have_data(job)) {
+    message_add_integer(request, FROM_DATA);
+  } else {
+    message_add_integer(request, FROM_DEFAULT);
+    /* Declared with no value, as a key to suggest for a misspelt one. */
+    options_text(job, key, NULL, option_help);
+    if (usual != DEFAULT_UNWRITABLE)
+      options_require(job, key);
+  }
+}
+
+#define TENSOR_KEY "system.tensor_types"
+
+static bool declare_tensor_types(options *job) {
+  return options_kept_flag(job, TENSOR_KEY, true, false,
+                           "whether a tensor of integers keeps its type, or becomes float64");
+}
+
+/* Only a model with such a tensor has the key in its resolved job, so it is declared later. */
+static bool keeps_tensor_types(options *job) {
+  bool is_set = options_has(job, TENSOR_KEY) ||
+                (job->began_with && settings_find(job->began_with, TENSOR_KEY));
+  return is_set ? declare_tensor_types(job) : !job->began_with;
+}
+
+static bool read_options(python_model *self, const dsml_setup *host, options *job, error *err) {
+  message *reply = &self->reply;
+  bool takes_point = message_take_count(reply, 1);
+  size_t usual = message_take_count(reply, INT64_MAX);
+  if (message_take_count(reply, 1))
+    parameters_warn_of_indices(host->parameters, host->parameter_count, job, "the model's array");
+  message_begin(&self->request, (message_header){.kind = MESSAGE_BUILD});
+  message_add_integer(&self->request, takes_point ? (int64_t)point_dimension(host, job, usual) : 0);
+  message_add_integer(&self->request, keeps_tensor_types(job));
+  while (!reply->malformed && reply->read < reply->header.size)
+    add_option(self, job);
+  return python_reply_is_whole(self, err);
+}
+
+static void declare_field(python_model *self, dsml_setup *host) {
+  message *reply = &self->reply;
+  const char *name = message_take_word(reply);
+  dsml_type type = (dsml_type)message_take_count(reply, DSML_U8);
+  size_t shape[DSML_MAX_RANK], rank = message_take_count(reply, DSML_MAX_RANK), count = 1;
+  for (size_t axis = 0; axis < rank; axis++)
+    count *= shape[axis] = message_take_count(reply, INT64_MAX);
+  if (reply->malformed)
+    return;
+  host->field(host, name, type, (int)rank, shape, "");
+  *APPEND(self->fields, self->field_count) = (python_field){count, type_size(type)};
+}
+
+static python_function take_function(message *reply) {
+  bool defined = message_take_count(reply, 1);
+  return (python_function){defined, {.seeds = message_take_count(reply, 1)}};
+}
+
+static bool build(python_model *self, dsml_setup *host, options *job, error *err) {
+  if (!python_exchange(self, err))
+    return false;
+  message *reply = &self->reply;
+  host->sense = (dsml_sense)message_take_count(reply, DSML_LOSS);
+  host->has_residuals = (int)message_take_count(reply, 1);
+  host->lanes = message_take_count(reply, MOST_LANES);
+  self->is_vectorized = message_take_count(reply, 1);
+  self->draws_are_known = message_take_count(reply, 1);
+  if (message_take_count(reply, 1))
+    declare_tensor_types(job);
+  self->is_stateful = message_take_count(reply, 1);
+  size_t totals = message_take_count(reply, INT64_MAX);
+  self->init = take_function(reply);
+  self->step = take_function(reply);
+  self->score = take_function(reply);
+  self->feasible = take_function(reply);
+  self->report = take_function(reply);
+  host->is_objective = !self->step.defined;
+  host->max_steps = STEPS_PER_REQUEST;
+  while (!reply->malformed && reply->read < reply->header.size)
+    declare_field(self, host);
+  if (totals) {
+    host->totals(host, totals);
+    *APPEND(self->fields, self->field_count) = (python_field){totals, sizeof(double)};
+  }
+  if (parameters_are_mutated(host->parameter_count, job))
+    *APPEND(self->fields, self->field_count) =
+        (python_field){host->parameter_count, sizeof(double)};
+  return python_reply_is_whole(self, err);
+}
+
+/* The key of a Gymnasium environment is also an argument of the model that serves it. */
+static char *find_model(options *job, const char **key) {
+  if (!options_has(job, *key = "system.python")) {
+    *key = "system.gymnasium";
+    return path_installed("lib/dsml/runner/gymnasium_policy.py");
+  }
+  const char *path = options_path(job, *key, NULL, "a Python model");
+  if (path && !*path)
+    options_reject(job, *key, "must name a file");
+  return text_copy(path ? path : "");
+}
+
+int python_setup(dsml_setup *host, options *job) {
+  python_model *self = host->model = allocate(1, sizeof *self);
+  const char *key;
+  char *path = find_model(job, &key), *interpreter = find_interpreter(job, key);
+  bool is_mutated = parameters_are_mutated(host->parameter_count, job);
+  error err;
+  if (!job->failed)
+    self->process = runner_open(interpreter, job->folder, &self->number, &err);
+  free(interpreter);
+  bool ok = job->failed || (self->process && load(self, host, path, is_mutated, &err) &&
+                            read_options(self, host, job, &err));
+  free(path);
+  /* A misspelt option is reported before the model loads its data, or fails for want of it. */
+  if (ok && !options_finish(job, "system", &err))
+    return DSML_OK;
+  if (ok && build(self, host, job, &err))
+    return DSML_OK;
+  options_reject(job, key, "cannot be used: %s", err.message);
+  return DSML_FAILED;
+}

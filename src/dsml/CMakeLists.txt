@@ -1,0 +1,1 @@
+dsml_layer(dsml dsml_algorithm)

@@ -1,0 +1,209 @@
+/* Greedy dynamical meta-learning, as an algorithm: the settings choose a tuner, which runs the
+ * generations. Around it, the run goes back from a line that dies, and keeps a verified best. */
+#include "base/pcg.h"
+#include "base/text.h"
+#include "dsml/ancestors.h"
+#include "dsml/race.h"
+#include "dsml/settings_read.h"
+#include "dsml/verified.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A child of a round's key that no tuner uses. */
+enum { KEY_CHECK = 1000 };
+enum { CONTEST_SCORES = 16 };
+
+typedef struct {
+  dsml_settings settings;
+  const tuner *tuner;
+  void *state;
+  ancestors ancestors; /* if the settings recover */
+  verified verified;   /* if they keep the best */
+  int64_t returns;
+  int64_t parent_has_won; /* the contest at the run's end */
+  int64_t stored_choice;  /* the same, as last saved or loaded */
+
+  trial_round own; /* the tuner's part of a round that has a check */
+  trial trials[RACE_MOST_ARMS + CHECK_TRIALS];
+} dsml;
+
+static const char *const columns[DSML_COLUMNS] = {
+    "mu", "tau", "best", "spread", "non_finite", "horizon", "agreement", "pressure", "parents"};
+static const tuner *const tuners[] = {
+    [TUNER_RACE] = &challenge_tuner,   [TUNER_HALVING] = &halving_tuner, [TUNER_RDSA] = &rdsa_tuner,
+    [TUNER_RDSA_SCALED] = &rdsa_tuner, [TUNER_CNS] = &gaussian_tuner,    [TUNER_OFF] = &untuned};
+
+static bool claim(const dsml *self, const algorithm_setup *setup, error *err) {
+  const dsml_settings *settings = &self->settings;
+  const char *remedy = settings->tuner == TUNER_OFF
+                           ? "lower dsml.mutants or dsml.tau"
+                           : "lower dsml.mutants, dsml.tau or dsml.max_tau";
+  /* Twice, since resuming holds the stored copies as well. */
+  double states = 2 * (ANCESTORS * settings->recovers + settings->keeps_best);
+  return memory_claim(setup->memory,
+                      self->tuner->bytes(settings) + states * (double)setup->system->state_bytes,
+                      remedy, err);
+}
+
+static void *create(algorithm_setup *setup, error *err) {
+  dsml *self = allocate(1, sizeof *self);
+  const dsml_settings *settings = &self->settings;
+  bool ok = dsml_settings_read(&self->settings, setup, err);
+  bool greedy = settings->selection != SELECT_REPLICATOR;
+  self->tuner = greedy ? tuners[settings->tuner] : &replicator;
+  if (!ok || !claim(self, setup, err)) {
+    free(self);
+    return NULL;
+  }
+  self->state = self->tuner->create(settings, setup->start);
+  if (settings->recovers)
+    ancestors_create(&self->ancestors, setup->system, setup->start);
+  if (settings->keeps_best)
+    verified_create(&self->verified, settings, setup->start);
+  setup->may_decline = !settings->keeps_best;
+  if (setup->system->lineage.has_parameters)
+    setup->parameter_field = setup->system->lineage.parameters;
+  for (size_t i = 0; i < (greedy ? COLUMN_PRESSURE : DSML_COLUMNS); i++)
+    setup->columns[setup->column_count++] = columns[i];
+  if (settings->seeks_speed || settings->tuner == TUNER_HALVING)
+    setup->columns[setup->column_count++] = "mutants";
+  if (settings->seeks_speed)
+    setup->columns[setup->column_count++] = "critical_path";
+  return self;
+}
+
+static void destroy(void *state) {
+  dsml *self = state;
+  self->tuner->destroy(self->state);
+  ancestors_destroy(&self->ancestors);
+  verified_destroy(&self->verified);
+  free(self);
+}
+
+static const void *parent_of(const dsml *self) {
+  return self->tuner->answer(self->state);
+}
+
+/* One of the parent and the best is the answer, and the other is stored here. */
+static void bind_both(dsml *self, archive *store, const void *answer) {
+  const simulator *system = self->settings.system;
+  void *best = self->verified.best, *loaded = answer ? state_create(system) : NULL;
+  verified_bind(&self->verified, store);
+  archive_integer(store, "dsml/parent_has_won", &self->parent_has_won);
+  void *other = answer ? loaded : self->parent_has_won ? best : (void *)parent_of(self);
+  state_bind(system, store, "dsml/other", other);
+  if (answer)
+    memcpy(best, self->parent_has_won ? other : answer, system->state_bytes);
+  self->tuner->bind(self->state, store, !answer || self->parent_has_won ? answer : other);
+  self->stored_choice = self->parent_has_won;
+  self->parent_has_won &= !answer;
+  free(loaded);
+}
+
+static void bind(void *state, archive *store, const void *answer) {
+  dsml *self = state;
+  const dsml_settings *settings = &self->settings;
+  if (settings->system->opaque) /* which keeps its file */
+    state_bind(settings->system, store, "dsml/start", (void *)settings->run->start);
+  if (settings->recovers) {
+    archive_integer(store, "dsml/returns", &self->returns);
+    ancestors_bind(&self->ancestors, store);
+  }
+  if (settings->keeps_best)
+    bind_both(self, store, answer);
+  else
+    self->tuner->bind(self->state, store, answer);
+}
+
+static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
+  dsml *self = state;
+  self->tuner->ask(self->state, key, round);
+  if (!self->verified.is_due)
+    return true;
+  self->own = *round;
+  size_t count = self->own.count;
+  memcpy(self->trials, self->own.trials, count * sizeof(trial));
+  count += verified_ask(&self->verified, key_child(key, KEY_CHECK), parent_of(self),
+                        self->trials + count);
+  *round = (trial_round){self->trials, count};
+  return true;
+}
+
+static void recover(dsml *self, uint64_t key, const outcome *result) {
+  const dsml_settings *settings = &self->settings;
+  const void *start = settings->run->start,
+             *best = settings->keeps_best ? self->verified.best : start;
+  const void *back =
+      ancestors_observe(&self->ancestors, parent_of(self), !isfinite(result->best), best, start);
+  double mark = self->tuner->known_mark ? self->tuner->known_mark(self->state) : NAN;
+  if (settings->keeps_best && verified_observe(&self->verified, parent_of(self), mark) && !back)
+    ancestors_forget(&self->ancestors, back = best);
+  if (back)
+    self->tuner->go_back(self->state, key, back);
+  self->returns += back != NULL;
+}
+
+static void tell(void *state, uint64_t key, const trial_round *round, outcome *result) {
+  dsml *self = state;
+  if (self->verified.is_due) {
+    size_t count = self->own.count;
+    for (size_t i = 0; i < count; i++)
+      self->own.trials[i].drew = round->trials[i].drew;
+    verified_tell(&self->verified, round->trials + count, round->count - count);
+  }
+  self->tuner->tell(self->state, key, result);
+  if (result->generation && self->settings.recovers)
+    recover(self, key, result);
+  result->state = parent_of(self);
+}
+
+static const void *answer(void *state) {
+  dsml *self = state;
+  return self->settings.keeps_best && !self->parent_has_won ? self->verified.best : parent_of(self);
+}
+
+static void scoring(void *state, answer_scoring *result) {
+  const dsml *self = state;
+  const void *best = self->verified.best, *parent = parent_of(self);
+  if (!best || memcmp(best, parent, self->settings.system->state_bytes) == 0)
+    return;
+  result->contenders[0] = best;
+  result->contenders[1] = parent;
+  result->contest_scores = self->verified.noisy ? CONTEST_SCORES : 1;
+}
+
+static bool choose(void *state, int contender) {
+  dsml *self = state;
+  self->parent_has_won = contender;
+  return contender != self->stored_choice;
+}
+
+static void doubts(void *state, char **text) {
+  const int64_t enough_checks = 5;
+  const dsml *self = state;
+  if (self->verified.is_start && self->verified.checks >= enough_checks && !self->parent_has_won)
+    text_append(text, "the answer is the start, since no later parent was found to be as good\n");
+}
+
+static void advise(void *state, int working, char **text) {
+  const dsml_settings *settings = &((dsml *)state)->settings;
+  if (settings->tuner != TUNER_OFF)
+    text_append(text, "The tuner changes mu and tau, and the size of a round with them.\n");
+  if (settings->tuner == TUNER_HALVING && !settings->run->budget)
+    text_append(text, "With stop.cost it could plan, and would get further for the same cost.\n");
+}
+
+const algorithm dsml_algorithm = {.table = "dsml",
+                                  .width_key = "dsml.mutants",
+                                  .takes_opaque = true,
+                                  .create = create,
+                                  .destroy = destroy,
+                                  .bind = bind,
+                                  .ask = ask,
+                                  .tell = tell,
+                                  .answer = answer,
+                                  .scoring = scoring,
+                                  .choose = choose,
+                                  .doubts = doubts,
+                                  .advise = advise};

@@ -1,0 +1,54 @@
+/* The job's [dsml] table. */
+#ifndef DSML_SETTINGS_H
+#define DSML_SETTINGS_H
+
+#include "algorithm/algorithm.h"
+
+typedef enum {
+  SELECT_FUTURE,
+  SELECT_PRESENT,
+  SELECT_FIXED,
+  SELECT_REPLICATOR,
+  SELECT_NONE
+} selection_rule;
+/* "auto" is replaced by one of the next two. */
+typedef enum {
+  TUNER_AUTO,
+  TUNER_RACE,
+  TUNER_HALVING,
+  TUNER_RDSA,
+  TUNER_RDSA_SCALED,
+  TUNER_CNS,
+  TUNER_OFF
+} tuner_choice;
+
+/* In steps. With tau equal to mu there is no future, and a mutant is scored as it stands. */
+typedef struct {
+  int64_t mu, tau;
+} timescales;
+
+/* Mutants times futures, in a generation whose mutants a tuner chooses. */
+enum { MOST_TUNED_CELLS = 10000000 };
+
+typedef struct {
+  const simulator *system;
+  const algorithm_setup *run; /* for its start, seed and costs */
+  size_t mutants;
+  bool recovers, keeps_best;
+  size_t parallel;   /* the job's, or 0 */
+  double score_time; /* in steps */
+  bool seeks_speed;  /* whether the tuner goes by the critical path, and not by the cost */
+  bool tunes_mutants;
+  bool probes_lag; /* whether the tuner starts as the ES, to see if the reward answers at once */
+  timescales start;
+  int64_t least_mu, max_tau; /* for the race */
+  bool shared_futures;
+  selection_rule selection;
+  tuner_choice tuner;
+  double tuner_rate;
+  int64_t fixed_futures, fixed_length, fixed_samples;
+  double effective_size;
+  size_t lineage_rows;
+} dsml_settings;
+
+#endif

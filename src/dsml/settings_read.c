@@ -1,0 +1,195 @@
+#include "dsml/settings_read.h"
+
+#include "base/text.h"
+#include "dsml/width.h"
+
+enum { LONGEST = 1000000000 };
+
+static bool has_timescales(const options *job) {
+  return options_has(job, "dsml.mu") || options_has(job, "dsml.tau");
+}
+
+/* Without values, which would change the meaning of the resolved job. */
+static void declare_no_timescales(options *job) {
+  options_integer(job, "dsml.mu", 0, 1, LONGEST, "steps that make a mutant");
+  options_integer(job, "dsml.tau", 0, 1, LONGEST, "the time at which the longest future ends");
+}
+
+static void read_timescales(dsml_settings *self, options *job) {
+  /* A mutant begins with a copy of its parent, which no cost counts. */
+  const opaque_calls *opaque = self->system->opaque;
+  self->least_mu = opaque && !opaque->stores_cheaply ? 2 : 1;
+  if (self->tuner == TUNER_RACE && !self->seeks_speed)
+    self->probes_lag =
+        options_kept_flag(job, "dsml.probe_lag", !has_timescales(job) && self->shared_futures,
+                          false, "whether to start at one step, and look for a lag");
+  if (self->probes_lag) {
+    if (has_timescales(job))
+      options_reject(job, "dsml.probe_lag", "cannot be true beside dsml.mu or dsml.tau");
+    declare_no_timescales(job);
+    self->start = (timescales){self->least_mu, self->least_mu};
+    return;
+  }
+  /* With ranks to spare, many mutants stand in for many futures. */
+  int64_t usual_mu = options_has(job, "dsml.tau") || self->seeks_speed ? 1 : 2;
+  int64_t mu =
+      options_integer(job, "dsml.mu", usual_mu, 1, LONGEST / 4, "steps that make a mutant");
+  int64_t tau = options_integer(job, "dsml.tau", (self->seeks_speed ? 2 : 4) * mu, 1, LONGEST,
+                                "the time at which the longest future ends");
+  bool uses_tau = self->selection != SELECT_PRESENT && self->selection != SELECT_NONE;
+  if (uses_tau && tau <= mu)
+    options_reject(job, "dsml.tau", "must be above dsml.mu, %lld", (long long)mu);
+  self->start = (timescales){mu, uses_tau ? tau : mu};
+}
+
+static bool has_mutations(const simulator *system) {
+  for (size_t i = 0; system->lineage.has_parameters && i < system->parameters.count; i++)
+    if (!parameter_is_held(&system->parameters.items[i]))
+      return true;
+  return false;
+}
+
+static void read_tuner(dsml_settings *self, options *job) {
+  self->tuner =
+      (tuner_choice)options_choice(job, "dsml.tuner", "auto|race|halving|rdsa|rdsa-scaled|cns|off",
+                                   TUNER_AUTO, "what adjusts mu and tau");
+  if (self->selection != SELECT_FUTURE) {
+    if (self->tuner != TUNER_AUTO && self->tuner != TUNER_OFF)
+      options_reject(job, "dsml.tuner", "needs dsml.selection = \"future\"");
+    self->tuner = TUNER_OFF;
+  }
+  if (self->tuner == TUNER_AUTO)
+    self->tuner = has_mutations(self->system) && !has_timescales(job) ? TUNER_HALVING : TUNER_RACE;
+  if (self->tuner == TUNER_HALVING && !has_mutations(self->system))
+    options_reject(job, "dsml.tuner", "needs [parameters] that are not held still");
+  else if (self->tuner == TUNER_HALVING && has_timescales(job))
+    options_reject(job, "dsml.tuner", "sets mu and tau itself, so leave them out");
+  self->seeks_speed = self->parallel && self->tuner == TUNER_RACE;
+}
+
+static void read_recovery(dsml_settings *self, options *job) {
+  self->recovers = options_kept_flag(job, "dsml.recover", self->selection != SELECT_NONE, false,
+                                     "whether to go back from a line that dies or falls");
+  self->keeps_best = self->recovers && (self->tuner == TUNER_RACE || self->tuner == TUNER_HALVING);
+}
+
+static void read_halving(dsml_settings *self, options *job) {
+  self->mutants = (size_t)options_integer(job, "dsml.mutants", (int64_t)larger(self->parallel, 16),
+                                          2, 1000000, "lines at first");
+  self->max_tau =
+      options_integer(job, "dsml.max_tau", LONGEST, 1, LONGEST, "the most steps between scores");
+  declare_no_timescales(job);
+}
+
+static void read_mutants(dsml_settings *self, options *job) {
+  const size_t most = 1000000;
+  size_t usual = self->selection == SELECT_REPLICATOR ? 100 : 10;
+  if (self->parallel || options_has(job, "dsml.score_time"))
+    self->score_time = options_real(job, "dsml.score_time", 0.1, 1e-3, 1e3,
+                                    "the time of a score, in steps, for filling the ranks");
+  if (self->parallel && !job->failed)
+    usual = smaller(filling_mutants(self, self->start, waves_for(self, self->start, usual)), most);
+  self->mutants = (size_t)options_integer(job, "dsml.mutants", (int64_t)usual, 1, (int64_t)most,
+                                          "per generation");
+  if (self->selection == SELECT_NONE)
+    self->mutants = 1;
+  if (self->seeks_speed || options_has(job, "dsml.tune_mutants"))
+    self->tunes_mutants = options_flag(job, "dsml.tune_mutants", !options_has(job, "dsml.mutants"),
+                                       "whether the tuner adjusts dsml.mutants too");
+  if (self->tunes_mutants && !self->seeks_speed)
+    options_reject(job, "dsml.tune_mutants", "needs parallel, and tuner = \"auto\"");
+}
+
+static void read_tuner_limits(dsml_settings *self, options *job) {
+  self->tuner_rate =
+      options_real(job, "dsml.tuner_rate", self->tuner == TUNER_RDSA_SCALED ? 0.1 : 1, 0, INFINITY,
+                   "the step size of the rdsa and cns tuners");
+  /* A limit that is part of the job, since one from the machine's memory would change results. */
+  int64_t usual = (int64_t)smaller(1000000, 10000000 / self->mutants), tau = self->start.tau;
+  self->max_tau = options_integer(job, "dsml.max_tau", usual > tau ? usual : tau, 2, LONGEST,
+                                  "the most that a tuner may make tau");
+  if (self->tuner != TUNER_OFF && self->max_tau < tau)
+    options_reject(job, "dsml.max_tau", "must be at least dsml.tau, %lld", (long long)tau);
+}
+
+static void read_fixed_futures(dsml_settings *self, options *job) {
+  int64_t span = self->start.tau > self->start.mu ? self->start.tau - self->start.mu : 1;
+  self->fixed_futures = options_integer(job, "dsml.fixed_futures", 4, 1, 10000000,
+                                        "futures per mutant, for selection = \"fixed\"");
+  self->fixed_length = options_integer(job, "dsml.fixed_length", span, 1, LONGEST,
+                                       "the steps in each of those futures");
+  self->fixed_samples = options_integer(job, "dsml.fixed_samples", self->fixed_length, 1, LONGEST,
+                                        "the scores along each of those futures");
+}
+
+static void read_replicator(dsml_settings *self, options *job) {
+  self->effective_size = options_real(
+      job, "dsml.effective_size", fmax(1, 0.9 * (double)self->mutants), 1, (double)self->mutants,
+      "the effective population that selection = \"replicator\" leaves: "
+      "1 is greedy, dsml.mutants is no selection");
+  int64_t usual = (int64_t)smaller(1000, 1000000 / self->mutants);
+  self->lineage_rows = (size_t)options_integer(job, "dsml.lineage_rows", usual, 1, LONGEST,
+                                               "the latest generations whose parents are kept");
+}
+
+/* Costs are 64-bit integers. */
+static void check_cost(const dsml_settings *self, options *job) {
+  double each = (double)self->fixed_length + (double)self->fixed_samples;
+  if (self->selection == SELECT_FIXED &&
+      (double)self->mutants * (double)self->fixed_futures * each > 1e18)
+    options_reject(job, "dsml.fixed_futures", "makes a generation cost more than 1e18");
+}
+
+/* Not refused, since a sweep over the selection or the tuner needs such keys for some members. */
+static void warn_of_unused(const dsml_settings *self, options *job) {
+  static const char *const of_fixed[] = {"dsml.fixed_futures", "dsml.fixed_length",
+                                         "dsml.fixed_samples"};
+  for (size_t i = 0; self->selection != SELECT_FIXED && i < COUNT_OF(of_fixed); i++)
+    options_warn_unused(job, of_fixed[i], "unless dsml.selection = \"fixed\"");
+  if (self->selection != SELECT_REPLICATOR) {
+    options_warn_unused(job, "dsml.effective_size", "unless dsml.selection = \"replicator\"");
+    options_warn_unused(job, "dsml.lineage_rows", "unless dsml.selection = \"replicator\"");
+  }
+  if (self->selection == SELECT_PRESENT || self->selection == SELECT_NONE)
+    options_warn_unused(job, "dsml.tau", "with a selection that runs no futures");
+  if (self->selection == SELECT_NONE) {
+    options_warn_unused(job, "dsml.mutants", "with dsml.selection = \"none\"");
+    options_warn_unused(job, "dsml.futures", "with dsml.selection = \"none\"");
+  }
+  if (!self->parallel)
+    options_warn_unused(job, "dsml.score_time", "without parallel");
+  if (self->tuner == TUNER_OFF)
+    options_warn_unused(job, "dsml.max_tau", "without a tuner");
+  if (self->tuner == TUNER_OFF || self->tuner == TUNER_RACE)
+    options_warn_unused(job, "dsml.tuner_rate", "without an rdsa or cns tuner");
+  if (self->system->parameters.count && !self->system->lineage.has_parameters)
+    options_warn(job, "[parameters] never reach the system, since " MUTATION_KEY " is false");
+}
+
+bool dsml_settings_read(dsml_settings *self, const algorithm_setup *setup, error *err) {
+  options *job = setup->job;
+  *self = (dsml_settings){.system = setup->system, .run = setup, .parallel = setup->parallel};
+  if (!setup->system->table.step)
+    options_reject(job, "dsml",
+                   "needs a system that takes steps, and %s is an objective: use [cns]",
+                   setup->system->table.name);
+  self->selection =
+      (selection_rule)options_choice(job, "dsml.selection", "future|present|fixed|replicator|none",
+                                     SELECT_FUTURE, "how mutants are scored and chosen");
+  self->shared_futures = options_choice(job, "dsml.futures", "shared|independent", 0,
+                                        "whether a future has one noise for all mutants") == 0;
+  read_tuner(self, job);
+  read_recovery(self, job);
+  if (self->tuner == TUNER_HALVING) {
+    read_halving(self, job);
+    return options_finish(job, "dsml", err);
+  }
+  read_timescales(self, job);
+  read_fixed_futures(self, job);
+  read_mutants(self, job);
+  read_tuner_limits(self, job);
+  read_replicator(self, job);
+  check_cost(self, job);
+  warn_of_unused(self, job);
+  return options_finish(job, "dsml", err);
+}

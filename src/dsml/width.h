@@ -1,0 +1,18 @@
+/* The time that work takes on `parallel` ranks: its critical path. This is a model and no
+ * measurement, so that the bits do not depend on timing. */
+#ifndef DSML_WIDTH_H
+#define DSML_WIDTH_H
+
+#include "dsml/settings.h"
+
+/* Paths are whole numbers of this part of a step. */
+enum { PATH_PER_STEP = 16 };
+
+int64_t round_path(const dsml_settings *settings, const trial_round *round);
+int64_t generation_path(const dsml_settings *settings, timescales times, size_t mutants);
+/* The mutants that take about `waves` times as long as one does, and leave no rank idle. */
+size_t filling_mutants(const dsml_settings *settings, timescales times, int64_t waves);
+/* The fewest waves that hold so many mutants. */
+int64_t waves_for(const dsml_settings *settings, timescales times, size_t mutants);
+
+#endif

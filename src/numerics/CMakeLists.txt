@@ -1,0 +1,1 @@
+dsml_layer(numerics dsml_base dsml_blas)

@@ -1,0 +1,1 @@
+dsml_layer(optimise dsml_algorithm)

@@ -1,0 +1,41 @@
+/* The search distribution: one family over the numbers times another over the choices. */
+#ifndef OPTIMISE_DISTRIBUTION_H
+#define OPTIMISE_DISTRIBUTION_H
+
+#include "optimise/settings.h"
+
+typedef struct {
+  const cns_settings *settings;
+  void *factors[FACTORS];
+  /* In search coordinates, as the families locate them. */
+  double *centre[FACTORS], *spread[FACTORS];
+  double *stretch;
+  /* If not NULL, a sample is this point with one coordinate drawn. */
+  double *const *anchor;
+} distribution;
+
+double distribution_bytes(const cns_settings *settings, double samples);
+void distribution_create(distribution *self, const cns_settings *settings);
+void distribution_destroy(distribution *self);
+void distribution_bind(distribution *self, archive *store);
+
+void distribution_reset(distribution *self, uint64_t key, double *const *means,
+                        const double *spread);
+/* `samples` has a batch for each factor. */
+void distribution_draw(const distribution *self, uint64_t key, const batch *samples);
+/* From the first chosen->count samples. On a plateau it widens. */
+void distribution_learn(distribution *self, const batch *samples, const selection *chosen);
+void distribution_widen(distribution *self, double factor);
+
+/* Whether its samples are still sure to be finite. */
+bool distribution_is_sound(const distribution *self);
+/* The largest of the real coordinates' deviations and of their centres' sizes, each in units of its
+ * sigma, or of its own size where that is less. A size counts as at least `least` times what the
+ * start suggests. Without real coordinates the width is NAN. */
+typedef struct {
+  double width, reach;
+} extent;
+
+extent distribution_extent(const distribution *self, double least);
+
+#endif

@@ -1,0 +1,69 @@
+#include "optimise/space.h"
+
+#include <string.h>
+
+void space_write(const search_space *self, const axis *along, double value, void *values) {
+  if (self->field->type == DSML_F32)
+    ((float *)values)[along->position] = axis_single(along, value);
+  else
+    ((double *)values)[along->position] = value;
+}
+
+void space_decode(const search_space *self, const double *numbers, const double *choices,
+                  void *values) {
+  if (self->plain) {
+    memcpy(values, numbers, self->field->bytes);
+    return;
+  }
+  if (self->dimension < self->field->count)
+    memmove(values, self->start_values, self->field->bytes);
+  for (size_t i = 0; i < self->counts[NUMBERS]; i++)
+    space_write(self, &self->axes[i], axis_value(&self->axes[i], numbers[i]), values);
+  for (size_t i = 0; i < self->counts[CHOICES]; i++)
+    field_write_real(self->field, values, self->choice_positions[i], choices[i]);
+}
+
+void space_encode(const search_space *self, const void *values, double *numbers, double *choices) {
+  for (size_t i = 0; i < self->counts[NUMBERS]; i++)
+    numbers[i] = axis_coordinate(&self->axes[i],
+                                 type_read(self->field->type, values, self->axes[i].position));
+  for (size_t i = 0; i < self->counts[CHOICES]; i++)
+    choices[i] = type_read(self->field->type, values, self->choice_positions[i]);
+}
+
+void space_point(const search_space *self, uint64_t number, double *numbers, double *choices) {
+  for (size_t i = 0; i < self->counts[NUMBERS]; i++) {
+    const axis *along = &self->axes[i];
+    uint64_t values = (uint64_t)axis_count(along);
+    double index = grid_index(&along->steps, along->lower) + (double)(number % values);
+    numbers[i] = axis_coordinate(along, grid_value(&along->steps, index));
+    number /= values;
+  }
+  for (size_t i = 0; i < self->counts[CHOICES]; i++) {
+    choices[i] = (double)(number % self->choice_counts[i]);
+    number /= self->choice_counts[i];
+  }
+}
+
+double space_floor(const search_space *self) {
+  return 0.5 / sqrt(2 * log(2 * (double)self->stepped + 2));
+}
+
+/* Wider than its bounds, a search sees only mirror images. Much narrower than its step, a number
+ * never changes. */
+bool space_limit(const search_space *self, const double *centre, const double *spread,
+                 double *factors) {
+  if (self->plain)
+    return false;
+  double steps_floor = space_floor(self);
+  bool any = false;
+  for (size_t i = 0; i < self->counts[NUMBERS]; i++) {
+    const axis *along = &self->axes[i];
+    double least = along->steps.step ? steps_floor * axis_cell(along, centre[i]) : 0;
+    double most = (along->high - along->low) / 3;
+    double wanted = spread[i] < least ? least : spread[i] > most ? most : spread[i];
+    factors[i] = spread[i] > 0 ? wanted / spread[i] : 1;
+    any |= factors[i] != 1;
+  }
+  return any;
+}

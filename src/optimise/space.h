@@ -1,0 +1,58 @@
+/* What is searched: one field of the state, whose values have kinds and bounds. Families work in
+ * unbounded search coordinates, and the space maps those to the user's. */
+#ifndef OPTIMISE_SPACE_H
+#define OPTIMISE_SPACE_H
+
+#include "algorithm/algorithm.h"
+#include "space/axis.h"
+
+/* The numbers and the choices are the two factors of the distribution. */
+enum { NUMBERS, CHOICES, FACTORS };
+
+typedef struct {
+  int field_index;
+  const field *field;
+  size_t counts[FACTORS], dimension; /* their sum leaves out what is held still */
+  axis *axes;
+  size_t *choice_positions, *choice_counts;
+  double *start[FACTORS], *spread; /* in search coordinates */
+  double *first_spread;            /* less than `spread` where bounds only stand for no limit */
+  double *sizes;                   /* per number, the size that its start suggests; at most 1 */
+  bool *is_open;        /* per number, whether the job gives it neither a sigma nor two bounds */
+  void *start_values;   /* as the field holds them, with those that are held still */
+  bool has_own_start;   /* whether the job says where to begin */
+  bool adapts_scale;    /* cns.adapt_scale */
+  bool scales_by_start; /* cns.scale_by_start */
+  size_t stepped;       /* numbers on a grid */
+  double points;        /* how many there are; infinite with a real coordinate or without a bound */
+  bool plain;           /* whether a point is the field's own bytes */
+} search_space;
+
+/* Reads cns.field, the cns keys that give a value per coordinate, and the named parameters. */
+bool space_read(search_space *self, algorithm_setup *setup, error *err);
+/* The memory that reading takes for each value of the field. */
+enum { SPACE_BYTES_PER_VALUE = sizeof(axis) + 11 * sizeof(double) };
+void space_destroy(search_space *self);
+
+/* The numbers that are on no grid. */
+static inline size_t space_reals(const search_space *self) {
+  return self->counts[NUMBERS] - self->stepped;
+}
+
+/* Writes one number into the field's values. */
+void space_write(const search_space *self, const axis *along, double value, void *values);
+/* Writes the field for a point. */
+void space_decode(const search_space *self, const double *numbers, const double *choices,
+                  void *values);
+/* The search coordinates of a field's values. */
+void space_encode(const search_space *self, const void *values, double *numbers, double *choices);
+/* Those of a point of a finite space, by its number. */
+void space_point(const search_space *self, uint64_t number, double *numbers, double *choices);
+/* The least deviation of a number on a grid, in steps. There about one sample in ten has some
+ * number a step off its centre's. */
+double space_floor(const search_space *self);
+/* The factors that bring deviations within their limits; false if all are 1. */
+bool space_limit(const search_space *self, const double *centre, const double *spread,
+                 double *factors);
+
+#endif

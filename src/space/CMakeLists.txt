@@ -1,0 +1,1 @@
+dsml_layer(space dsml_base)

@@ -1,0 +1,1 @@
+dsml_layer(summary dsml_store)

@@ -1,0 +1,2 @@
+dsml_layer(systems dsml_bridges)
+add_subdirectory(plugins)
