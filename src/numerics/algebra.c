@@ -59,15 +59,6 @@ void orthogonalise(double *rows, size_t count, size_t width) {
     orthogonalise_block(rows + first * width, smaller(block, count - first), width, squares);
 }
 
-void quadratic_features(const double *z, size_t dimension, double *features) {
-  *features++ = 1;
-  for (size_t i = 0; i < dimension; i++)
-    *features++ = z[i];
-  for (size_t i = 0; i < dimension; i++)
-    for (size_t j = 0; j <= i; j++)
-      *features++ = z[i] * z[j] * (i == j ? 0.5 : 1);
-}
-
 /* matrix = a + b x + c x^2 */
 DSML_SIMD static void set_quadratic(double *restrict matrix, size_t size, const double *terms,
                                     const double *x, const double *square) {

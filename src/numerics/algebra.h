@@ -46,9 +46,6 @@ static inline size_t quadratic_terms(size_t dimension) {
   return (dimension + 1) * (dimension + 2) / 2;
 }
 
-/* Their coefficients are a quadratic's constant, its gradient, and its Hessian's lower triangle. */
-void quadratic_features(const double *z, size_t dimension, double *features);
-
 enum { EXPONENTIAL_WORK = 3 };
 
 /* result = (exp(x) - 1) / x, for x of size by size, which is overwritten. `work` holds

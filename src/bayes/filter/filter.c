@@ -213,8 +213,8 @@ static double take_step(filter *self, size_t index, double *losses) {
   double even = settings->rate / (double)settings->substeps, left = self->remaining[index];
   double taken =
       flow_step(moving, &self->design, losses, left < 1.001 * even ? left : even, radius);
-  if (index == bank_likeliest(&self->settled))
-    self->misfit += taken * flow_misfit(&self->design, losses);
+  if (taken > 0 && index == bank_likeliest(&self->settled))
+    self->misfit += taken * regression_misfit(&self->design.fit);
   return taken;
 }
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_TERMS = (MAX_LATENT + 1) * (MAX_LATENT + 2) / 2, MOST_HALVINGS = 1100 };
+enum { MOST_HALVINGS = 1100 }; /* which take any time down to the least double */
 
 double belief_covariance(belief self, size_t row, size_t column) {
   size_t d = self.dimension;
@@ -26,19 +26,13 @@ void belief_widen(belief self, const double *variances) {
 }
 
 void design_create(design *self, size_t dimension, size_t samples) {
-  size_t terms = quadratic_terms(dimension);
-  *self = (design){.dimension = dimension,
-                   .samples = samples,
-                   .terms = terms,
-                   .normals = allocate(samples * dimension, sizeof(double)),
-                   .features = allocate(samples * terms, sizeof(double)),
-                   .gram = allocate(terms * terms, sizeof(double))};
+  *self = (design){dimension, samples, allocate(samples * dimension, sizeof(double))};
+  regression_create(&self->fit, FIT_FULL, dimension, samples);
 }
 
 void design_destroy(design *self) {
   free(self->normals);
-  free(self->features);
-  free(self->gram);
+  regression_destroy(&self->fit);
 }
 
 void design_draw_independent(design *self, uint64_t key) {
@@ -46,19 +40,11 @@ void design_draw_independent(design *self, uint64_t key) {
 }
 
 void design_draw(design *self, uint64_t key) {
-  size_t d = self->dimension, terms = self->terms, drawn = (self->samples + 1) / 2 * d;
+  size_t d = self->dimension, drawn = (self->samples + 1) / 2 * d;
   normals_fill(key, self->normals, drawn);
   for (size_t i = drawn; i < self->samples * d; i++)
     self->normals[i] = -self->normals[i - drawn];
-  memset(self->gram, 0, terms * terms * sizeof(double));
-  for (size_t s = 0; s < self->samples; s++) {
-    double *features = self->features + s * terms;
-    quadratic_features(self->normals + s * d, d, features);
-    for (size_t i = 0; i < terms; i++)
-      for (size_t j = 0; j <= i; j++)
-        self->gram[i * terms + j] += features[i] * features[j];
-  }
-  cholesky(self->gram, terms); /* there are at least twice as many samples as terms */
+  regression_place(&self->fit, self->normals, NULL, self->samples);
 }
 
 void design_place(const design *self, belief at, double *points) {
@@ -66,24 +52,6 @@ void design_place(const design *self, belief at, double *points) {
   for (size_t s = 0; s < self->samples; s++)
     for (size_t i = 0; i < d; i++)
       points[s * d + i] = at.mean[i] + dot(at.factor + i * d, self->normals + s * d, d);
-}
-
-static void fit_quadratic(const design *at, const double *losses, double *fit) {
-  memset(fit, 0, at->terms * sizeof(double));
-  for (size_t s = 0; s < at->samples; s++)
-    for (size_t i = 0; i < at->terms; i++)
-      fit[i] += at->features[s * at->terms + i] * (losses[s] - losses[0]);
-  solve_lower(at->gram, at->terms, fit);
-  solve_transposed(at->gram, at->terms, fit);
-  fit[0] += losses[0]; /* left out above, so that a large offset costs no digits */
-}
-
-double flow_misfit(const design *at, const double *losses) {
-  double fit[MAX_TERMS], squares = 0;
-  fit_quadratic(at, losses, fit);
-  for (size_t s = 0; s < at->samples; s++)
-    squares += pow(losses[s] - dot(at->features + s * at->terms, fit, at->terms), 2);
-  return sqrt(squares / (double)(at->samples - at->terms));
 }
 
 /* Of diagonal * I + time * hessian. */
@@ -109,10 +77,12 @@ static bool try_step(const double *fit, size_t d, double time, double radius, do
   return dot(pull, pull, d) <= radius * radius;
 }
 
-double flow_step(belief self, const design *at, const double *losses, double most, double radius) {
+double flow_step(belief self, design *at, const double *losses, double most, double radius) {
   size_t d = self.dimension;
-  double fit[MAX_TERMS], root[MAX_LATENT * MAX_LATENT], pull[MAX_LATENT], time = most;
-  fit_quadratic(at, losses, fit);
+  const double *fit = at->fit.coefficients;
+  double root[MAX_LATENT * MAX_LATENT], pull[MAX_LATENT], time = most;
+  if (!regression_fit(&at->fit, losses))
+    return 0;
   for (int halvings = 0; !try_step(fit, d, time, radius, root, pull); halvings++) {
     if (halvings == MOST_HALVINGS)
       return 0;

@@ -7,7 +7,7 @@
 #ifndef BAYES_FILTER_FLOW_H
 #define BAYES_FILTER_FLOW_H
 
-#include "numerics/algebra.h"
+#include "numerics/regression.h"
 
 #include <stdint.h>
 
@@ -34,10 +34,9 @@ enum { MAX_LATENT = 24 };
 
 /* Standard normal samples, which any number of beliefs share. */
 typedef struct {
-  size_t dimension, samples, terms;
-  double *normals;  /* [sample][axis] */
-  double *features; /* [sample][term] */
-  double *gram;     /* of the features, as its Cholesky factor */
+  size_t dimension, samples;
+  double *normals; /* [sample][axis] */
+  regression fit;  /* to the losses of the latest flow_step */
 } design;
 
 void design_create(design *self, size_t dimension, size_t samples);
@@ -50,9 +49,7 @@ void design_place(const design *self, belief at, double *points);
 
 /* Flows for `most`, or less if the mean would move more than `radius` deviations or the spread
  * change much. Returns the time taken, or 0 if the losses allow no step. */
-double flow_step(belief self, const design *at, const double *losses, double most, double radius);
-/* The deviation of what the quadratic leaves of the losses. */
-double flow_misfit(const design *at, const double *losses);
+double flow_step(belief self, design *at, const double *losses, double most, double radius);
 /* The paper's: one Euler step in each axis's mean and log deviation, from the raw losses. */
 void flow_step_as_published(belief self, const design *at, const double *losses, double rate);
 

@@ -1,49 +1,46 @@
 #include "bayes/posterior/gaussian_fit.h"
 
 #include "base/moments.h"
-#include "numerics/algebra.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* The misfit is known only from the points beyond the terms: to a tenth of itself, with so many. */
+enum { SPARE_POINTS = 50 };
+
 static void regress(gaussian_fit *self, const cloud *source) {
-  size_t d = source->dimension, n = source->count, terms = quadratic_terms(d);
-  double *features = allocate((n + terms) * terms + n, sizeof *features);
-  double *gram = features + n * terms, *left = gram + terms * terms, y[MOST_UNKNOWNS];
+  size_t d = source->dimension, n = source->count;
+  double *whitened = allocate(n * d, sizeof *whitened);
   moments losses = {0};
   for (size_t i = 0; i < n; i++) {
-    component_whiten(proposal_component(&self->frame, 0), d, source->points + i * d, y);
-    quadratic_features(y, d, features + i * terms);
-    moments_add(&losses, left[i] = source->losses[i] - source->losses[0]);
+    component_whiten(proposal_component(&self->frame, 0), d, source->points + i * d,
+                     whitened + i * d);
+    moments_add(&losses, source->losses[i] - source->losses[0]);
   }
-  multiply(AT_B, terms, terms, n, 1, features, features, 0, gram);
-  combine_rows(features, n, terms, left, self->coefficients);
-  if (solve_positive(gram, terms, self->coefficients)) {
-    multiply(A_B, n, 1, terms, -1, features, self->coefficients, 1, left);
-    self->misfit = fmin(sqrt(dot(left, left, n) / (double)(n - terms)), INFINITY);
+  regression_create(&self->quadratic, FIT_FULL, d, n);
+  regression_place(&self->quadratic, whitened, NULL, n);
+  if (self->quadratic.is_well_posed && regression_fit(&self->quadratic, source->losses)) {
+    self->misfit = regression_misfit(&self->quadratic);
     /* A few points that are far better than the fit may lie in another mode. */
     for (size_t i = 0; i < n; i++)
-      self->misfit = fmax(self->misfit, -left[i]);
+      self->misfit = fmax(self->misfit, -self->quadratic.residuals[i]);
     self->spread = sqrt(losses.squares / (double)n);
   }
-  free(features);
+  free(whitened);
 }
 
 void gaussian_fit_create(gaussian_fit *self, const cloud *source) {
-  size_t d = source->dimension, terms = quadratic_terms(d);
-  *self = (gaussian_fit){{d, 1, allocate(component_size(d), sizeof(double))},
-                         allocate(terms, sizeof(double)),
-                         INFINITY};
+  size_t d = source->dimension;
+  *self = (gaussian_fit){{d, 1, allocate(component_size(d), sizeof(double))}, .misfit = INFINITY};
   component frame = proposal_component(&self->frame, 0);
-  /* The misfit is known only from the points to spare. */
-  if (source->count >= terms + 50 && cloud_moments(source, frame) > 0 &&
+  if (source->count >= quadratic_terms(d) + SPARE_POINTS && cloud_moments(source, frame) > 0 &&
       component_factorise(frame, d))
     regress(self, source);
 }
 
 void gaussian_fit_destroy(gaussian_fit *self) {
   free(self->frame.values);
-  free(self->coefficients);
+  regression_destroy(&self->quadratic);
 }
 
 /* The precision, and its product with the mean, in the frame's deviations. A uniform prior gets a
@@ -53,11 +50,10 @@ static void add_up(const gaussian_fit *self, const prior *before, double tempera
   const double weak = 0.5;
   size_t d = before->dimension;
   component frame = proposal_component(&self->frame, 0);
-  const double *hessian = self->coefficients + 1 + d;
   for (size_t i = 0; i < d; i++) {
-    pull[i] = -temperature * self->coefficients[1 + i];
+    pull[i] = -temperature * self->quadratic.coefficients[1 + i];
     for (size_t j = 0; j <= i; j++)
-      precision[i * d + j] = temperature * *hessian++;
+      precision[i * d + j] = temperature * regression_hessian(&self->quadratic, i, j);
   }
   for (size_t k = 0; k < d; k++) {
     const marginal *own = &before->unknowns[k].marginal;

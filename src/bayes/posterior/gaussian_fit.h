@@ -6,12 +6,13 @@
 
 #include "bayes/posterior/cloud.h"
 #include "bayes/posterior/prior.h"
+#include "numerics/regression.h"
 
 typedef struct {
-  proposal frame;       /* the cloud's own Gaussian, in whose deviations the quadratic is */
-  double *coefficients; /* the constant, the gradient, and the Hessian's lower triangle */
-  double misfit;        /* how far it may be from the loss; infinite without a fit */
-  double spread;        /* that of the loss itself */
+  proposal frame; /* the cloud's own Gaussian, in whose deviations the quadratic is */
+  regression quadratic;
+  double misfit; /* how far it may be from the loss; infinite without a fit */
+  double spread; /* that of the loss itself */
 } gaussian_fit;
 
 /* Every point counts alike, so that a light one in another mode spoils the fit. */
