@@ -24,7 +24,7 @@ extern "C" {
 #endif
 
 /* The version of this header. dsml_interface gives the library's, which is at least as high. */
-#define DSML_INTERFACE 1
+#define DSML_INTERFACE 2
 
 #define DSML_API __attribute__((visibility("default")))
 
@@ -77,6 +77,13 @@ DSML_API int dsml_seeds(dsml_search *search, const uint64_t **seeds);
 DSML_API int dsml_tell(dsml_search *search, const double *scores, size_t count);
 /* One point of the batch, by its place there. The order of telling changes no result. */
 DSML_API int dsml_tell_one(dsml_search *search, size_t index, const dsml_evaluation *evaluation);
+
+/* Since interface 2. Shows other nodes that the search still holds its folder, and flushes what has
+ * been told to the disk. Telling does both, but a folder that is silent for 15 s may be taken over,
+ * so call this every second or so during a longer evaluation. It alone may be called from a second
+ * thread at any time before dsml_close, and it leaves valid what other calls gave. Without a
+ * folder, or once the run has ended, it does nothing. */
+DSML_API int dsml_keep_alive(dsml_search *search);
 
 /* What these give lasts until the next call on the search. */
 /* The answer so far, and its score; NAN before there is one. */

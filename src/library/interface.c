@@ -6,7 +6,6 @@
 #include "library/loop.h"
 
 #include <locale.h>
-#include <pthread.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,9 +23,18 @@ static void leave_call(double bytes) {
   longjmp(*way_out, 1);
 }
 
+static void take_files(void) {
+  pthread_mutex_lock(&files);
+}
+
+static void release_files(void) {
+  pthread_mutex_unlock(&files);
+}
+
 __attribute__((constructor)) static void prepare(void) {
   memory_exhausted = leave_call;
   plain_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+  pthread_atfork(take_files, release_files, release_files);
 }
 
 typedef struct {
@@ -38,11 +46,9 @@ typedef struct {
 
 typedef bool action(arguments *call, error *err);
 
-static int shielded(action *act, arguments *call, bool uses_files) {
+static int shielded(action *act, arguments *call) {
   jmp_buf here;
   locale_t hosts = uselocale(plain_locale);
-  if (uses_files)
-    pthread_mutex_lock(&files);
   way_out = &here;
   volatile bool ok = false;
   if (!setjmp(here))
@@ -50,8 +56,6 @@ static int shielded(action *act, arguments *call, bool uses_files) {
   else
     call->search = NULL; /* what it holds may be half made, so it is never touched again */
   way_out = NULL;
-  if (uses_files)
-    pthread_mutex_unlock(&files);
   uselocale(hosts);
   return ok ? DSML_SUCCESS : last_error.status == STATUS_USAGE ? DSML_BAD_INPUT : DSML_RUN_FAILED;
 }
@@ -63,14 +67,35 @@ static int refuse(exit_status status, const char *message) {
 
 #define NULL_ARGUMENT "an argument is NULL"
 
-static int on_search(action *act, arguments call, bool has_arguments, bool uses_files) {
+/* The search's turn is taken last, so that waiting for another search stops no heartbeat. */
+static int take_turn(action *act, arguments call, bool uses_files) {
   dsml_search *search = call.search;
-  if (!search || !has_arguments)
-    return refuse(STATUS_USAGE, NULL_ARGUMENT);
-  if (search->is_broken)
-    return refuse(STATUS_FAILED, "the search has failed, and can only be closed");
-  int status = shielded(act, &call, uses_files || search->folder);
-  search->is_broken |= search->is_lost = !call.search;
+  if (uses_files)
+    take_files();
+  if (search->folder)
+    pthread_mutex_lock(&search->turn);
+  int status = search->is_broken
+                   ? refuse(STATUS_FAILED, "the search has failed, and can only be closed")
+                   : shielded(act, &call);
+  if (!call.search)
+    search->is_broken = search->is_lost = true;
+  if (search->folder)
+    pthread_mutex_unlock(&search->turn);
+  if (uses_files)
+    release_files();
+  return status;
+}
+
+static int on_search(action *act, arguments call, bool has_arguments, bool uses_files) {
+  return call.search && has_arguments ? take_turn(act, call, uses_files || call.search->folder)
+                                      : refuse(STATUS_USAGE, NULL_ARGUMENT);
+}
+
+/* For a call that makes or frees its search. */
+static int on_files(action *act, arguments *call) {
+  take_files();
+  int status = shielded(act, call);
+  release_files();
   return status;
 }
 
@@ -96,6 +121,7 @@ static bool discard(arguments *call, error *err) {
 static bool create(arguments *call, error *err) {
   dsml_search *self = call->search = allocate(1, sizeof *self);
   self->text = text_copy(call->in);
+  pthread_mutex_init(&self->turn, NULL);
   self->job_folder = path_absolute(".");
   self->folder = call->more ? path_absolute(call->more) : NULL;
   return loop_open(self, NULL, err) || !discard(call, err);
@@ -124,7 +150,7 @@ static bool load(arguments *call, error *err) {
 }
 
 static int open_search(action *act, dsml_search **search, arguments call) {
-  int status = search && call.in ? shielded(act, &call, true) : refuse(STATUS_USAGE, NULL_ARGUMENT);
+  int status = search && call.in ? on_files(act, &call) : refuse(STATUS_USAGE, NULL_ARGUMENT);
   if (search)
     *search = call.search;
   return status;
@@ -145,8 +171,17 @@ static bool close_search(arguments *call, error *err) {
 }
 
 int dsml_close(dsml_search *search) {
-  return search && !search->is_lost ? shielded(close_search, &(arguments){search}, search->folder)
-                                    : DSML_SUCCESS;
+  return search && !search->is_lost ? on_files(close_search, &(arguments){search}) : DSML_SUCCESS;
+}
+
+static bool keep_alive(arguments *call, error *err) {
+  return loop_beat(call->search, err);
+}
+
+int dsml_keep_alive(dsml_search *search) {
+  return !search          ? refuse(STATUS_USAGE, NULL_ARGUMENT)
+         : search->folder ? take_turn(keep_alive, (arguments){search}, false)
+                          : DSML_SUCCESS;
 }
 
 size_t dsml_dimension(const dsml_search *search) {

@@ -183,15 +183,23 @@ bool loop_tell(dsml_search *self, size_t index, const dsml_evaluation *told, err
   return !self->is_broken;
 }
 
+bool loop_beat(dsml_search *self, error *err) {
+  if (!self->folder || self->ended)
+    return true;
+  if (!recording_keep_up(&self->kept.recording, INFINITY, err) ||
+      !lock_renew(&self->kept.lock, err))
+    return false;
+  self->beat_at = clock_now();
+  return write_status(self, err);
+}
+
 bool loop_keep_up(dsml_search *self, error *err) {
   if (!self->folder || self->ended)
     return true;
   double now = clock_now();
-  bool beat_is_due = now - self->beat_at >= 1;
-  self->beat_at = beat_is_due ? now : self->beat_at;
   return recording_keep_up(&self->kept.recording, now, err) &&
          (now - self->saved_at < self->job->checkpoint_every || save(self, err)) &&
-         (!beat_is_due || (lock_renew(&self->kept.lock, err) && write_status(self, err)));
+         (now - self->beat_at < 1 || loop_beat(self, err));
 }
 
 const double *loop_best(dsml_search *self, double *score) {

@@ -6,8 +6,11 @@
 #include "library/caller.h"
 #include "store/run_folder.h"
 
+#include <pthread.h>
+
 struct dsml_search {
   char *text, *job_folder, *folder; /* the last is NULL if it has none */
+  pthread_mutex_t turn;             /* of a search with a folder, for dsml_keep_alive */
   setting_list given;
   job *job;
   run run;
@@ -34,6 +37,8 @@ void loop_destroy(dsml_search *self);
 bool loop_tell(dsml_search *self, size_t index, const dsml_evaluation *told, error *err);
 /* Saves, and renews the folder's lock, when those are due. */
 bool loop_keep_up(dsml_search *self, error *err);
+/* Syncs the journal and renews the lock, at once. */
+bool loop_beat(dsml_search *self, error *err);
 
 double loop_seconds(const dsml_search *self);
 const double *loop_best(dsml_search *self, double *score);

@@ -8,9 +8,15 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 static const double poll_seconds = 0.05;
+
+/* A file lock belongs to the process: it admits a second caller there, and is lost when any
+ * descriptor of the file is closed. So this list is asked first. The other kind, F_OFD_SETLK, would
+ * outlive a killed process in the workers that it had forked. */
+static folder_lock *held;
 
 typedef struct {
   long pid;
@@ -21,7 +27,7 @@ typedef struct {
 static owner this_process(void) {
   struct timespec now;
   clock_gettime(CLOCK_REALTIME, &now);
-  owner self = {getpid(), (double)now.tv_sec + 1e-9 * (double)now.tv_nsec, ""};
+  owner self = {getpid(), (double)now.tv_sec + 1e-9 * (double)now.tv_nsec};
   gethostname(self.host, sizeof self.host - 1);
   return self;
 }
@@ -42,11 +48,12 @@ static bool owner_read(const char *folder, owner *found) {
   return found->pid > 0;
 }
 
-static bool sign(const char *folder, error *err) {
-  owner self = this_process();
-  char *path = path_join(folder, OWNER_FILE);
-  char *text = text_format("%ld %.6f %s", self.pid, self.signed_at, self.host);
+static bool sign(folder_lock *self, error *err) {
+  owner now = this_process();
+  char *path = path_join(self->folder, OWNER_FILE);
+  char *text = text_format("%ld %.17g %s", now.pid, now.signed_at, now.host);
   bool ok = file_replace(path, text, err);
+  self->signed_at = ok ? now.signed_at : self->signed_at;
   free(text);
   free(path);
   return ok;
@@ -107,60 +114,79 @@ static lock_answer lock_file(int file) {
   return LOCK_DENIED;
 }
 
-static bool is_ours(const char *folder) {
-  owner self = this_process(), found;
-  return owner_read(folder, &found) && found.pid == self.pid && strcmp(found.host, self.host) == 0;
+static bool is_held_here(const char *folder) {
+  char *path = path_join(folder, LOCK_FILE);
+  struct stat wanted, each;
+  const folder_lock *lock = stat(path, &wanted) == 0 ? held : NULL;
+  while (lock && !(lock->pid == getpid() && fstat(lock->file, &each) == 0 &&
+                   each.st_dev == wanted.st_dev && each.st_ino == wanted.st_ino))
+    lock = lock->next;
+  free(path);
+  return lock;
+}
+
+static bool is_ours(const folder_lock *self) {
+  owner found;
+  return owner_read(self->folder, &found) && found.pid == getpid() &&
+         found.signed_at == self->signed_at;
 }
 
 static bool refuse(const char *folder, error *err) {
-  return FAIL(err, STATUS_USAGE, "%s is in use by another dsml-train; see dsml status", folder);
+  return FAIL(err, STATUS_USAGE, "%s is in use by another run; see dsml status", folder);
 }
 
-static bool claim(const char *folder, lock_answer answer, error *err) {
-  if (answer == LOCK_DENIED || owner_answers(folder, answer == LOCK_GRANTED))
-    return refuse(folder, err);
-  if (!sign(folder, err))
+static bool claim(folder_lock *self, error *err) {
+  lock_answer answer = lock_file(self->file);
+  if (answer == LOCK_DENIED || owner_answers(self->folder, answer == LOCK_GRANTED))
+    return refuse(self->folder, err);
+  if (!sign(self, err))
     return false;
   /* Of two that start together, the later signature stands. */
   if (answer == LOCK_UNSUPPORTED)
     clock_sleep(poll_seconds);
-  return is_ours(folder) || refuse(folder, err);
+  return is_ours(self) || refuse(self->folder, err);
 }
 
 bool lock_take(folder_lock *self, const char *folder, error *err) {
   *self = (folder_lock){0};
   if (!folder_make(folder, err))
     return false;
+  if (is_held_here(folder))
+    return FAIL(err, STATUS_USAGE,
+                "%s is in use by another search of this process; close that one first", folder);
   int file = open_lock(folder, O_RDWR | O_CREAT);
   if (file < 0)
     return FAIL(err, errno == ENOSPC || errno == EDQUOT ? STATUS_FAILED : STATUS_USAGE,
                 "%s: cannot write here: %s", folder, strerror(errno));
-  if (!claim(folder, lock_file(file), err)) {
-    close(file);
-    return false;
-  }
-  *self = (folder_lock){text_copy(folder), file};
-  return true;
+  *self = (folder_lock){text_copy(folder), file, getpid(), .next = held};
+  held = self;
+  if (claim(self, err))
+    return true;
+  lock_release(self);
+  return false;
 }
 
 bool lock_check(const folder_lock *self, error *err) {
   /* A read that merely fails is no reason to give up. */
   owner found;
   bool unreadable = !owner_read(self->folder, &found) && folder_has(self->folder, OWNER_FILE);
-  return unreadable || is_ours(self->folder) ||
-         FAIL(err, STATUS_FAILED, "%s has been moved, or taken over by another dsml-train",
-              self->folder);
+  return unreadable || is_ours(self) ||
+         FAIL(err, STATUS_FAILED, "%s has been moved, or taken over by another run", self->folder);
 }
 
-bool lock_renew(const folder_lock *self, error *err) {
-  return lock_check(self, err) && sign(self->folder, err);
+bool lock_renew(folder_lock *self, error *err) {
+  return lock_check(self, err) && sign(self, err);
 }
 
 void lock_release(folder_lock *self) {
   if (!self->folder)
     return;
-  if (is_ours(self->folder))
+  if (is_ours(self))
     folder_remove(self->folder, OWNER_FILE);
+  folder_lock **link = &held;
+  while (*link != self)
+    link = &(*link)->next;
+  *link = self->next;
   close(self->file);
   free(self->folder);
   *self = (folder_lock){0};
@@ -169,6 +195,8 @@ void lock_release(folder_lock *self) {
 bool lock_is_held(const char *folder) {
   /* Generous, since a login node may see a file a minute late. */
   const double longest_silence = 120;
+  if (is_held_here(folder))
+    return true;
   int file = open_lock(folder, O_RDONLY);
   struct flock holder = {.l_type = F_RDLCK};
   bool has_locks = file >= 0 && fcntl(file, F_GETLK, &holder) == 0;

@@ -1,11 +1,16 @@
 /* <dsml/dsml.h>, as a program uses it. */
+#include "base/files.h"
+#include "base/text.h"
+#include "store/lock.h"
 #include "support/suite.h"
 
 #include <dsml/dsml.h>
 #include <math.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { DIMENSION = 3, MOST = 1000 };
@@ -133,5 +138,80 @@ START_TEST(bad_input_is_named_and_harms_nothing) {
 }
 END_TEST
 
-RUN_TESTS(saving_loading_and_the_order_of_telling_change_no_bit, two_searches_run_on_two_threads,
+static void tell_batch(dsml_search *search, size_t *count) {
+  const double *points;
+  double scores[MOST];
+  ck_assert_msg(!dsml_ask(search, count, &points), "%s", dsml_error());
+  for (size_t i = 0; i < *count; i++)
+    scores[i] = ripples(points + i * DIMENSION);
+  ck_assert_msg(!dsml_tell(search, scores, *count), "%s", dsml_error());
+}
+
+START_TEST(a_folder_has_one_owner_within_a_process) {
+  char folder[] = "/tmp/dsml-test-XXXXXX", *alias = path_join(mkdtemp(folder), "../");
+  text_append(&alias, "%s", folder + strlen("/tmp/"));
+  dsml_search *first, *second;
+  size_t count;
+  ck_assert_int_eq(dsml_create(&first, SEARCH, folder), DSML_SUCCESS);
+  assert_refused(dsml_create(&second, SEARCH, alias), "another search of this process");
+  pid_t child = fork();
+  if (!child)
+    _exit(lock_is_held(folder));
+  int status;
+  ck_assert(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 1);
+  tell_batch(first, &count);
+  ck_assert_int_eq(dsml_close(first), DSML_SUCCESS);
+  ck_assert_int_eq(dsml_create(&first, SEARCH, alias), DSML_SUCCESS);
+
+  /* One whose folder was removed leaves the next owner's alone. */
+  tree_remove(folder);
+  ck_assert_int_eq(dsml_create(&second, SEARCH, folder), DSML_SUCCESS);
+  ck_assert_int_eq(dsml_keep_alive(first), DSML_RUN_FAILED);
+  dsml_close(first);
+  ck_assert_int_eq(dsml_keep_alive(second), DSML_SUCCESS);
+  ck_assert_int_eq(dsml_close(second), DSML_SUCCESS);
+  tree_remove(folder);
+  free(alias);
+}
+END_TEST
+
+static atomic_int beats, failed_beats, stops_beating;
+
+static void *keep_alive(void *search) {
+  for (; !stops_beating; beats++) {
+    failed_beats += dsml_keep_alive(search) != DSML_SUCCESS;
+    usleep(200);
+  }
+  return NULL;
+}
+
+START_TEST(another_thread_keeps_the_folder_alive_and_changes_no_bit) {
+  char folder[] = "/tmp/dsml-test-XXXXXX", *owner = path_join(mkdtemp(folder), ".owner");
+  dsml_search *search;
+  ck_assert_int_eq(dsml_create(&search, SEARCH, folder), DSML_SUCCESS);
+  uint32_t signature = file_checksum(owner);
+  ck_assert_int_eq(dsml_keep_alive(search), DSML_SUCCESS);
+  ck_assert_uint_ne(file_checksum(owner), signature);
+  pthread_t thread;
+  ck_assert_int_eq(pthread_create(&thread, NULL, keep_alive, search), 0);
+  while (!beats)
+    usleep(200);
+  for (size_t count = 1; count;)
+    tell_batch(search, &count);
+  stops_beating = 1;
+  pthread_join(thread, NULL);
+  course alone = {SEARCH};
+  follow(&alone);
+  const double *answer;
+  ck_assert(!failed_beats && !dsml_best(search, &answer, &(double){0}));
+  ck_assert_mem_eq(answer, alone.answer, sizeof alone.answer);
+  ck_assert_int_eq(dsml_close(search), DSML_SUCCESS);
+  tree_remove(folder);
+  free(owner);
+}
+END_TEST
+
+RUN_TESTS(a_folder_has_one_owner_within_a_process,
+          another_thread_keeps_the_folder_alive_and_changes_no_bit,
+          saving_loading_and_the_order_of_telling_change_no_bit, two_searches_run_on_two_threads,
           bad_input_is_named_and_harms_nothing)
