@@ -88,6 +88,13 @@ typedef struct {
   bool judges_failures;            /* whether its own doubts say when failed scores matter */
   bool takes_evaluations;          /* whether it reads start.evaluations */
   bool takes_totals, takes_opaque; /* whether it serves a system with those, or such a state */
+  system_needs needs;
+  bool needs_steps;     /* whether it selects among copies of a state that noise has driven apart */
+  bool asks_for_points; /* whether its rounds are points to score, as the library's caller can */
+  bool answers_with_best; /* whether any point that scores better is a better answer */
+  bool keeps_evaluations; /* whether their rows are part of its result, however cheap they are */
+  const char *slots_key;  /* the key that gives it slots, if any */
+  const char *stream_key; /* that of a file which is meant to grow between starts, if any */
 
   /* Reads the options. On failure, a bad option included, returns NULL with a whole message. */
   void *(*create)(algorithm_setup *setup, error *err);

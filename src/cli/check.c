@@ -152,8 +152,8 @@ static bool check_clones(checker *self, error *err) {
   int64_t steps = self->probe.steps;
   if (!steps)
     return true;
-  bool diverge, needed = strcmp(self->probe.job->algorithm->table, "dsml") == 0 &&
-                         !self->system->lineage.has_parameters;
+  bool diverge,
+      needed = self->probe.job->algorithm->needs_steps && !self->system->lineage.has_parameters;
   for (;; steps *= 4) {
     if (!probe_clones_diverge(&self->probe, steps, &diverge, err))
       return false;

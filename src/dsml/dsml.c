@@ -197,6 +197,8 @@ static void advise(void *state, int working, char **text) {
 const algorithm dsml_algorithm = {.table = "dsml",
                                   .width_key = "dsml.mutants",
                                   .takes_opaque = true,
+                                  .needs = {.inherited_parameters = true},
+                                  .needs_steps = true,
                                   .create = create,
                                   .destroy = destroy,
                                   .bind = bind,

@@ -162,17 +162,11 @@ static void warn_of_unused(const dsml_settings *self, options *job) {
     options_warn_unused(job, "dsml.max_tau", "without a tuner");
   if (self->tuner == TUNER_OFF || self->tuner == TUNER_RACE)
     options_warn_unused(job, "dsml.tuner_rate", "without an rdsa or cns tuner");
-  if (self->system->parameters.count && !self->system->lineage.has_parameters)
-    options_warn(job, "[parameters] never reach the system, since " MUTATION_KEY " is false");
 }
 
 bool dsml_settings_read(dsml_settings *self, const algorithm_setup *setup, error *err) {
   options *job = setup->job;
   *self = (dsml_settings){.system = setup->system, .run = setup, .parallel = setup->parallel};
-  if (!setup->system->table.step)
-    options_reject(job, "dsml",
-                   "needs a system that takes steps, and %s is an objective: use [cns]",
-                   setup->system->table.name);
   self->selection =
       (selection_rule)options_choice(job, "dsml.selection", "future|present|fixed|replicator|none",
                                      SELECT_FUTURE, "how mutants are scored and chosen");

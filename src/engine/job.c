@@ -71,14 +71,10 @@ static void read_history_options(job *self, options *in) {
 /* A wider point makes a table that nothing opens, and soon fills a disk. */
 static void read_record_options(job *self, options *in) {
   const size_t widest_by_default = 1000, dimension = job_dimension(self);
-  /* A posterior's predictive bands come from the outputs of its evaluations. */
-  bool pays = self->system->bridge || options_has(in, "posterior");
+  bool pays = self->system->bridge || self->algorithm->keeps_evaluations;
   self->keeps_evaluations =
       options_flag(in, "run.evaluations", pays && dimension && dimension <= widest_by_default,
                    "whether to keep a row for each evaluation");
-  if (options_has(in, "start.evaluations") && !self->algorithm->takes_evaluations)
-    options_reject(in, "start.evaluations", "needs [cns], and this job has [%s]",
-                   self->algorithm->table);
 }
 
 static bool claim_history(job *self, error *err) {
@@ -92,24 +88,28 @@ static bool claim_history(job *self, error *err) {
                       err);
 }
 
-static bool choose_algorithm(job *self, error *err) {
+static const algorithm *find_algorithm(const options *in) {
+  const algorithm *const *entry = algorithms;
+  while (*entry && !options_has(in, (*entry)->table))
+    entry++;
+  return *entry;
+}
+
+static bool check_algorithm(job *self, error *err) {
   options *in = &self->options;
   char *tables = NULL;
   for (const algorithm *const *entry = algorithms; *entry; entry++) {
-    text_append(&tables, "%s[%s]", tables ? " or " : "", (*entry)->table);
-    if (!options_has(in, (*entry)->table))
-      continue;
-    if (self->algorithm)
-      options_reject(in, (*entry)->table, "cannot stand beside [%s]: a job has one algorithm",
+    const char *table = (*entry)->table;
+    text_append(&tables, "%s[%s]", tables ? " or " : "", table);
+    if (self->algorithm && *entry != self->algorithm && options_has(in, table))
+      options_reject(in, table, "cannot stand beside [%s]: a job has one algorithm",
                      self->algorithm->table);
-    self->algorithm = *entry;
-  }
-  /* A misspelt heading is the likeliest reason to have none. */
-  for (size_t i = 0; !self->algorithm && i < in->given->count; i++)
-    for (const algorithm *const *entry = algorithms; *entry; entry++)
-      if (text_distance(in->given->items[i].key, (*entry)->table) <= 2)
+    /* A misspelt heading is the likeliest reason to have none. */
+    for (size_t i = 0; !self->algorithm && i < in->given->count; i++)
+      if (text_distance(in->given->items[i].key, table) <= 2)
         options_reject(in, in->given->items[i].key, "is an unknown table; did you mean [%s]?",
-                       (*entry)->table);
+                       table);
+  }
   bool ok = options_check(in, err) &&
             (self->algorithm ||
              FAIL(err, STATUS_USAGE, "%s: add a table %s; it may be empty", in->source, tables));
@@ -122,26 +122,42 @@ static bool choose_algorithm(job *self, error *err) {
 static bool admit_dimension(job *self, error *err) {
   options *in = &self->options;
   const setting *given = settings_find(in->given, "system.dimension");
-  if (!given || !(given->value.real >= 1e6 && given->value.real <= 1e9) ||
-      options_has(in, "system.library"))
-    return true;
+  return !given || !(given->value.real >= 1e6 && given->value.real <= 1e9) ||
+         options_has(in, "system.library") || !self->algorithm || !self->algorithm->admits ||
+         self->algorithm->admits(in, given->value.real, self->memory, err);
+}
+
+/* The algorithms that declare a flag, as "[a] or [b]". */
+#define TABLES_WITH(in, flag) tables_with(in, offsetof(algorithm, flag))
+static const char *tables_with(options *in, size_t flag) {
+  const char *tables = "";
   for (const algorithm *const *entry = algorithms; *entry; entry++)
-    if ((*entry)->admits && options_has(in, (*entry)->table))
-      return (*entry)->admits(in, given->value.real, self->memory, err);
-  return true;
+    if (*(const bool *)((const char *)*entry + flag))
+      tables = options_key(in, "%s%s[%s]", tables, *tables ? " or " : "", (*entry)->table);
+  return tables;
 }
 
 static bool check_match(job *self, error *err) {
-  const algorithm *table = self->algorithm;
-  if (self->system->opaque && !table->takes_opaque)
-    options_reject(&self->options, table->table, "cannot train a stateful model: use [dsml]");
-  if (self->system->totals && !table->takes_totals)
-    options_reject(&self->options, table->table, "cannot train a system with totals: use [cns]");
-  if (options_has(&self->options, "constraints") && !table->takes_constraints)
-    options_reject(&self->options, "constraints", "needs [cns], and this job has [%s]",
-                   table->table);
-  constraints_read(&self->constraints, &self->options);
-  return options_finish(&self->options, "constraints", err);
+  const algorithm *own = self->algorithm;
+  options *in = &self->options;
+  if (self->system->opaque && !own->takes_opaque)
+    options_reject(in, own->table, "cannot train a stateful model: use %s",
+                   TABLES_WITH(in, takes_opaque));
+  if (self->system->totals && !own->takes_totals)
+    options_reject(in, own->table, "cannot train a system with totals: use %s",
+                   TABLES_WITH(in, takes_totals));
+  if (own->needs_steps && !self->system->table.step)
+    options_reject(in, own->table,
+                   "needs a system that takes steps, and %s is an objective: use %s",
+                   self->system->table.name, TABLES_WITH(in, asks_for_points));
+  if (options_has(in, "constraints") && !own->takes_constraints)
+    options_reject(in, "constraints", "needs %s, and this job has [%s]",
+                   TABLES_WITH(in, takes_constraints), own->table);
+  if (options_has(in, "start.evaluations") && !own->takes_evaluations)
+    options_reject(in, "start.evaluations", "needs %s, and this job has [%s]",
+                   TABLES_WITH(in, takes_evaluations), own->table);
+  constraints_read(&self->constraints, in);
+  return options_finish(in, "constraints", err);
 }
 
 /* An opaque start is only named here, and made once the run has its folder. */
@@ -166,9 +182,17 @@ static bool prepare(job *self, system_opener *open_system, size_t workers, archi
   self->memory = (memory_budget){.limit = isnan(gigabytes) ? memory_available() : 1e9 * gigabytes,
                                  .source = in->source};
 
-  simulator_request request = {in, self->output, &self->memory, false, self->states_folder};
+  /* Without an algorithm the system is given every chance, so that the lack is what is reported. */
+  self->algorithm = find_algorithm(in);
+  simulator_request request = {in,
+                               self->output,
+                               &self->memory,
+                               false,
+                               self->states_folder,
+                               self->algorithm ? self->algorithm->needs
+                                               : (system_needs){.observations = true}};
   self->system = admit_dimension(self, err) ? open_system(&request, err) : NULL;
-  if (!self->system || !choose_algorithm(self, err) || !check_match(self, err))
+  if (!self->system || !check_algorithm(self, err) || !check_match(self, err))
     return false;
   if (!memory_claim(&self->memory, 3.0 * (double)self->system->state_bytes,
                     "make the system's state smaller", err))

@@ -19,10 +19,11 @@ double loop_seconds(const dsml_search *self) {
 
 static bool check_job(dsml_search *self, error *err) {
   options *keys = &self->job->options;
-  if (!options_has(keys, "cns") && !options_has(keys, "posterior"))
+  if (!self->job->algorithm->asks_for_points)
     options_reject(keys, self->job->algorithm->table, "needs dsml-train");
   if (self->job->setup.slots.count)
-    options_reject(keys, "cns.order", "must be \"generation\" here; by arrival needs dsml-train");
+    options_reject(keys, self->job->algorithm->slots_key,
+                   "must be \"generation\" here; by arrival needs dsml-train");
   return options_check(keys, err);
 }
 
@@ -213,7 +214,7 @@ const double *loop_best(dsml_search *self, double *score) {
                             : source->progress.score;
   /* A search that is stopped within a batch should not lose that batch's best. */
   bool scores_compare = (known.recorded || isnan(*score)) && !task->constraints.count &&
-                        options_has(&task->options, "cns");
+                        task->algorithm->answers_with_best;
   if (!scores_compare || isnan(self->leader_score) || source->phase != PHASE_TRAINING ||
       simulator_sign(task->system) * (self->leader_score - *score) <= 0)
     return task->algorithm->answer(task->search);

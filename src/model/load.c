@@ -45,7 +45,8 @@ simulator *simulator_open(const dsml_system *table, const bridge *way,
   if (!self->table.name)
     self->table.name = "the system";
   parameters_read(&self->parameters, request->job);
-  self->lineage.has_parameters = parameters_are_mutated(self->parameters.count, request->job);
+  self->needs = request->needs;
+  self->lineage.has_parameters = self->parameters.count && self->needs.inherited_parameters;
   self->states_folder = request->states_folder;
   self->hang_limit = request->describe_only ? INFINITY : hang_limit_of(request->job);
   bool ok = way || check_table(self, request->job->source, err);

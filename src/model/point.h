@@ -21,10 +21,4 @@ static inline size_t point_dimension(const dsml_setup *host, options *job, size_
   return (size_t)dimension;
 }
 
-/* Whether [inference] may fill what the job leaves open from its data. A worker's job has no
- * algorithm at all; rank 0 has seen to it that nothing is lacking. */
-static inline bool may_have_data(const options *job) {
-  return !options_has(job, "cns") && !options_has(job, "dsml") && !options_has(job, "posterior");
-}
-
 #endif

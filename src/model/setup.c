@@ -19,6 +19,10 @@ static options *job_of(dsml_setup *setup) {
   return ((host *)setup)->request->job;
 }
 
+const simulator *setup_target(const dsml_setup *setup) {
+  return ((const host *)setup)->target;
+}
+
 static const char *full_key(dsml_setup *setup, const char *key) {
   return options_key(job_of(setup), "system.%s", key);
 }

@@ -36,6 +36,12 @@ typedef struct {
   size_t offset;                         /* of those that stay out of the lanes */
 } lineage_layout;
 
+/* What an algorithm asks of a system, which must be known before that is set up. */
+typedef struct {
+  bool inherited_parameters; /* that each state carry its own values of [parameters] */
+  bool observations; /* that what the job leaves open become fields, to be filled from data */
+} system_needs;
+
 typedef struct simulator {
   dsml_system table;    /* entries that an older plug-in lacks are NULL */
   const bridge *bridge; /* NULL for a model in this process */
@@ -53,6 +59,7 @@ typedef struct simulator {
   size_t lane_fields;  /* the first so many are what calls see */
   const field *totals; /* NULL if it has none */
   lineage_layout lineage;
+  system_needs needs;
   const opaque_calls *opaque; /* NULL unless its state is */
   const char *states_folder;  /* where opaque states are stored */
   parameter_list parameters;
@@ -67,6 +74,7 @@ typedef struct {
   memory_budget *memory;
   bool describe_only; /* declare options and fields, and run nothing */
   const char *states_folder;
+  system_needs needs;
 } simulator_request;
 
 static inline double hang_limit_of(options *job) {

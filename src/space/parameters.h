@@ -37,15 +37,6 @@ static inline bool parameter_is_held(const parameter *self) {
   return !isnan(self->value) || self->lower == self->upper || self->spread == 0;
 }
 
-#define MUTATION_KEY "dsml.mutate_parameters"
-
-/* Whether states carry the parameters, for DSML to mutate. */
-static inline bool parameters_are_mutated(size_t count, options *job) {
-  return count && options_has(job, "dsml") &&
-         options_kept_flag(job, MUTATION_KEY, true, false,
-                           "whether [parameters] reach the system, and are mutated");
-}
-
 /* The choice that a value stands for, or NULL. */
 static inline const char *parameter_choice(const dsml_parameter *named, double value) {
   return value >= 0 && value < (double)named->choice_count ? named->choices[(size_t)value] : NULL;

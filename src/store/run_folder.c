@@ -11,8 +11,9 @@ static bool load(run_folder *self, run *source, archive *stored, error *err) {
   char *changed = identity_changed_files(source->files, stored), *rest = changed;
   for (const char *key; (key = strsep(&rest, "\n")) && *key;) {
     console_note("the file that %s names has changed since the checkpoint", key);
-    /* Rows are meant to be appended, and the filter refuses any other change. */
-    if (strcmp(key, "inference.data") != 0)
+    /* The algorithm itself refuses any change to its stream but added rows. */
+    const char *stream = source->job->algorithm->stream_key;
+    if (!stream || strcmp(key, stream) != 0)
       options_warn(&source->job->options,
                    "the file that %s names changed during the run, so earlier scores may not "
                    "compare with later ones",

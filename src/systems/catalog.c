@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "model/library.h"
-#include "systems/builtin/builtin.h"
 
 #include <glob.h>
 #include <stdlib.h>
@@ -11,6 +10,14 @@
 
 /* Systems with dependencies of their own are plug-ins here, one NAME.so each. */
 #define INSTALLED_SYSTEMS "lib/dsml/systems"
+
+/* Those that are compiled into the programs. Each is written against the public header alone. */
+extern const dsml_system ou_system, walk_system, taffy_system, wiener_system;
+extern const dsml_system sphere_system, ellipsoid_system, rosenbrock_system, rastrigin_system;
+static const dsml_system *const built_in_systems[] = {
+    &ou_system,        &walk_system,      &taffy_system,
+    &sphere_system,    &ellipsoid_system, &rosenbrock_system,
+    &rastrigin_system, &wiener_system,    NULL};
 
 char *catalog_names(void) {
   char *names = NULL;

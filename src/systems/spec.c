@@ -6,18 +6,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PART_JOB_FOLDER, PART_OUTPUT, PART_OPTIONS, PART_STATES, PARTS };
+enum { PART_JOB_FOLDER, PART_OUTPUT, PART_OPTIONS, PART_STATES, PART_NEEDS, PARTS };
 
 static bool concerns_system(const char *key) {
   return key_within(key, "system") || key_within(key, "parameters") ||
-         strcmp(key, MUTATION_KEY) == 0 || strcmp(key, "run.lanes") == 0 ||
-         strcmp(key, "run.hang_limit") == 0;
+         strcmp(key, "run.lanes") == 0 || strcmp(key, "run.hang_limit") == 0;
 }
 
 model_spec spec_of(const options *job, const char *output_folder, const simulator *system) {
   char *resolved = options_resolved(job, concerns_system);
+  char needs[] = {system->needs.inherited_parameters ? 'p' : '-',
+                  system->needs.observations ? 'o' : '-', 0};
   const char *parts[PARTS] = {job->folder, output_folder, resolved,
-                              system->opaque ? system->states_folder : ""};
+                              system->opaque ? system->states_folder : "", needs};
   model_spec self = {0};
   for (size_t i = 0; i < PARTS; i++) {
     size_t size = strlen(parts[i]) + 1;
@@ -44,8 +45,10 @@ loaded_system *spec_load(const model_spec *self, error *err) {
   bool parsed = toml_parse(text, strlen(text), source, &loaded->given, err);
   options_create(&loaded->options, &loaded->given, source, parts[PART_JOB_FOLDER]);
   loaded->memory.limit = INFINITY; /* rank 0 has checked it */
-  simulator_request request = {&loaded->options, parts[PART_OUTPUT], &loaded->memory, false,
-                               parts[PART_STATES]};
+  simulator_request request = {
+      &loaded->options,   parts[PART_OUTPUT],
+      &loaded->memory,    false,
+      parts[PART_STATES], {strchr(parts[PART_NEEDS], 'p'), strchr(parts[PART_NEEDS], 'o')}};
   loaded->system = parsed ? catalog_open(&request, err) : NULL;
   if (loaded->system)
     return loaded;

@@ -4,8 +4,8 @@
 
 #include "model/simulator.h"
 
-/* The job's folder, the output folder, the system's resolved options and the folder of its opaque
- * states, each ending in a NUL. */
+/* The job's folder, the output folder, the system's resolved options, the folder of its opaque
+ * states, and a letter for each of the algorithm's needs. Each ends in a NUL. */
 typedef struct {
   char *bytes;
   size_t size;

@@ -305,7 +305,6 @@ def test_input_past_a_limit_is_refused_quickly(witnessed, new_run):
 @pytest.mark.parametrize(
     ("job", "warning"),
     [
-        ('name = "walk"\n[dsml]\nmutate_parameters = false\n[parameters]\na = {}', "never reach"),
         ('name = "walk"\n[dsml]\nfixed_futures = 2', "dsml.fixed_futures has no effect"),
         ('name = "walk"\n[dsml]\nselection = "present"\ntau = 9', "dsml.tau has no effect"),
         ('name = "walk"\n[dsml]\n[run]\nmembers = 2', "run.members has no effect"),

@@ -206,6 +206,8 @@ static void advise(void *state, int working, char **text) {
 
 const algorithm inference_algorithm = {.table = "inference",
                                        .width_key = "inference.samples",
+                                       .needs = {.observations = true},
+                                       .stream_key = "inference.data",
                                        .admits = likelihood_admit,
                                        .create = create,
                                        .destroy = destroy,

@@ -303,7 +303,8 @@ static void advise(void *state, int working, char **text) {
 }
 
 const algorithm posterior_algorithm = {.table = "posterior",
-
+                                       .asks_for_points = true,
+                                       .keeps_evaluations = true, /* for predictive bands */
                                        .judges_failures = true,
                                        .admits = admits,
                                        .create = create,

@@ -5,6 +5,7 @@
 #include "bridges/command/model.h"
 #include "model/point.h"
 #include "model/recorder.h"
+#include "model/setup.h"
 #include "process/environment.h"
 #include "space/parameters.h"
 
@@ -44,10 +45,10 @@ static void list_placeholders(command_model *self) {
   own[PLACEHOLDER_LAST] = (placeholder){self->totals ? TOTALS : "steps", true, self->totals};
 }
 
-/* Under [inference], a placeholder that is no parameter comes from the data. */
+/* For an algorithm with observations, a placeholder that is no parameter comes from the data. */
 static void list_observed(command_model *self, options *job, const char *text) {
   char *name;
-  while (may_have_data(job) && !self->restart.name && !self->totals &&
+  while (self->may_observe && !self->restart.name && !self->totals &&
          self->observed_count < MOST_OBSERVED &&
          (name = template_unknown_name(text, self->placeholders, placeholder_count(self)))) {
     self->placeholders =
@@ -344,6 +345,7 @@ static void check_state(const command_model *self, options *job) {
 
 int command_setup(dsml_setup *host, options *job) {
   command_model *self = host->model = allocate(1, sizeof *self);
+  self->may_observe = setup_target(host)->needs.observations;
   *self = (command_model){.parameter_count = host->parameter_count,
                           .parameters = host->parameters,
                           .job_folder = host->job_folder,

@@ -51,7 +51,8 @@ typedef struct {
   size_t word_count, input_count;
   restart restart;
   size_t totals, residual_count;
-  size_t observed_count; /* of the fields after the point, which [inference] fills */
+  bool may_observe;
+  size_t observed_count; /* of the fields after the point, which the data fill */
   bool uses_seed, uses_steps;
   const char *job_folder, *stdin_name, *score_file, *score_label;
   text_list success_texts, failure_texts;

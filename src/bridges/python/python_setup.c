@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "bridges/python/python.h"
 #include "model/point.h"
+#include "model/setup.h"
 #include "process/environment.h"
 #include "space/parameters.h"
 
@@ -113,7 +114,7 @@ static void resolve_with_type(options *job, const char *key, const setting_value
   }
 }
 
-static void add_option(python_model *self, options *job) {
+static void add_option(python_model *self, const dsml_setup *host, options *job) {
   message *request = &self->request, *reply = &self->reply;
   const char *key = options_key(job, "system.%s", message_take_word(reply));
   option_kind kind = (option_kind)message_take_count(reply, TEXTS);
@@ -127,7 +128,7 @@ static void add_option(python_model *self, options *job) {
     add_value(request, job, key, kind, given ? NULL : written);
     if (given)
       resolve_with_type(job, key, &given->value);
-  } else if (usual == DEFAULT_OBSERVED && may_have_data(job)) {
+  } else if (usual == DEFAULT_OBSERVED && setup_target(host)->needs.observations) {
     message_add_integer(request, FROM_DATA);
   } else {
     message_add_integer(request, FROM_DEFAULT);
@@ -162,7 +163,7 @@ static bool read_options(python_model *self, const dsml_setup *host, options *jo
   message_add_integer(&self->request, takes_point ? (int64_t)point_dimension(host, job, usual) : 0);
   message_add_integer(&self->request, keeps_tensor_types(job));
   while (!reply->malformed && reply->read < reply->header.size)
-    add_option(self, job);
+    add_option(self, host, job);
   return python_reply_is_whole(self, err);
 }
 
@@ -210,7 +211,7 @@ static bool build(python_model *self, dsml_setup *host, options *job, error *err
     host->totals(host, totals);
     *APPEND(self->fields, self->field_count) = (python_field){totals, sizeof(double)};
   }
-  if (parameters_are_mutated(host->parameter_count, job))
+  if (setup_target(host)->lineage.has_parameters)
     *APPEND(self->fields, self->field_count) =
         (python_field){host->parameter_count, sizeof(double)};
   return python_reply_is_whole(self, err);
@@ -232,7 +233,7 @@ int python_setup(dsml_setup *host, options *job) {
   python_model *self = host->model = allocate(1, sizeof *self);
   const char *key;
   char *path = find_model(job, &key), *interpreter = find_interpreter(job, key);
-  bool is_mutated = parameters_are_mutated(host->parameter_count, job);
+  bool is_mutated = setup_target(host)->lineage.has_parameters;
   error err;
   if (!job->failed)
     self->process = runner_open(interpreter, job->folder, &self->number, &err);

@@ -1,7 +1,7 @@
 /* Examples from CSV: a row each, with one column to predict and the others as features. */
 #include "base/csv_table.h"
 #include "base/memory.h"
-#include "readers.h"
+#include "dataset.h"
 
 #include <float.h>
 #include <stdlib.h>

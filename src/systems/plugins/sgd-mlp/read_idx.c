@@ -1,7 +1,7 @@
 /* IDX, the format of MNIST, gzipped or not: two zero bytes, a type, a number of axes, each axis's
  * length in 32 bits, then the values. Everything is big-endian. */
 #include "base/memory.h"
-#include "readers.h"
+#include "dataset.h"
 
 #include <errno.h>
 #include <float.h>
