@@ -1,5 +1,5 @@
 find_package(ZLIB 1.2.9 REQUIRED)
-dsml_layer(base dsml::plugin ZLIB::ZLIB)
+dsml_layer(base dsml::plugin ZLIB::ZLIB Threads::Threads)
 
 # Where GNU libiconv is installed, as by conda or Spack, its header hides the C library's.
 find_library(ICONV_LIBRARY iconv)

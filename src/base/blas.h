@@ -4,7 +4,6 @@
 #define BASE_BLAS_H
 
 #include <stddef.h>
-#include <stdint.h>
 
 /* Matrices are column-major. The arguments of type size_t are the lengths of Fortran's strings. */
 void dgemm_(const char *form_a, const char *form_b, const int *m, const int *n, const int *k,
@@ -25,26 +24,11 @@ void dsyev_(const char *wanted, const char *triangle, const int *n, double *a, c
 void dposv_(const char *triangle, const int *n, const int *nrhs, double *a, const int *lda,
             double *b, const int *ldb, int *info, size_t);
 
-/* Weak, because which library is behind libblas may be settled only when the program starts. */
-__attribute__((weak)) void openblas_set_num_threads(int count);
-__attribute__((weak)) void flexiblas_set_num_threads(int count);
-__attribute__((weak)) void bli_thread_set_num_threads(int64_t count);
-__attribute__((weak)) void MKL_Set_Num_Threads(int count);
-__attribute__((weak)) int MKL_CBWR_Set(int mode);
-
-/* Threads would change the bits, and take cores from other ranks. */
-static inline void blas_use_one_thread(void) {
-  enum { MKL_CBWR_AUTO = 2 };
-  if (MKL_CBWR_Set) /* or MKL's bits depend on where its arrays lie */
-    MKL_CBWR_Set(MKL_CBWR_AUTO);
-  if (MKL_Set_Num_Threads)
-    MKL_Set_Num_Threads(1);
-  if (openblas_set_num_threads)
-    openblas_set_num_threads(1);
-  if (flexiblas_set_num_threads)
-    flexiblas_set_num_threads(1);
-  if (bli_thread_set_num_threads)
-    bli_thread_set_num_threads(1);
-}
+/* Every call goes through this. It runs on one thread, since more would change the bits and take
+ * cores from other ranks, and then restores the count for whoever shares the BLAS. Calls take
+ * turns: that count is the process's, and a serial OpenBLAS has no locks of its own. */
+#define BLAS(call) (blas_enter(), (call), blas_leave())
+void blas_enter(void);
+void blas_leave(void);
 
 #endif

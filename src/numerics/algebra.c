@@ -8,16 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-void algebra_use_one_thread(void) {
-  blas_use_one_thread();
-}
-
 void multiply(transposes form, size_t rows, size_t columns, size_t inner, double factor,
               const double *a, const double *b, double keep, double *c) {
   int m = (int)rows, n = (int)columns, k = (int)inner;
   /* Read by columns, each matrix is its transpose, so the factors change places. */
-  dgemm_(form == A_BT ? "T" : "N", form == AT_B ? "T" : "N", &n, &m, &k, &factor, b,
-         form == A_BT ? &k : &n, a, form == AT_B ? &m : &k, &keep, c, &n, 1, 1);
+  BLAS(dgemm_(form == A_BT ? "T" : "N", form == AT_B ? "T" : "N", &n, &m, &k, &factor, b,
+              form == A_BT ? &k : &n, a, form == AT_B ? &m : &k, &keep, c, &n, 1, 1));
 }
 
 DSML_SIMD void combine_rows(const double *rows, size_t count, size_t width, const double *weights,
@@ -119,12 +115,12 @@ bool least_squares(const double *a, size_t rows, size_t columns, double *b) {
   int stride = (int)larger(rows, 1), longer = (int)larger(stride, columns);
   int *pivots = allocate(columns, sizeof *pivots);
   double *copy = by_columns(a, rows, columns), wanted;
-  dgelsy_(&m, &n, &one, copy, &stride, b, &longer, pivots, &negligible, &rank, &wanted, &room,
-          &status);
+  BLAS(dgelsy_(&m, &n, &one, copy, &stride, b, &longer, pivots, &negligible, &rank, &wanted, &room,
+               &status));
   room = (int)wanted;
   double *work = allocate(room, sizeof *work);
-  dgelsy_(&m, &n, &one, copy, &stride, b, &longer, pivots, &negligible, &rank, work, &room,
-          &status);
+  BLAS(dgelsy_(&m, &n, &one, copy, &stride, b, &longer, pivots, &negligible, &rank, work, &room,
+               &status));
   free(work);
   free(copy);
   free(pivots);
@@ -139,7 +135,7 @@ bool solve_positive(const double *a, size_t size, double *b) {
     return false;
   int n = (int)size, one = 1, status;
   double *copy = by_columns(a, size, size);
-  dposv_("L", &n, &one, copy, &n, b, &n, &status, 1);
+  BLAS(dposv_("L", &n, &one, copy, &n, b, &n, &status, 1));
   free(copy);
   return status == 0;
 }
@@ -148,7 +144,7 @@ bool cholesky(double *a, size_t size) {
   int n = (int)size, status = -1;
   /* Read by columns, the lower triangle is the upper. */
   if (!has_nan(a, size * size))
-    dpotrf_("U", &n, a, &n, &status, 1);
+    BLAS(dpotrf_("U", &n, a, &n, &status, 1));
   return status == 0;
 }
 
@@ -168,7 +164,7 @@ bool eigenvectors(double *a, size_t size, double *values) {
   int n = (int)size, room = 3 * n, status = -1;
   double *work = allocate(3 * size, sizeof *work);
   if (!has_nan(a, size * size))
-    dsyev_("V", "L", &n, a, &n, values, work, &room, &status, 1, 1);
+    BLAS(dsyev_("V", "L", &n, a, &n, values, work, &room, &status, 1, 1));
   free(work);
   return status == 0;
 }
@@ -178,7 +174,7 @@ bool solve_rows(const double *a, size_t size, double *rows, size_t count) {
     return false;
   int n = (int)size, sides = (int)count, status, *pivots = allocate(size, sizeof *pivots);
   double *copy = by_columns(a, size, size);
-  dgesv_(&n, &sides, copy, &n, pivots, rows, &n, &status);
+  BLAS(dgesv_(&n, &sides, copy, &n, pivots, rows, &n, &status));
   free(copy);
   free(pivots);
   return status == 0;

@@ -5,9 +5,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Threads would change the bits, and take cores from other ranks. */
-void algebra_use_one_thread(void);
-
 static inline double dot(const double *a, const double *b, size_t count) {
   double sum = 0;
 #pragma omp simd reduction(+ : sum)

@@ -41,7 +41,6 @@ bool search_create(search *self, algorithm_setup *setup, error *err) {
   cns_settings *settings = &self->settings;
   if (!cns_settings_read(settings, setup, err) || !claim(settings, setup, err))
     return false;
-  algebra_use_one_thread();
   self->selection = (selection){.rule = settings->rule,
                                 .rate = settings->rate,
                                 .has_old = settings->slots,

@@ -61,7 +61,17 @@ def test_the_library_exports_its_header_and_can_neither_print_nor_exit():
     assert symbols("--defined-only") == {f"{name}@@DSML_1" for name in declared}
     used = {name.partition("@")[0] for name in symbols("--undefined-only")}
     forbidden = f"{PROCESS}|MPI_.*|fork|raise"
-    assert {name for name in used if re.fullmatch(forbidden, name)} == {
-        "pthread_mutex_lock",
-        "pthread_mutex_unlock",
-    }
+    locks = "pthread_(mutex_.*|atfork)"
+    assert not [n for n in used if re.fullmatch(forbidden, n) and not re.fullmatch(locks, n)]
+
+
+def test_every_call_of_blas_takes_its_turn():
+    routines = "|".join(re.findall(r" (\w+_)\(", (SOURCE / "base/blas.h").read_text()))
+    calls = [
+        line
+        for path in SOURCE.rglob("*.c")
+        for line in path.read_text().splitlines()
+        if re.search(rf"\b({routines})\(", line)
+    ]
+    assert calls
+    assert all("BLAS(" in line for line in calls)

@@ -104,6 +104,52 @@ START_TEST(two_searches_run_on_two_threads) {
 }
 END_TEST
 
+/* Stands for a threaded BLAS that the program shares. */
+static int blas_threads = 4, single_threaded_calls;
+
+int flexiblas_get_num_threads(void);
+int flexiblas_get_num_threads(void) {
+  return blas_threads;
+}
+
+void flexiblas_set_num_threads(int count);
+void flexiblas_set_num_threads(int count) {
+  blas_threads = count;
+  single_threaded_calls += count == 1;
+}
+
+static void *search_widely(void *loss) {
+  enum { WIDE = 40 };
+  dsml_search *search;
+  const double *x;
+  size_t count;
+  dsml_create(&search, "system.dimension = 40\nstop.cost = 1500\n[cns]\nfamily = 'full'", NULL);
+  while (!dsml_ask(search, &count, &x) && count) {
+    double scores[MOST] = {0};
+    for (size_t i = 0; i < count * WIDE; i++)
+      scores[i / WIDE] += (double)(i % WIDE + 1) * fabs(x[i] - 1);
+    dsml_tell(search, scores, count);
+  }
+  dsml_best(search, &x, loss);
+  dsml_close(search);
+  return NULL;
+}
+
+START_TEST(threads_take_turns_at_blas_and_leave_it_as_it_was) {
+  double alone = NAN, together[3] = {0};
+  pthread_t threads[3];
+  search_widely(&alone);
+  for (int i = 0; i < 3; i++)
+    ck_assert_int_eq(pthread_create(&threads[i], NULL, search_widely, &together[i]), 0);
+  for (int i = 0; i < 3; i++) {
+    pthread_join(threads[i], NULL);
+    ck_assert_double_eq(together[i], alone);
+  }
+  ck_assert_int_gt(single_threaded_calls, 0);
+  ck_assert_int_eq(blas_threads, 4);
+}
+END_TEST
+
 static void assert_refused(int status, const char *cause) {
   ck_assert_int_eq(status, DSML_BAD_INPUT);
   ck_assert_msg(strstr(dsml_error(), cause), "%s", dsml_error());
@@ -211,7 +257,8 @@ START_TEST(another_thread_keeps_the_folder_alive_and_changes_no_bit) {
 }
 END_TEST
 
-RUN_TESTS(a_folder_has_one_owner_within_a_process,
+RUN_TESTS(threads_take_turns_at_blas_and_leave_it_as_it_was,
+          a_folder_has_one_owner_within_a_process,
           another_thread_keeps_the_folder_alive_and_changes_no_bit,
           saving_loading_and_the_order_of_telling_change_no_bit, two_searches_run_on_two_threads,
           bad_input_is_named_and_harms_nothing)

@@ -96,7 +96,6 @@ static void *create(algorithm_setup *setup, error *err) {
     destroy(self);
     return NULL;
   }
-  algebra_use_one_thread();
   self->settles_partial = options_has(setup->job, PARTIAL_KEY);
   filter_create(&self->filter, &self->settings, &self->model, &self->data, setup);
   self->answer = memcpy(state_create(setup->system), setup->start, setup->system->state_bytes);

@@ -88,7 +88,6 @@ static void *create(algorithm_setup *setup, error *err) {
     destroy(self);
     return NULL;
   }
-  algebra_use_one_thread();
   sampler_create(&self->sampler, &settings, &self->prior);
   self->answer = memcpy(state_create(setup->system), setup->start, setup->system->state_bytes);
   self->state = memcpy(state_create(setup->system), setup->start, setup->system->state_bytes);

@@ -76,8 +76,8 @@ typedef enum { A_B, A_BT, AT_B } transposes;
 static void multiply(transposes form, size_t rows, size_t columns, size_t inner, float factor,
                      const float *a, const float *b, float keep, float *c) {
   int m = (int)rows, n = (int)columns, k = (int)inner;
-  sgemm_(form == A_BT ? "T" : "N", form == AT_B ? "T" : "N", &n, &m, &k, &factor, b,
-         form == A_BT ? &k : &n, a, form == AT_B ? &m : &k, &keep, c, &n, 1, 1);
+  BLAS(sgemm_(form == A_BT ? "T" : "N", form == AT_B ? "T" : "N", &n, &m, &k, &factor, b,
+              form == A_BT ? &k : &n, a, form == AT_B ? &m : &k, &keep, c, &n, 1, 1));
 }
 
 static void forward(const network *self) {
@@ -163,5 +163,7 @@ double network_find_gradient(network *self) {
   }
   self->rows = 0;
   int count = (int)size, one = 1;
-  return sqrt((double)sdot_(&count, self->gradient, &one, self->gradient, &one));
+  float square;
+  BLAS(square = sdot_(&count, self->gradient, &one, self->gradient, &one));
+  return sqrt((double)square);
 }

@@ -2,7 +2,6 @@
  *
  *   velocity <- momentum velocity + clipped gradient + weight_decay weights
  *   weights  <- weights - learning_rate velocity */
-#include "base/blas.h"
 #include "base/memory.h"
 #include "network.h"
 
@@ -103,7 +102,6 @@ static int setup(dsml_setup *host) {
                       network_size(shape), INT_MAX);
   declare_arrays(shape, host);
   host->scratch_bytes = network_place(&(network){.shape = shape}, NULL);
-  blas_use_one_thread();
   return DSML_OK;
 }
 
