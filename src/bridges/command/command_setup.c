@@ -345,9 +345,9 @@ static void check_state(const command_model *self, options *job) {
 
 int command_setup(dsml_setup *host, options *job) {
   command_model *self = host->model = allocate(1, sizeof *self);
-  self->may_observe = setup_target(host)->needs.observations;
   *self = (command_model){.parameter_count = host->parameter_count,
                           .parameters = host->parameters,
+                          .may_observe = setup_target(host)->needs.observations,
                           .job_folder = host->job_folder,
                           .output_folder = host->output_folder,
                           .failed_folder = path_join(host->output_folder, "failed")};
