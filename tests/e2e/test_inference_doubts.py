@@ -103,8 +103,8 @@ def test_every_value_of_partial_rows_is_used(model_run, tmp_path):
         run.train()
     assert_has_used(run, [2.9, 3.1, 3.05], [3.7, 2.5])
     assert "scored 3 rows with values missing" in run.summary["warnings"][0]
-    whole.train("inference.partial_rows=true")
-    assert whole.summary["warnings"] == [] and whole.bits() == run.bits()
+    whole.train()
+    assert whole.bits() == run.bits()
 
 
 @pytest.mark.parametrize("b", ["b", "int(100 * b + 0.5) / 100"], ids=["NaN", "exception"])

@@ -9,9 +9,9 @@
  * drift. With a few latent values, each also has rungs a decade apart on which it drifts alone. */
 enum { RUNGS = 19, LONE_RUNGS = 7, MOST_LONE = 8 };
 
-/* In nats. A filter that trails the best by the first starts again from the best one's belief: it
- * then asks the model for nothing wild, and can come back if the drift changes. Once the top rung
- * leads the one below by the second, the ladder moves up. */
+/* In nats, and our own. A filter that trails the best by the first starts again from the best one's
+ * belief: it then asks the model for nothing wild, and can come back if the drift changes. Once the
+ * top rung leads the one below by the second, the ladder moves up. */
 static const double hopeless = 30, decisive = 3;
 
 size_t bank_size(size_t dimension, bool diffusion_given) {

@@ -41,10 +41,10 @@ static moves moves_within(const track *record, size_t value, size_t first, size_
 /* If the model is right, the mean is a martingale: its moves are uncorrelated, and their variance
  * is what the posterior loses. */
 static bool are_surprising(moves sum) {
-  const double most_deviations = 5;
+  const double most_deviations = 5, most_ratio = 2, for_chance = 24;
   double freedom = sum.expected * sum.expected / sum.of_squares;
   return freedom > 0 && (fabs(sum.shift) > most_deviations * sqrt(sum.expected) ||
-                         sum.squares > (2 + 24 / sqrt(freedom)) * sum.expected);
+                         sum.squares > (most_ratio + for_chance / sqrt(freedom)) * sum.expected);
 }
 
 void check_predictions(const track *record, char **text) {
@@ -65,20 +65,18 @@ void check_predictions(const track *record, char **text) {
     }
 }
 
-void check_partial_rows(const track *record, bool is_meant, char **text) {
+void check_partial_rows(const track *record, char **text) {
   size_t used = 0, skipped = 0;
   for (size_t row = 0; row < (size_t)record->rows; row++)
     if (observation_count(record->data, row) && !observation_is_whole(record->data, row))
       ++*(isfinite(record->log_predictives[row]) ? &used : &skipped);
-  if (used && !is_meant)
+  if (used)
     text_append(text,
-                "the model scored %zu rows with values missing, which it got as NaN; if it leaves "
-                "those out, as it must, set " PARTIAL_KEY " = true, and otherwise false\n",
+                "the model scored %zu rows with values missing, which it got as NaN; that is right "
+                "if it leaves those values out, and otherwise remove the rows\n",
                 used);
-  if (skipped && (!is_meant || record->model->takes_partial))
+  if (skipped)
     text_append(text, "%zu rows with some values missing were skipped%s\n", skipped,
-                record->model->takes_partial
-                    ? "; have the model leave out a value that is NaN, or set " PARTIAL_KEY
-                      " = false"
-                    : "");
+                record->model->takes_partial ? "; have the model leave out a value that is NaN"
+                                             : "");
 }

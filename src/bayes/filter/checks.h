@@ -9,7 +9,7 @@
 void check_form(const track *record, char **text);
 /* Whether the data moved the posterior as it had itself predicted. */
 void check_predictions(const track *record, char **text);
-/* `is_meant` says that the job itself has settled what becomes of rows with values missing. */
-void check_partial_rows(const track *record, bool is_meant, char **text);
+/* What became of rows with values missing. */
+void check_partial_rows(const track *record, char **text);
 
 #endif

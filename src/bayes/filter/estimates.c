@@ -46,9 +46,10 @@ void estimates_add(const track *filtered, archive *store) {
 
 /* The moments are by the trapezoid rule, which under a Gaussian is exact to rounding. */
 credible_interval estimate_interval(const latent_value *value, double mean, double deviation) {
-  const double spacing = 0.25, z_95 = 1.959964;
+  const double spacing = 0.25, z_95 = 1.959964; /* the normal's 97.5% point */
+  const int nodes = 40;                         /* each way, to ten deviations */
   double median = latent_to_user(value, mean), shift = 0, square = 0;
-  for (int node = -40; node <= 40; node++) {
+  for (int node = -nodes; node <= nodes; node++) {
     double z = node * spacing, weight = spacing * exp(-z * z / 2) / sqrt(2 * M_PI);
     double gap = latent_to_user(value, mean + z * deviation) - median;
     shift += weight * gap;

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Steps beyond the substeps that an observation may take before the rest of it is given up. */
+/* Our own limits. A step moves the mean by at most a radius, in deviations. An observation far from
+ * the prior needs more steps than the substeps: their radius grows, and at last it is given up. */
+static const double first_radius = 2, radius_growth = 1.5;
 enum { MOST_EXTRA_STEPS = 300 };
 enum { KEY_DESIGN, KEY_MODEL };
 
@@ -115,8 +117,7 @@ void filter_bind(filter *self, archive *store) {
     bank_bind(&self->flowing, store, "inference/filter/flowing");
     archive_reals(store, "inference/filter/remaining", self->remaining, self->flowing.count);
     archive_integer(store, "inference/filter/non_finite", &self->non_finite);
-    if (!store->loading || archive_find(store, "inference/filter/misfit"))
-      archive_real(store, "inference/filter/misfit", &self->misfit);
+    archive_real(store, "inference/filter/misfit", &self->misfit);
   }
   if (store->loading) {
     self->previous = row_before(self, (size_t)self->record.rows);
@@ -182,7 +183,7 @@ trial *filter_ask(filter *self, uint64_t key) {
 
 /* Turns scores into losses. One that is not finite becomes clearly the worst; false if all are. */
 static bool mend_losses(filter *self, double *losses) {
-  const double margin = 5;
+  const double margin = 5; /* in nats: under a hundredth of the likelihood */
   size_t samples = self->settings->samples;
   double worst = -INFINITY;
   for (size_t s = 0; s < samples; s++) {
@@ -208,11 +209,12 @@ static double take_step(filter *self, size_t index, double *losses) {
     flow_step_as_published(moving, &self->design, losses, settings->rate);
     return settings->rate;
   }
-  /* An observation far from the prior is reached in strides that grow. */
-  double late = fmax((double)(self->steps - settings->substeps), 0), radius = 2 * pow(1.5, late);
+  double late = fmax((double)(self->steps - settings->substeps), 0);
+  double radius = first_radius * pow(radius_growth, late);
+  const double for_rounding = 1.001; /* so that no sliver is left for a further step */
   double even = settings->rate / (double)settings->substeps, left = self->remaining[index];
   double taken =
-      flow_step(moving, &self->design, losses, left < 1.001 * even ? left : even, radius);
+      flow_step(moving, &self->design, losses, left < for_rounding * even ? left : even, radius);
   if (taken > 0 && index == bank_likeliest(&self->settled))
     self->misfit += taken * regression_misfit(&self->design.fit);
   return taken;
@@ -242,7 +244,7 @@ bool filter_tell(filter *self) {
   int64_t non_finite = self->non_finite;
   if (!any_fits)
     begin_row(self); /* nothing explains the observation, so it counts as a gap */
-  /* A model need not know what to do without a value. */
+  /* A row with values missing that the model could not score is a gap, and no failure. */
   bool counts = any_fits || observation_is_whole(self->data, (size_t)self->record.rows);
   end_row(self, any_fits ? bank_reweigh(&self->flowing) : counts ? -INFINITY : NAN);
   pass_gaps(self);

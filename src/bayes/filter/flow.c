@@ -54,7 +54,7 @@ void design_place(const design *self, belief at, double *points) {
       points[s * d + i] = at.mean[i] + dot(at.factor + i * d, self->normals + s * d, d);
 }
 
-/* Of diagonal * I + time * hessian. */
+/* Puts in `root` the Cholesky factor of diagonal * I + time * hessian. False unless positive. */
 static bool factor_precision(const double *hessian, size_t d, double diagonal, double time,
                              double *root) {
   for (size_t i = 0; i < d; i++)
@@ -67,8 +67,9 @@ static bool factor_precision(const double *hessian, size_t d, double diagonal, d
 static bool try_step(const double *fit, size_t d, double time, double radius, double *root,
                      double *pull) {
   const double *gradient = fit + 1, *hessian = gradient + d;
-  if (!factor_precision(hessian, d, 3, -time, root) ||
-      !factor_precision(hessian, d, 0.5, time, root) ||
+  const double most_precision = 4, least_precision = 0.5; /* where it was 1 */
+  if (!factor_precision(hessian, d, most_precision - 1, -time, root) ||
+      !factor_precision(hessian, d, 1 - least_precision, time, root) ||
       !factor_precision(hessian, d, 1, time, root))
     return false;
   for (size_t i = 0; i < d; i++)

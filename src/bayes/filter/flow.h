@@ -3,7 +3,8 @@
  *
  * The natural gradient is the least-squares fit of the loss to the scores, which for a Gaussian
  * span the quadratics. Steps are straight in the natural parameters, so they are exact for a
- * quadratic loss and never lose definiteness. */
+ * quadratic loss and never lose definiteness. In the belief's own deviations, a fit c + g'z +
+ * z'Hz/2 and a time t give the precision P = I + t H and the mean -P^-1 t g. */
 #ifndef BAYES_FILTER_FLOW_H
 #define BAYES_FILTER_FLOW_H
 

@@ -17,38 +17,31 @@ typedef struct {
   double mean[MAX_LATENT], covariance[MAX_LATENT * MAX_LATENT];
   void *answer;
   credible_interval intervals[MAX_LATENT];
-  bool settles_partial; /* whether the job says what becomes of rows with values missing */
 } inference;
 
 static const char *const columns[] = {"time", "mean", "spread", "diffusion"};
 
-static void read_diffusion(filter_settings *self, options *job, size_t dimension) {
-  const char *key = "inference.diffusion";
-  size_t count;
-  const double *given =
-      options_reals(job, key, &count, "variance gained per unit time; else chosen from the data");
-  self->diffusion_given = count || self->as_published;
-  if (count > 1 && count != dimension)
-    options_reject(job, key, "must be one number or %zu, one per latent value", dimension);
-  for (size_t i = 0; count && i < dimension && !job->failed; i++) {
-    self->diffusion[i] = given[count > 1 ? i : 0];
-    if (self->diffusion[i] < 0 || !isfinite(self->diffusion[i]))
-      options_reject(job, key, "must be finite and at least 0");
-  }
-}
-
-static void read_settings(filter_settings *self, options *job, size_t dimension, size_t parallel) {
+static void read_settings(filter_settings *self, options *job, const likelihood *model,
+                          size_t parallel) {
+  const double published_rate = 0.4; /* that of the paper's experiment */
+  const size_t dimension = model->dimension, least_samples = 40, samples_per_term = 4; /* our own */
   int64_t terms = (int64_t)quadratic_terms(dimension);
   self->as_published = options_choice(job, "inference.update", "bayes|published", 0,
                                       "the flow followed closely, or the paper's single step");
-  self->rate = options_real(job, "inference.rate", self->as_published ? 0.4 : 1, 1e-9, 1e3,
-                            "the flow per observation; 1 is Bayes's rule");
+  self->rate = options_real(job, "inference.rate", self->as_published ? published_rate : 1, 1e-9,
+                            1e3, "the flow per observation; 1 is Bayes's rule");
   self->substeps =
       options_integer(job, "inference.substeps", self->as_published ? 1 : 4, 1,
                       self->as_published ? 1 : 100000, "the fewest steps per observation");
-  read_diffusion(self, job, dimension);
-  size_t usual =
-      larger(larger(4 * (size_t)terms, 40), parallel / bank_size(dimension, self->diffusion_given));
+  self->diffusion_given =
+      likelihood_read_each(model, job, "inference.diffusion", self->diffusion,
+                           "variance gained per unit time; else chosen from the data") ||
+      self->as_published;
+  for (size_t i = 0; i < dimension; i++)
+    if (self->diffusion[i] < 0)
+      options_reject(job, "inference.diffusion", "must be finite and at least 0");
+  size_t usual = larger(larger(samples_per_term * (size_t)terms, least_samples),
+                        parallel / bank_size(dimension, self->diffusion_given));
   self->samples = (size_t)options_integer(job, "inference.samples", (int64_t)usual, 2 * terms,
                                           1000000, "likelihoods per step and filter");
 }
@@ -90,13 +83,12 @@ static void *create(algorithm_setup *setup, error *err) {
   inference *self = allocate(1, sizeof *self);
   likelihood_read(&self->model, setup);
   observations_declare(&self->data, &self->model, setup->job);
-  read_settings(&self->settings, setup->job, self->model.dimension, setup->parallel);
+  read_settings(&self->settings, setup->job, &self->model, setup->parallel);
   if (!options_finish(setup->job, "inference", err) ||
       !observations_load(&self->data, &self->model, err) || !claim(self, setup, err)) {
     destroy(self);
     return NULL;
   }
-  self->settles_partial = options_has(setup->job, PARTIAL_KEY);
   filter_create(&self->filter, &self->settings, &self->model, &self->data, setup);
   self->answer = memcpy(state_create(setup->system), setup->start, setup->system->state_bytes);
   update_answer(self);
@@ -189,7 +181,7 @@ static void doubts(void *state, char **text) {
   const inference *self = state;
   check_form(&self->filter.record, text);
   check_predictions(&self->filter.record, text);
-  check_partial_rows(&self->filter.record, self->settles_partial, text);
+  check_partial_rows(&self->filter.record, text);
 }
 
 static void advise(void *state, int working, char **text) {

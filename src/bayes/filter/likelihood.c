@@ -52,18 +52,16 @@ static void assign_fields(likelihood *self, const algorithm_setup *setup) {
                    system->table.name);
 }
 
-/* NULL if the job does not give it. */
-static const double *read_per_axis(const likelihood *self, options *job, const char *key,
-                                   size_t *stride, const char *help) {
+bool likelihood_read_each(const likelihood *self, options *job, const char *key, double *values,
+                          const char *help) {
   size_t count;
-  const double *values = options_reals(job, key, &count, help);
-  *stride = count > 1;
+  const double *given = options_reals(job, key, &count, help);
   if (count > 1 && count != self->dimension)
     options_reject(job, key, "must be one number or %zu, one per latent value", self->dimension);
-  for (size_t i = 0; i < count; i++)
-    if (!isfinite(values[i]))
+  for (size_t i = 0; count && i < self->dimension && !job->failed; i++)
+    if (!isfinite(values[i] = given[count > 1 ? i : 0]))
       options_reject(job, key, "must be finite");
-  return count && !job->failed ? values : NULL;
+  return count && !job->failed;
 }
 
 static void apply_parameter(latent_value *self, const parameter *named, bool has_sigma,
@@ -90,22 +88,22 @@ static void apply_parameter(latent_value *self, const parameter *named, bool has
 static void read_prior(likelihood *self, const algorithm_setup *setup, const field *part) {
   options *job = setup->job;
   const parameter_list *named = &setup->system->parameters;
-  size_t mean_stride, sigma_stride;
-  const double *mean = read_per_axis(self, job, "inference.mean", &mean_stride, "the prior's mean");
-  const double *sigma =
-      read_per_axis(self, job, "inference.sigma", &sigma_stride, "the prior's deviation");
+  double mean[MAX_LATENT] = {0}, sigma[MAX_LATENT] = {0};
+  bool has_mean = likelihood_read_each(self, job, "inference.mean", mean, "the prior's mean");
+  bool has_sigma =
+      likelihood_read_each(self, job, "inference.sigma", sigma, "the prior's deviation");
   const double *start = (const double *)((const char *)setup->start + part->offset);
   bool lacks_start = false, lacks_spread = false;
   for (size_t i = 0; i < self->dimension && !job->failed; i++) {
     latent_value *value = &self->latent[i];
-    *value = (latent_value){.name = value_name(job, part, i),
-                            .axis = axis_create(0, false, -INFINITY, INFINITY, 0),
-                            .prior = {-INFINITY, INFINITY, mean ? mean[i * mean_stride] : start[i],
-                                      sigma ? sigma[i * sigma_stride] : 1}};
+    *value = (latent_value){
+        .name = value_name(job, part, i),
+        .axis = axis_create(0, false, -INFINITY, INFINITY, 0),
+        .prior = {-INFINITY, INFINITY, has_mean ? mean[i] : start[i], has_sigma ? sigma[i] : 1}};
     if (value->prior.deviation <= 0)
       options_reject(job, "inference.sigma", "must be above 0");
     if (named->count)
-      apply_parameter(value, &named->items[i], sigma, job);
+      apply_parameter(value, &named->items[i], has_sigma, job);
     lacks_start |= !named->count || isnan(named->items[i].start);
     lacks_spread |= !named->count || isnan(named->items[i].spread);
   }
@@ -113,7 +111,7 @@ static void read_prior(likelihood *self, const algorithm_setup *setup, const fie
     options_warn_unused(job, "inference.mean", "where every parameter has its own start");
   if (!lacks_spread)
     options_warn_unused(job, "inference.sigma", "where every parameter has its own spread");
-  if (mean || !lacks_start)
+  if (has_mean || !lacks_start)
     options_warn_unused(job, "start.from", "where the job gives the prior's mean");
 }
 
@@ -149,12 +147,9 @@ void likelihood_read(likelihood *self, algorithm_setup *setup) {
     setup->parameter_field = self->latent_field;
   read_prior(self, setup, part);
   /* A step from the row before needs both rows whole. */
-  bool may_be_partial = self->observed_count > 1;
+  self->takes_partial = self->observed_count > 1;
   for (size_t i = 0; i < self->observed_count; i++)
-    may_be_partial &= self->observed[i].previous == NO_OFFSET;
-  self->takes_partial =
-      may_be_partial && options_kept_flag(job, PARTIAL_KEY, true, false,
-                                          "whether the model gets rows with some values missing");
+    self->takes_partial &= self->observed[i].previous == NO_OFFSET;
 }
 
 double latent_on_scale(const latent_value *self, double coordinate) {

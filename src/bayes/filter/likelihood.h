@@ -22,7 +22,6 @@ typedef struct {
 } observed_value;
 
 #define NO_OFFSET SIZE_MAX
-#define PARTIAL_KEY "inference.partial_rows"
 
 typedef struct {
   int latent_field;
@@ -38,6 +37,9 @@ typedef struct {
 bool likelihood_admit(options *job, double dimension, memory_budget memory, error *err);
 /* Bad values are left in the job's options. */
 void likelihood_read(likelihood *self, algorithm_setup *setup);
+/* One number for all latent values, or one for each. False if the job gives none. */
+bool likelihood_read_each(const likelihood *self, options *job, const char *key, double *values,
+                          const char *help);
 void likelihood_destroy(likelihood *self);
 
 /* From the Gaussian's coordinate to the value on its own scale, and to the user's. */

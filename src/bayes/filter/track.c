@@ -79,12 +79,6 @@ void track_bind(track *self, archive *store, size_t begun) {
   archive_bind(store, "inference/covariance", DSML_F64, 3, shape, self->covariances);
   archive_bind(store, "inference/diffusion", DSML_F64, 2, shape, self->diffusions);
   archive_reals(store, "inference/log_predictive", self->log_predictives, rows);
-  /* Rows that an earlier release took up go unchecked. */
-  if (store->loading && !archive_find(store, "inference/misfit")) {
-    for (size_t i = 0; i < rows * d; i++)
-      self->predicted_variances[i] = NAN;
-    return;
-  }
   archive_reals(store, "inference/misfit", self->misfits, rows);
   archive_bind(store, "inference/predicted_variance", DSML_F64, 2, shape,
                self->predicted_variances);

@@ -5,6 +5,12 @@
 
 #include <stdlib.h>
 
+/* The limits are our own, unless a source is given. */
+static const double most_failed = 0.01, least_distance = 0.05;
+/* A combination is open if it keeps so much of the prior's variance, while another keeps so little.
+ * It names a parameter that has this part of an even share in it. */
+static const double open_variance = 0.85, settled_variance = 0.1, named_share = 0.3;
+
 void doubts_of_weights(const weighing *found, double wanted, char **text) {
   if (found->effective < wanted)
     text_append(
@@ -18,7 +24,7 @@ void doubts_of_weights(const weighing *found, double wanted, char **text) {
                 "missing and the intervals too short; try log scales, or parameters whose spread "
                 "does not depend on another's value\n",
                 found->pareto_k);
-  if (found->failed > 0.01)
+  if (found->failed > most_failed)
     text_append(text,
                 "%.2g%% of the evaluations within the posterior failed, and count as impossible; "
                 "mend the model, or return an infinite loss where they really are\n",
@@ -41,6 +47,7 @@ static double distance_from_prior(const cloud *points, const marginal *before, s
 /* Kurtosis less the square of the skewness is 1 for two narrow modes, and 1.8 for a uniform. */
 static bool is_one_lump(const cloud *points, const double *direction, double mean,
                         double variance) {
+  const double least_of_lump = 1.65;
   double third = 0, fourth = 0;
   for (size_t i = 0; i < points->count; i++) {
     double y = (dot(direction, points->points + i * points->dimension, points->dimension) - mean) /
@@ -48,7 +55,7 @@ static bool is_one_lump(const cloud *points, const double *direction, double mea
     third += points->weights[i] * y * y * y;
     fourth += points->weights[i] * y * y * y * y;
   }
-  return fourth - third * third > 1.65;
+  return fourth - third * third > least_of_lump;
 }
 
 /* The names in the widest direction, if that has kept most of the prior's variance, which is 1. */
@@ -59,20 +66,20 @@ static char *open_combination(const cloud *points, const prior *before) {
   double variances[MOST_UNKNOWNS];
   const double *widest = whole.factor + (d - 1) * d;
   cloud_moments(points, whole);
-  bool is_open = eigenvectors(whole.factor, d, variances) && variances[d - 1] > 0.85 &&
-                 variances[0] < 0.1 &&
+  bool is_open = eigenvectors(whole.factor, d, variances) && variances[d - 1] > open_variance &&
+                 variances[0] < settled_variance &&
                  is_one_lump(points, widest, dot(widest, whole.mean, d), variances[d - 1]);
   char *names = NULL;
   for (size_t j = 0; is_open && j < d; j++)
-    if (fabs(widest[j]) > 0.3 / sqrt((double)d))
+    if (fabs(widest[j]) > named_share / sqrt((double)d))
       text_append(&names, "%s%s", named++ ? ", " : "", before->unknowns[j].name);
   free(room.values);
   return names;
 }
 
 void doubts_of_data(const weighing *found, const prior *before, char **text) {
-  /* Chance alone passes this once in a hundred times. */
-  double near = fmax(0.05, 1.6 / sqrt(found->effective));
+  const double by_chance = 1.6; /* Kolmogorov's distribution passes it once in a hundred times */
+  double near = fmax(least_distance, by_chance / sqrt(found->effective));
   char *names = NULL;
   for (size_t j = 0; j < before->dimension; j++)
     if (distance_from_prior(&found->points, &before->unknowns[j].marginal, j) < near)
@@ -98,7 +105,7 @@ static double surprise(double chi_square, double freedom) {
 
 void doubts_of_noise(double squares, double count, size_t dimension, double deviation,
                      char **text) {
-  const double rare = 3.1;
+  const double rare = 3.1; /* a normal passes it once in a thousand times */
   double chi_square = squares / deviation / deviation, freedom = count - (double)dimension;
   if (freedom >= 1 && (surprise(chi_square, count) > rare || surprise(chi_square, freedom) < -rare))
     text_append(text,

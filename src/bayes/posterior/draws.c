@@ -1,10 +1,13 @@
 #include "bayes/posterior/draws.h"
 
 #include "base/pcg.h"
-#include "numerics/algebra.h"
+#include "numerics/resampling.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#define DRAWS "posterior/draws/"
+#define STAGES DRAWS "stages/"
 
 void draws_destroy(draws *self) {
   free(self->points);
@@ -13,17 +16,35 @@ void draws_destroy(draws *self) {
   free(self->components.values);
 }
 
-/* When loading, the rows are as many as are stored. */
-static void *bind_rows(archive *store, const char *name, dsml_type type, size_t width,
-                       size_t *count, void *rows) {
+/* When loading, there are as many rows as are stored. Returns room for them. */
+static void *make_room(const archive *store, const char *name, size_t *count, void *rows,
+                       size_t size) {
   const array *stored = store->loading ? archive_find(store, name) : NULL;
-  if (stored) {
-    *count = shape_count(stored->rank, stored->shape) / width;
-    rows = reallocate(rows, *count * width + 1, type_size(type));
-    memset(rows, 0, *count * width * type_size(type));
-  }
-  archive_bind(store, name, type, 2, (size_t[]){*count, width}, rows);
-  return rows;
+  if (!stored || !stored->rank)
+    return rows;
+  free(rows);
+  /* An array with no values may claim any number of rows. */
+  *count = smaller(stored->shape[0], shape_count(stored->rank, stored->shape));
+  return allocate(*count + 1, size);
+}
+
+/* Binds one member of each of `count` structs as an array. */
+#define BIND_MEMBER(store, group, member, type, rows, count)                                       \
+  bind_member(store, group #member, type, rows, offsetof(__typeof__(*(rows)), member),             \
+              sizeof *(rows), count)
+static void bind_member(archive *store, const char *name, dsml_type type, void *rows, size_t offset,
+                        size_t stride, size_t count) {
+  size_t size = type_size(type);
+  char *column = store->loading ? allocate(count, size) : archive_add(store, name, type, 1, &count);
+  if (store->loading)
+    archive_bind(store, name, type, 1, &count, column);
+  for (size_t i = 0; i < count; i++)
+    if (store->loading)
+      memcpy((char *)rows + i * stride + offset, column + i * size, size);
+    else
+      memcpy(column + i * size, (char *)rows + i * stride + offset, size);
+  if (store->loading)
+    free(column);
 }
 
 static bool stages_are_possible(const draws *self) {
@@ -40,17 +61,26 @@ static bool stages_are_possible(const draws *self) {
 }
 
 void draws_bind(draws *self, archive *store) {
-  size_t d = self->prior->dimension, points = self->count;
+  size_t d = self->prior->dimension, width = component_size(d);
   proposal *all = &self->components;
-  self->points = bind_rows(store, "posterior/draws/points", DSML_F64, d, &points, self->points);
-  self->items = bind_rows(store, "posterior/draws/values", DSML_F64, sizeof(draw) / 8, &self->count,
-                          self->items);
-  self->stages = bind_rows(store, "posterior/draws/stages", DSML_I64, sizeof(stage) / 8,
-                           &self->stage_count, self->stages);
-  all->values = bind_rows(store, "posterior/draws/components", DSML_F64, component_size(d),
-                          &all->count, all->values);
-  if (points != self->count || !stages_are_possible(self))
-    archive_reject(store, "posterior/draws/stages");
+  self->points = make_room(store, DRAWS "points", &self->count, self->points, d * sizeof(double));
+  self->items = make_room(store, DRAWS "points", &self->count, self->items, sizeof(draw));
+  self->stages = make_room(store, STAGES "end", &self->stage_count, self->stages, sizeof(stage));
+  all->values =
+      make_room(store, DRAWS "components", &all->count, all->values, width * sizeof(double));
+  archive_bind(store, DRAWS "points", DSML_F64, 2, (size_t[]){self->count, d}, self->points);
+  archive_bind(store, DRAWS "components", DSML_F64, 2, (size_t[]){all->count, width}, all->values);
+  BIND_MEMBER(store, DRAWS, loss, DSML_F64, self->items, self->count);
+  BIND_MEMBER(store, DRAWS, log_prior, DSML_F64, self->items, self->count);
+  BIND_MEMBER(store, DRAWS, log_own, DSML_F64, self->items, self->count);
+  BIND_MEMBER(store, DRAWS, log_all, DSML_F64, self->items, self->count);
+  BIND_MEMBER(store, STAGES, first, DSML_I64, self->stages, self->stage_count);
+  BIND_MEMBER(store, STAGES, end, DSML_I64, self->stages, self->stage_count);
+  BIND_MEMBER(store, STAGES, tried, DSML_I64, self->stages, self->stage_count);
+  BIND_MEMBER(store, STAGES, first_component, DSML_I64, self->stages, self->stage_count);
+  BIND_MEMBER(store, STAGES, count, DSML_I64, self->stages, self->stage_count);
+  if (!stages_are_possible(self))
+    archive_reject(store, DRAWS "stages");
 }
 
 static void *append(void *rows, size_t count, const void *more, size_t more_count, size_t size) {
@@ -115,18 +145,6 @@ void draws_add(draws *self, const double *points, const double *losses, size_t c
   last->tried += tried;
   for (const stage *each = self->stages; (int64_t)self->count == last->end && each <= last; each++)
     add_to_all(self, each, each == last ? 0 : (size_t)last->first);
-}
-
-double weights_normalise(double *weights, size_t count, double *log_sum) {
-  double top = -INFINITY, sum = 0;
-  for (size_t i = 0; i < count; i++)
-    top = weights[i] > top ? weights[i] : top;
-  /* A weight below exp(-40) changes no sum, and NAN has none. */
-  for (size_t i = 0; i < count; i++)
-    sum += weights[i] = weights[i] - top > -40 ? exp(weights[i] - top) : 0;
-  *log_sum = top + log(sum);
-  scale(weights, sum > 0 ? 1 / sum : 0, count);
-  return sum > 0 ? 1 / dot(weights, weights, count) : 0;
 }
 
 double draws_weigh(const draws *self, double temperature, double *weights) {

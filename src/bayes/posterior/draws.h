@@ -9,14 +9,12 @@
 #include "bayes/posterior/prior.h"
 #include "bayes/posterior/proposal.h"
 
-/* All 64-bit integers, so that it is stored as it is. */
 typedef struct {
   int64_t first, end;             /* its points, once it is whole */
   int64_t tried;                  /* draws so far, with those that the prior ruled out */
   int64_t first_component, count; /* of its proposal; without any it draws from the prior */
 } stage;
 
-/* All doubles, for the same reason. */
 typedef struct {
   double loss; /* infinite if the point is impossible, and NAN if its score failed */
   double log_prior;
@@ -51,9 +49,7 @@ bool draws_propose(const draws *self, uint64_t key, int64_t number, double *poin
 void draws_add(draws *self, const double *points, const double *losses, size_t count,
                int64_t tried);
 
-/* Turns logarithms into weights that sum to 1, or are all 0. Returns their effective number. */
-double weights_normalise(double *weights, size_t count, double *log_sum);
-/* Those of all points, between stages. */
+/* Fills the weights of all points, between stages. Returns their effective number. */
 double draws_weigh(const draws *self, double temperature, double *weights);
 
 #endif

@@ -65,14 +65,16 @@ static void add_up(const gaussian_fit *self, const prior *before, double tempera
   }
 }
 
+/* Whether a twentieth of the draws lie within the bounds: with fewer, drawing would be slow. */
 static bool is_much_within(const proposal *source, const prior *before) {
+  enum { DRAWS = 200, ENOUGH = 10 };
   double point[MOST_UNKNOWNS];
   int within = 0;
-  for (uint64_t key = 0; key < 200; key++) {
+  for (uint64_t key = 0; key < DRAWS; key++) {
     proposal_draw(source, key, point);
     within += isfinite(prior_log_density(before, point)) != 0;
   }
-  return within >= 10;
+  return within >= ENOUGH;
 }
 
 bool gaussian_fit_propose(const gaussian_fit *self, const prior *before, double temperature,

@@ -11,6 +11,8 @@ enum { STEPS_OF_SPLIT = 12, STEPS_OF_ALL = 4, MOST_PASSES = 6, POINTS_OF_SPLIT =
 /* In nats for each parameter. Akaike's is 1, but a component too many costs less than one too few.
  */
 static const double penalty = 0.7;
+static const double negligible = -12; /* the log of a share of a point that is left out */
+static const double weight_of_bend = 0.4, least_pooling = 1e-12;
 
 /* Shares out each point's weight, into a row of `parts` for each component. Returns the weighted
  * sum of the log densities, but for a constant. */
@@ -28,7 +30,7 @@ static double expect(const cloud *source, const proposal *mixture, double *parts
       top = terms[k] > top ? terms[k] : top;
     }
     for (size_t k = 0; k < mixture->count; k++)
-      sum += terms[k] = terms[k] - top > -12 ? exp(terms[k] - top) : 0;
+      sum += terms[k] = terms[k] - top > negligible ? exp(terms[k] - top) : 0;
     for (size_t k = 0; k < mixture->count; k++)
       parts[k * n + i] = source->weights[i] * terms[k] / sum;
     total += source->weights[i] * (top + log(sum));
@@ -52,7 +54,7 @@ static void maximise(const cloud *source, double *parts, const double *covarianc
     if (!(per_axis > 0))
       continue;
     scale(own.factor, 1 + 1 / per_axis, d * d);
-    add_multiple(own.factor, fmax(exp(-2 * per_axis), 1e-12), covariance, d * d);
+    add_multiple(own.factor, fmax(exp(-2 * per_axis), least_pooling), covariance, d * d);
     kept += component_factorise(own, d);
   }
   mixture->count = kept;
@@ -78,7 +80,7 @@ static void choose_axis(const cloud *source, component whole, double *direction)
   for (size_t j = 0; j < d; j++) {
     double score = dot(thirds + j * d, thirds + j * d, d) + pow(fmin(fourths[j] - 3, 0), 2);
     for (size_t k = 0; k < d; k++)
-      score += 0.4 * thirds[k * d + j] * thirds[k * d + j];
+      score += weight_of_bend * thirds[k * d + j] * thirds[k * d + j];
     if (!j || score > best) {
       best = score;
       memcpy(direction, axes + j * d, d * sizeof *axes);
@@ -117,7 +119,7 @@ static bool split(const cloud *source, proposal *pair) {
   return is_better;
 }
 
-/* Returns whether any was. */
+/* Splits each component that gains by it. False if none does. */
 static bool split_each(const cloud *source, double *parts, proposal *mixture) {
   size_t d = source->dimension, before = mixture->count, size = component_size(d);
   proposal pair = {d, 2, allocate(2 * size, sizeof(double))};

@@ -1,6 +1,6 @@
 /* The posterior of an objective's parameters, as an algorithm. A generation is a stage, or as much
- * of one as the budget allows. A point's streams are named by its number, so that cut changes none.
- */
+ * of one as the budget allows. A point's streams are named by its number, so a stage that is cut
+ * in two draws the same points. */
 #include "base/pcg.h"
 #include "base/text.h"
 #include "bayes/posterior/doubts.h"
@@ -14,6 +14,7 @@
 
 enum { KEY_DRAWS, KEY_SCORES, KEY_SAMPLES };
 enum { MOST_REJECTED = 1000000 };
+enum { EFFECTIVE_TO_JUDGE = 100 }; /* with fewer, the data and the noise are not checked */
 
 typedef struct {
   const algorithm_setup *setup;
@@ -282,7 +283,7 @@ static void doubts(void *state, char **text) {
     text_append(
         text, "the loss draws random numbers, so this is the posterior of the mean of exp(-loss); "
               "that is right only if each is an unbiased estimate of the likelihood\n");
-  if (reached < 1 || course->weighing.effective < 100)
+  if (reached < 1 || course->weighing.effective < EFFECTIVE_TO_JUDGE)
     return;
   doubts_of_data(&course->weighing, &self->prior, text);
   if (self->residual_count && self->noise != 0)

@@ -7,7 +7,7 @@
 #include "space/axis.h"
 #include "space/marginal.h"
 
-/* A quadratic's fit costs the sixth power of it. */
+/* Fitting a quadratic costs the sixth power of their number. */
 enum { MOST_UNKNOWNS = 50 };
 
 typedef struct {

@@ -5,7 +5,8 @@
 #include "bayes/posterior/prior.h"
 #include "numerics/algebra.h"
 
-/* Against a Gaussian this wastes about a tenth of the points, in any dimension. */
+/* The degrees of freedom. Against a Gaussian this wastes about a tenth of the points, in any
+ * dimension. */
 #define FREEDOM(dimension) (2 * (dimension) + 6)
 
 bool component_factorise(component self, size_t d) {

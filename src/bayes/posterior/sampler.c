@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+/* The defaults are our own, and tools/benchmarks/posteriors.py measures what they achieve. */
 void sampler_read(sampler_settings *self, const algorithm_setup *setup, size_t dimension) {
   options *job = setup->job;
   self->width = larger(setup->parallel, 1);
@@ -20,7 +21,7 @@ void sampler_read(sampler_settings *self, const algorithm_setup *setup, size_t d
       1000000000, "evaluations without progress after which it gives up");
 }
 
-/* A run may draw more, but no faster than it evaluates. */
+/* An estimate for a run that spends all its patience: the points, and the tables of the fits. */
 double sampler_bytes(const sampler_settings *settings, size_t dimension) {
   double terms = (double)quadratic_terms(dimension),
          particles = (double)settings->tempering.particles;
@@ -53,8 +54,11 @@ void sampler_destroy(sampler *self) {
 
 void sampler_bind(sampler *self, archive *store) {
   draws_bind(&self->draws, store);
-  archive_reals(store, "posterior/draws/tempering", (double *)&self->tempering,
-                sizeof self->tempering / 8);
+  archive_real(store, "posterior/draws/tempering/reached", &self->tempering.reached);
+  archive_real(store, "posterior/draws/tempering/aim", &self->tempering.aim);
+  archive_real(store, "posterior/draws/tempering/misses", &self->tempering.misses);
+  archive_real(store, "posterior/draws/tempering/mark", &self->tempering.mark);
+  archive_real(store, "posterior/draws/tempering/count_at_mark", &self->tempering.count_at_mark);
   archive_integer(store, "posterior/draws/ending", &self->ending);
   if (!store->mismatch && (self->ending == SAMPLER_GOES_ON) != (sampler_wanted(self) > 0))
     archive_reject(store, "posterior/draws/ending");
@@ -62,12 +66,14 @@ void sampler_bind(sampler *self, archive *store) {
     weigh(self);
 }
 
-/* As many as the errors ask for, but no more than there are, since the proposal still improves. */
+/* The points that a stage at the posterior adds: as many as the errors ask for, but no more than
+ * there are, since the proposal still improves. */
 static size_t size_at_end(const sampler *self) {
   const weighing *found = &self->weighing;
+  const double to_spare = 1.05, if_heavy = 0.5;
   double lacking = pow(found->error / self->settings.precision, 2) - 1;
   return (size_t)((double)found->points.count *
-                  (weighing_is_heavy(found) ? 0.5 : fmin(fmax(1.05 * lacking, 0), 1)));
+                  (weighing_is_heavy(found) ? if_heavy : fmin(fmax(to_spare * lacking, 0), 1)));
 }
 
 static void end_stage(sampler *self) {

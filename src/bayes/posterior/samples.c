@@ -24,14 +24,14 @@ void samples_fill(sample_table into, const weighing *found, const draws *scored,
 }
 
 credible_interval samples_interval(sample_table self, size_t column) {
-  size_t n = self.count;
+  size_t n = self.count, tail = n / 40; /* 2.5% */
   double *values = allocate(n, sizeof *values);
   ranked *order = allocate(n, sizeof *order);
   moments all = {0};
   for (size_t i = 0; i < n; i++)
     moments_add(&all, values[i] = self.values[i * self.width + column]);
   rank_losses(values, n, order);
-  credible_interval found = {order[n / 2].loss, order[n / 40].loss, order[n - 1 - n / 40].loss,
+  credible_interval found = {order[n / 2].loss, order[tail].loss, order[n - 1 - tail].loss,
                              moments_mean(&all), sqrt(all.squares / (double)(n - 1))};
   free(order);
   free(values);

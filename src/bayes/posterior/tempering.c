@@ -9,17 +9,23 @@
 /* The constants are our own, tuned on seeds 1 to 20 of the benchmark's problems. These are the
  * deviations of the log weights that a quadratic may leave: in a leap, and at the posterior. */
 static const double misfit_of_leap = 1, misfit_at_end = 0.3;
+static const double worthwhile_leap = 1.5; /* times the temperature that selection would reach */
+/* A temperature is held while its effective points are one of these shares: of the particles, or of
+ * the least stage. */
+static const double held_particles = 0.25, held_stage = 0.3;
+enum { LEAST_STAGE = 250, POINTS_TO_FIT = 3000 };
 
 size_t tempering_least_size(size_t dimension) {
-  return larger(250, 2 * quadratic_terms(dimension));
+  return larger(LEAST_STAGE, 2 * quadratic_terms(dimension));
 }
 
 /* The highest temperature between two at which so many points are effective, or else the lower. */
 static double bisect(const draws *scored, double low, double high, double wanted, double *weights) {
   if (draws_weigh(scored, high, weights) >= wanted)
     return high;
-  while (high > 1.01 * fmax(low, 1e-300)) {
-    double middle = sqrt(fmax(low, 1e-300)) * sqrt(high);
+  const double close_enough = 1.01, coldest = 1e-300;
+  while (high > close_enough * fmax(low, coldest)) {
+    double middle = sqrt(fmax(low, coldest)) * sqrt(high);
     *(draws_weigh(scored, middle, weights) >= wanted ? &low : &high) = middle;
   }
   return low;
@@ -27,7 +33,8 @@ static double bisect(const draws *scored, double low, double high, double wanted
 
 void tempering_advance(tempering *self, const tempering_settings *settings, const draws *scored) {
   double *weights = allocate(scored->count, sizeof *weights), wanted = (double)settings->particles;
-  double least = fmin(wanted / 4, 0.3 * (double)tempering_least_size(scored->prior->dimension));
+  double least = fmin(held_particles * wanted,
+                      held_stage * (double)tempering_least_size(scored->prior->dimension));
   if (self->aim > self->reached && draws_weigh(scored, self->aim, weights) >= least)
     self->reached = self->aim;
   self->misses += self->aim > self->reached;
@@ -68,7 +75,7 @@ static bool leap(tempering *self, const prior *before, const cloud *points, prop
   double allowed = (self->reached < 1 ? misfit_of_leap : misfit_at_end) * pow(0.5, self->misses);
   double aim = fmin(allowed / fit.misfit, 1);
   /* Selection alone would go about 1 / spread further. */
-  bool ok = (aim == 1 || aim > 1.5 * (self->reached + 1 / fit.spread)) &&
+  bool ok = (aim == 1 || aim > worthwhile_leap * (self->reached + 1 / fit.spread)) &&
             gaussian_fit_propose(&fit, before, aim, into);
   self->aim = ok ? aim : self->aim;
   gaussian_fit_destroy(&fit);
@@ -78,7 +85,7 @@ static bool leap(tempering *self, const prior *before, const cloud *points, prop
 size_t tempering_propose(tempering *self, const tempering_settings *settings, const draws *scored,
                          proposal *into) {
   size_t d = scored->prior->dimension;
-  cloud points = cloud_at(scored, self->reached, larger(3000, 4 * settings->particles));
+  cloud points = cloud_at(scored, self->reached, larger(POINTS_TO_FIT, 4 * settings->particles));
   self->aim = self->reached;
   bool leaps = settings->leaps && leap(self, scored->prior, &points, into);
   if (!leaps)

@@ -7,7 +7,6 @@
 
 #include "bayes/posterior/draws.h"
 
-/* All doubles, so that it is stored as it is. */
 typedef struct {
   double reached;             /* the temperature for which the points are enough */
   double aim;                 /* that of the stage under way, which is higher in a leap */

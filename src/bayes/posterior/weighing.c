@@ -2,6 +2,7 @@
 
 #include "base/pcg.h"
 #include "numerics/ranking.h"
+#include "numerics/resampling.h"
 
 #include <stdlib.h>
 
@@ -9,7 +10,8 @@ static double log_weight(const draw *item) {
   return item->log_prior - item->loss - item->log_own;
 }
 
-/* Going back a point at a time, with sums in units of the heaviest so far. */
+/* The stage from which on the points are worth most together. The sums are in units of the heaviest
+ * weight so far, so that none overflows. */
 static const stage *first_stage(const draws *scored) {
   const stage *best = draws_stage(scored);
   double top = -INFINITY, sum = 0, squares = 0, most = 0;
@@ -57,6 +59,7 @@ double pareto_shape(const double *values, size_t count) {
   return is_known ? mean_log(values, count, theta) : NAN;
 }
 
+/* The size of the tail is that of Vehtari and others. */
 static void measure_tail(weighing *self) {
   size_t n = self->points.count, count = smaller(n / 5, (size_t)(3 * sqrt((double)n)));
   ranked *order = allocate(n, sizeof *order);
@@ -70,6 +73,7 @@ static void measure_tail(weighing *self) {
   free(order);
 }
 
+/* The larger standard error of coordinate j's mean and deviation, by the delta method. */
 static double error_of(const cloud *points, size_t j) {
   size_t d = points->dimension;
   double mean = 0, variance = 0, of_mean = 0, of_variance = 0;
@@ -116,31 +120,33 @@ void weighing_destroy(weighing *self) {
 
 /* Where no one weight counts for much, the shape of the tail means nothing. */
 bool weighing_is_heavy(const weighing *self) {
-  return self->pareto_k > 0.7 && self->heaviest > fmax(0.004, 10 / (double)self->points.count);
+  const double most_k = 0.7, notable_share = 0.004, notable_points = 10; /* the last two our own */
+  return self->pareto_k > most_k &&
+         self->heaviest > fmax(notable_share, notable_points / (double)self->points.count);
 }
 
 /* Systematic resampling in the order of the density gives the tails just their share. */
 void weighing_resample(const weighing *self, const draws *scored, uint64_t key, size_t *chosen,
                        size_t count) {
-  size_t n = self->points.count, taken = 0;
+  size_t n = self->points.count;
   const double *weights = self->points.weights;
-  double *depths = allocate(n, sizeof *depths);
+  double *sorted = allocate(n, sizeof *sorted);
   ranked *order = allocate(n, sizeof *order);
   for (size_t i = 0; i < n; i++) {
     const draw *item = &scored->items[self->first + i];
-    depths[i] = weights[i] > 0 ? item->log_prior - item->loss : -INFINITY;
+    sorted[i] = weights[i] > 0 ? item->log_prior - item->loss : -INFINITY;
   }
-  rank_losses(depths, n, order);
+  rank_losses(sorted, n, order);
+  for (size_t i = 0; i < n; i++)
+    sorted[i] = weights[order[i].sample];
   pcg32 stream = pcg_from_key(key);
-  double owed = pcg_uniform(&stream);
-  for (size_t i = 0; i < n; i++) {
-    owed += weights[order[i].sample] * (double)count;
-    while (taken < count && (owed >= (double)taken + 1 || i + 1 == n)) {
-      size_t place = (size_t)(pcg_uniform(&stream) * (double)(taken + 1));
-      chosen[taken++] = chosen[place];
-      chosen[place] = self->first + order[i].sample;
-    }
+  resample(sorted, n, 1 - pcg_uniform(&stream), chosen, count);
+  for (size_t i = 0; i < count; i++) { /* Fisher and Yates's shuffle, inside out */
+    size_t own = self->first + order[chosen[i]].sample;
+    size_t place = (size_t)(pcg_uniform(&stream) * (double)(i + 1));
+    chosen[i] = chosen[place];
+    chosen[place] = own;
   }
   free(order);
-  free(depths);
+  free(sorted);
 }
