@@ -2,11 +2,12 @@
 
 #include "base/pcg.h"
 #include "base/text.h"
-#include "dsml/width.h"
+#include "dsml/critical_path.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* Of all mutants together: past it, a second round costs less than sending them all to rank 0. */
 static const double most_returned_bytes = 8e6;
 /* A child of a trial's key that the trial does not use. */
 enum { KEY_MUTATION = 2 };
@@ -84,11 +85,9 @@ static bool is_possible(const arm *self) {
 
 static void bind_mutants(arm *self, archive *store, const char *group) {
   char *name = text_format("%s/mutants", group);
-  int64_t mutants = 0;
-  archive_integer(store, name, store->loading ? &mutants : (int64_t *)&self->offspring.mutants);
-  if (store->loading && (mutants < 1 || mutants > MOST_TUNED_CELLS))
-    archive_reject(store, name);
-  else if (store->loading)
+  int64_t mutants = (int64_t)arm_mutants(self);
+  int64_t *bound = store->loading ? &mutants : (int64_t *)&self->offspring.mutants;
+  if (bind_within(store, name, bound, 1, MOST_TUNED_CELLS))
     arm_set_mutants(self, (size_t)mutants);
   free(name);
 }
@@ -185,26 +184,4 @@ bool arm_tell(arm *self, const trial *work) {
   adapt(self, best);
   memcpy(self->parent, best, bytes);
   return true;
-}
-
-trial arm_parent_trial(const arm *self, trial_rule rule, size_t samples, double *sums) {
-  static const int64_t no_steps[ARM_MOST_SAMPLES];
-  rule.row_field = ROW_NO_VALUES;
-  return (trial){.rule = rule,
-                 .rows = 1,
-                 .columns = samples,
-                 .start = self->parent,
-                 .lengths = no_steps,
-                 .sums = sums,
-                 .sums_stride = 1,
-                 .row_noun = "tuner arm",
-                 .column_noun = "sample"};
-}
-
-double arm_parent_score(const arm *self, const trial *scored) {
-  double sum = 0;
-  for (size_t i = 0; i < scored->columns; i++)
-    sum += scored->sums[i];
-  return simulator_sign(self->settings->system) * sum /
-         ((double)scored->columns * (double)scored->rule.scores);
 }

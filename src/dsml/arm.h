@@ -1,8 +1,16 @@
-/* One line of descent: a parent, and the generation that replaces it with its best mutant. */
+/* One line of descent, and the paper's generation, which replaces its parent x:
+ *
+ *   mutant i      x_i = x advanced mu steps, on noise of its own              i = 1 ... m
+ *   future j      x_i advanced to the time floor(tau / j), and scored after each step,
+ *                 for every j that ends after mu
+ *   its score     the mean of all the scores in all the futures of x_i
+ *   next parent   the best x_i, as it was at the time mu
+ *
+ * offspring.c plans the futures and pools their scores. */
 #ifndef DSML_ARM_H
 #define DSML_ARM_H
 
-#include "dsml/mutation.h"
+#include "dsml/learners/mutation.h"
 #include "dsml/offspring.h"
 
 typedef struct {
@@ -41,11 +49,5 @@ static inline size_t arm_mutants(const arm *self) {
 void arm_ask(arm *self, uint64_t key, trial *work);
 /* True if the generation is over. */
 bool arm_tell(arm *self, const trial *work);
-
-enum { ARM_MOST_SAMPLES = 256 };
-/* Scores the parent where it stands: rule.scores times in each of `samples` columns. */
-trial arm_parent_trial(const arm *self, trial_rule rule, size_t samples, double *sums);
-/* The mean score of such a trial, with the sign that makes higher better. */
-double arm_parent_score(const arm *self, const trial *scored);
 
 #endif

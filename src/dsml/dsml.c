@@ -1,38 +1,45 @@
-/* Greedy dynamical meta-learning, as an algorithm: the settings choose a tuner, which runs the
- * generations. Around it, the run goes back from a line that dies, and keeps a verified best. */
+/* Greedy dynamical meta-learning (arXiv 2607.23925), as an algorithm.
+ *
+ *   arm.h       the paper's generation
+ *   tuners/     run generations, and choose their timescales: race.c is the default
+ *   learners/   mutate [parameters], and plan a learner's budget
+ *   recovery/   go back from a line that dies, and keep a verified best
+ *
+ * This file joins the tuner that the settings choose to the recovery. */
 #include "base/pcg.h"
 #include "base/text.h"
-#include "dsml/ancestors.h"
-#include "dsml/race.h"
-#include "dsml/settings_read.h"
-#include "dsml/verified.h"
+#include "dsml/recovery/ancestors.h"
+#include "dsml/recovery/verified.h"
+#include "dsml/tuner.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* A child of a round's key that no tuner uses. */
 enum { KEY_CHECK = 1000 };
-enum { CONTEST_SCORES = 16 };
+enum { MOST_TUNER_TRIALS = 3 }; /* those of RDSA: two arms, and their start */
+enum { CONTEST_SCORES = 16 };   /* of the last parent and of the best, if scores are noisy */
 
 typedef struct {
   dsml_settings settings;
   const tuner *tuner;
   void *state;
-  ancestors ancestors; /* if the settings recover */
-  verified verified;   /* if they keep the best */
-  int64_t returns;
-  int64_t parent_has_won; /* the contest at the run's end */
+  ancestors ancestors;    /* if the settings recover */
+  verified verified;      /* if they keep the best */
+  int64_t returns;        /* how often the run has gone back */
+  int64_t parent_has_won; /* whether it beat the best when the run ended, and so is the answer */
   int64_t stored_choice;  /* the same, as last saved or loaded */
 
   trial_round own; /* the tuner's part of a round that has a check */
-  trial trials[RACE_MOST_ARMS + CHECK_TRIALS];
+  trial trials[MOST_TUNER_TRIALS + CHECK_TRIALS];
 } dsml;
 
 static const char *const columns[DSML_COLUMNS] = {
     "mu", "tau", "best", "spread", "non_finite", "horizon", "agreement", "pressure", "parents"};
-static const tuner *const tuners[] = {
-    [TUNER_RACE] = &challenge_tuner,   [TUNER_HALVING] = &halving_tuner, [TUNER_RDSA] = &rdsa_tuner,
-    [TUNER_RDSA_SCALED] = &rdsa_tuner, [TUNER_CNS] = &gaussian_tuner,    [TUNER_OFF] = &untuned};
+static const tuner *const tuners[] = {[TUNER_RACE] = &race_tuner,
+                                      [TUNER_HALVING] = &halving_tuner,
+                                      [TUNER_RDSA] = &rdsa_tuner,
+                                      [TUNER_OFF] = &untuned};
 
 static bool claim(const dsml *self, const algorithm_setup *setup, error *err) {
   const dsml_settings *settings = &self->settings;

@@ -9,11 +9,6 @@ size_t offspring_futures(const dsml_settings *settings, timescales times) {
   return larger((size_t)(times.tau / (times.mu + 1)), 1);
 }
 
-static int64_t future_length(const dsml_settings *settings, timescales times, size_t future) {
-  return settings->selection == SELECT_FIXED ? settings->fixed_length
-                                             : times.tau / (int64_t)(future + 1) - times.mu;
-}
-
 /* As in a trial: 0 is one after each step. */
 static int64_t scores_per_future(const dsml_settings *settings, timescales times) {
   return settings->selection == SELECT_FIXED ? settings->fixed_samples : times.tau == times.mu;
@@ -24,8 +19,10 @@ double offspring_bytes(const dsml_settings *settings, timescales times, size_t m
 }
 
 future_plan offspring_future(const dsml_settings *settings, timescales times, size_t future) {
-  int64_t length = future_length(settings, times, future),
-          scores = scores_per_future(settings, times);
+  int64_t length = settings->selection == SELECT_FIXED
+                       ? settings->fixed_length
+                       : times.tau / (int64_t)(future + 1) - times.mu;
+  int64_t scores = scores_per_future(settings, times);
   return (future_plan){length, scores ? scores : length};
 }
 
@@ -60,10 +57,11 @@ static void plan_futures(offspring *self, timescales times) {
     self->lengths = reallocate(self->lengths, self->capacity, sizeof *self->lengths);
     self->sums = reallocate(self->sums, self->capacity * self->mutants, sizeof(double));
   }
-  int64_t samples = 0, scores = scores_per_future(settings, times);
+  int64_t samples = 0;
   for (size_t j = 0; j < self->futures; j++) {
-    self->lengths[j] = future_length(settings, times, j);
-    samples += scores ? scores : self->lengths[j];
+    future_plan future = offspring_future(settings, times, j);
+    self->lengths[j] = future.steps;
+    samples += future.scores;
   }
   self->samples = (double)samples;
   self->planned = times;
@@ -110,8 +108,8 @@ DSML_SIMD static void pool(offspring *self) {
     means[i] = (means[i] + even[i]) / samples;
 }
 
-/* Sums of products about the mean, over finite mutants, of some of their futures' sums and the
- * rest of them. */
+/* Each mutant's total score is split in two: a part from some futures, and the rest. These are
+ * their sums of squares about the mean over the finite mutants, and the sum of their products. */
 typedef struct {
   double part, rest, both;
 } split_products;
@@ -189,4 +187,26 @@ int64_t offspring_judge(offspring *self, generation_scores *scores) {
   if (self->futures > 1)
     compare_futures(self, (size_t)winner, scores);
   return winner;
+}
+
+trial trial_of_state(const void *state, const char *noun, trial_rule rule, size_t samples,
+                     double *sums) {
+  static const int64_t no_steps[MOST_STATE_SAMPLES];
+  rule.row_field = ROW_NO_VALUES;
+  return (trial){rule,
+                 1,
+                 samples,
+                 state,
+                 .lengths = no_steps,
+                 .sums = sums,
+                 .sums_stride = 1,
+                 .row_noun = noun,
+                 .column_noun = "sample"};
+}
+
+double trial_mark(const trial *scored, const simulator *system) {
+  double sum = 0, count = (double)scored->columns * (double)scored->rule.scores;
+  for (size_t i = 0; i < scored->columns; i++)
+    sum += scored->sums[i];
+  return isfinite(sum) ? simulator_sign(system) * sum / count : -INFINITY;
 }

@@ -41,4 +41,11 @@ void offspring_ask(offspring *self, timescales times, uint64_t key, trial *work)
 /* Fills self->means. Returns the first of the best finite mutants, or -1. */
 int64_t offspring_judge(offspring *self, generation_scores *scores);
 
+enum { MOST_STATE_SAMPLES = 256 };
+/* Scores a state where it stands: rule.scores times in each of `samples` columns. */
+trial trial_of_state(const void *state, const char *noun, trial_rule rule, size_t samples,
+                     double *sums);
+/* A mark is a mean score, signed so that higher is better, and -INFINITY if it is not finite. */
+double trial_mark(const trial *scored, const simulator *system);
+
 #endif

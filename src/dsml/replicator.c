@@ -4,6 +4,7 @@
  * and the next population is drawn from those weights. */
 #include "base/pcg.h"
 #include "dsml/tuner.h"
+#include "numerics/resampling.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,8 +18,9 @@ typedef struct {
   trial trial;
   char *members, *mutants;
   void *best;
-  double *gaps, *weights; /* gaps are behind the best, in spreads */
-  int32_t *lineage;       /* a ring of rows: the mutant that each member is a copy of */
+  double *gaps, *weights; /* a gap is a member's score below the best, in spreads */
+  size_t *chosen;
+  int32_t *lineage; /* a ring of rows: the mutant that each member is a copy of */
   int64_t generations;
 } population;
 
@@ -26,7 +28,7 @@ static double bytes(const dsml_settings *settings) {
   double count = (double)settings->mutants;
   return offspring_bytes(settings, settings->start, settings->mutants) +
          (3 * count + 1) * (double)settings->system->state_bytes +
-         count * (16 + 8 * (double)settings->lineage_rows);
+         count * (24 + 8 * (double)settings->lineage_rows);
 }
 
 static void *create(const dsml_settings *settings, const void *start) {
@@ -38,6 +40,7 @@ static void *create(const dsml_settings *settings, const void *start) {
                        .best = memcpy(state_create(settings->system), start, each),
                        .gaps = allocate(count, sizeof(double)),
                        .weights = allocate(count, sizeof(double)),
+                       .chosen = allocate(count, sizeof(size_t)),
                        .lineage = allocate(count * settings->lineage_rows, sizeof(int32_t))};
   offspring_create(&self->offspring, settings, settings->mutants);
   for (size_t i = 0; i < count; i++)
@@ -58,6 +61,7 @@ static void destroy(void *state) {
   free(self->best);
   free(self->gaps);
   free(self->weights);
+  free(self->chosen);
   free(self->lineage);
   free(self);
 }
@@ -81,11 +85,8 @@ static void bind_lineage(population *self, archive *store) {
 
 static void bind(void *state, archive *store, const void *answer) {
   population *self = state;
-  archive_integer(store, "replicator/generations", &self->generations);
-  if (self->generations < 0) {
-    archive_reject(store, "replicator/generations");
+  if (!bind_within(store, "replicator/generations", &self->generations, 0, INT64_MAX))
     return;
-  }
   states_bind(self->settings->system, store, "replicator/population", self->members,
               self->settings->mutants);
   mutation_bind(&self->mutation, store, "replicator");
@@ -116,10 +117,12 @@ static double weigh(population *self, double pressure) {
   return sum * sum / squares;
 }
 
-/* Per spread. Normal scores keep exp(-pressure^2) of the population, which gives the first guess
- * and, by the same law, each correction; bisection takes over where that leaves the bracket. */
+/* The pressure is in units of 1 / spread. Normal scores keep exp(-pressure^2) of the population,
+ * which gives the first guess and, by the same law, each correction; bisection takes over where
+ * that leaves the bracket. */
 static double find_pressure(population *self, const generation_scores *scores) {
   const double strongest = 1e6, tolerance = 1e-3;
+  const int most_guesses = 8, most_tries = 40;
   const dsml_settings *settings = self->settings;
   double finite = (double)((int64_t)settings->mutants - scores->non_finite);
   double wanted = log((double)settings->mutants / settings->effective_size);
@@ -129,33 +132,24 @@ static double find_pressure(population *self, const generation_scores *scores) {
   double low = 0, high = strongest, pressure = varied ? sqrt(wanted) : 0;
   for (int tries = 1;; tries++) {
     double lost = log(finite / weigh(self, pressure));
-    if (pressure == 0 || fabs(lost - wanted) <= tolerance * wanted || tries == 40)
+    if (pressure == 0 || fabs(lost - wanted) <= tolerance * wanted || tries == most_tries)
       return pressure;
     *(lost < wanted ? &low : &high) = pressure;
     double guess = pressure * sqrt(wanted / lost);
-    bool trusted = tries < 8 && guess > low && guess < high;
+    bool trusted = tries < most_guesses && guess > low && guess < high;
     pressure = trusted ? guess : low > 0 ? sqrt(low * high) : high / 2;
   }
 }
 
-/* Systematic resampling: one random offset, then even strides through the summed weights. Returns
- * how many mutants left a copy. */
-static size_t resample(population *self, uint64_t key, int32_t *parents) {
-  size_t count = self->settings->mutants, each = self->settings->system->state_bytes;
-  size_t last = 0, distinct = 0, chosen = 0;
-  double total = 0;
-  for (size_t i = 0; i < count; i++) {
-    total += self->weights[i];
-    last = self->weights[i] > 0 ? i : last;
-  }
+/* Draws the next population. Returns how many mutants left a copy. */
+static size_t breed(population *self, uint64_t key, int32_t *parents) {
+  size_t count = self->settings->mutants, each = self->settings->system->state_bytes, distinct = 0;
   pcg32 stream = pcg_from_key(key_child(key, KEY_RESAMPLING));
-  double offset = pcg_uniform(&stream), passed = self->weights[0];
+  resample(self->weights, count, pcg_uniform(&stream), self->chosen, count);
   for (size_t i = 0; i < count; i++) {
-    while (chosen < last && passed < ((double)i + offset) * total / (double)count)
-      passed += self->weights[++chosen];
-    parents[i] = (int32_t)chosen;
+    parents[i] = (int32_t)self->chosen[i];
     distinct += i == 0 || parents[i] != parents[i - 1];
-    memcpy(self->members + i * each, self->mutants + chosen * each, each);
+    memcpy(self->members + i * each, self->mutants + self->chosen[i] * each, each);
   }
   return distinct;
 }
@@ -188,7 +182,7 @@ static void tell(void *state, uint64_t key, outcome *result) {
                    state_parameters(settings->system, best));
   memcpy(self->best, best, each);
   result->columns[COLUMN_PRESSURE] = find_pressure(self, &scores);
-  result->columns[COLUMN_PARENTS] = (double)resample(self, key, parents);
+  result->columns[COLUMN_PARENTS] = (double)breed(self, key, parents);
   mutate_members(self, key);
 }
 

@@ -12,17 +12,10 @@ typedef enum {
   SELECT_NONE
 } selection_rule;
 /* "auto" is replaced by one of the next two. */
-typedef enum {
-  TUNER_AUTO,
-  TUNER_RACE,
-  TUNER_HALVING,
-  TUNER_RDSA,
-  TUNER_RDSA_SCALED,
-  TUNER_CNS,
-  TUNER_OFF
-} tuner_choice;
+typedef enum { TUNER_AUTO, TUNER_RACE, TUNER_HALVING, TUNER_RDSA, TUNER_OFF } tuner_choice;
 
-/* In steps. With tau equal to mu there is no future, and a mutant is scored as it stands. */
+/* The steps that make a mutant, and the step at which its longest future ends. With tau equal to mu
+ * there is no future, and a mutant is scored as it stands. */
 typedef struct {
   int64_t mu, tau;
 } timescales;
@@ -39,7 +32,7 @@ typedef struct {
   double score_time; /* in steps */
   bool seeks_speed;  /* whether the tuner goes by the critical path, and not by the cost */
   bool tunes_mutants;
-  bool probes_lag; /* whether the tuner starts as the ES, to see if the reward answers at once */
+  bool tests_lag; /* whether the race starts at one step, to see if the reward answers at once */
   timescales start;
   int64_t least_mu, max_tau; /* for the race */
   bool shared_futures;
@@ -50,5 +43,16 @@ typedef struct {
   double effective_size;
   size_t lineage_rows;
 } dsml_settings;
+
+bool dsml_settings_read(dsml_settings *self, const algorithm_setup *setup, error *err);
+
+/* Binds an integer. False, and the archive is rejected, if it lies outside these limits. */
+static inline bool bind_within(archive *store, const char *name, int64_t *value, int64_t least,
+                               int64_t most) {
+  archive_integer(store, name, value);
+  if (*value < least || *value > most)
+    archive_reject(store, name);
+  return !store->mismatch;
+}
 
 #endif

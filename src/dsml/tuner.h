@@ -31,11 +31,11 @@ typedef struct {
   const void *(*answer)(void *self);
   /* Between generations, makes an earlier state the parent. */
   void (*go_back)(void *self, uint64_t key, const void *ancestor);
-  /* Optional: the new parent's score, signed, if its generation has shown that without noise. */
+  /* Optional: the new parent's mark, if its generation has shown that without noise. */
   double (*known_mark)(void *self);
 } tuner;
 
-extern const tuner untuned, challenge_tuner, halving_tuner, rdsa_tuner, gaussian_tuner, replicator;
+extern const tuner untuned, race_tuner, halving_tuner, rdsa_tuner, replicator;
 
 static inline void report_generation(const generation_scores *scores, double mu, double tau,
                                      outcome *result) {

@@ -9,9 +9,7 @@ static const char *const variants[] = {
     "tuner = 'auto'",
     "tuner = 'auto'\nfutures = 'independent'",
     "tune_mutants = true",
-    "tuner = 'cns'",
     "tuner = 'rdsa'",
-    "tuner = 'rdsa-scaled'",
     "tuner = 'off'",
     "selection = 'present'",
     "selection = 'fixed'",
@@ -89,7 +87,7 @@ static void assert_same_checkpoints(const test_job *first, const test_job *secon
 START_TEST(a_restart_after_every_round_changes_nothing) {
   for (int variant = 0; variant < (int)COUNT_OF(variants); variant++) {
     test_job *whole = open_variant(variant), *broken = open_variant(variant);
-    for (uint64_t round = 0; round < (variant < 4 ? 3000 : 200); round++) {
+    for (uint64_t round = 0; round < (variant < 3 ? 3000 : 200); round++) {
       uint64_t key = key_child(7, round);
       broken = restarted(broken, variant, key);
       outcome expected = run_round(whole, key), found = run_round(broken, key);

@@ -56,10 +56,8 @@ START_TEST(tuning_mends_poor_timescales_on_ou) {
   ck_assert_double_lt(train(OU, "mu = 25\ntau = 100\ntuner = 'off'", "y", 2e7).late_field, 100);
 }
 
-START_TEST(the_other_tuners_mend_them_too) {
-  ck_assert_double_gt(train(OU, "mu = 25\ntau = 100\ntuner = 'cns'", "y", 1e7).field, 3000);
+START_TEST(the_papers_tuner_mends_them_too) {
   ck_assert_double_gt(train(OU, "mu = 25\ntau = 100\ntuner = 'rdsa'", "y", 1e7).field, 1000);
-  ck_assert_double_gt(train(OU, "mu = 25\ntau = 100\ntuner = 'rdsa-scaled'", "y", 1e7).field, 1000);
 }
 
 START_TEST(without_a_lag_it_becomes_the_evolution_strategy) {
@@ -81,7 +79,7 @@ START_TEST(it_finds_the_best_gain_under_unshared_noise_from_any_start) {
 }
 
 START_TEST(max_tau_is_a_limit) {
-  const char *tuners[] = {"auto", "cns", "rdsa", "rdsa-scaled"};
+  const char *tuners[] = {"auto", "rdsa"};
   for (size_t i = 0; i < COUNT_OF(tuners); i++) {
     test_job *run = test_job_open("[system]\n" WALK "\n[dsml]\n" UNSHARED
                                   "mu = 1\ntau = 2\nmax_tau = 5\ntuner = '%s'",
@@ -94,6 +92,6 @@ START_TEST(max_tau_is_a_limit) {
   }
 }
 
-RUN_TESTS(tuning_mends_poor_timescales_on_ou, the_other_tuners_mend_them_too,
+RUN_TESTS(tuning_mends_poor_timescales_on_ou, the_papers_tuner_mends_them_too,
           without_a_lag_it_becomes_the_evolution_strategy,
           it_finds_the_best_gain_under_unshared_noise_from_any_start, max_tau_is_a_limit)

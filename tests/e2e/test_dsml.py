@@ -8,7 +8,6 @@ from harness import PLUGINS, Run
 
 VARIANTS = [
     "dsml.tuner=auto",
-    "dsml.tuner=cns",
     "dsml.tuner=rdsa",
     "dsml.selection=fixed",
     "dsml.selection=replicator",
@@ -34,7 +33,7 @@ def test_same_bits_across_ranks_and_stops(new_run, variant):
     assert broken.bits() == whole.bits()
 
 
-@pytest.mark.parametrize("variant", [*VARIANTS[:3], VARIANTS[-1]])
+@pytest.mark.parametrize("variant", [*VARIANTS[:2], VARIANTS[-1]])
 def test_same_bits_when_the_winner_is_made_again(new_run, variant):
     whole, broken = new_run(PROBE), new_run(PROBE)
     settings = [variant, "system.floats=210000", "dsml.mutants=10", "dsml.mu=1", "dsml.tau=2"]
@@ -44,11 +43,10 @@ def test_same_bits_when_the_winner_is_made_again(new_run, variant):
     assert broken.bits() == whole.bits()
 
 
-@pytest.mark.parametrize("tuner", ["auto", "cns"])
-def test_the_scale_and_origin_of_the_reward_change_nothing(new_run, tuner):
+def test_the_scale_and_origin_of_the_reward_change_nothing(new_run):
     def trained(*settings):
         run = new_run(RELAY)
-        run.train(f"dsml.tuner={tuner}", "stop.cost=1e6", *settings)
+        run.train("stop.cost=1e6", *settings)
         return [run[path].tolist() for path in ["history/mu", "history/tau", "state/trail"]]
 
     plain = trained()
@@ -79,19 +77,11 @@ def test_it_follows_a_lag_that_changes(new_run, before, after, change_at):
     assert 12 < taus[12] < 100
 
 
-@pytest.mark.parametrize("tuner", ["auto", "cns"])
-def test_tau_stays_put_where_the_reward_is_constant(new_run, tuner):
-    flat = ["system.lag=0", "system.reward_scale=0", f"dsml.tuner={tuner}", "stop.cost=2e6"]
+def test_tau_stays_put_where_the_reward_is_constant(new_run):
+    flat = ["system.lag=0", "system.reward_scale=0", "stop.cost=2e6"]
     for run in over_seeds(new_run, RELAY, 3, *flat):
         assert run["history/tau"].max() <= 100
         assert not run["history/spread"].any()
-
-
-def test_the_cns_tuner_keeps_its_gaussian_in_the_checkpoint(new_run):
-    run = new_run(OU)
-    run.train("dsml.tuner=cns", "dsml.mu=25", "dsml.tau=100", "stop.cost=1e7")
-    assert np.exp(run["cns/mean"][0]) < 1.5
-    assert np.linalg.eigvalsh(run["cns/covariance"]).min() > 0
 
 
 def test_the_replicator_leaves_the_effective_size_and_records_lineage(new_run):

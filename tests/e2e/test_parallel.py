@@ -48,9 +48,7 @@ def test_narrow_restarts_run_side_by_side_and_resume(new_run):
     assert broken.bits() == whole.bits()
 
 
-@pytest.mark.parametrize(
-    "keys", ["", "mutants = 5", 'tuner = "off"', 'tuner = "cns"', 'selection = "replicator"']
-)
+@pytest.mark.parametrize("keys", ["", "mutants = 5", 'tuner = "off"', 'selection = "replicator"'])
 def test_dsml_gives_the_same_bits_on_any_ranks_and_after_resuming(new_run, keys):
     whole, broken = (new_run(f"parallel = 31\n{OU}{keys}") for _ in range(2))
     whole.train()

@@ -75,8 +75,7 @@ RASTRIGIN = '[system]\nname = "rastrigin"\ndimension = 4\n[cns]\n'
 CHEAP = {
     "auto": (OU + "[dsml]\nmax_tau = 50", 20000),
     "wide": ("parallel = 7\n" + OU + "[dsml]\nmax_tau = 50", 10000),
-    "cns tuner": (OU + '[dsml]\ntuner = "cns"\nmax_tau = 50', 8000),
-    "rdsa": (OU + '[dsml]\ntuner = "rdsa-scaled"\nmax_tau = 50', 10000),
+    "rdsa": (OU + '[dsml]\ntuner = "rdsa"\nmax_tau = 50', 10000),
     "replicator": (OU + '[dsml]\nselection = "replicator"\nlineage_rows = 9', 10000),
     "restarts": ("parallel = 24\n" + RASTRIGIN + "max_samples = 48", 10000),
     "integers": (RASTRIGIN + 'kind = "integer"\nsigma = 1000\nmax_samples = 16', 20000),

@@ -15,7 +15,7 @@ from study_problems import PROBLEMS, Problem, Timescales, fixed
 from study_sweeps import Scores, scores
 
 MULTIPLES = sized([0.5, 1, 1.5, 2, 3], [1.0])
-TUNERS = {"auto": "#0072b2", "cns": "#009e73", "rdsa": "#cc79a7", "rdsa-scaled": "#999999"}
+TUNERS = {"auto": "#0072b2", "rdsa": "#cc79a7"}
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,7 @@ def best_of(problem: Problem, grid: Sequence[Timescales]) -> Best:
 def compare(problem: Problem) -> Comparison:
     alone = scores({**problem.keys, "dsml.selection": "none", "dsml.mu": 100}, [problem.cost])[0]
     costs = [multiple * problem.cost for multiple in MULTIPLES]
-    tuners = ["auto", "rdsa"] if problem.is_slow else list(TUNERS)
-    tuned = {tuner: scores({**problem.keys, "dsml.tuner": tuner}, costs) for tuner in tuners}
+    tuned = {tuner: scores({**problem.keys, "dsml.tuner": tuner}, costs) for tuner in TUNERS}
     return Comparison(
         problem,
         best_of(problem, problem.strategies),
@@ -84,7 +83,7 @@ def table_row(result: Comparison) -> list[str]:
         f"{result.figure(result.futures.scores)} {result.futures.setting}",
         result.figure(result.tuned["auto"][MULTIPLES.index(1)]),
         result.figure(result.tuned["auto"][-1]),
-        *(result.multiple_needed(tuner) if tuner in result.tuned else "" for tuner in TUNERS),
+        *(result.multiple_needed(tuner) for tuner in TUNERS),
     ]
 
 

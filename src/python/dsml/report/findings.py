@@ -123,7 +123,7 @@ def _timescales(run: Run) -> Iterator[Finding]:
     is_tuned = (
         run.settings.get("dsml.selection") == "future" and run.settings["dsml.tuner"] != "off"
     )
-    is_halving = run.schedule and not {"dsml.mu", "dsml.probe_lag"} & run.settings.keys()
+    is_halving = "mutants" in run.history and "critical_path" not in run.history
     if not is_tuned or is_halving or not len(tau):
         return
     limit = run.settings.get("dsml.max_tau", math.inf)
@@ -151,7 +151,7 @@ def _timescales(run: Run) -> Iterator[Finding]:
 def _candidates_per_generation(run: Run) -> float:
     for column in {"samples", "mutants"} & run.history.keys():
         return float(np.mean(run.history[column]))
-    arms = 2 if run.settings.get("dsml.tuner", "").startswith("rdsa") else 1
+    arms = 2 if run.settings.get("dsml.tuner") == "rdsa" else 1
     return arms * float(run.settings.get("dsml.mutants", math.nan))
 
 

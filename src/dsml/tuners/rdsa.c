@@ -1,6 +1,11 @@
 /* The paper's tuner: random-direction stochastic approximation on (log mu, log tau), climbing the
  * gain per generation over tau. In a cycle, two arms leave one parent with opposite perturbations
- * and run side by side; their gains give the gradient, and the better arm is the next parent. */
+ * and run side by side; their gains give the gradient, and the better arm is the next parent.
+ *
+ *   d ~ N(0, v I)     the arms run T = ceil(tau / mu) generations at (log mu, log tau) + d and - d
+ *   S+, S-            their gains per step: (score at the end - score at the start) / (T mu)
+ *   S = (S+ + S-) / 2        D = (S+ - S-) / (2 v)
+ *   log mu += rate (D d_mu + S)        log tau += rate (D d_tau - S) */
 #include "base/noise.h"
 #include "base/pcg.h"
 #include "dsml/tuner.h"
@@ -10,21 +15,20 @@
 
 enum { PLUS, MINUS, ARMS };
 enum { MU, TAU };
-enum { KEY_PROBE = ARMS, KEY_CYCLE = KEY_PROBE + ARMS, KEY_ROUNDING };
-static const double variance = 0.1;
+enum { KEY_SCORING = ARMS, KEY_CYCLE = KEY_SCORING + ARMS, KEY_ROUNDING };
+static const double variance = 0.1; /* v, as in the paper */
 
 typedef struct {
   const dsml_settings *settings;
   arm arms[ARMS];
   double logs[2], direction[2];
-  double mean_square, updates;     /* of the gradient, for the scale-free step */
-  double start_score;              /* signed so that higher is better */
+  double start_score;              /* a mark */
   int64_t generations, generation; /* of this cycle: how many, and how many are over */
   int64_t has_start_score, noisy;
 
   trial trials[ARMS + 1];
   bool asked[ARMS];
-  double probe_sums[ARMS][ARM_MOST_SAMPLES];
+  double sums[ARMS][MOST_STATE_SAMPLES];
 } rdsa;
 
 static double bytes(const dsml_settings *settings) {
@@ -80,8 +84,6 @@ static void bind(void *state, archive *store, const void *answer) {
   rdsa *self = state;
   const simulator *system = self->settings->system;
   archive_reals(store, "tuner/log_mu_tau", self->logs, 2);
-  archive_real(store, "tuner/mean_square", &self->mean_square);
-  archive_real(store, "tuner/updates", &self->updates);
   archive_integer(store, "tuner/noisy", &self->noisy);
   archive_integer(store, "tuner/has_start_score", &self->has_start_score);
   mutation_bind(&self->arms[PLUS].mutation, store, "tuner/plus");
@@ -95,9 +97,7 @@ static void bind(void *state, archive *store, const void *answer) {
     return;
   archive_reals(store, "tuner/direction", self->direction, 2);
   archive_real(store, "tuner/start_score", &self->start_score);
-  archive_integer(store, "tuner/generations", &self->generations);
-  if (self->generations < 1)
-    archive_reject(store, "tuner/generations");
+  bind_within(store, "tuner/generations", &self->generations, 1, INT64_MAX);
   archive_integer(store, "tuner/generation", &self->generation);
   arm_bind(&self->arms[PLUS], store, "tuner/plus");
   arm_bind(&self->arms[MINUS], store, "tuner/minus");
@@ -105,20 +105,21 @@ static void bind(void *state, archive *store, const void *answer) {
 }
 
 /* The mean of about m tau T fresh scores of an arm's parent; of one, if scores have no noise. */
-static trial probe(rdsa *self, int side, uint64_t key) {
+static trial score_parent(rdsa *self, int side, uint64_t key) {
   double wanted =
       (double)self->settings->mutants * exp(self->logs[TAU]) * (double)self->generations;
   size_t scores = self->noisy ? (size_t)fmax(1, fmin(wanted, 1e9)) : 1;
-  size_t each = (scores + ARM_MOST_SAMPLES - 1) / ARM_MOST_SAMPLES;
-  trial_rule rule = {.key = key_child(key, KEY_PROBE + (uint64_t)side),
+  size_t each = (scores + MOST_STATE_SAMPLES - 1) / MOST_STATE_SAMPLES;
+  trial_rule rule = {.key = key_child(key, KEY_SCORING + (uint64_t)side),
                      .scores = (int64_t)each,
                      .first_row = side};
-  return arm_parent_trial(&self->arms[side], rule, scores / each, self->probe_sums[side]);
+  return trial_of_state(self->arms[side].parent, "tuner arm", rule, scores / each,
+                        self->sums[side]);
 }
 
-static double probe_score(rdsa *self, const trial *probed) {
-  self->noisy = probed->drew;
-  return arm_parent_score(&self->arms[probed->rule.first_row], probed);
+static double take_score(rdsa *self, const trial *scored) {
+  self->noisy = scored->drew;
+  return trial_mark(scored, self->settings->system);
 }
 
 static bool cycle_is_over(const rdsa *self) {
@@ -134,13 +135,13 @@ static void ask(void *state, uint64_t key, trial_round *round) {
   for (int side = PLUS; side < ARMS; side++) {
     self->asked[side] = !remaking || self->arms[side].winner >= 0;
     if (cycle_is_over(self))
-      self->trials[round->count++] = probe(self, side, key);
+      self->trials[round->count++] = score_parent(self, side, key);
     else if (self->asked[side])
       arm_ask(&self->arms[side], key_child(key, (uint64_t)side), &self->trials[round->count++]);
   }
   /* Measured afresh: the score that won the last cycle is biased upward. */
   if (!self->has_start_score)
-    self->trials[round->count++] = probe(self, PLUS, key);
+    self->trials[round->count++] = score_parent(self, PLUS, key);
 }
 
 /* Keeps tau at least twice mu by moving both, so that tau's push downward still acts on mu. */
@@ -151,6 +152,7 @@ static void project(rdsa *self) {
   logs[TAU] = fmin(fmax(logs[TAU] + short_by / 2, logs[MU] + gap), top);
 }
 
+/* No step changes a timescale by more than a factor of e, whatever the reward's units. */
 static void update(rdsa *self, const double *end_scores) {
   double gains[ARMS];
   for (int side = PLUS; side < ARMS; side++)
@@ -162,22 +164,15 @@ static void update(rdsa *self, const double *end_scores) {
   double square = (gradient[MU] * gradient[MU] + gradient[TAU] * gradient[TAU]) / 2;
   if (!isfinite(square) || square == 0)
     return;
-  double rate = self->settings->tuner_rate;
-  if (self->settings->tuner == TUNER_RDSA_SCALED) {
-    self->mean_square += (square - self->mean_square) / fmin(++self->updates, 10);
-    rate /= sqrt(self->mean_square);
-  }
   for (int i = MU; i <= TAU; i++)
-    self->logs[i] += fmax(-1, fmin(rate * gradient[i], 1));
+    self->logs[i] += fmax(-1, fmin(self->settings->tuner_rate * gradient[i], 1));
   project(self);
 }
 
 static void end_cycle(rdsa *self) {
-  double scores[] = {probe_score(self, &self->trials[PLUS]),
-                     probe_score(self, &self->trials[MINUS])};
+  double scores[] = {take_score(self, &self->trials[PLUS]), take_score(self, &self->trials[MINUS])};
   update(self, scores);
-  bool minus_wins =
-      isfinite(scores[MINUS]) && (!isfinite(scores[PLUS]) || scores[MINUS] > scores[PLUS]);
+  bool minus_wins = scores[MINUS] > scores[PLUS];
   memcpy(self->arms[!minus_wins].parent, self->arms[minus_wins].parent,
          self->settings->system->state_bytes);
   self->generation = 0;
@@ -203,7 +198,7 @@ static void tell(void *state, uint64_t key, outcome *result) {
       if (self->asked[side])
         over &= arm_tell(&self->arms[side], next++);
     if (!self->has_start_score)
-      self->start_score = probe_score(self, next);
+      self->start_score = take_score(self, next);
     self->has_start_score = true;
     /* A cycle's last generation ends only once the better arm is known. */
     if (!over || ++self->generation == self->generations)

@@ -1,9 +1,10 @@
-#include "dsml/verified.h"
+#include "dsml/recovery/verified.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { PARENT, BEST };
+/* Our own: checks take a hundredth of the cost, and a fall must show in four of them running. */
 enum { COST_PER_CHECK = 100, FIRST_PATIENCE = 4 };
 
 void verified_create(verified *self, const dsml_settings *settings, const void *start) {
@@ -33,8 +34,7 @@ void verified_bind(verified *self, archive *store) {
   archive_integer(store, "dsml/verified/patience", &self->patience);
 }
 
-/* Checks come each time that the cost has grown by a hundredth, and a long run's have more scores.
- */
+/* A check comes each time that the cost has grown by a hundredth, and takes a hundredth of that. */
 static size_t scores_in_check(const verified *self) {
   const algorithm_setup *run = self->settings->run;
   double afforded = run->spent / COST_PER_CHECK / COST_PER_CHECK / run->score_cost / CHECK_TRIALS;
@@ -42,27 +42,12 @@ static size_t scores_in_check(const verified *self) {
 }
 
 size_t verified_ask(verified *self, uint64_t key, const void *parent, trial *trials) {
-  static const int64_t no_steps[MOST_CHECK_SCORES];
-  size_t count = !self->is_due ? 0 : self->noisy ? CHECK_TRIALS : 1;
+  size_t count = self->noisy ? CHECK_TRIALS : 1;
   for (size_t i = 0; i < count; i++)
-    trials[i] = (trial){.rule = {.key = key, .scores = 1, .row_field = ROW_NO_VALUES},
-                        .rows = 1,
-                        .columns = scores_in_check(self),
-                        .start = i == PARENT ? parent : self->best,
-                        .lengths = no_steps,
-                        .sums = self->sums[i],
-                        .sums_stride = 1,
-                        .row_noun = i == PARENT ? "parent" : "best parent",
-                        .column_noun = "sample"};
+    trials[i] =
+        trial_of_state(i == PARENT ? parent : self->best, i == PARENT ? "parent" : "best parent",
+                       (trial_rule){.key = key, .scores = 1}, scores_in_check(self), self->sums[i]);
   return count;
-}
-
-static double mark_of(const verified *self, const trial *scored) {
-  double sum = 0;
-  for (size_t i = 0; i < scored->columns; i++)
-    sum += scored->sums[i];
-  return isfinite(sum) ? simulator_sign(self->settings->system) * sum / (double)scored->columns
-                       : -INFINITY;
 }
 
 /* A parent has fallen if it has lost half of what the run had gained. */
@@ -86,13 +71,12 @@ static void take_mark(verified *self, const void *parent, double mark, double sc
 }
 
 void verified_tell(verified *self, const trial *trials, size_t count) {
-  if (!count)
-    return;
+  const simulator *system = self->settings->system;
   self->noisy |= trials[PARENT].drew;
   /* A best that fails once is not given up for that. */
-  if (count > BEST && isfinite(mark_of(self, &trials[BEST])))
-    self->best_mark = mark_of(self, &trials[BEST]);
-  take_mark(self, trials[PARENT].start, mark_of(self, &trials[PARENT]),
+  if (count > BEST && isfinite(trial_mark(&trials[BEST], system)))
+    self->best_mark = trial_mark(&trials[BEST], system);
+  take_mark(self, trials[PARENT].start, trial_mark(&trials[PARENT], system),
             (double)(count * trials[PARENT].columns));
 }
 

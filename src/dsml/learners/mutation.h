@@ -1,8 +1,8 @@
 /* Mutating the job's parameters. A number moves up or down by its step, on its own scale. The step
  * grows while winners keep moving one way, and shrinks when they turn, as in Riedmiller and Braun's
  * Rprop (1993). Mutants come in mirrored pairs. */
-#ifndef DSML_MUTATION_H
-#define DSML_MUTATION_H
+#ifndef DSML_LEARNERS_MUTATION_H
+#define DSML_LEARNERS_MUTATION_H
 
 #include "model/lineage.h"
 

@@ -1,9 +1,10 @@
-#include "dsml/settings_read.h"
+#include "dsml/settings.h"
 
-#include "base/text.h"
-#include "dsml/width.h"
+#include "dsml/critical_path.h"
 
-enum { LONGEST = 1000000000 };
+/* Limits that keep costs within 64 bits, and tables within memory. */
+enum { LONGEST = 1000000000, MOST_MUTANTS = 1000000, USUAL_MAX_TAU = 1000000 };
+enum { USUAL_LINEAGE_ROWS = 1000, USUAL_LINEAGE_CELLS = 1000000 };
 
 static bool has_timescales(const options *job) {
   return options_has(job, "dsml.mu") || options_has(job, "dsml.tau");
@@ -19,13 +20,11 @@ static void read_timescales(dsml_settings *self, options *job) {
   /* A mutant begins with a copy of its parent, which no cost counts. */
   const opaque_calls *opaque = self->system->opaque;
   self->least_mu = opaque && !opaque->stores_cheaply ? 2 : 1;
-  if (self->tuner == TUNER_RACE && !self->seeks_speed)
-    self->probes_lag =
-        options_kept_flag(job, "dsml.probe_lag", !has_timescales(job) && self->shared_futures,
-                          false, "whether to start at one step, and look for a lag");
-  if (self->probes_lag) {
-    if (has_timescales(job))
-      options_reject(job, "dsml.probe_lag", "cannot be true beside dsml.mu or dsml.tau");
+  bool began_with_timescales = job->began_with && settings_find(job->began_with, "dsml.mu");
+  /* Mutants can tie, which shows a lag, only on shared futures. */
+  self->tests_lag = self->tuner == TUNER_RACE && !self->seeks_speed && self->shared_futures &&
+                    !has_timescales(job) && !began_with_timescales;
+  if (self->tests_lag) {
     declare_no_timescales(job);
     self->start = (timescales){self->least_mu, self->least_mu};
     return;
@@ -50,9 +49,8 @@ static bool has_mutations(const simulator *system) {
 }
 
 static void read_tuner(dsml_settings *self, options *job) {
-  self->tuner =
-      (tuner_choice)options_choice(job, "dsml.tuner", "auto|race|halving|rdsa|rdsa-scaled|cns|off",
-                                   TUNER_AUTO, "what adjusts mu and tau");
+  self->tuner = (tuner_choice)options_choice(job, "dsml.tuner", "auto|race|halving|rdsa|off",
+                                             TUNER_AUTO, "what adjusts mu and tau");
   if (self->selection != SELECT_FUTURE) {
     if (self->tuner != TUNER_AUTO && self->tuner != TUNER_OFF)
       options_reject(job, "dsml.tuner", "needs dsml.selection = \"future\"");
@@ -68,28 +66,28 @@ static void read_tuner(dsml_settings *self, options *job) {
 }
 
 static void read_recovery(dsml_settings *self, options *job) {
-  self->recovers = options_kept_flag(job, "dsml.recover", self->selection != SELECT_NONE, false,
-                                     "whether to go back from a line that dies or falls");
+  self->recovers = options_flag(job, "dsml.recover", self->selection != SELECT_NONE,
+                                "whether to go back from a line that dies or falls");
   self->keeps_best = self->recovers && (self->tuner == TUNER_RACE || self->tuner == TUNER_HALVING);
 }
 
 static void read_halving(dsml_settings *self, options *job) {
   self->mutants = (size_t)options_integer(job, "dsml.mutants", (int64_t)larger(self->parallel, 16),
-                                          2, 1000000, "lines at first");
+                                          2, MOST_MUTANTS, "lines at first");
   self->max_tau =
       options_integer(job, "dsml.max_tau", LONGEST, 1, LONGEST, "the most steps between scores");
   declare_no_timescales(job);
 }
 
 static void read_mutants(dsml_settings *self, options *job) {
-  const size_t most = 1000000;
   size_t usual = self->selection == SELECT_REPLICATOR ? 100 : 10;
   if (self->parallel || options_has(job, "dsml.score_time"))
     self->score_time = options_real(job, "dsml.score_time", 0.1, 1e-3, 1e3,
                                     "the time of a score, in steps, for filling the ranks");
   if (self->parallel && !job->failed)
-    usual = smaller(filling_mutants(self, self->start, waves_for(self, self->start, usual)), most);
-  self->mutants = (size_t)options_integer(job, "dsml.mutants", (int64_t)usual, 1, (int64_t)most,
+    usual = smaller(filling_mutants(self, self->start, waves_for(self, self->start, usual)),
+                    MOST_MUTANTS);
+  self->mutants = (size_t)options_integer(job, "dsml.mutants", (int64_t)usual, 1, MOST_MUTANTS,
                                           "per generation");
   if (self->selection == SELECT_NONE)
     self->mutants = 1;
@@ -102,10 +100,10 @@ static void read_mutants(dsml_settings *self, options *job) {
 
 static void read_tuner_limits(dsml_settings *self, options *job) {
   self->tuner_rate =
-      options_real(job, "dsml.tuner_rate", self->tuner == TUNER_RDSA_SCALED ? 0.1 : 1, 0, INFINITY,
-                   "the step size of the rdsa and cns tuners");
+      options_real(job, "dsml.tuner_rate", 1, 0, INFINITY, "the step size of the rdsa tuner");
   /* A limit that is part of the job, since one from the machine's memory would change results. */
-  int64_t usual = (int64_t)smaller(1000000, 10000000 / self->mutants), tau = self->start.tau;
+  int64_t usual = (int64_t)smaller(USUAL_MAX_TAU, MOST_TUNED_CELLS / self->mutants),
+          tau = self->start.tau;
   self->max_tau = options_integer(job, "dsml.max_tau", usual > tau ? usual : tau, 2, LONGEST,
                                   "the most that a tuner may make tau");
   if (self->tuner != TUNER_OFF && self->max_tau < tau)
@@ -127,7 +125,7 @@ static void read_replicator(dsml_settings *self, options *job) {
       job, "dsml.effective_size", fmax(1, 0.9 * (double)self->mutants), 1, (double)self->mutants,
       "the effective population that selection = \"replicator\" leaves: "
       "1 is greedy, dsml.mutants is no selection");
-  int64_t usual = (int64_t)smaller(1000, 1000000 / self->mutants);
+  int64_t usual = (int64_t)smaller(USUAL_LINEAGE_ROWS, USUAL_LINEAGE_CELLS / self->mutants);
   self->lineage_rows = (size_t)options_integer(job, "dsml.lineage_rows", usual, 1, LONGEST,
                                                "the latest generations whose parents are kept");
 }
@@ -160,8 +158,8 @@ static void warn_of_unused(const dsml_settings *self, options *job) {
     options_warn_unused(job, "dsml.score_time", "without parallel");
   if (self->tuner == TUNER_OFF)
     options_warn_unused(job, "dsml.max_tau", "without a tuner");
-  if (self->tuner == TUNER_OFF || self->tuner == TUNER_RACE)
-    options_warn_unused(job, "dsml.tuner_rate", "without an rdsa or cns tuner");
+  if (self->tuner != TUNER_RDSA)
+    options_warn_unused(job, "dsml.tuner_rate", "without the rdsa tuner");
 }
 
 bool dsml_settings_read(dsml_settings *self, const algorithm_setup *setup, error *err) {

@@ -1,19 +1,19 @@
 /* The best parent so far. Now and then the parent is scored afresh, in a round that it is in
  * anyway, for at most a hundredth of the cost. With noise the best is scored again beside it, so no
  * luck is kept. */
-#ifndef DSML_VERIFIED_H
-#define DSML_VERIFIED_H
+#ifndef DSML_RECOVERY_VERIFIED_H
+#define DSML_RECOVERY_VERIFIED_H
 
-#include "dsml/settings.h"
+#include "dsml/offspring.h"
 
 enum { MOST_CHECK_SCORES = 64, CHECK_TRIALS = 2 };
 
-/* Marks are scores signed so that higher is better, and -INFINITY where not finite. */
 typedef struct {
   const dsml_settings *settings;
   void *best;
   double best_mark, first_mark;
-  int64_t checks, noisy, is_due, is_start;
+  int64_t checks, noisy, is_due;
+  int64_t is_start;        /* whether the best is still the starting state */
   double next_check;       /* a cost */
   int64_t falls, patience; /* checks in a row that found the parent fallen, and how many may */
   double sums[CHECK_TRIALS][MOST_CHECK_SCORES];
@@ -24,7 +24,7 @@ void verified_destroy(verified *self);
 /* Everything but the best state. */
 void verified_bind(verified *self, archive *store);
 
-/* Writes the trials of a check if one is due, and returns how many. */
+/* Writes the trials of a check that is due, and returns how many. */
 size_t verified_ask(verified *self, uint64_t key, const void *parent, trial *trials);
 /* Before the parent changes. */
 void verified_tell(verified *self, const trial *trials, size_t count);

@@ -1,9 +1,9 @@
 /* Earlier parents, to go back to when a line has died. A failure may show long after its cause, so
  * each time that it comes again at once, the way back is longer. */
-#ifndef DSML_ANCESTORS_H
-#define DSML_ANCESTORS_H
+#ifndef DSML_RECOVERY_ANCESTORS_H
+#define DSML_RECOVERY_ANCESTORS_H
 
-#include "model/simulator.h"
+#include "dsml/settings.h"
 
 enum { ANCESTORS = 3 };
 
@@ -12,7 +12,7 @@ typedef struct {
   void *states[ANCESTORS]; /* the youngest first */
   int64_t sound;           /* generations since the last return */
   int64_t barren;          /* generations in a row without a finite score */
-  int64_t depth;           /* of the next return */
+  int64_t depth;           /* returns in quick succession, each of which goes further back */
 } ancestors;
 
 void ancestors_create(ancestors *self, const simulator *system, const void *start);

@@ -1,4 +1,4 @@
-#include "dsml/width.h"
+#include "dsml/critical_path.h"
 
 #include "dsml/offspring.h"
 

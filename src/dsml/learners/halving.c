@@ -10,17 +10,22 @@
  * Without a budget the plan is begun again and again, each time with four times the cost. */
 #include "base/pcg.h"
 #include "dsml/tuner.h"
+#include "numerics/ranking.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* The stages. The survey is the first of the four rungs of halving. */
 enum { SURVEY, LAST_RUNG = 3, ALONE, CLOSING };
 enum { KEY_LINES, KEY_MUTATION };
-enum { MOST_SURVEYS = 3, RETRYING_LINES = 4, LEAST_PLAN = 1000 };
+/* The constants are our own, and tools/benchmarks/learners.py measures what they achieve. */
+enum { MOST_SURVEYS = 3, RETRYING_LINES = 4, LEAST_PLAN = 1000, PLAN_GROWTH = 4 };
+enum { LEAST_COST_IN_RUNG = 4, LEAST_SCORES_IN_CLOSING = 3, STEPS_PER_SCORE = 20 }; /* per line */
 
 /* As fractions of the plan. */
 static const double rung_share = 1.0 / 16, closing_from = 0.7;
 static const double longest_leg = 1.0 / 26, shortest_closing = 0.01;
+static const double closing_share = 0.25; /* of what is left, for each generation */
 
 typedef struct {
   const dsml_settings *settings;
@@ -80,9 +85,9 @@ static double closing_cost(const halving *self) {
 
 static void begin_stage(halving *self, int64_t stage) {
   double whole = self->end - self->from, left = self->end - spent(self);
-  double least =
-      fmax(shortest_closing * whole, 3 * (double)self->count * self->settings->run->score_cost);
-  double part = fmax(left / 4, least);
+  double least = fmax(shortest_closing * whole, LEAST_SCORES_IN_CLOSING * (double)self->count *
+                                                    self->settings->run->score_cost);
+  double part = fmax(closing_share * left, least);
   self->stage = stage;
   self->stage_end = stage <= LAST_RUNG    ? spent(self) + rung_share * whole
                     : stage == ALONE      ? closing_cost(self)
@@ -97,8 +102,8 @@ static double survey_width(const halving *self) {
 static void begin_survey(halving *self, uint64_t key) {
   const dsml_settings *settings = self->settings;
   /* A small budget has fewer lines, so that each gets some steps. */
-  size_t afforded =
-      (size_t)fmin(fmax(rung_share * (self->end - self->from) / 4, RETRYING_LINES), 1e9);
+  size_t afforded = (size_t)fmin(
+      fmax(rung_share * (self->end - self->from) / LEAST_COST_IN_RUNG, RETRYING_LINES), 1e9);
   fill_with(self, settings->run->start, smaller(settings->mutants, afforded));
   self->surveys++;
   mutation_spread(&self->mutation, key, self->values, survey_width(self), (size_t)self->count,
@@ -109,9 +114,9 @@ static void begin_survey(halving *self, uint64_t key) {
 static void begin_plan(halving *self, uint64_t key) {
   self->budget = self->settings->run->budget;
   self->from = spent(self);
-  self->end = self->budget
-                  ? self->budget
-                  : fmax(4 * self->from, LEAST_PLAN * fmax((double)self->settings->parallel, 1));
+  self->end = self->budget ? self->budget
+                           : fmax(PLAN_GROWTH * self->from,
+                                  LEAST_PLAN * fmax((double)self->settings->parallel, 1));
   self->surveys = 0;
   mutation_reset(&self->mutation);
   copy_values(self, self->values, values_of(self, self->settings->run->start));
@@ -164,20 +169,16 @@ static void destroy(void *state) {
 
 static void bind(void *state, archive *store, const void *answer) {
   halving *self = state;
-  archive_integer(store, "tuner/count", &self->count);
-  archive_integer(store, "tuner/stage", &self->stage);
-  archive_integer(store, "tuner/surveys", &self->surveys);
+  bind_within(store, "tuner/stage", &self->stage, SURVEY, CLOSING);
+  bind_within(store, "tuner/surveys", &self->surveys, 1, MOST_SURVEYS);
   archive_real(store, "tuner/from", &self->from);
   archive_real(store, "tuner/end", &self->end);
   archive_real(store, "tuner/stage_end", &self->stage_end);
   archive_real(store, "tuner/budget", &self->budget);
   archive_reals(store, "tuner/values", self->values, self->mutation.count);
   mutation_bind(&self->mutation, store, "tuner");
-  if (self->count < 1 || (size_t)self->count > room_for(self->settings) || self->stage < SURVEY ||
-      self->stage > CLOSING || self->surveys < 1 || self->surveys > MOST_SURVEYS) {
-    archive_reject(store, "tuner");
+  if (!bind_within(store, "tuner/count", &self->count, 1, (int64_t)room_for(self->settings)))
     return;
-  }
   states_bind(self->settings->system, store, "tuner/lines", self->lines, (size_t)self->count);
   if (answer) {
     set_count(self, (size_t)self->count);
@@ -192,7 +193,7 @@ static int64_t leg_steps(const halving *self) {
   double price = settings->run->score_cost;
   double left = (self->stage_end - spent(self)) / (double)self->count;
   double longest = self->budget ? longest_leg * self->budget : 2 * sqrt(spent(self));
-  longest = fmax(longest / fmax((double)settings->parallel, 1), 20 * price);
+  longest = fmax(longest / fmax((double)settings->parallel, 1), STEPS_PER_SCORE * price);
   double steps = ceil(left / fmax(round(left / longest), 1) - price);
   return (int64_t)fmin(fmax(steps, 1), (double)settings->max_tau);
 }
@@ -208,31 +209,26 @@ static void ask(void *state, uint64_t key, trial_round *round) {
   *round = (trial_round){&self->trial, 1};
 }
 
-/* The lines that go on, best first and then over again. Three rungs bring any number down to two.
- */
+/* Keeps the best lines, and repeats them to fill the width. Three rungs bring any number to two. */
 static void halve(halving *self) {
-  const double *means = self->offspring.means, sign = simulator_sign(self->settings->system);
-  size_t count = (size_t)self->count, found = 0, bytes = self->settings->system->state_bytes;
-  double exponent = (double)(LAST_RUNG - self->stage);
-  double among = (double)(self->settings->parallel > 1 ? self->settings->mutants : count);
-  size_t kept = (size_t)ceil(
-      pow(among, exponent / (self->settings->parallel > 1 ? LAST_RUNG + 1 : exponent + 1)) - 1e-9);
-  bool *taken = allocate(count, sizeof *taken);
-  for (; found < kept; found++) {
-    size_t best = count;
-    for (size_t i = 0; i < count; i++)
-      if (!taken[i] && isfinite(means[i]) &&
-          (best == count || sign * means[i] > sign * means[best]))
-        best = i;
-    if (best == count)
-      break;
-    taken[best] = true;
-    memcpy(line_at(self, self->lines, found), line_at(self, self->advanced, best), bytes);
+  const dsml_settings *settings = self->settings;
+  size_t count = (size_t)self->count, bytes = settings->system->state_bytes, finite = 0;
+  double *losses = self->offspring.means, rungs_left = (double)(LAST_RUNG - self->stage);
+  double wanted = settings->parallel > 1
+                      ? pow((double)settings->mutants, rungs_left / (LAST_RUNG + 1))
+                      : pow((double)count, rungs_left / (rungs_left + 1));
+  for (size_t i = 0; i < count; i++) {
+    finite += isfinite(losses[i]) != 0;
+    losses[i] = isfinite(losses[i]) ? -simulator_sign(settings->system) * losses[i] : INFINITY;
   }
-  free(taken);
-  set_count(self, larger(found, self->settings->parallel));
-  for (size_t i = found; i < (size_t)self->count; i++)
-    memcpy(line_at(self, self->lines, i), line_at(self, self->lines, i - found), bytes);
+  ranked *order = allocate(count, sizeof *order);
+  rank_losses(losses, count, order);
+  size_t kept = larger(smaller((size_t)ceil(wanted - 1e-9), finite), 1);
+  set_count(self, larger(kept, settings->parallel));
+  for (size_t i = 0; i < (size_t)self->count; i++)
+    memcpy(line_at(self, self->lines, i), line_at(self, self->advanced, order[i % kept].sample),
+           bytes);
+  free(order);
   begin_stage(self, self->stage + 1);
 }
 
@@ -307,8 +303,8 @@ static const void *answer(void *state) {
 
 static void go_back(void *state, uint64_t key, const void *ancestor) {
   halving *self = state;
-  if (self->stage <
-      LAST_RUNG) /* whose lines left the start, and may well be behind an older plan's */
+  /* The early rungs have just left the start, so being behind an older plan's best is no fall. */
+  if (self->stage < LAST_RUNG)
     return;
   memcpy(self->leader, ancestor, self->settings->system->state_bytes);
   retry(self, key_child(key, KEY_MUTATION));

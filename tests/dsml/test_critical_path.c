@@ -1,6 +1,6 @@
 /* DSML in a job that says how wide it is, against its own model of time. */
+#include "dsml/critical_path.h"
 #include "dsml/tuner.h"
-#include "dsml/width.h"
 #include "support/jobs.h"
 #include "support/suite.h"
 

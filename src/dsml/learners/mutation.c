@@ -1,4 +1,4 @@
-#include "dsml/mutation.h"
+#include "dsml/learners/mutation.h"
 
 #include "base/pcg.h"
 #include "base/text.h"
@@ -8,8 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The constants are our own, and tools/benchmarks/learners.py measures what they achieve. */
 static const double first_step_in_ranges = 0.08, reach_in_steps = 4;
 static const double growth = 1.25, shrinkage = 0.7, least_step = 1.0 / 64; /* of the first */
+static const double longest_steps_in_range = 3, largest_factor = 1.7;      /* on a log scale */
+static const double as_if_unbounded = 1e10; /* a range of so many times the start */
+static const double edge_from = 0.75;       /* of a spread's reach */
 
 static const parameter *parameter_at(const mutation *self, size_t index) {
   return &self->system->parameters.items[index];
@@ -37,7 +41,7 @@ static double first_step(const mutation *self, size_t index, double start) {
   const parameter *own = parameter_at(self, index);
   if (!isnan(own->spread))
     return own->spread / 2;
-  if (range_of(self, index) < 1e10 * fmax(fabs(start), 1)) /* wider bounds stand for none */
+  if (range_of(self, index) < as_if_unbounded * fmax(fabs(start), 1))
     return first_step_in_ranges * range_of(self, index);
   return own->is_log ? log(2) : start ? fabs(start) / 4 : 0.25;
 }
@@ -66,8 +70,8 @@ void mutation_bind(mutation *self, archive *store, const char *group) {
 /* Selection may push a value as fast as it can go. At this pace a learning rate falls with about
  * the square of the budget that is left, and at a faster one it is gone too soon. */
 static double longest_step(const mutation *self, size_t index) {
-  return fmin(range_of(self, index) / 3,
-              parameter_at(self, index)->is_log ? log(1.7) : DBL_MAX / 4);
+  return fmin(range_of(self, index) / longest_steps_in_range,
+              parameter_at(self, index)->is_log ? log(largest_factor) : DBL_MAX / 4);
 }
 
 void mutation_widen(mutation *self) {
@@ -164,7 +168,8 @@ bool mutation_is_at_edge(const mutation *self, const double *centre, double widt
     axis along = lineage_axis(self->system, i);
     double from = scaled(own, centre[i]), reach = reach_in_steps * width * self->first_steps[i];
     double way = (scaled(own, values[i]) - from) / reach;
-    if ((way > 0.75 && from + reach < along.high) || (way < -0.75 && from - reach > along.low))
+    if ((way > edge_from && from + reach < along.high) ||
+        (way < -edge_from && from - reach > along.low))
       return true;
   }
   return false;

@@ -1,9 +1,10 @@
-#include "dsml/ancestors.h"
+#include "dsml/recovery/ancestors.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* In generations. One that is barren may be bad luck, since mutants share their futures' noise. */
+/* In generations, and our own. A line is not dead after one generation without a finite score,
+ * which may be bad luck in the noise that its mutants share. Then: how often ancestors are kept. */
 enum { DEAD_AFTER = 3, SPACING = 4, OLDEST_SPACING = 64 };
 
 enum { YOUNGEST, YOUNGER, OLDEST, VERIFIED, START };
@@ -28,9 +29,7 @@ void ancestors_bind(ancestors *self, archive *store) {
                                                 "dsml/ancestors/2"};
   archive_integer(store, "dsml/ancestors/sound", &self->sound);
   archive_integer(store, "dsml/ancestors/barren", &self->barren);
-  archive_integer(store, "dsml/ancestors/depth", &self->depth);
-  if ((size_t)self->depth >= COUNT_OF(ways_back))
-    archive_reject(store, "dsml/ancestors/depth");
+  bind_within(store, "dsml/ancestors/depth", &self->depth, 0, COUNT_OF(ways_back) - 1);
   for (int i = 0; i < ANCESTORS; i++)
     state_bind(self->system, store, groups[i], self->states[i]);
 }
