@@ -84,6 +84,9 @@ DSML_API int dsml_tell_one(dsml_search *search, size_t index, const dsml_evaluat
  * thread at any time before dsml_close, and it leaves valid what other calls gave. Without a
  * folder, or once the run has ended, it does nothing. */
 DSML_API int dsml_keep_alive(dsml_search *search);
+/* Calls that every second until the file `descriptor`, such as a pipe, can be read. It is for a
+ * thread that must not wait for an interpreter's lock. Gives the last call's status. */
+DSML_API int dsml_keep_alive_until(dsml_search *search, int descriptor);
 
 /* What these give lasts until the next call on the search. */
 /* The answer so far, and its score; NAN before there is one. */

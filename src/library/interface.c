@@ -6,6 +6,7 @@
 #include "library/loop.h"
 
 #include <locale.h>
+#include <poll.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -182,6 +183,16 @@ int dsml_keep_alive(dsml_search *search) {
   return !search          ? refuse(STATUS_USAGE, NULL_ARGUMENT)
          : search->folder ? take_turn(keep_alive, (arguments){search}, false)
                           : DSML_SUCCESS;
+}
+
+int dsml_keep_alive_until(dsml_search *search, int descriptor) {
+  enum { PERIOD_MILLISECONDS = 1000 };
+  if (!search || descriptor < 0)
+    return refuse(STATUS_USAGE, "a search and an open descriptor are needed");
+  int status = DSML_SUCCESS;
+  while (poll(&(struct pollfd){descriptor, POLLIN}, 1, PERIOD_MILLISECONDS) <= 0)
+    status = dsml_keep_alive(search);
+  return status;
 }
 
 size_t dsml_dimension(const dsml_search *search) {
