@@ -72,6 +72,9 @@ def test_a_line_with_its_intervals_predictions_and_inference_data(model_run):
     assert np.array_equal(data.posterior["b"], [b])
     assert np.array_equal(data.posterior_predictive["end"], [a + b * 4])
     assert data.posterior.attrs["log_evidence"] == run.summary["log_evidence"]
+    loaded.samples, loaded.predictions = {"draw": a}, {"chain": b}  # the names of ArviZ's axes
+    assert np.array_equal(loaded.to_arviz().posterior["parameters.draw"], [a])
+    assert np.array_equal(loaded.to_arviz().posterior_predictive["outputs.chain"], [b])
 
 
 def test_a_plug_ins_sum_of_squares_is_the_negative_log_likelihood(new_run):

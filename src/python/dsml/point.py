@@ -12,7 +12,7 @@ class Point(np.ndarray[Any, Any]):
     """The array that a model file's `loss(x)` gets, with each choice as its index. It also gives
     each value by name and in its own type, so `point["rate"]` and `f(**point)` work."""
 
-    named: dict[str, Any] = {}  # noqa: RUF012 (a view or a copy has no names)
+    named: dict[str, Any] = {}  # noqa: RUF012 (a view, or an array made from it, has no names)
 
     def keys(self) -> KeysView[str]:
         return self.named.keys()
@@ -28,6 +28,12 @@ class Point(np.ndarray[Any, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return point_of, (np.asarray(self), self.named)
+
+    def __copy__(self) -> "Point":
+        return point_of(np.array(self), dict(self.named))
+
+    def __deepcopy__(self, memo: Any) -> "Point":
+        return self.__copy__()
 
     def __repr__(self) -> str:
         return f"Point({self.named})" if self.named else repr(np.asarray(self))

@@ -46,14 +46,16 @@ def predictions(samples: Columns, evaluations: Columns, score_name: str) -> Colu
 def inference_data(samples: Columns, predicted: Columns, figures: Columns) -> Any:
     import arviz
 
-    def one_chain(columns: Columns) -> Columns:
-        return {name: values[None] for name, values in columns.items()}
+    def one_chain(columns: Columns, prefix: str = "") -> Columns:
+        # ArviZ would drop a variable that has the name of an axis.
+        axes = {"chain", "draw", *(f"{name}_dim_0" for name in columns)}
+        return {prefix * (name in axes) + name: values[None] for name, values in columns.items()}
 
     varying = {name: values for name, values in samples.items() if np.any(values != values[0])}
     groups: dict[str, Any] = {
-        "posterior": one_chain(gathered(varying)),
+        "posterior": one_chain(gathered(varying), "parameters."),
         "sample_stats": one_chain({"loss": figures["loss"]}),
-        **({"posterior_predictive": one_chain(predicted)} if predicted else {}),
+        **({"posterior_predictive": one_chain(predicted, "outputs.")} if predicted else {}),
     }
     is_old = arviz.__version__.startswith("0.")
     data = arviz.from_dict(**groups) if is_old else arviz.from_dict(groups)
