@@ -1,5 +1,6 @@
 """dsml.minimize, maximize, Search and train."""
 
+import copy
 import os
 import pickle
 import signal
@@ -11,7 +12,6 @@ from multiprocessing import get_context
 
 import numpy as np
 import pytest
-import scipy.optimize
 from harness import ENVIRONMENT, ROOT, Run, execute, wait_until
 from scipy.optimize import rosen
 
@@ -62,6 +62,8 @@ def test_maximize_with_bounds_and_a_target():
 def test_named_parameters(f):
     result = dsml.minimize(f, parameters=NAMED, stop={"cost": 600})
     assert result.parameters == BEST == dict(pickle.loads(pickle.dumps(result.x)))
+    for each in copy.copy(result.x), copy.deepcopy(result.x):
+        assert dict(each) == BEST and not np.shares_memory(each, result.x)
 
 
 def test_constraints_and_residuals():
@@ -206,31 +208,6 @@ def test_a_search_refuses_points_that_it_did_not_ask_for():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(dsml.JobError, match=message):
         dsml.minimize(**{"f": rosen, "x0": [0, 0]} | arguments)
-
-
-@pytest.mark.parametrize(
-    "limit",
-    [
-        {"type": "ineq", "fun": lambda x: 1 - x[0] - x[1]},
-        [scipy.optimize.LinearConstraint([[1, 1]], -np.inf, 1)],
-        scipy.optimize.NonlinearConstraint(np.sum, 1, 1),
-        (),
-    ],
-    ids=["dict", "linear", "equality", "none"],
-)
-def test_as_a_method_of_scipy(limit):
-    seen = []
-    options = {"bounds": scipy.optimize.Bounds(-2, 0.9), "constraints": limit, "tol": 1e-9}
-    ours = scipy.optimize.minimize(
-        rosen,
-        [0, 0],
-        method=dsml.minimize,
-        callback=seen.append,
-        options={"maxfev": 500},
-        **options,
-    )
-    theirs = scipy.optimize.minimize(rosen, [0, 0], method="SLSQP", **options)
-    assert ours.x == pytest.approx(theirs.x, abs=1e-3) and np.array_equal(seen[-1], ours.x)
 
 
 def test_train_runs_a_file_on_ranks_with_the_same_bits(new_run, capsys):

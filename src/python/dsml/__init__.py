@@ -8,8 +8,9 @@
 from dsml.library import JobError
 from dsml.optimize import maximize, minimize
 from dsml.point import Point
+from dsml.result import Result
 from dsml.run import Run, RunError
-from dsml.search import Result, Search
+from dsml.search import Search
 from dsml.sweep import Sweep, load
 from dsml.training import train
 

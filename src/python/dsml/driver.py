@@ -1,18 +1,23 @@
 """The loop that scores a search's points with a function, here or on an executor."""
 
 import contextlib
+import functools
+import math
 import sys
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, as_completed
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from typing import Any
 
+from dsml.library import Evaluation
 from dsml.objective import Objective, evaluation_of
-from dsml.search import Result, Search
+from dsml.result import Result
+from dsml.search import Search
+from dsml.signals import Signals
 
 Callback = Callable[[Result], object]
-SECONDS_BETWEEN_BARS = 0.1
+Tell = Callable[[int, Evaluation], None]
+TICK_SECONDS = 0.1  # between drawings of the bar, and between looks for a signal
 
 
 def _score_plainly(search: Search, objective: Objective, points: Any) -> None:
@@ -31,23 +36,43 @@ def _score_plainly(search: Search, objective: Objective, points: Any) -> None:
         search.handle.tell(scores)
 
 
-def _score_each(
-    search: Search, objective: Objective, points: Any, executor: Executor | None
-) -> Iterator[None]:
-    seeds = search.handle.seeds() if objective.takes_rng else [0] * len(points)
-    tasks = list(enumerate(zip(points, seeds, strict=True)))
-    futures = (
-        {executor.submit(objective, *task): index for index, task in tasks} if executor else {}
-    )
-    here = ((index, objective(*task)) for index, task in tasks)
-    there = ((futures[done], done.result()) for done in as_completed(futures))
+def _keep_running(waiting: dict[Future[Evaluation], int], tell: Tell, signals: Signals) -> None:
+    """After a fault or a signal, cancels the evaluations that have not begun and tells the rest."""
+    running = {future for future in waiting if not future.cancel()}
+    if count := sum(not future.done() for future in running):
+        with contextlib.suppress(OSError):  # the terminal may have hung up
+            print(
+                f"dsml: waiting for {count} evaluations; Ctrl-C twice drops them", file=sys.stderr
+            )
+    while running:
+        done, running = wait(running, TICK_SECONDS, FIRST_COMPLETED)
+        for future in done:
+            found = None if future.exception() else future.result()
+            # A failure may be the signal's doing, if that reached a program that f had started.
+            if found and (not signals.has_come or _is_finite(found)):
+                with contextlib.suppress(Exception):  # the first fault is the one to report
+                    tell(waiting[future], found)
+        if not (done or signals.may_wait):
+            break
+
+
+def _is_finite(found: Evaluation) -> bool:
+    return math.isfinite(found.score if found.residuals is None else found.residuals.sum())
+
+
+def _score_on(executor: Executor, tasks: Iterable[Any], tell: Tell, signals: Signals) -> None:
+    waiting: dict[Future[Evaluation], int] = {}
     try:
-        for index, found in there if executor else here:
-            search.handle.tell_one(index, found)
-            yield
+        for index, task in enumerate(tasks):
+            signals.check()
+            waiting[executor.submit(*task)] = index
+        while waiting:
+            done = wait(waiting, TICK_SECONDS, FIRST_COMPLETED).done
+            signals.check()
+            for future in done:
+                tell(waiting.pop(future), future.result())
     finally:
-        for future in futures:
-            future.cancel()
+        _keep_running(waiting, tell, signals)
 
 
 class _Bar:
@@ -62,14 +87,14 @@ class _Bar:
 
     def show(self, now: float) -> None:
         if self.bar is not None and now >= self.due:
-            self.due = now + SECONDS_BETWEEN_BARS
+            self.due = now + TICK_SECONDS
             result = self.search.result
             self.bar.set_postfix_str(f"best {result.fun:.6g}", refresh=False)
             self.bar.update(min(result.nfev, self.bar.total or result.nfev) - self.bar.n)
 
     def close(self) -> None:
         if self.bar is not None:
-            with contextlib.closing(self.bar):
+            with contextlib.suppress(Exception), contextlib.closing(self.bar):
                 self.show(self.due)
 
 
@@ -86,25 +111,38 @@ def drive(
     executor: Executor | None,
     callback: Callback | None,
     progress: bool | None,
-    keeps_each: bool,
 ) -> Result:
-    """Until the end, Ctrl-C or the callback stops it. `keeps_each` is for a run in a folder."""
-    ending, bar = "", _Bar(search, progress)
-    objective.is_plain &= not (executor or keeps_each or search.sense == "residuals")
-    try:
-        while not ending and len(points := search.ask()):
-            if objective.is_plain:
-                _score_plainly(search, objective, points)
-                bar.show(time.monotonic())
-            else:
-                for _ in _score_each(search, objective, points, executor):
+    """Until the end, a signal or the callback stops it. The search is then closed."""
+    ending, bar, limits = "", _Bar(search, progress), search.constraints
+    score: Any = functools.partial(limits.score, objective) if limits else objective
+    is_guarded = bool(executor or search.handle.folder)
+    objective.is_plain &= not (is_guarded or limits or search.sense == "residuals")
+
+    def tell(index: int, found: Evaluation) -> None:
+        search.handle.tell_one(index, found)
+        bar.show(time.monotonic())
+
+    def score_each(points: Any) -> None:
+        seeds = search.handle.seeds() if objective.takes_rng else [0] * len(points)
+        tasks = [(score, point, seed) for point, seed in zip(points, seeds, strict=False)]
+        if executor:
+            return _score_on(executor, tasks, tell, signals)
+        for index, task in enumerate(tasks):
+            tell(index, signals.call(*task))
+
+    with Signals(is_guarded) as signals, search, contextlib.closing(bar):
+        try:
+            while not ending and len(points := search.ask()):
+                if objective.is_plain:
+                    _score_plainly(search, objective, points)
                     bar.show(time.monotonic())
-            if callback and _is_stopped(callback, search.result):
-                ending = "callback"
-    except KeyboardInterrupt:
-        ending = "interrupted"
-    finally:
-        with contextlib.suppress(Exception):
-            bar.close()
-    result = search.result
-    return replace(result, message=ending) if result.message == "running" else result
+                else:
+                    score_each(points)
+                if callback and signals.call(_is_stopped, callback, search.result):
+                    ending = "callback"
+        except KeyboardInterrupt:
+            ending = "interrupted"
+        result = search.result
+    if result.message == "running":
+        result.set_ending(ending)
+    return result

@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import tempfile
+import threading
 import weakref
 from array import array
 from collections.abc import Mapping, Sequence
@@ -62,9 +63,36 @@ def _check(status: int) -> None:
         raise (JobError if status == BAD_INPUT else RunError)(message)
 
 
-def _close(pointer: c_void_p, process: int) -> None:
+class _Heartbeat:
+    """A thread that keeps a search's folder alive. It stays within the library, since a compiled
+    model may hold Python's global lock for a whole evaluation."""
+
+    def __init__(self, pointer: c_void_p) -> None:
+        self._pointer, self._beating, self._pipe = (
+            c_void_p(pointer.value),
+            threading.RLock(),
+            os.pipe(),
+        )
+        threading.Thread(target=self._beat, name="dsml heartbeat", daemon=True).start()
+
+    def _beat(self) -> None:
+        with self._beating:
+            if self._pointer:
+                _library().dsml_keep_alive_until(self._pointer, self._pipe[0])
+
+    def stop(self) -> None:
+        os.write(self._pipe[1], b".")
+        with self._beating:
+            self._pointer.value = None
+        for end in self._pipe:
+            os.close(end)
+
+
+def _close(pointer: c_void_p, process: int, heartbeat: _Heartbeat | None) -> None:
     # A forked copy must leave its parent's folder alone.
     if process == os.getpid():
+        if heartbeat:
+            heartbeat.stop()
         _check(_library().dsml_close(pointer))
 
 
@@ -72,12 +100,15 @@ class Handle:
     """A dsml_search. It is not for two threads at once."""
 
     def __init__(self, job: str, folder: Path | None = None) -> None:
-        self._open("dsml_create", job.encode(), os.fsencode(folder) if folder else None)
+        self._open("dsml_create", folder, job.encode(), os.fsencode(folder) if folder else None)
 
-    def _open(self, function: str, *arguments: bytes | None) -> None:
+    def _open(self, function: str, folder: Path | None, *arguments: bytes | None) -> None:
         self._library, self._pointer = _library(), c_void_p()
         _check(self._library[function](byref(self._pointer), *arguments))
-        self._closer = weakref.finalize(self, _close, c_void_p(self._pointer.value), os.getpid())
+        self.folder, self.told = folder, 0  # the latter counts scores
+        heartbeat = _Heartbeat(self._pointer) if folder else None
+        owned = c_void_p(self._pointer.value)
+        self._closer = weakref.finalize(self, _close, owned, os.getpid(), heartbeat)
         self.dimension: int = self._library.dsml_dimension(self._pointer)
         self._count, self._points = c_size_t(), c_void_p()
         self._asking = (self._pointer, byref(self._count), byref(self._points))
@@ -86,10 +117,16 @@ class Handle:
         self._pointer.value = None
         self._closer()
 
+    def _check(self, status: int) -> None:
+        if status:
+            if not self._pointer:
+                raise RunError("this search is closed, or a later one has taken over its folder")
+            _check(status)
+
     def saved(self) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "search.h5")
-            _check(self._library.dsml_save(self._pointer, os.fsencode(path)))
+            self._check(self._library.dsml_save(self._pointer, os.fsencode(path)))
             return path.read_bytes()
 
     @classmethod
@@ -98,7 +135,7 @@ class Handle:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "search.h5")
             path.write_bytes(contents)
-            handle._open("dsml_load", os.fsencode(path))
+            handle._open("dsml_load", None, os.fsencode(path))
         return handle
 
     def _copy(self, address: c_void_p, rows: int) -> Array:
@@ -106,17 +143,18 @@ class Handle:
         return np.ndarray((rows, self.dimension), float, contents)
 
     def ask(self) -> Array:
-        _check(self._library.dsml_ask(*self._asking))
+        self._check(self._library.dsml_ask(*self._asking))
         return self._copy(self._points, self._count.value)
 
     def seeds(self) -> list[int]:
         seeds = ctypes.POINTER(ctypes.c_uint64)()
-        _check(self._library.dsml_seeds(self._pointer, byref(seeds)))
+        self._check(self._library.dsml_seeds(self._pointer, byref(seeds)))
         return list(seeds[: self._count.value])
 
     def tell(self, scores: Sequence[float]) -> None:
         packed = array("d", scores)
-        _check(self._library.dsml_tell(self._pointer, *packed.buffer_info()))
+        self._check(self._library.dsml_tell(self._pointer, *packed.buffer_info()))
+        self.told += len(packed)
 
     def tell_one(self, index: int, found: Evaluation) -> None:
         count = len(found.outputs)
@@ -130,16 +168,17 @@ class Handle:
             *(ctypes.addressof(names), ctypes.addressof(outputs), count),
             *(found.seconds, found.used_seed),
         )
-        _check(self._library.dsml_tell_one(self._pointer, index, byref(told)))
+        self._check(self._library.dsml_tell_one(self._pointer, index, byref(told)))
+        self.told += 1
 
     def best(self) -> tuple[Array, float]:
         point, score = c_void_p(), c_double()
-        _check(self._library.dsml_best(self._pointer, byref(point), byref(score)))
+        self._check(self._library.dsml_best(self._pointer, byref(point), byref(score)))
         return self._copy(point, 1)[0], score.value
 
     def _text(self, function: str) -> str:
         text = c_char_p()
-        _check(self._library[function](self._pointer, byref(text)))
+        self._check(self._library[function](self._pointer, byref(text)))
         return (text.value or b"").decode()
 
     def summary(self) -> dict[str, Any]:

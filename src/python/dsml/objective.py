@@ -78,6 +78,9 @@ class Objective:
             arguments = {}
         takes_any = any(each.kind == each.VAR_KEYWORD for each in arguments.values())
         first = next(iter(arguments.values()), None)
+        for name in list(arguments)[1 : 1 + len(args)]:  # `args` fills these, even one named rng
+            if arguments[name].kind == inspect.Parameter.POSITIONAL_OR_KEYWORD:
+                del arguments[name]
         self.takes_rng = "rng" in arguments and arguments["rng"].default is inspect.Parameter.empty
         self.names = [name for name in names if takes_any or name in arguments]
         self.takes_point = first is None or not (

@@ -1,27 +1,34 @@
 """A search whose loop is the caller's."""
 
+import contextlib
 import math
+import numbers
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+import threading
+import weakref
+from collections.abc import Iterable, Mapping, Sized
 from pathlib import Path
-from types import TracebackType
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dsml import jobs
+from dsml import from_scipy, jobs
 from dsml.evaluations import choices_of
-from dsml.library import Handle, JobError
+from dsml.library import Evaluation, Handle, JobError
 from dsml.objective import evaluation_of
 from dsml.point import point_of
-from dsml.run import Array, tomllib
+from dsml.result import Result, result_of
+from dsml.run import Array, RunError, tomllib
 
 Table = Mapping[str, Any]
 Folder = str | os.PathLike[str] | None
 
 FINISHED = ("generations", "cost", "target", "converged", "exhausted")
+# Without a stop rule, a run ends with its first search, which under noise may never narrow.
+MOST_PER_DIMENSION = 10_000
+NO_CAP = 2**53  # from here on a double cannot count
+# How libdsml's messages name what a caller gave as an argument.
 ARGUMENTS = {
     "cns.mean": "x0",
     "system.dimension": "x0",
@@ -29,25 +36,9 @@ ARGUMENTS = {
     "--fresh or another --": "another ",
 }
 
-
-@dataclass
-class Result:
-    """The answer so far. Its first fields are SciPy's, and `result["x"]` works too."""
-
-    x: Array
-    fun: float  # the loss, or the reward of maximize
-    nfev: int  # the evaluations so far, with those that measured the answer
-    nit: int  # generations
-    success: bool  # whether it has ended by a stop rule, at a point that meets the constraints
-    status: int
-    message: str  # the summary's stop_reason, or "running", "interrupted" or "callback"
-    parameters: dict[str, Any]
-    standard_errors: Array | None  # of a fit
-    warnings: list[str]
-    summary: dict[str, Any] = field(repr=False)
-
-    def __getitem__(self, name: str) -> Any:
-        return vars(self)[name]
+# The open searches that a later one may take a folder from, by the thread that made them and that
+# folder. When a notebook's cell runs again, its last Search lives until the new one has been made.
+_replaceable: weakref.WeakValueDictionary[Any, Handle] = weakref.WeakValueDictionary()
 
 
 def _start_of(x0: ArrayLike | None) -> Array | None:
@@ -62,14 +53,24 @@ def _start_of(x0: ArrayLike | None) -> Array | None:
     return start
 
 
+def _cap_of(name: str, value: Any) -> int | None:
+    if value is not None and not (isinstance(value, numbers.Real) and float(value) >= 0):
+        raise JobError(f"{name} must be a number from 0, or None, not {value!r}")
+    return None if value is None or float(value) >= NO_CAP else int(float(value))
+
+
 class Search:
     """Asks for points, and is told their scores. It can be pickled at any moment.
 
     x0           where to begin; None if `parameters` says it all
     sigma        the first standard deviation: one number, or one per coordinate
+    bounds       a pair (lower, upper) for each coordinate, or SciPy's Bounds
     parameters   named parameters, as the job's [parameters] table
-    constraints  limits on further outputs, as [constraints]
-    stop         as [stop], such as {"cost": 500, "target": 1e-8}
+    constraints  limits on further outputs, as [constraints]; or SciPy's constraints
+    stop         as [stop], such as {"cost": 500}; without it the run ends when a search converges
+    maxfev       the most points to ask for, and `maxiter` the most generations. To reach either is
+                 no success
+    tol          SciPy's name for `tolerance`
     residuals    whether a score is an array, whose sum of squares is the loss
     parallel     how many points a batch should have, at least
     output       a folder in which to keep an ordinary run, or from which to go on
@@ -77,15 +78,25 @@ class Search:
     Further keyword arguments are keys of [cns].
     """
 
+    constraints: from_scipy.Constraints | None = None
+    _shortfalls: Mapping[str, str] = {}  # the message for each stop reason that is no success here
+    _place: Any = None  # its key in _replaceable
+    _maxfev: int | None = None
+    _refused = 0  # the points that keep_feasible has kept from the caller
+
     def __init__(
         self,
         x0: ArrayLike | None = None,
         sigma: ArrayLike | None = None,
         *,
         seed: int = 1,
+        bounds: Any = None,
         parameters: Table | None = None,
-        constraints: Table | None = None,
+        constraints: Any = None,
         stop: Table | None = None,
+        maxfev: float | None = None,
+        maxiter: float | None = None,
+        tol: float | None = None,
         residuals: bool = False,
         maximize: bool = False,
         parallel: int | None = None,
@@ -98,13 +109,22 @@ class Search:
             raise JobError("x0 or parameters must be given")
         if start is not None and parameters and start.size != len(parameters):
             raise JobError(f"x0 has {start.size} numbers, and parameters names {len(parameters)}")
-        for key, value in (("mean", start), ("sigma", sigma)):
+        shape = () if start is None else start.shape
+        if bounds is not None:
+            cns = (sides := from_scipy.bounds_of(bounds)) | cns
+            if start is not None and sides["lower"].size in (1, start.size):
+                start = np.clip(start.ravel(), sides["lower"], sides["upper"]).reshape(shape)
+        if constraints and from_scipy.are_scipys(constraints):
+            self.constraints = from_scipy.Constraints(constraints, start)
+            constraints = self.constraints.table
+        for key, value in (("mean", start), ("sigma", sigma), ("tolerance", tol)):
             if value is not None:
                 cns[key] = value
-        shape = () if start is None else start.shape
         cns = {key: np.ravel(v) if np.shape(v) == shape != () else v for key, v in cns.items()}
+        size = len(parameters or ()) or math.prod(shape)
         job: dict[str, Any] = {"seed": seed, "parallel": parallel, "parameters": parameters}
-        job |= {"constraints": constraints, "stop": stop, "cns": cns, **_tables}
+        job["stop"] = self._stop_rules(stop or {}, maxfev, maxiter, size, cns)
+        job |= {"constraints": constraints or None, "cns": cns, **_tables}
         job["system"] = {
             "dimension": None if start is None else start.size,
             "sense": "reward" if maximize else "loss",
@@ -119,6 +139,32 @@ class Search:
                 message = message.replace(key, argument)
             raise JobError(message) from None
 
+    def _stop_rules(
+        self, stop: Table, maxfev: Any, maxiter: Any, size: int, cns: dict[str, Any]
+    ) -> Table:
+        """The job's [stop]. A caller's `stop` is a budget to spend, where SciPy's are only caps."""
+        if not isinstance(stop, Mapping):
+            raise JobError(f'stop must be a dict, such as {{"cost": 500}}, not {stop!r}')
+        rules = {name: value for name, value in stop.items() if value is not None}
+        self._maxfev, maxiter = _cap_of("maxfev", maxfev), _cap_of("maxiter", maxiter)
+        if maxiter == 0:  # only the start is scored
+            self._maxfev = int(self._maxfev != 0)
+        caps = {"cost": ("maxfev", self._maxfev), "generations": ("maxiter", maxiter)}
+        if not rules:
+            cns.setdefault("restarts", 0)
+            if self._maxfev is None:
+                caps["cost"] = "cost", MOST_PER_DIMENSION * size
+        self._shortfalls = {}
+        for rule, (name, cap) in caps.items():
+            # A rule that is no number is left for libdsml to refuse.
+            if (
+                cap
+                and isinstance(own := rules.get(rule, math.inf), numbers.Real)
+                and cap < float(own)
+            ):
+                rules[rule], self._shortfalls[rule] = cap, name
+        return rules
+
     @classmethod
     def from_job(cls, job: Mapping[str, Any], output: Folder = None) -> "Search":
         """For a whole job with [cns] or [posterior], whose [system] names no model."""
@@ -127,10 +173,17 @@ class Search:
         return search
 
     def _open(self, job: Mapping[str, Any], output: Folder, shape: tuple[int, ...]) -> None:
+        text, folder = jobs.as_toml(job), None if output is None else Path(output)
+        self._place = folder and (os.getpid(), threading.current_thread(), folder.resolve())
+        if earlier := _replaceable.pop(self._place, None):
+            with contextlib.suppress(RunError):  # as when its folder has been removed
+                earlier.close()
         try:
-            handle = Handle(jobs.as_toml(job), None if output is None else Path(output))
+            handle = Handle(text, folder)
         except JobError as fault:
             raise JobError(jobs.without_place(str(fault), "the job")) from None
+        if folder:
+            _replaceable[self._place] = handle
         self._adopt(handle, shape)
 
     def _adopt(self, handle: Handle, shape: tuple[int, ...]) -> None:
@@ -158,16 +211,42 @@ class Search:
     def ask(self) -> Any:
         """The next batch: an array with a point in each row, or with `parameters` a list of Points.
         Its size varies, and is 0 once the run has ended. Until it is told, it stays the same."""
-        return self._shaped(self.handle.ask())
+        return self._shaped(self._batch())
+
+    def _batch(self) -> Array:
+        points, limits = self.handle.ask(), self.constraints
+        while limits and limits.kept:
+            outside = [i for i, x in enumerate(self._shaped(points)) if not limits.admit(x)]
+            if not outside:
+                break
+            for index in outside:
+                self.handle.tell_one(index, Evaluation(math.nan))
+            self._refused += len(outside)
+            points = self.handle.ask()
+        return points if self._maxfev is None else points[: self._calls_left]
+
+    @property
+    def _calls_left(self) -> int | None:
+        return None if self._maxfev is None else self._maxfev - self.handle.told + self._refused
 
     def tell(self, points: Iterable[Any], scores: Iterable[Any]) -> None:
         """Takes what f gave for some or all points of the batch, in any order: a number, a dict
         with further outputs, or residuals. The next ask gives any that were left out."""
-        given, found = list(points), [evaluation_of(each, self.sense) for each in scores]
+        given, found = list(points), list[Evaluation]()
+        try:
+            for each in scores:
+                found.append(evaluation_of(each, self.sense))
+        except BaseException:
+            if not isinstance(scores, Sized):  # they are made as they are read, as by map
+                self._tell(given[: len(found)], found)
+            raise
+        self._tell(given, found)
+
+    def _tell(self, given: list[Any], found: list[Evaluation]) -> None:
         if len(given) != len(found):
             raise JobError(f"there are {len(given)} points and {len(found)} scores")
         waiting: dict[bytes, list[int]] = {}
-        for index, values in enumerate(self.handle.ask()):
+        for index, values in enumerate(self._batch()):
             waiting.setdefault(values.tobytes(), []).append(index)
         try:
             places = [waiting[np.asarray(each, float).tobytes()].pop(0) for each in given]
@@ -175,49 +254,56 @@ class Search:
             raise JobError(
                 "points must be those of the last ask, unchanged, and told once"
             ) from None
-        for index, each in zip(places, found, strict=True):
-            self.handle.tell_one(index, each)
+        for index, x, each in zip(places, given, found, strict=True):
+            self.handle.tell_one(
+                index, self.constraints.added(x, each) if self.constraints else each
+            )
 
     @property
     def done(self) -> bool:
-        return not len(self.handle.ask())
+        return not len(self._batch())
 
     @property
     def result(self) -> Result:
         (point, score), summary = self.handle.best(), self.handle.summary()
-        errors, reason = summary.get("standard_errors"), summary["stop_reason"] or "running"
+        errors, doubts = summary.get("standard_errors"), summary["warnings"]
         if errors is not None:
             errors = np.array(list(errors.values()) if self._kinds else errors, float)
-        success = reason in FINISHED and math.isfinite(score)
-        return Result(
-            x=self._shaped(point[None])[0],
-            fun=score,
-            nfev=summary["evaluations"],
+        if summary["non_finite"] <= self._refused != 0:  # libdsml takes those points for failures
+            doubts = [text for text in doubts if "not finite" not in text]
+        result = result_of({"x": self._shaped(point[None])[0], "fun": score})
+        reason = summary["stop_reason"] or ("maxfev" if self._calls_left == 0 else "running")
+        success = reason in FINISHED and reason not in self._shortfalls and math.isfinite(score)
+        result.set_ending(self._shortfalls.get(reason, reason), success)
+        result.update(
+            nfev=summary["evaluations"] - self._refused,
             nit=summary["generations"],
-            success=success,
-            status=int(not success),
-            message=reason,
             parameters=self._named(point),
             standard_errors=errors,
-            warnings=summary["warnings"],
+            warnings=doubts,
             summary=summary,
         )
+        return result
 
-    # Only the checkpoint's format is promised, so all else is made anew from it.
-    def __getstate__(self) -> tuple[bytes, tuple[int, ...]]:
-        return self.handle.saved(), self._shape
+    # A pickle outlives releases, so it holds a checkpoint and only what that cannot give back.
+    def __getstate__(self) -> tuple[Any, ...]:
+        names = ("constraints", "_shortfalls", "_maxfev", "_refused")
+        own = {name: getattr(self, name) for name in names}
+        return self.handle.saved(), self._shape, *own.items(), ("told", self.handle.told)
 
-    def __setstate__(self, state: tuple[bytes, tuple[int, ...]]) -> None:
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._adopt(Handle.restored(state[0]), state[1])
+        own = dict(state[2:])
+        self.handle.told = own.pop("told", 0)
+        vars(self).update(own)
 
     def close(self) -> None:
         """Saves a run that has a folder, and releases that."""
         self.handle.close()
 
     def __enter__(self) -> "Search":
+        _replaceable.pop(self._place, None)  # within `with`, it is plainly still in use
         return self
 
-    def __exit__(
-        self, kind: type | None, fault: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *fault: object) -> None:
         self.close()

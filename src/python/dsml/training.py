@@ -2,73 +2,22 @@
 
 import os
 import shutil
-import signal
-import subprocess
 import sys
 import tempfile
-import threading
 import weakref
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from dsml import jobs, programs
+from dsml import jobs
 from dsml.driver import drive
+from dsml.launch import BAD_USAGE, STOPPED, run_trainer
 from dsml.library import JobError
 from dsml.objective import Objective, digest_of
-from dsml.run import Run, RunError
+from dsml.run import Run, RunError, is_run
 from dsml.search import Folder, Search
 from dsml.sweep import Sweep, load
-
-BAD_USAGE, STOPPED = 2, 75
-
-
-def _launcher(ranks: int) -> list[str]:
-    # The mpirun that pip installed beside this Python comes first, even outside its environment.
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-    if ranks == 1:
-        return []
-    if not (mpirun := shutil.which("mpirun", path=path)):
-        raise JobError(f"ranks={ranks} needs mpirun on the PATH")
-    return [mpirun, "-n", str(ranks)]
-
-
-def _relay(source: IO[str], lines: list[str], target: IO[str]) -> None:
-    """A notebook shows only what Python itself writes."""
-    for line in source:
-        lines[:] = [*lines[-100:], line]
-        print(line, end="", file=target, flush=True)
-
-
-def _run_program(command: list[str]) -> tuple[int, str]:
-    """Its status, and the last of its standard error."""
-    # Open MPI asks for these of root, who is the usual user in a container.
-    allowed = dict.fromkeys(("OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"), "1")
-    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    errors: list[str] = []
-    with subprocess.Popen(
-        command,
-        stdin=subprocess.DEVNULL,
-        env=allowed | programs.environment(),
-        errors="replace",
-        start_new_session=True,
-        **pipes,
-    ) as process:
-        printed: list[str] = []
-        streams = (process.stdout, printed, sys.stdout), (process.stderr, errors, sys.stderr)
-        relays = [threading.Thread(target=_relay, args=each, daemon=True) for each in streams]
-        for relay in relays:
-            relay.start()
-        try:
-            process.wait()
-        except KeyboardInterrupt:
-            # mpirun passes this one on, and kills its ranks for the others.
-            process.send_signal(signal.SIGUSR1)
-            process.wait()
-        for relay in relays:
-            relay.join()
-    return process.returncode, "".join(errors).strip()
 
 
 def _by_program(job: Any, folder: Path, ranks: int, flags: list[str]) -> None:
@@ -77,9 +26,10 @@ def _by_program(job: Any, folder: Path, ranks: int, flags: list[str]) -> None:
             text, job = jobs.as_toml(job), Path(scratch, "job.toml")
             job.write_text(text, encoding="utf-8")
             flags = [*flags, "--job-folder", os.getcwd()]
-        program = programs.prefix() / "bin" / "dsml-train"
-        words = [program, "--output", folder, *flags, "--", job]
-        status, message = _run_program([*_launcher(ranks), *map(os.fspath, words)])
+        words = ["--output", os.fspath(folder), *flags, "--", os.fspath(job)]
+        status, message = run_trainer(words, ranks)
+    if status == STOPPED and not is_run(folder):  # before it had begun
+        raise KeyboardInterrupt
     if status not in (0, STOPPED):
         message = jobs.without_place(message, str(job)) if is_dict else message
         raise (JobError if status == BAD_USAGE else RunError)(message or f"status {status}")
@@ -96,7 +46,7 @@ def _by_library(
     run = {"digest": digest_of(function, ()), **job.get("run", {})}
     with Search.from_job({**job, "system": own | system, "run": run}, folder) as search:
         objective = Objective(function, (), search.sense, search.job.get("parameters", {}))
-        result = drive(search, objective, executor, None, False if quiet else None, True)
+        result = drive(search, objective, executor, None, False if quiet else None)
     for text in result.warnings:
         print(f"dsml: warning: {text}", file=sys.stderr)
     if result.message in ("non_finite", "infeasible"):
