@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.18)
-project(dsml VERSION 1.0.0 LANGUAGES C CXX
+set(version_file ${CMAKE_CURRENT_LIST_DIR}/src/python/dsml/__init__.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_file})
+file(STRINGS ${version_file} version_line REGEX "^__version__")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(dsml VERSION ${version} LANGUAGES C CXX
         DESCRIPTION "Training without gradients for anything that can be simulated and scored")
 
 option(DSML_TESTS "Build the tests" OFF)

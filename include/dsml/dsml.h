@@ -52,7 +52,7 @@ typedef struct {
 } dsml_evaluation;
 
 DSML_API int dsml_interface(void);
-/* The release, such as "1.0.0". */
+/* The release, as MAJOR.MINOR.PATCH. */
 DSML_API const char *dsml_version(void);
 /* The cause of this thread's last failure. */
 DSML_API const char *dsml_error(void);

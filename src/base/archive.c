@@ -87,6 +87,11 @@ const array *archive_find(const archive *self, const char *name) {
   return NULL;
 }
 
+double archive_number(const archive *self, const char *name, double fallback) {
+  const array *found = archive_find(self, name);
+  return found && !found->rank ? type_read(found->type, found->data, 0) : fallback;
+}
+
 static array *append(archive *self, const char *name, dsml_type type, int rank,
                      const size_t *shape) {
   array *added = APPEND(self->arrays, self->count);
@@ -132,6 +137,14 @@ void archive_reals(archive *self, const char *name, double *values, size_t count
   archive_bind(self, name, DSML_F64, 1, &count, values);
 }
 
+void archive_members(archive *self, const char *group, const named_member *members) {
+  for (const named_member *each = members; each->name; each++) {
+    char *name = text_format("%s/%s", group, each->name);
+    archive_bind(self, name, each->type, 0, NULL, each->value);
+    free(name);
+  }
+}
+
 void archive_reject(archive *self, const char *name) {
   if (!self->mismatch)
     self->mismatch = text_format("/%s%s is missing or does not fit this job",
@@ -147,13 +160,23 @@ bool archive_check(const archive *self, error *err) {
   return !self->mismatch || FAIL(err, STATUS_USAGE, "%s", self->mismatch);
 }
 
+static attribute *find_attribute(const archive *self, const char *name) {
+  for (size_t i = 0; i < self->attribute_count; i++)
+    if (strcmp(self->attributes[i].name, name) == 0)
+      return &self->attributes[i];
+  return NULL;
+}
+
 void archive_set_text(archive *self, const char *name, const char *text) {
-  *APPEND(self->attributes, self->attribute_count) = (attribute){text_copy(name), text_copy(text)};
+  attribute *item = find_attribute(self, name);
+  if (!item)
+    *(item = APPEND(self->attributes, self->attribute_count)) = (attribute){text_copy(name)};
+  char *copy = text_copy(text);
+  free(item->text);
+  item->text = copy;
 }
 
 const char *archive_text(const archive *self, const char *name) {
-  for (size_t i = 0; i < self->attribute_count; i++)
-    if (strcmp(self->attributes[i].name, name) == 0)
-      return self->attributes[i].text;
-  return NULL;
+  const attribute *item = find_attribute(self, name);
+  return item ? item->text : NULL;
 }

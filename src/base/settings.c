@@ -75,6 +75,15 @@ void value_append_typed(char **text, const setting_value *self) {
   }
 }
 
+bool value_is(const setting_value *self, const char *text) {
+  char *written = self->text ? text_copy(self->text) : NULL;
+  if (!written)
+    value_append(&written, self);
+  bool same = strcasecmp(written, text) == 0;
+  free(written);
+  return same;
+}
+
 double value_bound(const setting_value *self, double inward) {
   double near = self->real;
   if (self->type != VALUE_INTEGER)

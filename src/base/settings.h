@@ -43,6 +43,8 @@ setting_value value_copy(const setting_value *self);
 void value_append(char **text, const setting_value *self);
 /* The same, keeping the type: a real always has a point or an exponent. */
 void value_append_typed(char **text, const setting_value *self);
+/* Whether it is written so, but for quotes and case. */
+bool value_is(const setting_value *self, const char *text);
 /* A number as a double. An integer that none equals gives its neighbour towards `inward`. */
 double value_bound(const setting_value *self, double inward);
 /* Extends *text with a dotted key as TOML, quoting the parts that need it. */

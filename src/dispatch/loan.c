@@ -105,9 +105,8 @@ void loan_run(byte_reader loan, loan_interruption *is_interrupted, void *context
   job_request request = {&given, source, archive_text(&stored, "job_folder"),
                          archive_text(&stored, "output"), .stored = &stored};
   error unused;
-  job *task = toml_parse(text, strlen(text), source, &given, &unused)
-                  ? job_open(&request, catalog_open, &unused)
-                  : NULL;
+  job *task =
+      toml_parse_own(text, &given, &unused) ? job_open(&request, catalog_open, &unused) : NULL;
   *fingerprint = task ? simulator_fingerprint(task->system, &task->options, &unused) : NULL;
   if (*fingerprint)
     run_job(&self, task, &stored, to);

@@ -115,13 +115,7 @@ void history_bind(history *self, archive *store) {
     history_column *column = &self->columns[i];
     size_t shape[ARRAY_MAX_RANK] = {(size_t)self->rows};
     memcpy(shape + 1, column->layout.shape, sizeof column->layout.shape);
-    /* A column that a later release added is NaN for the generations before. */
-    if (store->loading && i >= COLUMN_SECONDS && i < self->scalar_count &&
-        !archive_find(store, column->name))
-      for (size_t row = 0; row < shape[0]; row++)
-        ((double *)column->rows)[row] = NAN;
-    else
-      archive_bind(store, column->name, column->layout.type, column->layout.rank + 1, shape,
-                   column->rows);
+    archive_bind(store, column->name, column->layout.type, column->layout.rank + 1, shape,
+                 column->rows);
   }
 }

@@ -233,7 +233,7 @@ job *job_open(const job_request *request, system_opener *open_system, error *err
   const char *text = !request->fresh && request->run_folder
                          ? stored_run_peek(request->run_folder, stored)
                          : archive_text(stored, "job");
-  if (text && toml_parse(text, strlen(text), "the stored job", &self->began_with, err))
+  if (text && toml_parse_own(text, &self->began_with, err))
     self->options.began_with = &self->began_with;
   bool ok = prepare(self, open_system, request->workers, text ? stored : NULL, err);
   archive_destroy(&peeked);

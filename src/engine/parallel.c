@@ -5,7 +5,6 @@
 #include "format/toml.h"
 
 #include <math.h>
-#include <string.h>
 #include <strings.h>
 
 #define KEY "parallel"
@@ -41,7 +40,7 @@ size_t parallel_stored(const char *run_folder) {
   setting_list job = {0};
   error unread;
   const char *text = stored_run_peek(run_folder, &stored);
-  size_t width = text && toml_parse(text, strlen(text), "", &job, &unread) ? number_in(&job) : 0;
+  size_t width = text && toml_parse_own(text, &job, &unread) ? number_in(&job) : 0;
   settings_destroy(&job);
   archive_destroy(&stored);
   return width;

@@ -4,7 +4,7 @@
 #define ENGINE_PENDING_H
 
 #include "engine/job.h"
-#include "engine/record.h"
+#include "model/record.h"
 
 /* What scores have said of their own cost, in place of `scores`. */
 typedef struct {

@@ -46,7 +46,7 @@ void run_destroy(run *self);
 void run_save(run *self, archive *store);
 /* Takes over what another copy of the same run has saved. The search must be unused. */
 bool run_take_over(run *self, archive *stored, error *err);
-/* From a checkpoint that identity_check has passed. */
+/* From a checkpoint that same_job has passed. */
 bool run_load(run *self, archive *stored, error *err);
 
 /* Moves on to the phase that is due. False once the run is over and its answer measured. */

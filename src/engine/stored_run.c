@@ -3,10 +3,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "format/folder.h"
-#include "format/hdf5.h"
 #include "format/toml.h"
+#include "upgrade/upgrade.h"
 
-#include <string.h>
 #include <sys/stat.h>
 
 static bool read_checkpoint(archive *contents, const char *path, error *err) {
@@ -14,13 +13,13 @@ static bool read_checkpoint(archive *contents, const char *path, error *err) {
   if (stat(path, &found) != 0)
     return FAIL(err, STATUS_USAGE, "%s: there is no such run", path);
   if (!S_ISDIR(found.st_mode))
-    return hdf5_read(path, contents, err);
+    return upgrade_read(path, "", contents, err);
   if (!folder_has(path, CHECKPOINT_FILE))
     return FAIL(err, STATUS_USAGE, "%s %s", path,
                 folder_has(path, SWEEP_FILE) ? "holds a sweep; name the folder of one member"
                                              : "holds no " CHECKPOINT_FILE);
   char *file = path_join(path, CHECKPOINT_FILE);
-  bool ok = hdf5_read(file, contents, err);
+  bool ok = upgrade_read(file, "", contents, err);
   free(file);
   return ok;
 }
@@ -34,7 +33,7 @@ bool stored_run_open(stored_run *self, const char *path, error *err) {
   const char *text = archive_text(&self->contents, "job"), *source = "the stored job";
   if (!text)
     return FAIL(err, STATUS_USAGE, "%s: not a checkpoint of dsml", path);
-  if (!toml_parse(text, strlen(text), source, &self->given, err))
+  if (!toml_parse_own(text, &self->given, err))
     return false;
   options_create(&self->job, &self->given, source, ".");
   self->job.began_with = &self->given;
@@ -55,7 +54,8 @@ const char *stored_run_peek(const char *folder, archive *contents) {
   for (size_t i = 0; !found && i < COUNT_OF(files); i++) {
     char *path = path_join(folder, files[i]);
     error ignored;
-    found = hdf5_read_part(path, "start/", contents, &ignored);
+    archive_destroy(contents);
+    found = upgrade_read(path, "start/", contents, &ignored);
     free(path);
   }
   return archive_text(contents, "job");

@@ -12,7 +12,7 @@
 
 #define VERSION_ATTRIBUTE "format_version"
 #define CHECKSUM_ATTRIBUTE "crc32"
-enum { FORMAT_VERSION = 1, COMPACT_BYTES = 1024, CHUNK_BYTES = 1 << 20 };
+enum { COMPACT_BYTES = 1024, CHUNK_BYTES = 1 << 20 };
 
 static hid_t native_type(dsml_type type) {
   const hid_t types[] = {[DSML_F64] = H5T_NATIVE_DOUBLE,
@@ -162,7 +162,6 @@ typedef struct {
   archive *contents;
   double room; /* nothing is compressed, so the arrays cannot outweigh the file */
   const char *prefix;
-  int version;
 } reading;
 
 static bool passes_checksum(hid_t dataset, const void *data, size_t bytes) {
@@ -226,7 +225,7 @@ static herr_t visit_attribute(hid_t root, const char *name, const H5A_info_t *in
   hid_t space = H5Aget_space(item);
   bool ok = item >= 0, single = H5Sget_simple_extent_npoints(space) == 1;
   if (ok && single && strcmp(name, VERSION_ATTRIBUTE) == 0) {
-    ok = H5Aread(item, H5T_NATIVE_INT, &into->version) >= 0;
+    ok = H5Aread(item, H5T_NATIVE_INT, &into->contents->format) >= 0;
   } else if (ok && single && H5Tget_class(type) == H5T_STRING && !H5Tis_variable_str(type)) {
     char *text = allocate(H5Tget_size(type) + 1, 1);
     ok = H5Aread(item, type, text) >= 0;
@@ -248,16 +247,17 @@ bool hdf5_read_part(const char *path, const char *prefix, archive *contents, err
   hid_t properties = access_properties(), file = H5Fopen(path, H5F_ACC_RDONLY, properties);
   bool ok = file >= 0 &&
             H5Aiterate2(file, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_attribute, &into) >= 0 &&
-            into.version == FORMAT_VERSION &&
+            contents->format > 0 && contents->format <= FORMAT_VERSION &&
             H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit_link, &into) >= 0;
   H5Fclose(file);
   H5Pclose(properties);
   if (ok)
     return true;
+  int version = contents->format;
   archive_destroy(contents);
-  if (into.version > FORMAT_VERSION)
+  if (version > FORMAT_VERSION)
     return FAIL(err, STATUS_USAGE, "%s has format version %d, and this dsml reads up to %d", path,
-                into.version, FORMAT_VERSION);
+                version, FORMAT_VERSION);
   return FAIL(err, STATUS_FAILED, "%s is damaged: %s", path,
               file < 0 ? "it is cut short or is not HDF5"
                        : "a part is missing or fails its checksum");

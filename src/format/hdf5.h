@@ -5,6 +5,8 @@
 
 #include "base/archive.h"
 
+enum { FORMAT_VERSION = 2 };
+
 /* `path` must not exist. */
 bool hdf5_write(const char *path, const archive *contents, error *err);
 /* The texts, and the arrays whose names begin with `prefix`. Fails with STATUS_FAILED if the file

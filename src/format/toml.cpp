@@ -12,6 +12,7 @@ extern "C" {
 #define TOML_ASSERT(condition) static_assert(true)
 
 #include <algorithm>
+#include <cstring>
 #include <sstream>
 #include <string>
 #include <toml++/toml.h>
@@ -19,7 +20,8 @@ extern "C" {
 
 namespace {
 
-constexpr size_t most_keys = 10000;
+// Looking a key up takes time in proportion to their number.
+constexpr size_t most_user_keys = 10000;
 
 setting_value convert(const toml::node &node) {
   setting_value result{};
@@ -56,18 +58,18 @@ struct entry {
   bool has_quoted_dot;
 };
 
-void flatten(const toml::table &table, const std::string &prefix, std::vector<entry> &entries) {
+void flatten(const toml::table &table, const std::string &prefix, size_t most_keys,
+             std::vector<entry> &entries) {
   for (const auto &[key, node] : table) {
     std::string path = prefix + std::string(key.str());
     entries.push_back({path, &node, key.str().find('.') != std::string_view::npos});
     if (const auto *inner = node.as_table(); inner && entries.size() <= most_keys)
-      flatten(*inner, path + ".", entries);
+      flatten(*inner, path + ".", most_keys, entries);
   }
 }
 
-} // namespace
-
-bool toml_parse(const char *text, size_t size, const char *source, setting_list *into, error *err) {
+bool parse(const char *text, size_t size, const char *source, size_t most_keys, setting_list *into,
+           error *err) {
   if (!toml_screen(text, size, source, err))
     return false;
   toml::table root;
@@ -84,7 +86,7 @@ bool toml_parse(const char *text, size_t size, const char *source, setting_list 
     return FAIL(err, STATUS_USAGE, "%s:%zu: %s", source, line, cause ? cause : described.c_str());
   }
   std::vector<entry> entries;
-  flatten(root, "", entries);
+  flatten(root, "", most_keys, entries);
   if (entries.size() > most_keys)
     return FAIL(err, STATUS_USAGE, "%s: more than the limit of %zu keys", source, most_keys);
   std::stable_sort(entries.begin(), entries.end(), [](const entry &a, const entry &b) {
@@ -96,4 +98,14 @@ bool toml_parse(const char *text, size_t size, const char *source, setting_list 
     into->items[into->count - 1].has_quoted_dot = item.has_quoted_dot;
   }
   return true;
+}
+
+} // namespace
+
+bool toml_parse(const char *text, size_t size, const char *source, setting_list *into, error *err) {
+  return parse(text, size, source, most_user_keys, into, err);
+}
+
+bool toml_parse_own(const char *text, setting_list *into, error *err) {
+  return parse(text, std::strlen(text), "the stored job", SIZE_MAX, into, err);
 }

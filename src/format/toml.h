@@ -14,6 +14,9 @@ extern "C" {
 
 /* Adds the keys of `text` to `into`, in the order written. `source` names the text in messages. */
 bool toml_parse(const char *text, size_t size, const char *source, setting_list *into, error *err);
+/* The same for a job that dsml has written. Its defaults may take it past a user's limit on keys.
+ */
+bool toml_parse_own(const char *text, setting_list *into, error *err);
 
 #ifdef __cplusplus
 }

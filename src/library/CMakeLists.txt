@@ -13,7 +13,7 @@ set_target_properties(dsml_shared PROPERTIES OUTPUT_NAME dsml EXPORT_NAME dsml S
                                              LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 # One object, in which names such as `allocate` are local and cannot clash with a program's own.
-set(layers library summary store schedule engine bayes dsml optimise algorithm systems bridges model
+set(layers library summary store schedule engine upgrade bayes dsml optimise algorithm systems bridges model
            process space numerics format base)
 list(TRANSFORM layers PREPEND dsml_)
 list(TRANSFORM layers REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archives)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "format/hdf5.h"
 #include "library/loop.h"
+#include "upgrade/upgrade.h"
 
 #include <locale.h>
 #include <poll.h>
@@ -130,7 +131,7 @@ static bool create(arguments *call, error *err) {
 
 static bool load(arguments *call, error *err) {
   archive stored = {0};
-  bool ok = hdf5_read(call->in, &stored, err);
+  bool ok = upgrade_read(call->in, "", &stored, err);
   const char *text = archive_text(&stored, "given_job"),
              *folder = archive_text(&stored, "job_folder");
   const array *told = archive_find(&stored, TOLD);

@@ -3,7 +3,7 @@
 #ifndef STORE_EVALUATION_TABLE_H
 #define STORE_EVALUATION_TABLE_H
 
-#include "engine/record.h"
+#include "model/record.h"
 
 /* What of a job decides the columns. */
 typedef struct {

@@ -3,7 +3,7 @@
 #ifndef STORE_JOURNAL_H
 #define STORE_JOURNAL_H
 
-#include "engine/record.h"
+#include "model/record.h"
 
 typedef struct {
   int64_t number, first_round, last_round;

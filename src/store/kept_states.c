@@ -4,6 +4,7 @@
 #include "base/pcg.h"
 #include "base/text.h"
 #include "engine/stored_run.h"
+#include "format/hdf5.h"
 #include "model/lineage.h"
 #include "model/opaque.h"
 
@@ -15,6 +16,7 @@
 #define ANSWER_GROUP "state/"
 
 #define NOTE_FILE "run.note"
+#define NOTE_FORMAT "format_version"
 
 /* New memory for the files' cache is several times as slow as that of files just removed. */
 static const double most_fresh_bytes = 30e6;
@@ -83,8 +85,7 @@ bool kept_states_begin(const job *source, error *err) {
 }
 
 static int64_t round_of(const archive *contents) {
-  const array *rounds = archive_find(contents, "progress/rounds");
-  return rounds && rounds->type == DSML_I64 && !rounds->rank ? *(const int64_t *)rounds->data : 0;
+  return (int64_t)archive_number(contents, "progress/rounds", 0);
 }
 
 /* A checkpoint holds its answer, so that file can be made again. */
@@ -107,11 +108,13 @@ static bool take_note(kept_states *self, archive *stored, const char *path) {
   state_file note;
   error unused;
   bool is_later = state_file_open(&note, path, &unused) && state_file_is_whole(&note) &&
+                  archive_number(&note.contents, NOTE_FORMAT, 1) == stored->format &&
                   round_of(&note.contents) > round_of(stored) &&
                   check_files(self, &note.contents, false, &unused);
   archive later = {.loading = true,
                    .attributes = stored->attributes,
-                   .attribute_count = stored->attribute_count};
+                   .attribute_count = stored->attribute_count,
+                   .format = stored->format};
   for (size_t i = 0; is_later && i < note.contents.count; i++) {
     const array *item = &note.contents.arrays[i];
     memcpy(archive_add(&later, item->name, item->type, item->rank, item->shape), item->data,
@@ -224,8 +227,9 @@ static void remove_others(kept_states *self, const archive *contents) {
   self->fresh = 0;
 }
 
-bool kept_states_note(kept_states *self, const archive *contents, error *err) {
+bool kept_states_note(kept_states *self, archive *contents, error *err) {
   char *path = path_join(self->system->states_folder, NOTE_FILE);
+  *(int64_t *)archive_add(contents, NOTE_FORMAT, DSML_I64, 0, NULL) = FORMAT_VERSION;
   bool ok = state_file_write(contents, path, err);
   free(path);
   if (ok)

@@ -36,7 +36,7 @@ bool kept_states_has(const kept_states *self, const void *states, size_t count);
 /* Whether enough have been made to be worth a note. */
 bool kept_states_are_many(const kept_states *self);
 /* Notes what a checkpoint would hold now, and removes the files that are no longer needed. */
-bool kept_states_note(kept_states *self, const archive *contents, error *err);
+bool kept_states_note(kept_states *self, archive *contents, error *err);
 
 /* Before a checkpoint is written: syncs the files that it names, and adds the answer's arrays. */
 bool kept_states_attach(kept_states *self, archive *contents, error *err);

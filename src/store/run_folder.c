@@ -2,8 +2,11 @@
 
 #include "base/console.h"
 #include "engine/identity.h"
+#include "engine/same_job.h"
 #include "format/folder.h"
+#include "format/hdf5.h"
 #include "store/checkpoint.h"
+#include "upgrade/upgrade.h"
 
 #include <string.h>
 
@@ -30,15 +33,21 @@ static bool load(run_folder *self, run *source, archive *stored, error *err) {
 bool run_folder_open(run_folder *self, run *source, const char *path, error *err) {
   archive stored = {0};
   bool is_later = false;
+  const options *keys = &source->job->options;
   bool ok =
-      lock_take(&self->lock, path, err) && checkpoint_read(path, &stored, &self->resumed, err) &&
-      (!self->resumed || identity_check(source->job, &stored, path, err)) &&
-      kept_states_open(&self->states, source->job, self->resumed ? &stored : NULL, &is_later,
-                       err) &&
-      (!self->resumed || load(self, source, &stored, err)) &&
-      recording_open(&self->recording, source, &self->lock, &self->states, self->resumed, err);
+      lock_take(&self->lock, path, err) && checkpoint_read(path, &stored, &self->resumed, err);
+  bool is_upgraded = ok && self->resumed && stored.format != FORMAT_VERSION;
+  ok = ok && (self->resumed || job_can_be_stored(keys, err)) &&
+       kept_states_open(&self->states, source->job, self->resumed ? &stored : NULL, &is_later,
+                        err) &&
+       (!self->resumed || (upgrade(&stored, path, err) && same_job(keys, &stored, path, err) &&
+                           load(self, source, &stored, err))) &&
+       recording_open(&self->recording, source, &self->lock, &self->states, self->resumed, err);
   archive_destroy(&stored);
-  source->unsaved |= is_later || !folder_has(path, CHECKPOINT_FILE);
+  /* The file becomes the spare at the next save, and needs all of the journal that is there. */
+  if (is_upgraded)
+    self->recording.saved_round = 0;
+  source->unsaved |= is_upgraded || is_later || !folder_has(path, CHECKPOINT_FILE);
   return ok;
 }
 

@@ -42,7 +42,7 @@ loaded_system *spec_load(const model_spec *self, error *err) {
   for (size_t i = 1; i < PARTS; i++)
     parts[i] = parts[i - 1] + strlen(parts[i - 1]) + 1;
   const char *text = parts[PART_OPTIONS], *source = "the job";
-  bool parsed = toml_parse(text, strlen(text), source, &loaded->given, err);
+  bool parsed = toml_parse_own(text, &loaded->given, err);
   options_create(&loaded->options, &loaded->given, source, parts[PART_JOB_FOLDER]);
   loaded->memory.limit = INFINITY; /* rank 0 has checked it */
   simulator_request request = {

@@ -122,13 +122,13 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(trained):
 def test_what_is_not_a_run_is_named(trained, tmp_path):
     h5py.File(tmp_path / "other.h5", "w").close()
     with h5py.File(trained.checkpoint, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
     for path, cause in [
         (tmp_path / "absent", "no such file"),
         (tmp_path, "not a run, but holds some"),
         (trained.job, "is a job"),
         (tmp_path / "other.h5", "not a checkpoint of dsml"),
-        (trained.folder, "format version 2"),
+        (trained.folder, "format version 3"),
     ]:
         with pytest.raises(dsml.RunError, match=cause):
             dsml.load(path)

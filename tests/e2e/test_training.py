@@ -47,7 +47,7 @@ def test_the_checkpoint_and_the_summary(new_run):
     assert run["history/state/x"][-1] == run["state/x"]
     assert (run["history/tau"] == 2).all()
     with h5py.File(run.checkpoint) as file:
-        assert file.attrs["format_version"] == 1
+        assert file.attrs["format_version"] == 2
         assert b"reward_noise = 10" in file.attrs["job"]
     assert 'DATASET "reward"' in execute("h5dump", run.checkpoint).stdout
     assert run.train("--quiet", "stop.generations=301", 'history.fields=["x"]').stdout == ""

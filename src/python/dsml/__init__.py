@@ -27,4 +27,4 @@ __all__ = [
     "minimize",
     "train",
 ]
-__version__ = "1.0.0"
+__version__ = "2.0.0"  # the one place: the wheel and CMake read it here

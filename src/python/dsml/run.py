@@ -23,7 +23,7 @@ else:
 Array = NDArray[Any]
 Columns = dict[str, Array]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CHECKPOINTS = ("checkpoint.h5", "checkpoint.previous.h5")
 
 

@@ -1,7 +1,7 @@
 /* One entry of the journal: a finished piece of work under its name. docs/checkpoint.md has the
  * layout, which is released. */
-#ifndef ENGINE_RECORD_H
-#define ENGINE_RECORD_H
+#ifndef MODEL_RECORD_H
+#define MODEL_RECORD_H
 
 #include "model/results.h"
 

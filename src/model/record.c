@@ -1,4 +1,4 @@
-#include "engine/record.h"
+#include "model/record.h"
 
 #include <zlib.h>
 
