@@ -4,7 +4,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 file(GLOB support CONFIGURE_DEPENDS support/*.c support/*.cpp)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC dsml_cli dsml_library PkgConfig::CHECK)
+target_link_libraries(test_support PUBLIC dsml_trainer dsml_cli dsml_library PkgConfig::CHECK)
 
 # Each LAYER/test_NAME.c is a Check program.
 file(GLOB_RECURSE suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)

@@ -2,6 +2,7 @@
 
 #include "base/archive_bytes.h"
 #include "base/clock.h"
+#include "engine/step.h"
 #include "format/toml.h"
 #include "model/guard.h"
 #include "model/load.h"
@@ -38,6 +39,7 @@ typedef struct {
   double began;
   loan_interruption *is_interrupted;
   void *context;
+  double now, until;
 } borrowed;
 
 static bool run_round(borrowed *self, recorder *details, error *err) {
@@ -52,39 +54,47 @@ static bool run_round(borrowed *self, recorder *details, error *err) {
   return true;
 }
 
+/* The answer is measured at home. */
+static bool may_keep(void *context) {
+  const borrowed *self = context;
+  return self->now < self->until && self->run.phase != PHASE_SUMMARY;
+}
+
 /* False if a round fails. */
-static bool run_rounds(borrowed *self, double until) {
-  run *source = &self->run;
+static bool run_rounds(borrowed *self) {
+  const int64_t rounds_per_reading = 16; /* of the clock, which costs a tenth of the cheapest */
+  stepper steps = {&self->run, self, may_keep};
   recorder details = {0};
   error unused;
-  bool ok = true;
-  uint64_t tick = guard_ticks();
-  for (double now = clock_now();
-       ok && now < until && run_goes_on(source) && source->phase != PHASE_SUMMARY;) {
-    ok = run_ask(source, &unused) && run_round(self, &details, &unused);
-    if (self->is_interrupted(self->context, source->job->system))
+  step_result result;
+  for (uint64_t tick = guard_ticks();; tick = guard_ticks()) {
+    result = run_step(&steps, self->terms.seconds_before + self->now - self->began, &unused);
+    if (result != STEP_ASKED)
       break;
-    /* Reading the clock is a tenth of the cheapest rounds. */
-    if (source->progress.rounds % 16 == 0 || tick != guard_ticks())
-      now = clock_now();
-    tick = guard_ticks();
-    ok = ok && run_tell(source, self->terms.seconds_before + now - self->began, &unused);
+    result = run_round(self, &details, &unused) ? result : STEP_FAILED;
+    if (self->is_interrupted(self->context, self->run.job->system) || result == STEP_FAILED)
+      break;
+    if (self->run.progress.rounds % rounds_per_reading == 0 || tick != guard_ticks())
+      self->now = clock_now();
   }
   recorder_destroy(&details);
-  return ok;
+  return result != STEP_FAILED;
 }
 
 static void run_job(borrowed *self, job *task, archive *stored, byte_writer *to) {
-  const double times_the_setup = 20;
+  const double times_the_setup = 20; /* so that setting up takes 5% at most */
   run *source = &self->run;
   run_create(source, task);
   error unused;
   bool ok = strcmp(source->files, archive_text(stored, "files")) == 0 &&
             run_take_over(source, stored, &unused);
-  double ready = clock_now(),
+  double ready = self->now = clock_now(),
          wanted = fmax(self->terms.seconds, times_the_setup * (ready - self->began));
   int64_t cost_before = source->progress.cost;
-  ok = ok && run_rounds(self, ready + fmin(wanted, self->terms.longest));
+  self->until = ready + fmin(wanted, self->terms.longest);
+  guard_begin_series();
+  ok = ok && run_rounds(self);
+  guard_end_series();
   loan_result result = {clock_now() - ready,
                         source->unsound ? 0 : source->progress.cost - cost_before, !ok,
                         source->has_drawn};

@@ -6,7 +6,7 @@
 #include "engine/run.h"
 
 typedef struct {
-  double seconds, longest; /* it lasts longer than the first if setting it up is slow */
+  double seconds, longest; /* how long it is to last, and may if its setup is slow */
   double seconds_before;   /* of training, for the history */
 } loan_terms;
 
@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
   double seconds;
   int64_t cost;
-  int64_t has_failed; /* rank 0 will meet the same failure, and can say more of it */
+  int64_t has_failed; /* rank 0 then runs it itself, and reports the failure in full */
   int64_t has_drawn;
 } loan_result;
 

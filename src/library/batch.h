@@ -1,6 +1,4 @@
-/* The cells of a run's pending round that the caller has been handed, and which of them it has
- * told.
- */
+/* The points of the pending round that the caller has been handed, and which it has told. */
 #ifndef LIBRARY_BATCH_H
 #define LIBRARY_BATCH_H
 
@@ -8,7 +6,7 @@
 
 /* Zeroed, it is empty. */
 typedef struct {
-  size_t count, open, room;
+  size_t count, open, room; /* `open` of the `count` are not yet told */
   round_part *cells;
   bool *is_told;
   double *points;

@@ -56,10 +56,6 @@ int64_t caller_digest(const simulator *system) {
 
 bool caller_record(const simulator *system, trial *cell, const dsml_evaluation *told,
                    recorder *record, error *err) {
-  if (system->has_residuals ? !told->residual_count && isfinite(told->score)
-                            : told->residual_count > 0)
-    return FAIL(err, STATUS_USAGE,
-                "an evaluation has residuals if, and only if, system.residuals is true");
   ((caller *)system->model)->told = told;
   if (!trial_record(cell, system, record, err)) {
     err->status = STATUS_USAGE;

@@ -121,6 +121,8 @@ static bool discard(arguments *call, error *err) {
 }
 
 static bool create(arguments *call, error *err) {
+  if (call->more && !*(const char *)call->more)
+    return FAIL(err, STATUS_USAGE, "the folder's name is empty; for a run without one, give NULL");
   dsml_search *self = call->search = allocate(1, sizeof *self);
   self->text = text_copy(call->in);
   pthread_mutex_init(&self->turn, NULL);
@@ -173,7 +175,9 @@ static bool close_search(arguments *call, error *err) {
 }
 
 int dsml_close(dsml_search *search) {
-  return search && !search->is_lost ? on_files(close_search, &(arguments){search}) : DSML_SUCCESS;
+  if (!search || search->is_lost)
+    return DSML_SUCCESS;
+  return (search->folder ? on_files : shielded)(close_search, &(arguments){search});
 }
 
 static bool keep_alive(arguments *call, error *err) {
@@ -229,7 +233,7 @@ int dsml_seeds(dsml_search *search, const uint64_t **seeds) {
   return on_search(find_seeds, (arguments){search, .out = seeds}, seeds, false);
 }
 
-/* The next batch is made as soon as the last score comes, and no score is meant for that one. */
+/* The next batch is made as soon as the last score comes, but takes none before it is asked for. */
 static bool is_awaited(const dsml_search *self, size_t index, error *err) {
   size_t handed = self->is_handed ? self->batch.count : 0;
   if (index >= handed)
@@ -244,7 +248,8 @@ static bool tell(arguments *call, error *err) {
   const double *scores = call->in;
   bool ok = true;
   for (size_t i = 0; ok && i < call->number; i++)
-    ok = is_awaited(call->search, i, err);
+    ok = is_awaited(call->search, i, err) &&
+         loop_admits(call->search, &(dsml_evaluation){.score = scores[i]}, err);
   for (size_t i = 0; ok && i < call->number; i++)
     ok = loop_tell(call->search, i, &(dsml_evaluation){.score = scores[i]}, err);
   return ok && loop_keep_up(call->search, err);
@@ -260,10 +265,13 @@ static bool tell_one(arguments *call, error *err) {
   if (given->size < offsetof(dsml_evaluation, used_seed) + sizeof told.used_seed)
     return FAIL(err, STATUS_USAGE, "an evaluation's size must be set to sizeof(dsml_evaluation)");
   memcpy(&told, given, smaller(given->size, sizeof told));
-  if ((told.residual_count && !told.residuals) ||
-      (told.output_count && !(told.outputs && told.output_names)))
-    return FAIL(err, STATUS_USAGE, NULL_ARGUMENT);
-  return is_awaited(call->search, call->number, err) &&
+  bool has_null = (told.residual_count && !told.residuals) ||
+                  (told.output_count && !(told.outputs && told.output_names));
+  for (size_t i = 0; !has_null && i < told.output_count; i++)
+    has_null = !told.output_names[i];
+  if (has_null)
+    return FAIL(err, STATUS_USAGE, "an array or an output's name in the evaluation is NULL");
+  return is_awaited(call->search, call->number, err) && loop_admits(call->search, &told, err) &&
          loop_tell(call->search, call->number, &told, err) && loop_keep_up(call->search, err);
 }
 
@@ -304,6 +312,8 @@ int dsml_job(dsml_search *search, const char **toml) {
 }
 
 static bool save(arguments *call, error *err) {
+  if (!*(const char *)call->in)
+    return FAIL(err, STATUS_USAGE, "the file's name is empty");
   dsml_search *self = call->search;
   archive contents = {0};
   double seconds = loop_seconds(self);

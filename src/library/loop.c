@@ -13,6 +13,10 @@
 
 #define SOURCE "the job"
 
+/* A score that took this long is worth a sync of its own, since the next tell may be hours away. */
+static const double slow_score_seconds = 0.5;
+static const double beat_seconds = 1;
+
 double loop_seconds(const dsml_search *self) {
   return self->kept.seconds_before + (self->ended ? self->ended : clock_now()) - self->began;
 }
@@ -77,26 +81,27 @@ static bool recall(dsml_search *self, error *err) {
   return true;
 }
 
-static bool tell_round(dsml_search *self, error *err) {
-  if (self->run.phase == PHASE_TRAINING)
-    self->told.size = 0;
-  self->leader_score = NAN;
-  return run_tell(&self->run, loop_seconds(self), err);
+static bool has_time(void *context) {
+  const dsml_search *self = context;
+  return self->run.phase != PHASE_TRAINING || clock_now() - self->began < self->job->stop.wall_time;
 }
 
-static bool ask_next(dsml_search *self, error *err) {
-  for (;;) {
-    if (!run_goes_on(&self->run))
-      return end(self, err);
-    if (self->run.phase == PHASE_TRAINING && clock_now() - self->began >= self->job->stop.wall_time)
+/* Steps until there are points for the caller, or the run has ended. */
+static bool next_batch(dsml_search *self, error *err) {
+  do {
+    if (self->stepper.is_asked && self->run.phase == PHASE_TRAINING)
+      self->told.size = 0;
+    self->leader_score = NAN;
+    step_result result = run_step(&self->stepper, loop_seconds(self), err);
+    if (result == STEP_PAUSED)
       return loop_stop(self, STOP_WALL_TIME, err);
-    if (!run_ask(&self->run, err) || !recall(self, err))
+    if (result == STEP_OVER)
+      return end(self, err);
+    if (result == STEP_FAILED || !recall(self, err))
       return false;
-    if (self->batch.count)
-      return true;
-    if (!tell_round(self, err))
-      return false;
-  }
+  } while (!self->batch.count);
+  self->batch_at = self->folder ? clock_now() : 0;
+  return true;
 }
 
 bool loop_open(dsml_search *self, archive *stored, error *err) {
@@ -105,7 +110,7 @@ bool loop_open(dsml_search *self, archive *stored, error *err) {
                          self->folder,     .stored = stored,
                          .workers = 1};
   self->began = self->beat_at = clock_now();
-  self->leader_score = NAN;
+  self->stepper = (stepper){&self->run, self, has_time};
   if (!toml_parse(self->text, strlen(self->text), SOURCE, &self->given, err) ||
       !(self->job = job_open(&request, caller_open, err)) || !check_job(self, err))
     return false;
@@ -121,7 +126,7 @@ bool loop_open(dsml_search *self, archive *stored, error *err) {
     archive_integer(stored, "library/evaluations", &self->evaluations);
   }
   return (!stored || run_load(&self->run, stored, err)) &&
-         (!self->folder || open_folder(self, err)) && ask_next(self, err);
+         (!self->folder || open_folder(self, err)) && next_batch(self, err);
 }
 
 bool loop_stop(dsml_search *self, stop_reason reason, error *err) {
@@ -164,6 +169,43 @@ static bool write_down(dsml_search *self, round_part cell, double seconds, error
                         err);
 }
 
+static bool gives_output(const dsml_evaluation *told, const char *name) {
+  for (size_t i = 0; i < told->output_count; i++)
+    if (strcmp(told->output_names[i], name) == 0)
+      return true;
+  return false;
+}
+
+bool loop_admits(const dsml_search *self, const dsml_evaluation *told, error *err) {
+  const run *source = &self->run;
+  if (self->job->system->has_residuals ? !told->residual_count && isfinite(told->score)
+                                       : told->residual_count > 0)
+    return FAIL(err, STATUS_USAGE,
+                "an evaluation has residuals if, and only if, system.residuals is true");
+  if (!(told->seconds >= 0 && told->seconds < INFINITY))
+    return FAIL(err, STATUS_USAGE, "an evaluation's seconds must be finite and at least 0");
+  bool has_failed = !told->residual_count && !isfinite(told->score);
+  for (size_t i = 0; i < told->residual_count; i++)
+    has_failed |= !isfinite(told->residuals[i]);
+  if (has_failed || source->phase != PHASE_TRAINING)
+    return true;
+  size_t known = (size_t)(source->progress.residual_count ? source->progress.residual_count
+                                                          : *source->pending.residual_counts);
+  if (known && known != told->residual_count)
+    return FAIL(err, STATUS_USAGE, "the model is at fault: " RESIDUALS_DIFFER, told->residual_count,
+                known);
+  /* Once an output has been seen its name is right, and a score without it counts as infeasible. */
+  const constraint_list *limits = &self->job->constraints;
+  bool names_are_right = source->progress.has_outputs || !isnan(self->leader_score);
+  for (size_t i = 0; !names_are_right && i < limits->output_count; i++)
+    if (!gives_output(told, limits->outputs[i]))
+      return FAIL(err, STATUS_USAGE,
+                  "constraints.%s limits an output for which the model gives no number; check its "
+                  "name, to the case",
+                  limits->outputs[i]);
+  return true;
+}
+
 bool loop_tell(dsml_search *self, size_t index, const dsml_evaluation *told, error *err) {
   point_batch *batch = &self->batch;
   const simulator *system = self->job->system;
@@ -179,8 +221,11 @@ bool loop_tell(dsml_search *self, size_t index, const dsml_evaluation *told, err
     self->leader_score = *cell.sums;
     memcpy(self->leader, batch->points + index * system->fields->count, system->fields->bytes);
   }
+  /* Without the caller's word for it, only a whole batch's time is known. */
+  double seconds = self->folder && !batch->open ? clock_now() - self->batch_at : 0;
+  self->has_slow_scores |= fmax(seconds, told->seconds) >= slow_score_seconds;
   self->is_broken = !write_down(self, batch->cells[index], told->seconds, err) ||
-                    (!batch->open && !(tell_round(self, err) && ask_next(self, err)));
+                    (!batch->open && !next_batch(self, err));
   return !self->is_broken;
 }
 
@@ -198,9 +243,11 @@ bool loop_keep_up(dsml_search *self, error *err) {
   if (!self->folder || self->ended)
     return true;
   double now = clock_now();
-  return recording_keep_up(&self->kept.recording, now, err) &&
+  bool syncs_at_once = self->has_slow_scores;
+  self->has_slow_scores = false;
+  return recording_keep_up(&self->kept.recording, syncs_at_once ? INFINITY : now, err) &&
          (now - self->saved_at < self->job->checkpoint_every || save(self, err)) &&
-         (now - self->beat_at < 1 || loop_beat(self, err));
+         (now - self->beat_at < beat_seconds || loop_beat(self, err));
 }
 
 const double *loop_best(dsml_search *self, double *score) {

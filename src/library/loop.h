@@ -2,6 +2,7 @@
 #ifndef LIBRARY_LOOP_H
 #define LIBRARY_LOOP_H
 
+#include "engine/step.h"
 #include "library/batch.h"
 #include "library/caller.h"
 #include "store/run_folder.h"
@@ -14,17 +15,20 @@ struct dsml_search {
   setting_list given;
   job *job;
   run run;
+  stepper stepper;
   run_folder kept;
   point_batch batch;
   recorder record;
-  /* The records since the run's state last changed, which a saved search needs as its journal. */
-  byte_writer told, entry;
+  byte_writer told; /* the records since the last update: a saved search's journal */
+  byte_writer entry;
   double *leader, leader_score; /* the best of the round that is being told; NAN without one */
-  double began, ended, saved_at, beat_at, busy_seconds;
-  int64_t evaluations;     /* that have been told, or that an earlier start has spent */
-  bool is_handed;          /* whether the caller has asked for this batch */
-  bool is_broken, is_lost; /* the latter once memory has run out within a call */
-  char *shown;             /* the last text that the caller was given */
+  double began, ended, saved_at, beat_at, batch_at, busy_seconds;
+  bool has_slow_scores; /* among those that are not yet synced */
+  int64_t evaluations;  /* that have been told, or that an earlier start has spent */
+  bool is_handed;       /* whether the caller has asked for this batch */
+  bool is_broken;       /* it can only be closed */
+  bool is_lost;         /* memory ran out within a call, so it cannot even be freed */
+  char *shown;          /* the last text that the caller was given */
 };
 
 /* For a zeroed search, with its three texts. `stored` is a saved one, or NULL. */
@@ -33,6 +37,8 @@ bool loop_open(dsml_search *self, archive *stored, error *err);
 bool loop_stop(dsml_search *self, stop_reason reason, error *err);
 void loop_destroy(dsml_search *self);
 
+/* Refuses what the run could not take. It changes nothing. */
+bool loop_admits(const dsml_search *self, const dsml_evaluation *told, error *err);
 /* The last of a batch takes the run on to its next one, or to its end. */
 bool loop_tell(dsml_search *self, size_t index, const dsml_evaluation *told, error *err);
 /* Saves, and renews the folder's lock, when those are due. */

@@ -18,6 +18,8 @@
 enum { RESCUE_SECONDS = 30, CALLED_EXIT = -1 };
 /* For a call to come back once its programs have been killed. */
 static const double return_seconds = 0.5;
+/* For a series of calls to end after a stop, so that an update of usual length is still saved. */
+static const double series_grace_seconds = 1;
 
 /* Calls that may load data get a multiple of the hang limit. After a stop a call is let finish
  * within its grace, so that the model shuts its files and programs down in order. */
@@ -43,7 +45,8 @@ static struct {
   uint64_t entries;
   call_kind kind;
   double hang_limit;
-  bool cancelled;
+  bool cancelled, in_series;
+  uint64_t series_due, cancel_tick; /* the former is the tick at which the handler is next due */
   atomic_bool in_call, ending, hurried;
   atomic_int crash, stop_signal;
   atomic_uint_fast64_t ticks, signal_tick;
@@ -186,6 +189,7 @@ void guard_start(guard_handler *handler, void *context) {
   guard.handler = handler;
   guard.context = context;
   guard.process = getpid();
+  guard.ending = guard.cancelled = false;
   guard.wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   pthread_mutex_lock(&guard.gate);
   catch_crashes();
@@ -207,6 +211,7 @@ void guard_stop(void) {
 }
 
 void guard_cancel(void) {
+  guard.cancel_tick = guard.cancelled ? guard.cancel_tick : guard_ticks();
   guard.cancelled = true;
 }
 
@@ -215,9 +220,27 @@ void guard_hurry(void) {
     eventfd_write(guard.wake, 1);
 }
 
+void guard_begin_series(void) {
+  guard.in_series = true;
+  guard.series_due = guard_ticks() + 2; /* the next may come at once */
+}
+
+void guard_end_series(void) {
+  guard.in_series = false;
+}
+
+static void attend_series(call_kind kind) {
+  guard.series_due = guard_ticks() + 1;
+  bool lost = guard.cancelled &&
+              GUARD_TICK * (double)(guard_ticks() - guard.cancel_tick) > series_grace_seconds;
+  guard.handler(guard.context, &(call_state){kind, kinds[kind].name, .lost = lost});
+}
+
 void guard_enter(call_kind kind, double hang_limit) {
   if (!guard.running || guard.depth++)
     return;
+  if (guard.in_series && guard_ticks() >= guard.series_due)
+    attend_series(kind);
   guard.entries++;
   guard.kind = kind;
   guard.hang_limit = kinds[kind].patience * hang_limit;

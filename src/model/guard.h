@@ -29,6 +29,11 @@ typedef enum {
 void guard_enter(call_kind kind, double hang_limit);
 void guard_leave(void);
 
+/* Between these two, many short calls count as one long one: the handler is called at each tick, on
+ * the calling thread, and after guard_cancel the series is lost unless it ends soon. */
+void guard_begin_series(void);
+void guard_end_series(void);
+
 /* Rises with every callback, since the hang limit is for one of them. */
 extern atomic_uint_fast64_t guard_callbacks;
 
@@ -40,7 +45,7 @@ typedef struct {
   bool lost;         /* the call is at fault, or has outlasted guard_cancel */
 } call_state;
 
-/* Called on the guard's thread during a long call. If that is lost, it has to end the process. */
+/* Called during a long call, on the guard's thread. If that is lost, it has to end the process. */
 typedef void guard_handler(void *context, const call_state *call);
 
 /* Makes USR1, TERM and INT requests to stop. Call it before anything else. */

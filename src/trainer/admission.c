@@ -6,7 +6,7 @@
 #include <malloc.h>
 #include <sys/resource.h>
 
-/* A worker holds the system, a start and the candidates of a piece, these last twice over. */
+/* A worker holds the system and three states: a start, a candidate, and its copy in the reply. */
 static double worker_bytes(const simulator *system) {
   double bytes = workspace_bytes(system) + 3 * (double)system->state_bytes;
   for (size_t i = 0; i < system->block_count; i++)
@@ -43,9 +43,10 @@ member *admission_open(const sweep *runs, size_t index, error *err) {
 }
 
 size_t admission_limit(const job *task, int ranks) {
-  /* Each open run keeps files open, and its model may keep some too. */
+  const double files_per_run = 4; /* its lock and its journal, and two for its model */
   struct rlimit files;
-  double by_files = getrlimit(RLIMIT_NOFILE, &files) == 0 ? (double)files.rlim_cur / 4 : INFINITY;
+  double by_files =
+      getrlimit(RLIMIT_NOFILE, &files) == 0 ? (double)files.rlim_cur / files_per_run : INFINITY;
   double asked = task->members_at_once ? (double)task->members_at_once : ranks;
   return (size_t)fmax(fmin(fmin(asked, by_files), memory_left(task) / task->memory.claimed), 1);
 }

@@ -13,10 +13,11 @@ void ending_fail(ending *self, const void *culprit, const error *err) {
 }
 
 bool ending_blames_signal(ending *self) {
+  const double delivery_seconds = 0.02; /* by which this process may get the signal later */
   if (self->crashed)
     return false;
   if (!guard_stop_signal())
-    clock_sleep(0.02);
+    clock_sleep(delivery_seconds);
   if (guard_stop_signal() && !self->reason)
     self->reason = STOP_SIGNAL;
   return guard_stop_signal();

@@ -18,7 +18,7 @@ static void say(const job *task, const rank_usage *usage, double busy, double se
 }
 
 void idleness_observe(idleness *self, const members *all, const policy *schedule, double now) {
-  const double enough_seconds = 1, enough_looks = 10, first_minute = 60;
+  const double enough_seconds = 1, enough_looks = 10, first_minute = 60, least_busy = 0.5;
   const int fewest_ranks = 4;
   const rank_usage *usage = &schedule->usage;
   double seconds = now - all->began;
@@ -30,7 +30,7 @@ void idleness_observe(idleness *self, const members *all, const policy *schedule
   for (int rank = 0; rank < usage->ranks; rank++)
     self->busy += !rank || schedule->ranks[rank].held_count ? 1.0 / usage_ranks_in_use(usage) : 0;
   double busy = self->busy / ++self->looks;
-  self->is_said = seconds >= enough_seconds && self->looks >= enough_looks && busy < 0.5;
+  self->is_said = seconds >= enough_seconds && self->looks >= enough_looks && busy < least_busy;
   if (self->is_said)
     say(all->active[0]->job, usage, busy, seconds);
 }

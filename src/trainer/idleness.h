@@ -6,7 +6,8 @@
 
 /* Zeroed, it has seen nothing. */
 typedef struct {
-  double looks, busy; /* the latter is a sum of shares of the ranks */
+  double looks;
+  double busy; /* the share of the ranks that were at work, summed over the looks */
   bool is_said;
 } idleness;
 

@@ -1,14 +1,11 @@
 #include "trainer/member.h"
 
 #include "base/clock.h"
-#include "format/folder.h"
+#include "model/guard.h"
 #include "model/load.h"
 #include "schedule/grain.h"
-#include "summary/status.h"
 #include "systems/catalog.h"
 #include "transport/world.h"
-
-#include <string.h>
 
 member *member_open(const sweep *runs, size_t index, error *err) {
   member *self = allocate(1, sizeof *self);
@@ -69,10 +66,11 @@ bool member_drop_states(member *self, error *err) {
          run_folder_drop_states(&self->kept, member_seconds(self, clock_now()), err);
 }
 
-/* An opaque state may take longer to save than the job allows between saves. */
-bool member_is_due(const member *self, double now) {
-  double least = self->job->system->opaque ? 10 * self->save_seconds : 0;
-  return now - self->saved_at >= fmax(self->job->checkpoint_every, least);
+bool member_save_is_due(const member *self, double now) {
+  /* An opaque state may take longer to save than the job allows between saves. */
+  const double most_time_in_saves = 0.1;
+  double least = self->job->system->opaque ? self->save_seconds / most_time_in_saves : 0;
+  return !self->run.unsound && now - self->saved_at >= fmax(self->job->checkpoint_every, least);
 }
 
 bool member_save(member *self, const rank_usage *usage, error *err) {
@@ -82,13 +80,6 @@ bool member_save(member *self, const rank_usage *usage, error *err) {
   self->saved_at = clock_now();
   self->save_seconds = is_due ? self->saved_at - began : self->save_seconds;
   return ok;
-}
-
-bool member_write_status(const member *self, stop_reason reason, const char *message,
-                         const rank_usage *ranks, error *err) {
-  json_t *report =
-      status_of_run(&self->run, member_seconds(self, clock_now()), reason, message, ranks);
-  return json_write(&self->kept.lock, STATUS_FILE, report, err);
 }
 
 bool member_submit(member *self, policy *schedule, bool *is_done, error *err) {
@@ -116,8 +107,10 @@ bool member_lend(member *self, policy *schedule, size_t runs) {
       !self->job->checkpoint_every ||
       source->pending.number <= self->kept.recording.journal.last_earlier_round)
     return false;
-  /* Rank 0 copies each run, with its history, twice in a loan. */
-  self->loan_seconds = fmax(1, schedule->usage.ranks / 16.0);
+  /* Rank 0 copies a run and its history twice for a loan, so it must not have too many to make. */
+  const double most_loans_per_second = 16, shortest_loan = 1;
+  self->loan_seconds = fmax(shortest_loan, schedule->usage.ranks / most_loans_per_second);
+  self->stepper.is_asked = false;
   policy_lend(schedule, &self->scheduled, clock_now());
   return self->is_lent = true;
 }
@@ -125,7 +118,7 @@ bool member_lend(member *self, policy *schedule, size_t runs) {
 void member_write_loan(void *context, byte_writer *to) {
   member *self = context;
   loan_write(&self->run,
-             (loan_terms){self->loan_seconds, fmax(self->job->checkpoint_every, 0.05),
+             (loan_terms){self->loan_seconds, fmax(self->job->checkpoint_every, GUARD_TICK),
                           member_seconds(self, clock_now())},
              to);
 }
@@ -145,10 +138,11 @@ bool member_take_back(member *self, error *err) {
   return ok;
 }
 
-/* A score with noise takes all of the samples, so none is begun unless all fit. */
-static bool is_quick(const member *self) {
-  const double allowed_seconds = 0.25,
-               rate = fmax(self->scheduled.seconds_per_cost, round_rate(&self->traffic.scheduled));
+/* A noisy answer needs all of its samples, so none is begun unless there is time for all. */
+static bool is_quick(void *context) {
+  const member *self = context;
+  const double allowed_seconds = 0.25; /* of the second that mpirun leaves after TERM */
+  double rate = fmax(self->scheduled.seconds_per_cost, round_rate(&self->traffic.scheduled));
   const trial *next = &self->run.measurement.trial;
   double scores = self->run.has_drawn ? (double)self->job->summary_samples : (double)next->columns;
   return rate > 0 && rate * scores * (double)trial_cell_cost(next, 0) < allowed_seconds;
@@ -156,7 +150,7 @@ static bool is_quick(const member *self) {
 
 bool member_measure_if_quick(member *self, dispatcher *ranks, error *err) {
   run *source = &self->run;
-  while (!source->measurement.done && is_quick(self) && run_ask(source, err)) {
+  for (stepper quick = {source, self, is_quick}; run_step(&quick, 0, err) == STEP_ASKED;) {
     const round_part *missing;
     size_t count;
     if (!recording_recall(&self->kept.recording, &missing, &count, err))
@@ -172,7 +166,6 @@ bool member_measure_if_quick(member *self, dispatcher *ranks, error *err) {
       if (!member_record(self, &report, err))
         return false;
     }
-    run_tell(source, 0, err);
   }
   return true;
 }

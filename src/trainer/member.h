@@ -3,6 +3,7 @@
 #define TRAINER_MEMBER_H
 
 #include "dispatch/dispatcher.h"
+#include "engine/step.h"
 #include "engine/sweep.h"
 #include "store/run_folder.h"
 #include "summary/summary.h"
@@ -13,18 +14,20 @@ typedef struct member {
   sweep_member source;
   job *job;
   run run;
+  stepper stepper;
   scheduled_round scheduled;
   run_folder kept;
   slot_traffic traffic;
-  bool is_lent, stays_home;
+  bool is_lent;
+  bool stays_home; /* a loan of it has failed */
   double loan_seconds;
   byte_writer returned; /* from a loan, until the main thread can take it in */
   json_t *metrics;      /* what the system reports of the final answer, or NULL */
   bool is_ready;        /* whether it is in the trainer's queue */
-  bool updates_slowly;  /* so that the journal is synced first */
+  bool updates_slowly;  /* if so, the journal is synced before an update */
   double began, ended;  /* this start's span of training */
   double saved_at, save_seconds;
-  struct member *next; /* in that queue, or among those that linger */
+  struct member *next; /* in the trainer's queue, or among those that linger */
 } member;
 
 /* Opens the job, and leaves the folder alone. NULL on failure. */
@@ -38,16 +41,12 @@ double member_seconds(const member *self, double now);
 bool member_record(member *self, const piece_report *report, error *err);
 /* Between rounds: removes opaque states that are no longer needed. */
 bool member_drop_states(member *self, error *err);
-bool member_is_due(const member *self, double now);
+bool member_save_is_due(const member *self, double now);
 /* Brings the checkpoint and the evaluations up to date. */
 bool member_save(member *self, const rank_usage *usage, error *err);
-/* `message` may be NULL. */
-bool member_write_status(const member *self, stop_reason reason, const char *message,
-                         const rank_usage *ranks, error *err);
-/* Hands the run's pending round to the policy, less what the journal has. *is_done if it has all.
- */
+/* Hands the pending round to the policy, less what the journal has. *is_done if that is all. */
 bool member_submit(member *self, policy *schedule, bool *is_done, error *err);
-/* Lends the run to a worker in place of that, if it is worth it. `runs` is how many are open. */
+/* In place of that, lends the run to a worker if it is worth it. `runs` is how many are open. */
 bool member_lend(member *self, policy *schedule, size_t runs);
 /* A loan_writer. */
 void member_write_loan(void *self, byte_writer *to);

@@ -30,8 +30,10 @@ static void write_sweep_status(members *self, stop_reason reason) {
 }
 
 static void write_status(members *self, member *item, stop_reason reason, const char *message) {
+  json_t *report =
+      status_of_run(&item->run, member_seconds(item, clock_now()), reason, message, self->usage);
   error err;
-  if (!member_write_status(item, reason, message, self->usage, &err))
+  if (!json_write(&item->kept.lock, STATUS_FILE, report, &err))
     ending_fail(self->end, item, &err);
 }
 
@@ -78,7 +80,7 @@ static bool take_output_folder(members *self, error *err) {
   return !is_sweep(self) || lock_take(&self->lock, runs->folder, err);
 }
 
-/* What workers kept for evaluations that were then lost. */
+/* Those that commands left for evaluations whose results never arrived. */
 static void remove_kept_folders(const members *self) {
   char *kept = kept_folder(self->runs->request.output, 0);
   tree_remove(kept);
@@ -129,14 +131,16 @@ static void beat(members *self, member *item) {
 
 void members_keep_up(members *self, double now) {
   /* More often at first, when someone is likeliest to be looking. */
-  double interval = fmin(fmax((now - self->began) / 3, 0.25), HEARTBEAT_SECONDS);
+  const double first_interval = 0.25, part_of_age = 1.0 / 3;
+  double interval =
+      fmin(fmax(part_of_age * (now - self->began), first_interval), HEARTBEAT_SECONDS);
   bool beat_due = now - self->status_written >= interval;
   for (size_t i = 0; i < self->active_count && !self->end->reason; i++) {
     member *item = self->active[i];
     error err;
     if (!recording_keep_up(&item->kept.recording, now, &err))
       ending_fail(self->end, item, &err);
-    else if (member_is_due(item, now))
+    else if (member_save_is_due(item, now))
       members_save(self, item);
     if (beat_due)
       beat(self, item);
@@ -160,7 +164,7 @@ static char *own_failure(const run *source) {
                      source->progress.barren_generations);
 }
 
-/* A write that fails makes the run's own ending an error. */
+/* A run whose write has failed, this one or an earlier, ends with an error. */
 static void check_write(members *self, member *item, bool ok, const error *err) {
   if (!ok)
     ending_fail(self->end, item, err);
@@ -225,7 +229,7 @@ void members_retire(members *self, member *item) {
   close_lingering(self, false);
 }
 
-/* Members that this start did not reach keep the rows that earlier starts gave them. */
+/* Members that this start did not reach keep their summaries from earlier starts. */
 static void recall_summaries(members *self) {
   for (size_t i = self->started; i < self->runs->count; i++) {
     sweep_member source;

@@ -12,10 +12,10 @@ typedef struct {
   ending *end;
   folder_lock lock; /* of a sweep's own folder */
   member **active;
-  member *lingering; /* they have ended, and ranks may still hold their slots */
+  member *lingering; /* those that have ended, while workers still run trials of theirs */
   size_t active_count, most_active, started, retired;
   json_t *summaries;
-  stop_reason failure; /* of any that failed by itself, which does not end the others */
+  stop_reason failure; /* of a member that found no finite or feasible point; the others go on */
   double began, status_written;
 } members;
 

@@ -56,7 +56,7 @@ static void go_live(slot_traffic *self) {
   note_expected(self);
 }
 
-/* So that a budget of evaluations is also a limit on those that begin. */
+/* Trials under way count against the budget, so that none begins that it cannot pay for. */
 static bool is_affordable(const slot_traffic *self) {
   const run *source = self->recording->run;
   const trial *next = &self->scheduled.round.trials[self->unsent.slots[self->unsent.first]];
@@ -87,13 +87,10 @@ bool traffic_next(slot_traffic *self, policy *schedule, size_t *slot, error *err
   return true;
 }
 
-bool traffic_arrive(slot_traffic *self, size_t slot, double seconds, error *err) {
-  if (!run_arrive(self->recording->run, slot, seconds, err))
-    return false;
-  if (self->is_live && self->scheduled.round.trials[slot].rows)
+void traffic_renew(slot_traffic *self, size_t slot) {
+  if (slot != NO_SLOT && self->is_live && self->scheduled.round.trials[slot].rows)
     push(&self->unsent, slot);
   note_expected(self);
-  return true;
 }
 
 void traffic_withdraw(slot_traffic *self, policy *schedule) {

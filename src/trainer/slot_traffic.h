@@ -1,5 +1,6 @@
-/* The slots of a run without a barrier, on their way to the ranks and back. The order in which they
- * come back is the journal's, so what that holds is replayed before anything is sent. */
+/* A run by arrival has slots, each with one trial. This takes them to the ranks and back. The
+ * result depends on the order of arrival, so the journal's arrivals are replayed before any is
+ * sent. */
 #ifndef TRAINER_SLOT_TRAFFIC_H
 #define TRAINER_SLOT_TRAFFIC_H
 
@@ -15,7 +16,8 @@ typedef struct {
 typedef struct {
   recording *recording;
   scheduled_round scheduled;
-  slot_queue unsent, untold;
+  slot_queue unsent;
+  slot_queue untold; /* in the journal, but not yet taken in by the run */
   size_t in_flight;
   bool is_live; /* whether the replay is over */
 } slot_traffic;
@@ -29,8 +31,8 @@ void traffic_take(slot_traffic *self, size_t slot);
 /* Sends the slots that are due, and finds the one to arrive next: NO_SLOT if it has to wait. Fails
  * only if reading does. */
 bool traffic_next(slot_traffic *self, policy *schedule, size_t *slot, error *err);
-/* Tells the run of that one. */
-bool traffic_arrive(slot_traffic *self, size_t slot, double seconds, error *err);
+/* The run has taken that one in, and given it a new trial. */
+void traffic_renew(slot_traffic *self, size_t slot);
 /* Once the run has ended. What ranks have begun stays in flight. */
 void traffic_withdraw(slot_traffic *self, policy *schedule);
 

@@ -23,11 +23,12 @@ typedef struct {
   ending end;
   interruption interruption;
   idleness idleness;
-  member *ready, *last_ready; /* those whose round is done, or who have yet to begin */
-  member *current;            /* whose engine the main thread is in */
+  member *ready, *last_ready; /* a queue of those that can take a step */
+  member *current;            /* the one that is taking a step */
   double now, idle_since, first_fraction;
   uint64_t tick;
-  bool preparing, halted, concluded;
+  bool preparing; /* while workers set the first system up */
+  bool halted, concluded;
 } trainer;
 
 static exit_status exit_status_of(const trainer *self) {
@@ -52,9 +53,10 @@ static void fail_member(trainer *self, const member *culprit, error *err) {
   ending_fail(&self->end, culprit, err);
 }
 
-/* For a call that is no piece of work. */
+/* For a call that is no piece of work. One that fails after a stop may have been cut short by it.
+ */
 static void fail_call(trainer *self, const member *culprit, error *err) {
-  if (ending_blames_signal(&self->end))
+  if (self->end.reason || ending_blames_signal(&self->end))
     return;
   error_prefix(err, "%s", name_of(self, 0).text);
   fail_member(self, culprit, err);
@@ -155,10 +157,12 @@ static void halt(trainer *self) {
 
 /* True if anything came in. */
 static bool serve(trainer *self) {
+  /* A few at a time, so that a stream of replies does not keep their senders idle. */
+  const int most_at_once = 32;
   piece_report report;
   int taken = 0;
-  /* A few at a time, so that a stream of replies does not keep their senders idle. */
-  for (; taken < 32 && !self->end.crashed && dispatcher_collect(self->ranks, &report); taken++)
+  for (; taken < most_at_once && !self->end.crashed && dispatcher_collect(self->ranks, &report);
+       taken++)
     take_report(self, &report);
   if (self->tick != guard_ticks() || (guard_stop_signal() && is_under_way(self))) {
     self->tick = guard_ticks();
@@ -185,68 +189,78 @@ static void retire(trainer *self, member *item) {
     members_retire(&self->all, item);
 }
 
-static void take_arrival(trainer *self, member *item) {
+static size_t next_arrival(void *context) {
+  trainer *self = context;
   error err;
   size_t slot;
-  if (!traffic_next(&item->traffic, &self->ranks->policy, &slot, &err))
-    ending_fail(&self->end, item, &err);
-  else if (slot == NO_SLOT && !item->run.is_ending)
-    return;
-  else if (slot != NO_SLOT &&
-           !traffic_arrive(&item->traffic, slot, member_seconds(item, clock_now()), &err))
-    fail_call(self, item, &err);
-  else
-    make_ready(self, item);
+  if (traffic_next(&self->current->traffic, &self->ranks->policy, &slot, &err))
+    return slot;
+  ending_fail(&self->end, self->current, &err);
+  return NO_SLOT;
 }
 
-static void submit_next(trainer *self, member *item) {
-  run *source = &item->run;
-  bool more = run_goes_on(source), is_done;
-  if (source->phase == PHASE_SUMMARY && !item->ended) {
+static bool between_rounds(void *context) {
+  trainer *self = context;
+  member *item = self->current;
+  const run *source = &item->run;
+  bool is_trained = source->phase == PHASE_SUMMARY;
+  if (is_trained && !item->ended) {
     item->ended = clock_now();
     traffic_withdraw(&item->traffic, &self->ranks->policy);
   }
-  if (source->phase == PHASE_SUMMARY
-          ? !source->measurement.contenders_left
-          : !item->job->checkpoint_every && !source->progress.mid_generation)
+  bool has_answer = is_trained && !source->measurement.contenders_left;
+  bool saves_each_generation = !is_trained && !item->job->checkpoint_every;
+  if (has_answer || (saves_each_generation && !source->progress.mid_generation))
     members_save(&self->all, item);
   error err;
   if (!member_drop_states(item, &err))
     ending_fail(&self->end, item, &err);
-  if (self->end.reason)
+  return !self->end.reason;
+}
+
+static void submit(trainer *self, member *item) {
+  policy *schedule = &self->ranks->policy;
+  error err;
+  bool is_done;
+  if (self->all.active_count > 1 && member_lend(item, schedule, self->all.active_count))
     return;
-  if (!more) {
-    retire(self, item);
-  } else if (run_takes_arrivals(source)) {
-    take_arrival(self, item);
-  } else if (!run_ask(source, &err)) {
-    fail_call(self, item, &err);
-  } else if (self->all.active_count > 1 &&
-             member_lend(item, &self->ranks->policy, self->all.active_count)) {
-    return;
-  } else if (!member_submit(item, &self->ranks->policy, &is_done, &err)) {
+  if (!member_submit(item, schedule, &is_done, &err))
     ending_fail(&self->end, item, &err);
-  } else if (is_done) {
+  else if (is_done)
     make_ready(self, item);
+}
+
+static void step(trainer *self, member *item) {
+  error err;
+  double now = run_has_slots(&item->run) ? clock_now() : self->now;
+  step_result result = item->is_lent && !member_take_back(item, &err)
+                           ? STEP_FAILED
+                           : run_step(&item->stepper, member_seconds(item, now), &err);
+  if (result == STEP_ASKED && !self->end.reason) {
+    submit(self, item);
+  } else if (result == STEP_ARRIVED) {
+    traffic_renew(&item->traffic, item->stepper.arrived);
+    make_ready(self, item);
+  } else if (result == STEP_OVER) {
+    retire(self, item);
+  } else if (result == STEP_FAILED) {
+    fail_call(self, item, &err);
   }
 }
 
 static void advance(trainer *self) {
+  const double slow_update_seconds = 0.2; /* long beside a sync, which then costs little */
   member *item = self->current = self->ready;
   self->ready = item->next;
   item->is_ready = false;
-  bool has_results = item->run.pending.job && !run_takes_arrivals(&item->run) && !item->is_lent;
   error err;
   uint64_t tick = guard_ticks();
   if (item->updates_slowly && !recording_keep_up(&item->kept.recording, INFINITY, &err))
     ending_fail(&self->end, item, &err);
-  else if (has_results ? !run_tell(&item->run, member_seconds(item, self->now), &err)
-                       : !member_take_back(item, &err))
-    fail_call(self, item, &err);
   else
-    submit_next(self, item);
-  if (self->current)
-    item->updates_slowly = GUARD_TICK * (double)(guard_ticks() - tick) > 0.2;
+    step(self, item);
+  if (self->current) /* or it has retired */
+    item->updates_slowly = GUARD_TICK * (double)(guard_ticks() - tick) > slow_update_seconds;
   self->current = NULL;
 }
 
@@ -254,6 +268,7 @@ static void open_next(trainer *self) {
   member *item = members_open_next(&self->all);
   if (!item)
     return;
+  item->stepper = (stepper){&item->run, self, between_rounds, next_arrival};
   make_ready(self, item);
   if (self->all.started > 1)
     return;
@@ -274,20 +289,22 @@ static bool work(trainer *self) {
     all->began = all->active[0]->began = self->now = clock_now();
     return !self->preparing;
   }
-  if (self->ready)
-    advance(self);
-  else if (all->started < all->runs->count && all->active_count < all->most_active)
-    open_next(self);
-  else if (dispatcher_run_own(self->ranks, &self->now, &report))
-    take_report(self, &report);
-  else
+  if (self->ready || (all->started < all->runs->count && all->active_count < all->most_active)) {
+    guard_begin_series(); /* an algorithm may call the model many times, as for `feasible` */
+    (self->ready ? advance : open_next)(self);
+    guard_end_series();
+    return true;
+  }
+  if (!dispatcher_run_own(self->ranks, &self->now, &report))
     return false;
+  take_report(self, &report);
   return true;
 }
 
-/* Evaluations that end as the run stops are still recorded. After TERM, a worker may be dead. */
+/* Evaluations that end as the run stops are still recorded. */
 static void await_last_replies(trainer *self) {
-  double patience = guard_stop_signal() == SIGTERM ? 0.5 : 3;
+  /* In seconds. After TERM a worker may be dead, and mpirun's KILL is a second away. */
+  const double patience = guard_stop_signal() == SIGTERM ? 0.5 : 3;
   for (double since = clock_now();
        self->ranks->policy.sent && !self->end.crashed && clock_now() - since < patience;)
     if (!serve(self))
@@ -303,7 +320,8 @@ static void interrupt_runs(trainer *self) {
   }
 }
 
-/* `stuck` is for when the main thread will not come back from the model, be it from here. */
+/* If the main thread is `stuck` in the model, no more calls are made. That may happen within this
+ * very function, which the guard then runs again. */
 static void conclude(trainer *self, bool stuck) {
   members *all = &self->all;
   if (self->end.reason && !self->halted)
@@ -357,7 +375,7 @@ static void take_doubt(void *owner, const char *text) {
   options_warn(&item->job->options, "%s", text);
 }
 
-/* The key is needed before the job can be opened, which reports a bad value. */
+/* It counts setup too, so it is read before the job is opened. That reports a bad value. */
 static double wall_time_of(const job_request *request) {
   options given;
   options_create(&given, request->given, request->source, request->folder);

@@ -230,3 +230,32 @@ def test_a_stopped_sweep_keeps_the_rows_of_members_that_it_did_not_reach(new_run
         reasons = [row["stop_reason"] for row in csv.DictReader(file)]
     assert reasons == ["signal", "generations", "generations"]
     assert json.loads((run.folder / "summary.json").read_text())["stop_reason"] == "signal"
+
+
+NEVER_FEASIBLE = """
+import pathlib, time
+calls = 0
+def feasible(x):
+    global calls
+    calls += 1
+    if calls == 30:
+        pathlib.Path(__file__).with_name("drawing").touch()
+    time.sleep(0.005)
+    return calls < 3
+def loss(x):
+    return x @ x
+"""
+
+
+@pytest.mark.parametrize("reason", ["signal", "stop_file"])
+def test_a_stop_cuts_short_an_ask_of_many_short_calls(new_run, tmp_path, reason):
+    (tmp_path / "model.py").write_text(NEVER_FEASIBLE)
+    run = new_run('[system]\npython = "model.py"\ndimension = 2\n[posterior]\nlower = 0\nupper = 1')
+    with started(run) as process:
+        wait_until((tmp_path / "drawing").exists)
+        if reason == "signal":
+            process.terminate()
+        else:
+            (run.folder / "STOP").touch()
+        finish(process, 75)
+    assert_stopped(run, reason)

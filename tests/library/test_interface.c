@@ -184,6 +184,61 @@ START_TEST(bad_input_is_named_and_harms_nothing) {
 }
 END_TEST
 
+START_TEST(a_refused_evaluation_can_be_told_again) {
+  dsml_search *search;
+  assert_refused(dsml_create(&search, SEARCH, ""), "empty");
+  ck_assert(!dsml_create(
+      &search, SYSTEM "parallel = 4\nsystem.residuals = true\nconstraints.g.upper = 1\n[cns]",
+      NULL));
+  size_t count;
+  const double *points, values[] = {1, 2, 3};
+  const char *names[] = {"g", "G", NULL};
+  const dsml_evaluation good = {sizeof good, 0, values, 2, names, values, 1};
+  ck_assert(!dsml_ask(search, &count, &points) && count > 1);
+  assert_refused(dsml_tell(search, (double[]){NAN, 1}, 2), "residuals");
+  assert_refused(dsml_save(search, ""), "empty");
+  dsml_evaluation bad[] = {good, good, good, good};
+  bad[0].output_names = names + 1;
+  bad[1].output_names = names + 2;
+  bad[2].seconds = NAN;
+  bad[3].residual_count = 3;
+  assert_refused(dsml_tell_one(search, 0, &bad[0]), "constraints.g");
+  assert_refused(dsml_tell_one(search, 0, &bad[1]), "NULL");
+  assert_refused(dsml_tell_one(search, 0, &bad[2]), "seconds");
+  ck_assert_int_eq(dsml_tell_one(search, 0, &good), DSML_SUCCESS);
+  assert_refused(dsml_tell_one(search, 1, &bad[3]), "3 residuals at one point and 2");
+  for (size_t i = 1; i < count; i++)
+    ck_assert_int_eq(dsml_tell_one(search, i, &good), DSML_SUCCESS);
+  ck_assert(!dsml_ask(search, &count, &points) && count);
+  dsml_close(search);
+}
+END_TEST
+
+/* Counts the library's calls, and spares the disk. */
+static atomic_int syncs;
+
+int fsync(int file) {
+  syncs++;
+  return 0;
+}
+
+START_TEST(each_slow_score_is_synced_as_it_is_told) {
+  char folder[] = "/tmp/dsml-test-XXXXXX";
+  dsml_search *search;
+  size_t count;
+  const double *points;
+  ck_assert(!dsml_create(&search, "parallel = 4\n" SEARCH, mkdtemp(folder)));
+  ck_assert(!dsml_ask(search, &count, &points) && count > 1);
+  for (size_t i = 0; i < count; i++) {
+    int before = syncs;
+    ck_assert(!dsml_tell_one(search, i, &(dsml_evaluation){sizeof(dsml_evaluation), .seconds = 9}));
+    ck_assert_int_gt(syncs, before);
+  }
+  dsml_close(search);
+  tree_remove(folder);
+}
+END_TEST
+
 static void tell_batch(dsml_search *search, size_t *count) {
   const double *points;
   double scores[MOST];
@@ -257,7 +312,8 @@ START_TEST(another_thread_keeps_the_folder_alive_and_changes_no_bit) {
 }
 END_TEST
 
-RUN_TESTS(threads_take_turns_at_blas_and_leave_it_as_it_was,
+RUN_TESTS(a_refused_evaluation_can_be_told_again, each_slow_score_is_synced_as_it_is_told,
+          threads_take_turns_at_blas_and_leave_it_as_it_was,
           a_folder_has_one_owner_within_a_process,
           another_thread_keeps_the_folder_alive_and_changes_no_bit,
           saving_loading_and_the_order_of_telling_change_no_bit, two_searches_run_on_two_threads,

@@ -1,0 +1,13 @@
+/* Ranks without MPI. Workers are forked, and transport/messages.h goes through shared memory: the
+ * linker takes these definitions in place of the real ones. */
+#ifndef SUPPORT_RANKS_H
+#define SUPPORT_RANKS_H
+
+#include "dispatch/dispatcher.h"
+
+/* Unless `mortal` is 0, that worker greets rank 0, and dies before it answers its first request. */
+void test_ranks_start(dispatcher *ranks, int count, int mortal);
+/* Dismisses the workers, and checks that each ends with that status. */
+void test_ranks_end(dispatcher *ranks, exit_status code);
+
+#endif
