@@ -20,10 +20,9 @@ static void read_timescales(dsml_settings *self, options *job) {
   /* A mutant begins with a copy of its parent, which no cost counts. */
   const opaque_calls *opaque = self->system->opaque;
   self->least_mu = opaque && !opaque->stores_cheaply ? 2 : 1;
-  bool began_with_timescales = job->began_with && settings_find(job->began_with, "dsml.mu");
   /* Mutants can tie, which shows a lag, only on shared futures. */
   self->tests_lag = self->tuner == TUNER_RACE && !self->seeks_speed && self->shared_futures &&
-                    !has_timescales(job) && !began_with_timescales;
+                    !has_timescales(job);
   if (self->tests_lag) {
     declare_no_timescales(job);
     self->start = (timescales){self->least_mu, self->least_mu};

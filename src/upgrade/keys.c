@@ -46,6 +46,12 @@ static const changed_key changes[] = {
     {RETIRED, "dsml.probe_lag"},
     {RETIRED, "dsml.tuner", "cns"},
     {RETIRED, "dsml.tuner", "rdsa-scaled"},
+    {NEW_DEFAULT, "dsml.mu", "2"}, /* these follow from whether the race tests for a lag */
+    {NEW_DEFAULT, "dsml.tau", "8"},
+    {NEW_DEFAULT, "dsml.fixed_length", "6"},
+    {NEW_DEFAULT, "dsml.fixed_length", "1"},
+    {NEW_DEFAULT, "dsml.fixed_samples", "6"},
+    {NEW_DEFAULT, "dsml.fixed_samples", "1"},
     {NEW_DEFAULT, "dsml.recover", "false"},
     {NEW_DEFAULT, "dsml.tuner_rate", "0.1"},
 

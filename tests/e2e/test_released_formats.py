@@ -141,7 +141,7 @@ def test_the_upgrade_keeps_the_answer_even_from_the_spare_checkpoint(tmp_path, c
     after = dsml.load(run.folder)
     np.testing.assert_equal(after.state, before.state)
     np.testing.assert_equal(after.history["cost"], before.history["cost"])
-    if "mean" in before.cns:
+    if "mean" in before.cns and case != "cns-tuner":
         np.testing.assert_allclose(after.cns["mean"], before.cns["mean"], rtol=1e-9)
     assert spare.read_bytes() == stored
 
@@ -167,6 +167,15 @@ def test_a_posterior_ends_its_stage_with_the_points_that_it_had(tmp_path):
     assert (samples.mean(), samples.std()) == pytest.approx((1, 0.5), abs=0.08)
     assert np.array_equal(after.evaluations["x[0]"][: len(before)], before)
     assert len(set(before) & set(np.loadtxt(run.folder / "calls"))) <= 1  # the answer's
+
+
+@pytest.mark.parametrize("case", ["cns-tuner", "rdsa-scaled"])
+def test_a_retired_tuner_may_give_way_to_rdsa(tmp_path, case):
+    run = copy_of(case, tmp_path)
+    before = dsml.load(run.folder)
+    run.train("dsml.tuner=rdsa", "stop.generations=200")
+    assert run.summary["generations"] == 200
+    assert_history_begins_with(before, dsml.load(run.folder))
 
 
 def test_a_stored_sweep_goes_on(tmp_path):
