@@ -1,6 +1,7 @@
 #include "bayes/posterior/gaussian_fit.h"
 
 #include "base/moments.h"
+#include "numerics/regression.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,52 +9,36 @@
 /* The misfit is known only from the points beyond the terms: to a tenth of itself, with so many. */
 enum { SPARE_POINTS = 50 };
 
-static void regress(gaussian_fit *self, const cloud *source) {
+/* Our own: a leap must go so many times as far as selection would. */
+static const double worthwhile_leap = 1.5;
+
+/* In the frame's deviations. Every point counts alike, so that a light one in another mode spoils
+ * the fit. Returns how far it may be from the loss. */
+static double regress(regression *fit, component frame, const cloud *source) {
   size_t d = source->dimension, n = source->count;
   double *whitened = allocate(n * d, sizeof *whitened);
-  moments losses = {0};
-  for (size_t i = 0; i < n; i++) {
-    component_whiten(proposal_component(&self->frame, 0), d, source->points + i * d,
-                     whitened + i * d);
-    moments_add(&losses, source->losses[i] - source->losses[0]);
-  }
-  regression_create(&self->quadratic, FIT_FULL, d, n);
-  regression_place(&self->quadratic, whitened, NULL, n);
-  if (self->quadratic.is_well_posed && regression_fit(&self->quadratic, source->losses)) {
-    self->misfit = regression_misfit(&self->quadratic);
-    /* A few points that are far better than the fit may lie in another mode. */
-    for (size_t i = 0; i < n; i++)
-      self->misfit = fmax(self->misfit, -self->quadratic.residuals[i]);
-    self->spread = sqrt(losses.squares / (double)n);
-  }
+  for (size_t i = 0; i < n; i++)
+    component_whiten(frame, d, source->points + i * d, whitened + i * d);
+  regression_place(fit, whitened, NULL, n);
   free(whitened);
-}
-
-void gaussian_fit_create(gaussian_fit *self, const cloud *source) {
-  size_t d = source->dimension;
-  *self = (gaussian_fit){{d, 1, allocate(component_size(d), sizeof(double))}, .misfit = INFINITY};
-  component frame = proposal_component(&self->frame, 0);
-  if (source->count >= quadratic_terms(d) + SPARE_POINTS && cloud_moments(source, frame) > 0 &&
-      component_factorise(frame, d))
-    regress(self, source);
-}
-
-void gaussian_fit_destroy(gaussian_fit *self) {
-  free(self->frame.values);
-  regression_destroy(&self->quadratic);
+  if (!fit->is_well_posed || !regression_fit(fit, source->losses))
+    return INFINITY;
+  double misfit = regression_misfit(fit);
+  for (size_t i = 0; i < n; i++)
+    misfit = fmax(misfit, -fit->residuals[i]);
+  return misfit;
 }
 
 /* The precision, and its product with the mean, in the frame's deviations. A uniform prior gets a
  * weak pull, without which a direction that the data leave open would have no variance. */
-static void add_up(const gaussian_fit *self, const prior *before, double temperature,
+static void add_up(const regression *fit, component frame, const prior *before, double temperature,
                    double *precision, double *pull) {
   const double weak = 0.5;
   size_t d = before->dimension;
-  component frame = proposal_component(&self->frame, 0);
   for (size_t i = 0; i < d; i++) {
-    pull[i] = -temperature * self->quadratic.coefficients[1 + i];
+    pull[i] = -temperature * fit->coefficients[1 + i];
     for (size_t j = 0; j <= i; j++)
-      precision[i * d + j] = temperature * regression_hessian(&self->quadratic, i, j);
+      precision[i * d + j] = temperature * regression_hessian(fit, i, j);
   }
   for (size_t k = 0; k < d; k++) {
     const marginal *own = &before->unknowns[k].marginal;
@@ -77,12 +62,12 @@ static bool is_much_within(const proposal *source, const prior *before) {
   return within >= ENOUGH;
 }
 
-bool gaussian_fit_propose(const gaussian_fit *self, const prior *before, double temperature,
-                          proposal *into) {
+static bool propose(const regression *fit, component frame, const prior *before, double temperature,
+                    proposal *into) {
   size_t d = before->dimension;
-  component frame = proposal_component(&self->frame, 0), own = proposal_component(into, 0);
+  component own = proposal_component(into, 0);
   double *root = allocate(2 * d * d, sizeof *root), *rows = root + d * d, pull[MOST_UNKNOWNS];
-  add_up(self, before, temperature, root, pull);
+  add_up(fit, frame, before, temperature, root, pull);
   bool ok = cholesky(root, d);
   if (ok) {
     solve_lower(root, d, pull);
@@ -96,4 +81,26 @@ bool gaussian_fit_propose(const gaussian_fit *self, const prior *before, double 
   into->count = 1;
   *own.share = 1;
   return ok && component_factorise(own, d) && is_much_within(into, before);
+}
+
+double gaussian_leap(const cloud *source, const prior *before, double reached, double allowed,
+                     proposal *into) {
+  size_t d = source->dimension, n = source->count;
+  if (n < quadratic_terms(d) + SPARE_POINTS)
+    return 0;
+  proposal room = {d, 1, allocate(component_size(d), sizeof(double))};
+  component frame = proposal_component(&room, 0);
+  regression fit;
+  regression_create(&fit, FIT_FULL, d, n);
+  bool has_frame = cloud_moments(source, frame) > 0 && component_factorise(frame, d);
+  double aim = has_frame ? fmin(allowed / regress(&fit, frame, source), 1) : 0;
+  moments losses = {0};
+  for (size_t i = 0; i < n; i++)
+    moments_add(&losses, source->losses[i] - source->losses[0]);
+  double by_selection = reached + 1 / sqrt(losses.squares / (double)n);
+  bool ok =
+      (aim == 1 || aim > worthwhile_leap * by_selection) && propose(&fit, frame, before, aim, into);
+  regression_destroy(&fit);
+  free(room.values);
+  return ok ? aim : 0;
 }

@@ -6,21 +6,11 @@
 
 #include "bayes/posterior/cloud.h"
 #include "bayes/posterior/prior.h"
-#include "numerics/regression.h"
 
-typedef struct {
-  proposal frame; /* the cloud's own Gaussian, in whose deviations the quadratic is */
-  regression quadratic;
-  double misfit; /* how far it may be from the loss; infinite without a fit */
-  double spread; /* that of the loss itself */
-} gaussian_fit;
-
-/* Every point counts alike, so that a light one in another mode spoils the fit. */
-void gaussian_fit_create(gaussian_fit *self, const cloud *source);
-void gaussian_fit_destroy(gaussian_fit *self);
-/* Makes `into` the Gaussian at this temperature. False if there is none, or the bounds leave little
- * of it. */
-bool gaussian_fit_propose(const gaussian_fit *self, const prior *before, double temperature,
-                          proposal *into);
+/* Fits a quadratic to the cloud's losses, and makes `into` the Gaussian at the highest temperature,
+ * up to 1, at which the fit is within `allowed` of them. Returns that temperature, or 0 if it is
+ * not worth a leap from `reached`, or the bounds leave little of the Gaussian. */
+double gaussian_leap(const cloud *source, const prior *before, double reached, double allowed,
+                     proposal *into);
 
 #endif

@@ -9,7 +9,6 @@
 /* The constants are our own, tuned on seeds 1 to 20 of the benchmark's problems. These are the
  * deviations of the log weights that a quadratic may leave: in a leap, and at the posterior. */
 static const double misfit_of_leap = 1, misfit_at_end = 0.3;
-static const double worthwhile_leap = 1.5; /* times the temperature that selection would reach */
 /* A temperature is held while its effective points are one of these shares: of the particles, or of
  * the least stage. */
 static const double held_particles = 0.25, held_stage = 0.3;
@@ -69,25 +68,15 @@ static cloud cloud_at(const draws *scored, double temperature, size_t most) {
   return thinned;
 }
 
-static bool leap(tempering *self, const prior *before, const cloud *points, proposal *into) {
-  gaussian_fit fit;
-  gaussian_fit_create(&fit, points);
-  double allowed = (self->reached < 1 ? misfit_of_leap : misfit_at_end) * pow(0.5, self->misses);
-  double aim = fmin(allowed / fit.misfit, 1);
-  /* Selection alone would go about 1 / spread further. */
-  bool ok = (aim == 1 || aim > worthwhile_leap * (self->reached + 1 / fit.spread)) &&
-            gaussian_fit_propose(&fit, before, aim, into);
-  self->aim = ok ? aim : self->aim;
-  gaussian_fit_destroy(&fit);
-  return ok;
-}
-
 size_t tempering_propose(tempering *self, const tempering_settings *settings, const draws *scored,
                          proposal *into) {
   size_t d = scored->prior->dimension;
   cloud points = cloud_at(scored, self->reached, larger(POINTS_TO_FIT, 4 * settings->particles));
-  self->aim = self->reached;
-  bool leaps = settings->leaps && leap(self, scored->prior, &points, into);
+  double allowed = (self->reached < 1 ? misfit_of_leap : misfit_at_end) * pow(0.5, self->misses);
+  double aim =
+      settings->leaps ? gaussian_leap(&points, scored->prior, self->reached, allowed, into) : 0;
+  bool leaps = aim > 0;
+  self->aim = leaps ? aim : self->reached;
   if (!leaps)
     mixture_fit(&points, into);
   cloud_destroy(&points);
