@@ -1,5 +1,8 @@
 """The Python package, on the folders of real runs."""
 
+import errno
+import io
+import os
 import shutil
 
 import h5py
@@ -132,3 +135,26 @@ def test_what_is_not_a_run_is_named(trained, tmp_path):
     ]:
         with pytest.raises(dsml.RunError, match=cause):
             dsml.load(path)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("reads", [0, 12])
+def test_a_checkpoint_that_goes_stale_as_on_nfs_is_read_again(trained, monkeypatch, reads):
+    opened = []
+
+    class StaleAtFirst(io.FileIO):
+        left = reads
+
+        def readinto(self, buffer):
+            self.left -= 1
+            if self is opened[0] and self.left < 0:
+                raise OSError(errno.ESTALE, os.strerror(errno.ESTALE))
+            return super().readinto(buffer)
+
+    def open_on_nfs(path, mode):
+        opened.append(StaleAtFirst(path))
+        return opened[-1]
+
+    monkeypatch.setattr(dsml.run, "open", open_on_nfs, raising=False)
+    assert dsml.load(trained.folder).history["generation"][-1] == 30
+    assert [file.name for file in opened] == [trained.checkpoint] * 2

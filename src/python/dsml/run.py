@@ -1,12 +1,14 @@
 """One run: its checkpoint, summary and status."""
 
+import errno
 import functools
 import json
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import h5py
 import numpy as np
@@ -22,6 +24,8 @@ else:
 
 Array = NDArray[Any]
 Columns = dict[str, Array]
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 
 FORMAT_VERSION = 2
 CHECKPOINTS = ("checkpoint.h5", "checkpoint.previous.h5")
@@ -35,10 +39,27 @@ class _DamagedCheckpoint(RunError):
     pass
 
 
+def _rereading(read: Callable[_P, _T]) -> Callable[_P, _T]:
+    """On NFS an open file goes stale once the trainer has replaced it, and the new one will do."""
+
+    @functools.wraps(read)
+    def attempt(*arguments: _P.args, **named: _P.kwargs) -> _T:
+        for _retry in range(5):
+            try:
+                return read(*arguments, **named)
+            except RunError as failure:
+                if os.strerror(errno.ESTALE) not in f"{failure} {failure.__cause__}":
+                    raise
+        return read(*arguments, **named)
+
+    return attempt
+
+
 def is_run(folder: Path) -> bool:
     return any(os.path.isfile(folder / name) for name in (*CHECKPOINTS, "status.json"))
 
 
+@_rereading
 def read_json(path: Path) -> dict[str, Any]:
     """The object in a file, or an empty one if the file is not there."""
     try:
@@ -52,6 +73,7 @@ def read_json(path: Path) -> dict[str, Any]:
     return contents
 
 
+@_rereading
 def _read_checkpoint(path: Path) -> tuple[dict[str, Any], Columns]:
     arrays: Columns = {}
 
@@ -254,6 +276,7 @@ class Run:
         return posterior.inference_data(self.samples, self.predictions, self.posterior)
 
     @functools.cached_property
+    @_rereading
     def evaluations(self) -> Columns:
         """Every evaluation that has ended by now, be the run going, killed or over."""
         try:
