@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 #SBATCH --job-name=dsml
 #SBATCH --array=1-4
-#SBATCH --ntasks=4
 #SBATCH --time=01:00:00
 #SBATCH --signal=B:USR1@120
 #SBATCH --requeue
@@ -10,7 +9,7 @@
 #
 # Trains one job once per seed, into RUN/seed=1, RUN/seed=2 and so on:
 #
-#   sbatch [-A ACCOUNT -p PARTITION --array=1-20] slurm/seeds.sbatch JOB.toml [OPTION]...
+#   sbatch [-A ACCOUNT -p PARTITION -n RANKS --array=1-20] slurm/seeds.sbatch JOB.toml [OPTION]...
 #   sbatch -n 16 --array=1-20 slurm/seeds.sbatch job.toml --set parallel=ranks
 #
 # Each task runs train.sbatch, which must lie beside this file or in ./slurm.

@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
 #SBATCH --job-name=dsml
-#SBATCH --ntasks=8
 #SBATCH --time=01:00:00
 #SBATCH --signal=B:USR1@120
 #SBATCH --requeue
@@ -45,6 +44,12 @@ fi
 # SLURM sets this only from version 23.02, and dsml-train stops in time for it.
 end=$(ask_slurm %e)
 if [[ $end =~ ^[0-9]+$ ]]; then export SLURM_JOB_END_TIME=$end; fi
+# Without -n, some versions give only the tasks of each node, as in "32(x3),16".
+if [[ -z ${SLURM_NTASKS:-} ]]; then
+  sum=${SLURM_TASKS_PER_NODE:-1}
+  sum=${sum//(x/*(}
+  export SLURM_NTASKS=$((${sum//,/+}))
+fi
 # In some versions srun does not inherit sbatch's --cpus-per-task.
 if [[ -n ${SLURM_CPUS_PER_TASK:-} ]]; then export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK; fi
 
@@ -80,7 +85,7 @@ choose_launcher() {
   launcher=(mpirun -n "$SLURM_NTASKS")
 }
 
-if [[ -z ${SLURM_MPI_TYPE:-} ]] && ((${SLURM_NTASKS:-1} > 1)); then choose_launcher; fi
+if [[ -z ${SLURM_MPI_TYPE:-} ]] && ((SLURM_NTASKS > 1)); then choose_launcher; fi
 if [[ -z $run ]]; then exec "${launcher[@]}" dsml-train "$@"; fi
 
 # Whether the run's status was written by this SLURM job, and holds that text.

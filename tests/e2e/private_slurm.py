@@ -161,10 +161,10 @@ def private_slurm(mpi="none"):
         yield slurm
 
 
-def submit(slurm, run, *arguments, script="train.sbatch", options=()):
+def submit(slurm, run, *arguments, script="train.sbatch", options=(), size=("--ntasks=2",)):
     arm(run)
     command = [ROOT / "slurm" / script, run.job, "--output", run.folder, *arguments]
-    return slurm.submit("--ntasks=2", *options, *command, cwd=run.job.parent)
+    return slurm.submit(*size, *options, *command, cwd=run.job.parent)
 
 
 def log_of(run):

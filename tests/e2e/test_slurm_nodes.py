@@ -196,6 +196,15 @@ def test_a_run_that_stops_with_a_frozen_rank_is_requeued(slurm, new_run, tmp_pat
     assert run.bits() == clean_bits(new_run, run, "system.sleep=0")
 
 
+@pytest.mark.parametrize("script", ["train.sbatch", "seeds.sbatch"])
+def test_nodes_and_tasks_per_node_set_the_ranks(slurm, new_run, script):
+    run = new_run('[system]\nname = "walk"\n[dsml]\n[stop]\ngenerations = 1')
+    options = ["--array=1", "--export=ALL,SLURM_MPI_TYPE=pmix"]
+    job = submit(slurm, run, script=script, options=options, size=[*BOTH, "--ntasks-per-node=1"])
+    assert slurm.await_end(job) == "COMPLETED", log_of(run)
+    assert "on 2 ranks" in log_of(run)
+
+
 def points(lines):
     return Counter(tuple(map(float, line.split())) for line in lines.elements())
 
