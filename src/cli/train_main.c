@@ -3,6 +3,7 @@
 #include "cli/arguments.h"
 #include "cli/dry_run.h"
 #include "cli/job_file.h"
+#include "dispatch/binding.h"
 #include "dispatch/sharing.h"
 #include "dispatch/worker.h"
 #include "model/guard.h"
@@ -164,6 +165,7 @@ static void locate(world here) {
 
 int main(int argc, char **argv) {
   guard_catch_stop_signals();
+  binding_widen();
   world here;
   error err;
   exit_status code;

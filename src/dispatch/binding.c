@@ -61,6 +61,21 @@ static void offer_gpus(rank_offer *offer) {
   free(list);
 }
 
+void binding_widen(void) {
+  cpu_set_t own, launchers;
+  if (!launcher_binds_unasked() || sched_getaffinity(0, sizeof own, &own) != 0 ||
+      sched_getaffinity(getppid(), sizeof launchers, &launchers) != 0 ||
+      launcher_ranks_on_node() >= CPU_COUNT(&launchers))
+    return;
+  for (int cpu = 0, core = -1; cpu < CPU_SETSIZE; cpu++)
+    if (CPU_ISSET(cpu, &own)) {
+      if (core >= 0 && core != core_of(cpu))
+        return; /* a whole socket, which keeps a rank near its memory */
+      core = core_of(cpu);
+    }
+  sched_setaffinity(0, sizeof launchers, &launchers);
+}
+
 void binding_offer(rank_offer *offer) {
   memset(offer, 0, sizeof *offer);
   sched_getaffinity(0, sizeof offer->own, &offer->own);

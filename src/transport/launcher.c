@@ -28,8 +28,7 @@ static int number_in(const char *variable) {
   return text ? (int)strtol(text, NULL, 10) : 0;
 }
 
-/* A shell from `srun --pty` has the variables of a task, and hands them to all that is typed in it.
- */
+/* A shell from `srun --pty` has a task's variables, and so has any command that is typed in it. */
 static bool is_typed_in_a_task(void) {
   int task = number_in("SLURM_TASK_PID");
   char path[64], input[16] = "";
@@ -65,24 +64,44 @@ int launcher_ranks_on_node(void) {
   return 1;
 }
 
-/* Not a daemon, which may serve other jobs. */
-static bool is_mpirun(pid_t process) {
-  static const char *const names[] = {"mpirun", "mpiexec", "orterun", "prterun"};
-  char path[64], name[16] = "";
-  snprintf(path, sizeof path, "/proc/%d/comm", (int)process);
-  FILE *file = fopen(path, "re");
-  bool found = false;
-  for (size_t i = 0; file && (i || fgets(name, sizeof name, file)) && i < COUNT_OF(names); i++)
-    found |= strncmp(name, names[i], strlen(names[i])) == 0;
+/* The start of one of the parent's files in /proc, with spaces for NULs. */
+static void read_of_parent(const char *name, char *text, size_t room) {
+  snprintf(text, room, "/proc/%d/%s", (int)getppid(), name);
+  FILE *file = fopen(text, "re");
+  size_t size = file ? fread(text, 1, room - 1, file) : 0;
+  for (text[size] = 0; size--;)
+    text[size] = (char)(text[size] ? text[size] : ' ');
   if (file)
     fclose(file);
-  return found;
+}
+
+static bool holds_any(const char *text, const char *const *words) {
+  while (*words && !strstr(text, *words))
+    words++;
+  return *words;
+}
+
+/* Open MPI 4 hands its options on as variables. Those of 5 are seen on mpirun's own host alone. */
+bool launcher_binds_unasked(void) {
+  static const char *const signs[] = {
+      "-bind-to", "-cpu-set",  "-cpu-list", "-cpus-per-", "binding_policy", "_cpu_set", "_cpu_list",
+      "rankfile", "rank_file", ":PE=",      ":pe=",       " -rf ",          NULL};
+  char command[4096];
+  read_of_parent("cmdline", command, sizeof command);
+  bool is_asked = holds_any(command, signs);
+  for (char **entry = environ; *entry; entry++)
+    is_asked |= strstr(*entry, "_MCA_") && holds_any(*entry, signs);
+  return getenv("OMPI_COMM_WORLD_RANK") && !is_asked;
 }
 
 void launcher_limit_wait(void) {
-  enum { SECONDS = 8 };
+  enum { SECONDS = 8, MOST_DESCRIPTORS = 1 << 16 };
+  /* Not a daemon, which may serve other jobs. */
+  static const char *const mpiruns[] = {"mpirun", "mpiexec", "orterun", "prterun", NULL};
   pid_t parent = getppid();
-  if (!is_mpirun(parent))
+  char name[64];
+  read_of_parent("comm", name, sizeof name);
+  if (!holds_any(name, mpiruns))
     return;
   console_note("mpirun is killed if it waits over %d s for what is silent; the run is saved, and "
                "dsml status says how it ended",
@@ -92,8 +111,8 @@ void launcher_limit_wait(void) {
     setpgid(watcher, watcher); /* out of the group that mpirun is about to kill */
   if (watcher)
     return;
-  /* mpirun waits for the output to be closed, and a keeper, which shares it, for its lifeline. */
-  for (int descriptor = 0; descriptor < 1 << 16; descriptor++)
+  /* mpirun, and the keepers of a model's programs, wait until their pipes to here are closed. */
+  for (int descriptor = 0; descriptor < MOST_DESCRIPTORS; descriptor++)
     close(descriptor);
   for (int tenth = 0; tenth < 10 * SECONDS; tenth++) {
     poll(NULL, 0, 100);

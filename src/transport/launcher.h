@@ -12,6 +12,8 @@ typedef struct {
 world launcher_world(void);
 /* Of any MPI, as against srun. */
 bool launcher_is_mpirun(void);
+/* Whether Open MPI started this process, and was told nothing of where to place it. */
+bool launcher_binds_unasked(void);
 /* 1 if it does not say. */
 int launcher_ranks_on_node(void);
 /* When a job is aborted, mpirun waits for a silent host without limit, and holds the allocation.

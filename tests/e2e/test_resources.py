@@ -78,6 +78,15 @@ def test_no_two_evaluations_share_a_core(observed, cores, binding):
     assert ("ranks rest" in said) == (ranks > len(seen))
 
 
+@pytest.mark.parametrize("options", [[], ["--bind-to", "hwthread"]])
+def test_a_lone_rank_has_every_core_unless_it_was_bound_on_purpose(observed, options):
+    run = observed("")
+    unbound = {name: value for name, value in ENVIRONMENT.items() if "binding_policy" not in name}
+    execute(*MPIRUN, *options, "-n", 1, *run.command(), env=unbound | {"OMP_NUM_THREADS": "2"})
+    [(cpus, _, threads)] = seen_by_process(run)
+    assert (len(cpus), threads) == (1 if options else CPUS, "2")
+
+
 def test_each_evaluation_sees_its_own_gpus_and_the_width_follows(observed):
     run = observed("gpus = 2")
     visible = ENVIRONMENT | {"CUDA_VISIBLE_DEVICES": "5,1,GPU-ab,GPU-cd,0,2,7"}
