@@ -25,6 +25,10 @@ void dispatcher_destroy(dispatcher *self) {
   workers_destroy(&self->workers);
 }
 
+/* How long replies may wait for rank 0's work, or that work for requests to leave: about what a
+ * piece's messages cost anyway. */
+static const double message_seconds = 100e-6;
+
 static void give_up(dispatcher *self, int rank, const char *what) {
   console_note("%s %s; the others take over its work", workers_name(&self->workers, rank).text,
                what);
@@ -32,8 +36,8 @@ static void give_up(dispatcher *self, int rank, const char *what) {
 }
 
 static void give_up_the_missing(dispatcher *self) {
-  /* Time in which this rank was busy or suspended is no silence of another's. */
-  const double longest_gap = 0.25, now = clock_now();
+  /* Time in which this rank was busy or suspended does not count as a worker's silence. */
+  const double longest_gap = 5 * GUARD_TICK, now = clock_now();
   double listened = fmin(now - self->checked_at, longest_gap);
   self->checked_at = now;
   const bool *dead = messages_find_dead();
@@ -134,7 +138,7 @@ static bool take_reply(dispatcher *self, envelope from, piece_report *report) {
   } else if ((report->failed = !fits || reply->kind == REPLY_FAILED)) {
     error_set(&report->error, STATUS_FAILED, "%s", fits ? body.next : OTHER_PROTOCOL);
   }
-  /* It may not have looked at the spec, and then still owes its fingerprint. */
+  /* The request was not carried out, so the next one brings the spec and the start again. */
   sender->start = NULL;
   sender->spec.size = 0;
   do
@@ -147,9 +151,9 @@ bool dispatcher_collect(dispatcher *self, piece_report *report) {
   if (!self->policy.sent && !self->policy.usage.lost_ranks)
     return false;
   bool ticked = self->checked_tick != guard_ticks();
-  /* A look takes as long as a cheap round, and a loan seldom ends. */
-  bool can_wait =
-      self->policy.sent == self->policy.loans && self->is_working && self->unheard_seconds < 100e-6;
+  /* Looking for replies takes as long as a cheap round, so it is put off if only loans are out. */
+  bool can_wait = self->policy.sent == self->policy.loans && self->is_working &&
+                  self->unheard_seconds < message_seconds;
   if (!ticked && (!self->policy.sent || can_wait))
     return false;
   self->unheard_seconds = 0;
@@ -158,7 +162,7 @@ bool dispatcher_collect(dispatcher *self, piece_report *report) {
     free(self->reply);
     self->reply = messages_collect(TAG_REPLY, &from);
   } while (self->reply && !take_reply(self, from, report));
-  /* Only with every message in, since one of them may be the awaited. */
+  /* A worker is not taken for silent while a message of its may be waiting. */
   if (ticked && !self->reply) {
     self->checked_tick = guard_ticks();
     give_up_the_missing(self);
@@ -173,9 +177,9 @@ void dispatcher_feed(dispatcher *self) {
   workers_flush(&self->workers);
 }
 
-/* A large request may need its sender's help to arrive. */
+/* MPI moves a large message only while its sender is in MPI. Returns the time. */
 static double let_requests_leave(double since) {
-  while (!messages_flush() && clock_now() - since < 100e-6)
+  while (!messages_flush() && clock_now() - since < message_seconds)
     messages_pause(since);
   return clock_now();
 }
@@ -192,10 +196,14 @@ static void run_piece(dispatcher *self, const piece *work, bool is_whole, piece_
 }
 
 bool dispatcher_run_own(dispatcher *self, double *now, piece_report *report) {
-  /* Reading the clock is a tenth of the cheapest rounds, so most of them go by the estimate. */
+  /* Reading the clock costs a tenth of the cheapest rounds, so only one in a few is timed: an odd
+   * number, since rounds of two kinds may alternate. */
+  const double always_timed_seconds = 20e-6;
+  const uint64_t timed_one_in = 7;
   const scheduled_round *next = policy_next_unshared(&self->policy);
   double expected = next ? next->seconds_per_cost * (double)next->cost : 0;
-  bool timed = !next || !expected || expected > 20e-6 || next->serial % 7 == 0 || next->timed;
+  bool timed = !next || !expected || expected > always_timed_seconds ||
+               next->serial % timed_one_in == 0 || next->timed;
   *now = timed ? clock_now() : *now;
   if (!(self->is_working = policy_take_own(&self->policy, *now)))
     return false;

@@ -49,8 +49,7 @@ void dispatcher_feed(dispatcher *self);
 bool dispatcher_run_own(dispatcher *self, double *now, piece_report *report);
 /* Runs a piece that the policy knows nothing of. */
 void dispatcher_run_here(dispatcher *self, const piece *work, piece_report *report);
-/* Has workers give up what they cannot end at once. Each then holds no piece after its next reply.
- */
+/* Has workers abandon the pieces that they cannot finish at once. */
 void dispatcher_halt(dispatcher *self);
 /* Abandons all work, and has the other ranks end. A second call does nothing. */
 void dispatcher_dismiss(dispatcher *self, exit_status code);

@@ -13,19 +13,19 @@ enum {
   TAG_LOAN,    /* a request_header without parts, then a loan */
   TAG_PART,    /* a part too large to be worth copying into its request */
   TAG_REPLY,   /* a reply_header, a fingerprint, and results, a loan_result or a message */
-  TAG_HALT,    /* what has ended is still wanted, and nothing else */
+  TAG_HALT,    /* send the results that are ready, and abandon the rest */
   TAG_QUIT,    /* a quit_notice */
   TAG_GONE,    /* a worker's last word */
   TAG_SURVEY,  /* asks for an offer */
   TAG_OFFER,   /* an offer_notice */
   TAG_SHARE,   /* a share_notice */
-  /* A start that a worker passes on. Each has a tag of its own, so a late one is taken for no
-     other. */
+  /* For a start that a worker passes on. Each has its own, so a late one is not mistaken. */
   TAG_FIRST_RELAY,
-  TAG_LAST_RELAY = 32767
+  TAG_LAST_RELAY = 32767 /* the highest tag that the MPI standard guarantees */
 };
 
-/* A model_spec or start of size 0 is the same as in the request before. */
+/* The start is the state from which a trial's rows are made. A model_spec or start of size 0 is the
+ * same as in the request before. */
 enum {
   PART_SPEC,
   PART_START,

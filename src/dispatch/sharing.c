@@ -11,7 +11,7 @@
 
 /* Also learns the workers' hosts. A stop signal ends the wait, and leaves offers empty. */
 static bool gather(workers *all, rank_offer *offers, error *err) {
-  const double patience = 60;
+  const double patience = 60; /* seconds; the ranks have started, and have only to answer */
   binding_offer(offers);
   for (int rank = 1; rank < all->ranks; rank++)
     messages_send(rank, TAG_SURVEY, NULL, 0, NULL);

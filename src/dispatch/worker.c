@@ -30,7 +30,7 @@ typedef struct {
   double last_word; /* when rank 0 was last given a sign of life */
   recorder record;
   error binding_failure;
-  bool is_unbound, lacks_start, paused, halted, dismissed;
+  bool is_unbound, lacks_start, has_awaited_halt, halted, dismissed;
   exit_status code; /* once dismissed */
 } worker;
 
@@ -58,7 +58,8 @@ static void send_reply(worker *self, byte_writer reply) {
 }
 
 static void beat(worker *self) {
-  if (clock_now() - self->last_word > self->request.silence_limit / 8)
+  const double beats_per_limit = 8; /* so that a few may be late */
+  if (clock_now() - self->last_word > self->request.silence_limit / beats_per_limit)
     send_reply(self, begin_reply(self, REPLY_ALIVE, NULL));
 }
 
@@ -80,6 +81,7 @@ static bool await(worker *self, int rank, int tag, envelope *waiting) {
 
 /* Discards what comes before the notice to quit, so that no message is left in flight. */
 static exit_status quit(worker *self) {
+  const double patience = 10; /* seconds, for the last messages to leave */
   quit_notice notice = {STATUS_FAILED, WORLD_LACKS_RANKS};
   void *message = NULL;
   envelope waiting = {0};
@@ -90,7 +92,7 @@ static exit_status quit(worker *self) {
   free(message);
   messages_send(0, TAG_GONE, NULL, 0, NULL);
   for (double since = clock_now();
-       !messages_flush() && !coordinator_died(self) && clock_now() - since < 10;)
+       !messages_flush() && !coordinator_died(self) && clock_now() - since < patience;)
     messages_pause(since);
   world_mark((world_state)notice.world);
   /* A launcher kills the other ranks when one exits with 75, which is no failure. */
@@ -103,13 +105,16 @@ static bool is_halted(worker *self) {
                         messages_peek(0, TAG_QUIT, &waiting) || coordinator_died(self);
 }
 
-/* A signal was no stop if rank 0 does not say so in time. */
+/* Whether to drop a result that a stop signal may have spoilt. The first time, this waits for rank
+ * 0 to halt the run. If it does not, the signal was for this rank alone and is ignored. */
 static bool may_be_spoilt(worker *self, const simulator *system, double seconds) {
+  const double patience = 2; /* seconds; rank 0 looks for a signal at each tick */
   if (!guard_doubts_result(system && system->bridge, seconds))
     return false;
-  for (double since = clock_now(); !self->paused && !is_halted(self) && clock_now() - since < 2;)
+  for (double since = clock_now();
+       !self->has_awaited_halt && !is_halted(self) && clock_now() - since < patience;)
     messages_pause(since);
-  self->paused = true;
+  self->has_awaited_halt = true;
   return is_halted(self);
 }
 
@@ -140,16 +145,7 @@ static void during_call(void *context, const call_state *call) {
 }
 
 /* False if a part did not come. */
-static bool receive_request(worker *self, const envelope *waiting) {
-  void *message = NULL;
-  if (!messages_receive(waiting, &message)) {
-    free(message);
-    return false;
-  }
-  bool fits = waiting->size >= sizeof self->request && *(uint64_t *)message == protocol_mark();
-  self->request = fits ? *(request_header *)message : (request_header){0};
-  self->last_word = clock_now();
-  const char *next = (char *)message + sizeof self->request;
+static bool receive_parts(worker *self, const char *next) {
   bool whole = true;
   for (size_t part = 0; part < PART_COUNT; part++) {
     size_t size = self->request.sizes[part];
@@ -163,7 +159,6 @@ static bool receive_request(worker *self, const envelope *waiting) {
       next += size;
     }
   }
-  free(message);
   if (self->request.sizes[PART_SPEC])
     self->spec_size = self->request.sizes[PART_SPEC];
   /* Requests that were already on their way count on a start that never came. */
@@ -180,7 +175,7 @@ static void pass_start_on(worker *self) {
                   self->request.sizes[PART_START], NULL);
   for (double since = clock_now(); count && !messages_flush(); messages_pause(since))
     if (coordinator_died(self) || !bears_with_worker(self, since)) {
-      /* The messages keep the old copy for as long as they may need it. */
+      /* The old copy is left to the messages that have not gone, which may still read it. */
       size_t size = self->request.sizes[PART_START];
       self->parts[PART_START] = memcpy(allocate(size, 1), self->parts[PART_START], size);
       return;
@@ -266,12 +261,8 @@ static bool answer_request(worker *self) {
 }
 
 /* False if that was the last answer. */
-static bool serve_request(worker *self, const envelope *waiting) {
-  bool whole = receive_request(self, waiting);
-  if (!self->request.mark || self->is_unbound) {
-    reply_last(self, self->is_unbound ? self->binding_failure.message : OTHER_PROTOCOL);
-    return false;
-  }
+static bool serve_request(worker *self, const char *parts) {
+  bool whole = receive_parts(self, parts);
   if (!whole) {
     send_reply(self, begin_reply(self, REPLY_LACKS_START, NULL));
     return true;
@@ -290,53 +281,52 @@ static bool interrupts_loan(void *context, const simulator *system) {
   return self->halted || may_be_spoilt(self, system, 0);
 }
 
-static void serve_loan(worker *self, const envelope *waiting) {
-  void *message = NULL;
-  char *fingerprint = NULL;
+static void serve_loan(worker *self, byte_reader loan) {
+  char *fingerprint;
   byte_writer result = {0};
-  if (messages_receive(waiting, &message)) {
-    byte_reader loan = {message, waiting->size};
-    self->request = *(const request_header *)bytes_take(&loan, 1, sizeof self->request);
-    loan_run(loan, interrupts_loan, self, &result, &fingerprint);
-    byte_writer reply = begin_reply(self, REPLY_DONE, fingerprint);
-    bytes_append(&reply, result.data, result.size);
-    send_reply(self, reply);
-  }
+  loan_run(loan, interrupts_loan, self, &result, &fingerprint);
+  byte_writer reply = begin_reply(self, REPLY_DONE, fingerprint);
+  bytes_append(&reply, result.data, result.size);
+  send_reply(self, reply);
   free(result.data);
   free(fingerprint);
-  free(message);
 }
 
-static void serve_survey(const worker *self, const envelope *waiting) {
-  void *message = NULL;
-  messages_receive(waiting, &message);
-  free(message);
-  offer_notice *notice = allocate(1, sizeof *notice);
-  *notice = (offer_notice){protocol_mark(), self->host};
-  binding_offer(&notice->offer);
-  messages_send(0, TAG_OFFER, notice, sizeof *notice, notice);
-}
-
-static void take_share(worker *self, const envelope *waiting) {
-  void *message = NULL;
-  if (messages_receive(waiting, &message)) {
-    const share_notice *notice = message;
-    self->is_unbound = !binding_take(&notice->share, notice->needs, &self->binding_failure);
+/* False if that was the last answer. */
+static bool serve_work(worker *self, int tag, byte_reader message) {
+  const request_header *header = bytes_take(&message, 1, sizeof *header);
+  bool fits = header && header->mark == protocol_mark();
+  self->request = fits ? *header : (request_header){0};
+  self->last_word = clock_now();
+  if (!fits || self->is_unbound) {
+    reply_last(self, fits ? self->binding_failure.message : OTHER_PROTOCOL);
+    return false;
   }
-  free(message);
+  if (tag == TAG_REQUEST)
+    return serve_request(self, message.next);
+  serve_loan(self, message);
+  return true;
 }
 
 /* False once there is nothing more to answer. */
 static bool serve(worker *self, const envelope *waiting) {
-  if (waiting->tag == TAG_LOAN)
-    serve_loan(self, waiting);
-  else if (waiting->tag == TAG_SURVEY)
-    serve_survey(self, waiting);
-  else if (waiting->tag == TAG_SHARE)
-    take_share(self, waiting);
-  else
-    return waiting->tag == TAG_REQUEST && serve_request(self, waiting);
-  return true;
+  if (waiting->tag == TAG_HALT || waiting->tag == TAG_QUIT)
+    return false;
+  void *message = NULL;
+  bool goes_on = messages_receive(waiting, &message);
+  if (goes_on && waiting->tag == TAG_SURVEY) {
+    offer_notice *notice = allocate(1, sizeof *notice);
+    *notice = (offer_notice){protocol_mark(), self->host};
+    binding_offer(&notice->offer);
+    messages_send(0, TAG_OFFER, notice, sizeof *notice, notice);
+  } else if (goes_on && waiting->tag == TAG_SHARE) {
+    const share_notice *notice = message;
+    self->is_unbound = !binding_take(&notice->share, notice->needs, &self->binding_failure);
+  } else if (goes_on) {
+    goes_on = serve_work(self, waiting->tag, (byte_reader){message, waiting->size});
+  }
+  free(message);
+  return goes_on;
 }
 
 exit_status worker_serve(void) {

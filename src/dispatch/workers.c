@@ -112,7 +112,7 @@ static bool share_node_and_start(const worker_state *a, const worker_state *b) {
 void workers_flush(workers *self) {
   int followers[LARGEST_INLINE_PART / sizeof(int)];
   while (self->deferred_count) {
-    /* The last has the shortest piece, and can best afford the delay. */
+    /* The last has the shortest piece, so it can best afford to pass the start on. */
     int leader = self->deferred[--self->deferred_count];
     size_t count = 0, others = 0;
     for (size_t i = 0; i < self->deferred_count; i++) {
@@ -168,8 +168,10 @@ static world_state state_of_world(const workers *self, const bool *dead) {
 }
 
 void workers_dismiss(const workers *self, exit_status code) {
-  /* TERM is also how a launcher tells of a dead worker, who will never answer. */
-  const double patience = guard_stop_signal() == SIGTERM ? 5 : 20 + self->ranks / 16.0;
+  /* In seconds. TERM is also how a launcher tells of a dead worker, who will never answer. */
+  const double after_term = 5, usual = 20, per_rank = 1.0 / 16;
+  const double patience =
+      guard_stop_signal() == SIGTERM ? after_term : usual + per_rank * self->ranks;
   const bool *dead = messages_find_dead();
   static quit_notice notice;
   notice = (quit_notice){code, state_of_world(self, dead)};

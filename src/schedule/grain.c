@@ -1,8 +1,10 @@
 #include "schedule/grain.h"
 
-/* An evaluation is costly from the first of these on, and cheaper ones share a piece of the second.
- * Mutants' futures share leads and lanes, and a piece of the third. */
-static const double costly_seconds = 0.25e-3, evaluations_seconds = 1e-3, futures_seconds = 1;
+/* From this on, an evaluation is worth its own message and its own record in the journal. */
+static const double costly_seconds = 0.25e-3;
+/* The length of a piece of cheaper evaluations, and of a piece of mutants' futures. The latter
+ * share their leads and fill the lanes, so they gain by being long. */
+static const double evaluations_seconds = 1e-3, futures_seconds = 1;
 
 static double cell_seconds(const scheduled_round *source, const trial *whole) {
   return round_rate(source) * trial_longest_cell(whole, 0);
@@ -15,7 +17,7 @@ static double grain_seconds(const scheduled_round *source, const trial *whole, s
 }
 
 double grain_cost(const scheduled_round *source, const trial *whole, size_t ranks) {
-  const double leads_per_piece = whole->columns > 1 ? 30 : 0; /* part of a row repeats its lead */
+  const double leads_per_piece = whole->columns > 1 ? LEADS_PER_PIECE : 0;
   const simulator *system = source->system;
   double rate = simulator_keeps_folders(system) ? 0 : round_rate(source);
   double one_call = (double)system->batch * trial_longest_cell(whole, 0);
@@ -41,15 +43,16 @@ bool piece_is_long(const piece *self) {
 
 bool piece_is_costly(const piece *self, double seconds) {
   const double bytes_per_second = 1e6; /* which the disk takes without slowing the run */
+  const double surprise_seconds = 0.1; /* for each evaluation, where they were thought cheap */
   if (seconds < costly_seconds || seconds >= futures_seconds)
     return seconds >= futures_seconds;
   const scheduled_round *source = self->source;
   const trial *whole = piece_whole(self);
   double row_bytes =
-      8.0 * (double)self->part.columns +
+      (double)(sizeof(double) * self->part.columns) +
       (whole->candidates && !self->part.column ? (double)source->system->state_bytes : 0);
-  if (trial_is_evaluations(whole) &&
-      (cell_seconds(source, whole) >= costly_seconds || seconds >= 0.1 * (double)self->part.rows))
+  if (trial_is_evaluations(whole) && (cell_seconds(source, whole) >= costly_seconds ||
+                                      seconds >= surprise_seconds * (double)self->part.rows))
     return true;
   return round_rate(source) * (double)source->cost >= futures_seconds &&
          (double)self->part.rows * row_bytes <= bytes_per_second * seconds;

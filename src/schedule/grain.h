@@ -5,6 +5,10 @@
 
 #include "schedule/piece.h"
 
+/* Each piece of a row repeats the row's lead, so it should cost this many leads: 3% is then waste.
+ */
+enum { LEADS_PER_PIECE = 30 };
+
 /* Seconds per cost, from this round if there was none before; 0 if nothing has ended yet. */
 static inline double round_rate(const scheduled_round *source) {
   return source->seconds_per_cost > 0 || !source->timed_cost
@@ -14,7 +18,8 @@ static inline double round_rate(const scheduled_round *source) {
 
 /* A piece must outlast its own messages, and rank 0's serving every other rank once. */
 static inline double least_piece_seconds(size_t ranks) {
-  return 100e-6 + 8e-6 * (double)ranks;
+  const double own_messages = 100e-6, serving_a_rank = 8e-6;
+  return own_messages + serving_a_rank * (double)ranks;
 }
 
 /* The most cost of a piece of this trial; one call of the system is never cut. */

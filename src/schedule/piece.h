@@ -1,4 +1,6 @@
-/* A round on its way through the ranks, and the pieces into which it is cut. */
+/* A round on its way through the ranks, and the pieces into which it is cut. A trial is a table of
+ * cells: a row is a candidate, which first takes the steps of its lead, and a column one of its
+ * futures. Cost is steps plus scores. */
 #ifndef SCHEDULE_PIECE_H
 #define SCHEDULE_PIECE_H
 
@@ -14,7 +16,7 @@ typedef struct scheduled_round {
   char *fingerprint; /* rank 0's, if there are workers */
   bool always_share;
   bool has_no_barrier; /* its trials are submitted one by one, and each ends by itself */
-  bool timed;          /* whether each cell is */
+  bool timed;          /* whether each cell's time is recorded */
   double keep_from;    /* as in a recorder_request */
   void *owner;
 
@@ -22,7 +24,7 @@ typedef struct scheduled_round {
   double seconds_per_cost; /* measured; 0 until then */
   double timed_cost, timed_seconds;
   uint64_t serial, latest_serial; /* of its first submission, and of its latest */
-  double log_rate, rated_pieces;  /* the mean log of the pieces' seconds per cost */
+  double log_rate, rated_pieces; /* the mean log of the pieces' seconds per cost, and their count */
   bool is_shared, is_lent;
   size_t cells_left, next_trial;
   struct scheduled_round *next;

@@ -152,7 +152,7 @@ void policy_submit_trial(policy *self, scheduled_round *source, size_t index) {
 }
 
 bool policy_would_lend(const policy *self, const scheduled_round *source, size_t runs) {
-  const double longest_round = 0.02;
+  const double longest_round = 0.02; /* seconds; with a run for each rank, a longer one is shared */
   if (self->sent + 1 >= (size_t)self->usage.ranks || (self->rank_0_works && runs - self->loans < 2))
     return false;
   double seconds = source->seconds_per_cost * (double)source->cost;
@@ -202,7 +202,8 @@ static bool take_for(policy *self, int rank, double now, piece *work) {
     return queue_take(&self->queue, 1, 0, work);
   bool others_work = self->sent || self->ranks[0].held_count || (rank && self->rank_0_works);
   /* Going through every rank for every piece would be most of rank 0's work on many ranks. */
-  if (!self->sent || ++self->takes_since_estimate > self->usage.ranks / 32) {
+  const int ranks_per_take = 32;
+  if (!self->sent || ++self->takes_since_estimate > self->usage.ranks / ranks_per_take) {
     self->running = running_cost(self, now);
     self->takes_since_estimate = 0;
   }
@@ -229,6 +230,7 @@ void policy_feed(policy *self, double now) {
 
 /* Rank 0 is about to be deaf for the length of its piece, so workers get enough to last. */
 static void stock_up(policy *self, double now) {
+  const double enough = 1.5, least_useful = 0.25; /* in lengths of rank 0's piece */
   double own = self->ranks[0].held->cost;
   for (int rank = 1; rank < self->usage.ranks; rank++) {
     const rank_state *worker = &self->ranks[rank];
@@ -236,17 +238,18 @@ static void stock_up(policy *self, double now) {
     while (!is_away && worker->held_count < MOST_HELD && self->queue.count) {
       double left = cost_left(self, worker, now);
       double fair = (self->queue.cost + running_cost(self, now)) / (double)self->queue.ranks;
-      if (left >= 1.5 * own || left + own / 4 > fair || !hand_out(self, rank, now))
+      if (left >= enough * own || left + least_useful * own > fair || !hand_out(self, rank, now))
         break;
     }
   }
 }
 
-/* Among many ranks, rank 0 takes a costly evaluation, during which it goes on serving, or else only
- * a piece that ends before any worker will need it. That saves a whole wave when there are as many
- * equal pieces as ranks. */
+/* Among many ranks, rank 0 only serves. But with as many equal pieces as ranks, its taking one
+ * saves a second wave. So it takes a costly evaluation, during which its guard serves, or a piece
+ * that ends before any worker's does. */
 static bool take_spare(policy *self, double now) {
-  const double costly_seconds = 0.01;
+  const double costly_seconds = 0.01; /* long beside the few milliseconds that the guard takes */
+  const double leeway = 1.15;         /* for pieces that are only about equal */
   const piece *next = self->queue.heap;
   double rate = round_rate(next->source);
   if (!self->may_take_spare || self->shared_rounds > 1)
@@ -259,7 +262,7 @@ static bool take_spare(policy *self, double now) {
   double spare = INFINITY, longest = self->queue.heap->longest;
   for (int rank = 1; rank < self->usage.ranks && spare >= longest; rank++)
     if (!self->ranks[rank].lost)
-      spare = fmin(spare, 1.15 * cost_left(self, &self->ranks[rank], now));
+      spare = fmin(spare, leeway * cost_left(self, &self->ranks[rank], now));
   if (spare < longest || !hand_out(self, 0, now))
     return false;
   self->may_take_spare = self->ranks[0].held->cost <= spare;
@@ -299,16 +302,17 @@ bool policy_take_own(policy *self, double now) {
 
 /* A moving average over the last few rounds, which a short delay does not upset. */
 static void update_rate(scheduled_round *source) {
-  const double memory = 0.75;
+  const double memory = 0.75, reliable_seconds = 0.25, most_rise = 4;
   double rate = source->timed_seconds / fmax(source->timed_cost, 1), old = source->seconds_per_cost;
-  double believed = source->timed_seconds > 0.25 ? rate : fmin(rate, 4 * old);
+  double believed = source->timed_seconds > reliable_seconds ? rate : fmin(rate, most_rise * old);
   source->seconds_per_cost = old > 0 ? memory * old + (1 - memory) * believed : rate;
   source->timed_cost = source->timed_seconds = 0;
 }
 
 static void update_speed(policy *self, rank_state *rank, const piece *done, double seconds) {
   scheduled_round *source = done->source;
-  if (seconds < 1e-3)
+  const double least_seconds = 1e-3, remembered_per_rank = 8; /* a shorter time is mostly jitter */
+  if (seconds < least_seconds)
     return;
   double log_rate = log(seconds / done->cost);
   if (source->rated_pieces)
@@ -317,7 +321,7 @@ static void update_speed(policy *self, rank_state *rank, const piece *done, doub
   /* The usual time is that of the ranks which are not known to be slow. */
   if (slowness(self, rank) > SLOW_RANK)
     return;
-  source->rated_pieces = fmin(source->rated_pieces + 1, 8.0 * self->usage.ranks);
+  source->rated_pieces = fmin(source->rated_pieces + 1, remembered_per_rank * self->usage.ranks);
   source->log_rate += (log_rate - source->log_rate) / source->rated_pieces;
 }
 
@@ -361,8 +365,10 @@ void policy_put_back(policy *self, int rank) {
 }
 
 double silence_limit(const simulator *system) {
-  const double usual = 40, least = 1.5, slow_bytes_per_second = 1e8;
-  return fmax(fmin(usual, 1.25 * system->hang_limit), least) +
+  /* A little over the hang limit, so that a worker can report its own hang, and the time to send it
+   * a state at 1 Gbit/s. */
+  const double usual = 40, least = 1.5, hang_limits = 1.25, slow_bytes_per_second = 1e8;
+  return fmax(fmin(usual, hang_limits * system->hang_limit), least) +
          (double)system->state_bytes / slow_bytes_per_second;
 }
 

@@ -1,5 +1,7 @@
 /* Which rank gets which piece. The policy is told the time and sends through a callback, so tests
- * drive it as the trainer does. Timing decides where work runs, and nothing else. */
+ * drive it as the trainer does. Timing decides where work runs, and nothing else. The constants in
+ * this folder are rules of thumb, which tests/schedule/test_policy.c holds close to the best
+ * possible time. */
 #ifndef SCHEDULE_POLICY_H
 #define SCHEDULE_POLICY_H
 
@@ -7,7 +9,7 @@
 #include "schedule/speeds.h"
 #include "schedule/timeline.h"
 
-enum { MOST_HELD = 3 };
+enum { MOST_HELD = 3 }; /* pieces: one at work, and two to last while rank 0 is at its own */
 
 typedef struct {
   piece held[MOST_HELD]; /* oldest first */
@@ -53,7 +55,8 @@ typedef struct {
   double running; /* an estimate of the cost that ranks hold and have yet to do */
   int takes_since_estimate;
   bool may_feed; /* whether a worker or a piece has become free since the last feeding */
-  bool rank_0_works, may_take_spare;
+  bool rank_0_works;
+  bool may_take_spare;   /* whether rank 0, though it only serves, may run a piece of this round */
   bool serves_meanwhile; /* whether workers count on being fed during rank 0's own piece */
 } policy;
 
@@ -68,7 +71,7 @@ void policy_prepare(policy *self, scheduled_round *source);
 void policy_submit(policy *self, scheduled_round *source, const round_part *parts, size_t count);
 /* One trial of a round without a barrier. */
 void policy_submit_trial(policy *self, scheduled_round *source, size_t index);
-/* Whether a worker is idle, and would do better to run this round's whole run than parts of it.
+/* Whether an idle worker should borrow this round's run, as the round is too short to share well.
  * `runs` is how many are open. */
 bool policy_would_lend(const policy *self, const scheduled_round *source, size_t runs);
 /* In place of submitting it. The loan has no rows, and is not queued again if it is lost. */

@@ -115,15 +115,17 @@ static size_t rows_that_fit(const piece *item) {
   return larger((size_t)fmin(most_bytes / (double)larger(bytes, 1), most_cells), 1);
 }
 
-/* Towards `target`, and at any price down to `limit`, past which it would hold the round up. */
+/* Cuts a piece down to about `target` where that repeats few leads, and in any case to `limit`,
+ * past which it would hold the round up. */
 static void trim(piece_queue *self, piece *taken, double target, double limit) {
   const trial *work = piece_whole(taken);
   rectangle *part = &taken->part;
+  const double most_in_leads = 0.02, least_rest_leads = 10;
   double lead = (double)work->rule.lead_steps, row_cost = taken->cost / (double)part->rows;
   /* Whole rows repeat no lead. But where leads are cheap, a few columns of many rows are better:
    * their futures end together, which keeps lanes full, and shared noise is drawn once. */
   double whole_rows = fmin(target / row_cost + 0.5, limit / row_cost);
-  double tall = fmin(target / taken->longest, lead > 0 ? 0.02 * target / lead : INFINITY);
+  double tall = fmin(target / taken->longest, lead > 0 ? most_in_leads * target / lead : INFINITY);
   double rows = fmin(fmax(whole_rows, part->columns > 1 ? tall : 0), (double)part->rows);
   size_t kept = smaller(larger((size_t)rows, 1), rows_that_fit(taken));
   if (kept < part->rows)
@@ -132,16 +134,19 @@ static void trim(piece_queue *self, piece *taken, double target, double limit) {
       (taken->cost <= target && (double)part->rows * (double)part->columns <= most_cells))
     return;
   double leads = (double)part->rows * lead;
-  cut_columns(self, taken, fmin(fmax(target, 30 * leads), limit),
-              taken->cost > limit ? 0 : 10 * leads);
+  cut_columns(self, taken, fmin(fmax(target, LEADS_PER_PIECE * leads), limit),
+              taken->cost > limit ? 0 : least_rest_leads * leads);
 }
 
 bool queue_take(piece_queue *self, double slowness, double running, piece *taken) {
   if (!self->count)
     return false;
+  /* Guided self-scheduling: a piece is a little less than a rank's part of what is queued. It may
+   * last a little past the horizon, when all would be done, and is never a sliver of the round. */
+  const double undershoot = 1.25, overrun = 1.05, most_pieces_per_rank = 100;
   bool slow = slowness > SLOW_RANK;
   double horizon = (self->cost + running) / (double)self->ranks;
-  double target = self->cost / (double)self->ranks / 1.25;
+  double target = self->cost / (double)self->ranks / undershoot;
   size_t chosen = slow ? least_urgent(self) : 0;
   *taken = self->heap[chosen];
   if (slow && (slowness - 1) * taken->longest > target)
@@ -151,13 +156,13 @@ bool queue_take(piece_queue *self, double slowness, double running, piece *taken
   self->cost = self->count ? self->cost - taken->cost : 0;
 
   const scheduled_round *work = taken->source;
-  double least = self->share / 100, pace = fmax(slowness, 1);
+  double least = self->share / most_pieces_per_rank, pace = fmax(slowness, 1);
   if (work->seconds_per_cost > 0 && !work->always_share)
     least = fmax(least, least_piece_seconds(self->ranks) / work->seconds_per_cost);
   double grain = grain_cost(work, piece_whole(taken), self->ranks);
   /* One rank has nobody to finish together with. */
   least = self->ranks > 1 ? least : grain;
   trim(self, taken, fmin(fmax(target / pace, least), grain),
-       fmin(fmax(1.05 * horizon / pace, least), grain));
+       fmin(fmax(overrun * horizon / pace, least), grain));
   return true;
 }

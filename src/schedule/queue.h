@@ -8,9 +8,10 @@
 /* A rank that takes this many times as long as expected is kept from the longest pieces. */
 #define SLOW_RANK 1.5
 
-/* With more than 12 ranks, rank 0 gains more by answering at once than by working. */
+/* Rank 0 works too, unless the ranks are so many that it gains more by answering them at once. */
 static inline int working_ranks(int ranks) {
-  return ranks > 12 ? ranks - 1 : ranks;
+  const int most_with_rank_0 = 12;
+  return ranks > most_with_rank_0 ? ranks - 1 : ranks;
 }
 
 typedef struct {

@@ -16,8 +16,8 @@ typedef struct {
   double variance, pairs;
 } lag_scatter;
 
-/* One evaluation is `by_itself` no sign of anything; a piece of many steps may be. */
-void speed_observe(rank_speed *self, lag_scatter *scatter, double lag, bool by_itself);
+/* For a piece of `evaluations`, which may be slow by their nature, one lag proves nothing. */
+void speed_observe(rank_speed *self, lag_scatter *scatter, double lag, bool evaluations);
 /* Once a round, so that a rank that was slow for a while is tried again. */
 void speed_fade(rank_speed *self);
 /* The factor by which the rank is sure to be slower; at least 1. */

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 void timeline_create(timeline *self, size_t ranks) {
-  *self = (timeline){ranks, 0, 0x1p-10, allocate(ranks * TIMELINE_SPANS, sizeof(double))};
+  const double first_span = 0x1p-10; /* about a millisecond, and exact when doubled */
+  *self = (timeline){ranks, 0, first_span, allocate(ranks * TIMELINE_SPANS, sizeof(double))};
 }
 
 void timeline_destroy(timeline *self) {

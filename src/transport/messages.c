@@ -49,7 +49,7 @@ void messages_send(int rank, int tag, const void *bytes, size_t size, void *owne
   }
 }
 
-/* Whether it has ended, be it by an error. */
+/* Whether it has arrived or failed. */
 static bool has_ended(transfer *self) {
   int whole = 0;
   dead[self->label.rank] |= MPI_Test(&self->request, &whole, MPI_STATUS_IGNORE) != MPI_SUCCESS;
@@ -115,12 +115,13 @@ bool messages_are_arriving(void) {
 }
 
 void messages_pause(double since) {
-  const double spin_seconds = 200e-6, longest_sleep = 4e-3;
+  /* A sleep lasts 50 us or more, by Linux's timer slack, so a shorter wait only yields. */
+  const double spin_seconds = 200e-6, longest_sleep = 4e-3, part_of_wait = 1.0 / 16;
   double waited = clock_now() - since;
   if (waited < spin_seconds)
     sched_yield();
   else
-    clock_sleep(fmin(waited / 16, longest_sleep));
+    clock_sleep(fmin(part_of_wait * waited, longest_sleep));
 }
 
 const bool *messages_find_dead(void) {

@@ -1,12 +1,12 @@
-/* Bytes between ranks. No message blocks its sender, and waiting does not burn a core. A rank is
- * outlived only where the MPI has user-level failure mitigation (ULFM). */
+/* Bytes between ranks. No message blocks its sender, and waiting does not burn a core. The job
+ * survives a rank's death only where the MPI has user-level failure mitigation (ULFM). */
 #ifndef TRANSPORT_MESSAGES_H
 #define TRANSPORT_MESSAGES_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { ANY = -1, LARGEST_MESSAGE = 2000000000 };
+enum { ANY = -1, LARGEST_MESSAGE = 2000000000 }; /* MPI counts the bytes in an int */
 
 typedef struct {
   int rank, tag;

@@ -15,12 +15,13 @@ static bool joined;
 static world here;
 static world_state trouble;
 static volatile sig_atomic_t leaving_code;
+/* The connection to Hydra, which is MPICH's launcher. */
 static struct {
   int socket;
   ino_t identity; /* 0 under other launchers */
 } hydra;
 
-/* Open MPI 4 would abort, and blame the way that it was built. Some builds do without PMIx. */
+/* Under srun without PMIx most builds of Open MPI 4 abort, with a message that does not help. */
 static void warn_of_srun_without_pmix(world launched) {
 #if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
   if (!launched.rank && getenv("SLURM_STEP_NUM_TASKS") && !getenv("PMIX_RANK") &&
@@ -46,10 +47,11 @@ static void find_hydra(void) {
  * the other ranks and reports 0 or 9. Older versions have closed the socket in MPI_Finalize. */
 static void sign_off_from_hydra(void) {
   static const char request[] = "cmd=finalize\n";
+  const int patience_milliseconds = 5000;
   char answer[64];
   if (hydra.identity && identify(hydra.socket) == hydra.identity &&
       send(hydra.socket, request, sizeof request - 1, MSG_NOSIGNAL) > 0 &&
-      poll(&(struct pollfd){hydra.socket, POLLIN}, 1, 5000) > 0)
+      poll(&(struct pollfd){hydra.socket, POLLIN}, 1, patience_milliseconds) > 0)
     recv(hydra.socket, answer, sizeof answer, 0);
 }
 
@@ -122,13 +124,12 @@ static void abort_job(exit_status code) {
 }
 
 void world_leave(exit_status code) {
-  /* A rank that dies at the last moment can make MPI_Finalize wait for ever. Many ranks take long.
-   */
-  const unsigned patience = 30 + (unsigned)here.size / 2;
+  /* In seconds. A rank that dies at the last moment can make MPI_Finalize wait for ever. */
+  const unsigned least_patience = 30, ranks_per_second = 2;
   if (joined && trouble != WORLD_LACKS_RANKS) {
     leaving_code = (int)code;
     signal(SIGALRM, give_up_leaving);
-    alarm(patience);
+    alarm(least_patience + (unsigned)here.size / ranks_per_second);
     if (trouble == WORLD_WHOLE)
       main_thread_run(finalise, NULL);
     else if (here.rank)
