@@ -10,6 +10,6 @@ endfunction()
 
 # In order of dependence: each uses only those before it.
 foreach(layer base format numerics space process model bridges systems algorithm optimise dsml bayes
-              upgrade engine schedule store summary library transport dispatch trainer cli)
+              upgrade engine check schedule store summary library transport dispatch trainer cli)
   add_subdirectory(${layer})
 endforeach()

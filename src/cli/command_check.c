@@ -1,8 +1,8 @@
 #include "base/files.h"
 #include "bridges/command/folders.h"
 #include "bridges/command/scratch.h"
+#include "check/check.h"
 #include "cli/arguments.h"
-#include "cli/check.h"
 #include "cli/commands.h"
 #include "cli/job_file.h"
 #include "engine/sweep.h"
@@ -29,7 +29,7 @@ typedef struct {
   char states[PATH_MAX]; /* a folder for opaque ones, or empty */
 } findings;
 
-/* Not in the run's folder, which a check leaves alone. */
+/* An opaque start is stored in a scratch folder, since a check leaves the run's own alone. */
 static bool make_start(job *task, findings *found, error *err) {
   if (!task->system->opaque)
     return true;
@@ -39,7 +39,10 @@ static bool make_start(job *task, findings *found, error *err) {
   snprintf(found->states, sizeof found->states, "%s", folder);
   free(folder);
   task->system->states_folder = found->states;
-  return kept_states_begin(task, err);
+  if (kept_states_begin(task, err))
+    return true;
+  printf("FAULT   start: %s\n", err->message);
+  return FAIL(err, STATUS_FAILED, "%s has 1 fault", task->system->table.name);
 }
 
 static void examine(const sweep *runs, int64_t steps, findings *found) {
@@ -133,9 +136,8 @@ const command check_command = {
     "check", "look for a model's usual faults, and time it",
     "Usage: dsml check JOB.toml [OPTION]...\n"
     "Run a job's system briefly, and look for hidden state, randomness of its own, lanes that\n"
-    "disagree, a state that does not survive a save, clones that never diverge and scores that "
-    "are\n"
-    "not finite. Then time it.\n"
+    "disagree, a state that does not survive a save, clones that never diverge and scores that\n"
+    "are not finite. Then time it.\n"
     "The exit status is 1 if there is a fault.\n"
     "\n"
     "Options:\n"

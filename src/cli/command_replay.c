@@ -64,6 +64,8 @@ const command replay_command = {
     "Usage: dsml replay RUN [--gdb]\n"
     "Run the piece of work that ended a run again, on the same state and noise, in this process.\n"
     "A crash is not caught, so any debugger or valgrind sees it.\n"
+    "It loads the model and the states that the folder names, so use it only on one that you "
+    "trust.\n"
     "\n"
     "Options:\n"
     "  --gdb  run it under gdb\n",

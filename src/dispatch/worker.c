@@ -7,6 +7,7 @@
 #include "dispatch/protocol.h"
 #include "model/guard.h"
 #include "model/load.h"
+#include "model/opaque.h"
 #include "model/results.h"
 #include "systems/spec.h"
 #include "transport/messages.h"
@@ -332,6 +333,7 @@ static bool serve(worker *self, const envelope *waiting) {
 exit_status worker_serve(void) {
   worker self = {.dead = messages_find_dead(), .host = world_host()};
   guard_start(during_call, &self);
+  opaque_sync_stores();
   /* Rank 0 learns the host at once, to name it if this rank is never heard from again. */
   send_reply(&self, begin_reply(&self, REPLY_ALIVE, NULL));
   envelope waiting;

@@ -9,19 +9,29 @@
 #include <dirent.h>
 #include <stdlib.h>
 
+/* NFS may go on denying a new file for a few seconds. */
+enum { MOST_LOOKS = 50 };
+static const double seconds_between_looks = 0.1;
+
+static bool syncs_stores;
+
+void opaque_sync_stores(void) {
+  syncs_stores = true;
+}
+
 static char *path_of(const simulator *system, const void *state) {
   return state ? state_path(system->states_folder, *state_name(system, state)) : NULL;
 }
 
 /* Listing a folder makes a network file system look again. */
 bool opaque_await(const char *folder, const char *path, error *err) {
-  for (int tries = 0; tries < 50; tries++) {
+  for (int looks = 0; looks < MOST_LOOKS; looks++) {
     if (path_exists(path))
       return true;
     DIR *listing = opendir(folder);
     if (listing)
       closedir(listing);
-    clock_sleep(0.1);
+    clock_sleep(seconds_between_looks);
   }
   return FAIL(err, STATUS_FAILED,
               "%s is missing; a stateful model needs the run's folder on a file system that all "
@@ -40,7 +50,8 @@ bool opaque_load(workspace *space, const void *state, error *err) {
 
 bool opaque_store(workspace *space, const void *state, error *err) {
   char *path = path_of(space->system, state);
-  bool ok = workspace_transfer(space, space->system->opaque->store, "saving a state", path, err);
+  bool ok = workspace_transfer(space, space->system->opaque->store, "saving a state", path, err) &&
+            (!path || !syncs_stores || file_sync(path, err));
   free(path);
   return ok;
 }

@@ -12,6 +12,9 @@ bool opaque_await(const char *folder, const char *path, error *err);
 bool opaque_load(workspace *space, const void *state, error *err);
 /* Stores the live state under the name in `state`; with NULL, as the spare. */
 bool opaque_store(workspace *space, const void *state, error *err);
+/* From now on this process syncs each state that it stores. Rank 0 syncs those that a checkpoint
+ * names, but on Lustre that does not flush what another host has written. */
+void opaque_sync_stores(void);
 /* Makes the starting state, and stores it. */
 bool opaque_begin(const simulator *system, uint64_t key, const void *state, error *err);
 

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -34,7 +35,8 @@ static bool list_arrays(state_file *self) {
     double count = 1;
     for (size_t axis = 0; axis < head->rank; axis++)
       count *= (double)(shape[axis] = head->shape[axis]);
-    const void *data = bytes_take(&from, (size_t)fmin(count, 1e18), type_size(head->type));
+    const void *data =
+        bytes_take(&from, (size_t)fmin(count, (double)self->size), type_size(head->type));
     archive_bind(&self->contents, name, head->type, (int)head->rank, shape, (void *)data);
   }
   return from.next;
@@ -94,7 +96,7 @@ bool state_file_is_whole(const state_file *self) {
 }
 
 static bool print_padded(const void *bytes, size_t size, uint64_t *sum, FILE *to) {
-  size_t padding = round_up(size, 8) - size;
+  size_t padding = round_up(size, sizeof mark) - size;
   *sum += sum_of_words(bytes, size);
   return !size ||
          (fwrite(bytes, 1, size, to) == size && fwrite(&(uint64_t){0}, 1, padding, to) == padding);
@@ -118,7 +120,7 @@ bool state_file_print(const archive *contents, FILE *to) {
 
 /* Two ranks may make the same state at once, so each has a draft of its own. */
 bool state_file_write(const archive *contents, const char *path, error *err) {
-  char host[64] = "";
+  char host[HOST_NAME_MAX + 1] = "";
   gethostname(host, sizeof host - 1);
   char *draft = text_format("%s.%s.%d", path, host, (int)getpid());
   FILE *file = fopen(draft, "we");

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
-static const char *const own_keys[] = {"kind", "start", "spread", "lower",   "upper",
-                                       "step", "log",   "value",  "choices", "typed"};
+static const char *const own_keys[] = {"kind", "start", "spread", "lower",  "upper",
+                                       "step", "log",   "value",  "choices"};
 /* Other tools' words. As parameters, they would turn a = {min = 0, max = 1} into two constants. */
 static const char *const foreign_keys[] = {
     "min",  "max",     "minimum", "maximum", "low",   "high",   "lo",      "hi",

@@ -27,24 +27,23 @@ static bool is_choice(const setting_value *given) {
   return given->type != VALUE_TABLE && given->type != VALUE_LIST && !isnan(given->real);
 }
 
-static const char *choice_text(options *job, const setting_value *given, bool typed) {
+static const char *choice_text(options *job, const setting_value *given) {
   if (given->type == VALUE_TEXT)
     return given->text;
   char *text = NULL;
-  (typed ? value_append_typed : value_append)(&text, given);
+  value_append_typed(&text, given);
   const char *kept = options_key(job, "%s", text);
   free(text);
   return kept;
 }
 
-static void set_choices(parameter *self, options *job, const setting_value *items, size_t count,
-                        bool typed) {
+static void set_choices(parameter *self, options *job, const setting_value *items, size_t count) {
   const char **texts = allocate(count + 1, sizeof *texts);
   dsml_choice_type *types = allocate(count, sizeof *types);
   double *numbers = allocate(count, sizeof *numbers);
   for (size_t i = 0; i < count; i++) {
-    value_type type = typed ? items[i].type : VALUE_TEXT;
-    texts[i] = choice_text(job, &items[i], typed);
+    value_type type = items[i].type;
+    texts[i] = choice_text(job, &items[i]);
     types[i] = type == VALUE_FLAG      ? DSML_CHOICE_FLAG
                : type == VALUE_INTEGER ? DSML_CHOICE_INTEGER
                : type == VALUE_REAL    ? DSML_CHOICE_REAL
@@ -95,11 +94,11 @@ static void warn_of_quoted_flags(const dsml_parameter *named, const reader *in) 
 
 /* By its text, or else by its number, so that 1 finds 1.0. */
 static double index_of(const dsml_parameter *named, const reader *in, const char *key,
-                       const setting_value *given, bool typed) {
+                       const setting_value *given) {
   if (given->type == VALUE_LIST && given->count == 1)
     given = given->items;
   size_t count = named->choice_count,
-         index = parameter_find_choice(named, choice_text(in->job, given, typed));
+         index = parameter_find_choice(named, choice_text(in->job, given));
   for (size_t i = 0; index == count && is_number(given) && i < count; i++)
     if (named->choice_types[i] != DSML_CHOICE_FLAG && named->choice_numbers[i] == given->real &&
         fabs(given->real) < 0x1p53)
@@ -107,29 +106,6 @@ static double index_of(const dsml_parameter *named, const reader *in, const char
   if (index == count)
     options_reject(in->job, key, "must be one of the choices");
   return (double)index;
-}
-
-/* Runs of 1.0.0 took numbers as texts, and go on so. */
-static bool read_typed(const reader *in, const setting_value *items, size_t count) {
-  const char *key = key_of(in, "typed");
-  bool matters = options_has(in->job, key);
-  for (size_t i = 0; i < count; i++)
-    matters |= items[i].type != VALUE_TEXT;
-  const setting_list *before = in->job->began_with;
-  bool is_new = before && !settings_find(before, key_of(in, "choices"));
-  return !matters || options_kept_flag(in->job, key, true, is_new,
-                                       "whether choices keep their types, or are all texts");
-}
-
-/* As 1.0.0 resolved it, where 2.0 is 2. */
-static void resolve_untyped(const reader *in, const char *word) {
-  size_t count;
-  const setting *given = settings_find(in->job->given, key_of(in, word));
-  bool has_flag = !given || given->value.type == VALUE_FLAG;
-  for (size_t i = 0; given && i < given->value.count; i++)
-    has_flag |= given->value.items[i].type == VALUE_FLAG;
-  if (!has_flag)
-    options_texts(in->job, key_of(in, word), &count, "");
 }
 
 static void read_choices(parameter *self, const reader *in) {
@@ -144,8 +120,7 @@ static void read_choices(parameter *self, const reader *in) {
   for (size_t i = 0; i < count && !in->job->failed; i++)
     if (!is_choice(&items[i]))
       options_reject(in->job, key, "must list texts in quotes, numbers, true or false");
-  bool typed = !given || read_typed(in, items, count);
-  set_choices(self, in->job, items, count, typed);
+  set_choices(self, in->job, items, count);
   check_distinct(&self->public, in);
   if (options_has(in->job, "system.python"))
     warn_of_quoted_flags(&self->public, in);
@@ -153,15 +128,11 @@ static void read_choices(parameter *self, const reader *in) {
   const setting_value *start =
       options_value(in->job, key_of(in, "start"), "the choice to favour at first");
   if (start)
-    self->start = index_of(&self->public, in, key_of(in, "start"), start, typed);
+    self->start = index_of(&self->public, in, key_of(in, "start"), start);
   if (in->held)
-    self->value = index_of(&self->public, in, in->held_key, in->held, typed);
+    self->value = index_of(&self->public, in, in->held_key, in->held);
   else if (count == 1)
     self->value = 0;
-  if (!typed) {
-    resolve_untyped(in, "choices");
-    resolve_untyped(in, "start");
-  }
 }
 
 static void check_number(const parameter *self, const reader *in, const char *key, double number) {

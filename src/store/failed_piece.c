@@ -112,6 +112,8 @@ bool piece_replay(const char *path, error *err) {
   if (ok) {
     console_say("Replaying the piece that failed with: %s", description);
     loaded_system *loaded = spec_load(&stored, err);
+    if (loaded && loaded->system->opaque && !simulator_keeps_folders(loaded->system))
+      console_note("replaying unpickles a state in the run's folder, which can run any code");
     ok = loaded && run_stored(&store, loaded->system, err);
     loaded_system_close(loaded);
   }

@@ -1,1 +1,1 @@
-dsml_layer(trainer dsml_dispatch dsml_summary)
+dsml_layer(trainer dsml_check dsml_dispatch dsml_summary)

@@ -1,6 +1,7 @@
 #include "trainer/member.h"
 
 #include "base/clock.h"
+#include "check/check.h"
 #include "model/guard.h"
 #include "model/load.h"
 #include "schedule/grain.h"
@@ -53,6 +54,17 @@ bool member_resume(member *self, bool has_workers, error *err) {
 
 double member_seconds(const member *self, double now) {
   return self->kept.seconds_before + (self->ended ? self->ended : now) - self->began;
+}
+
+bool member_check(member *self, error *err) {
+  const run *source = &self->run;
+  if (source->progress.rounds || source->phase != PHASE_TRAINING)
+    return true;
+  double rate = fmax(round_rate(&self->scheduled), round_rate(&self->traffic.scheduled));
+  if (!run_has_slots(source))
+    return !self->stepper.is_asked || check_training(self->job, &source->pending.round, true, rate, err);
+  return (rate <= 0 && !source->expects_arrivals) ||
+         check_training(self->job, &source->slots.round, false, rate, err);
 }
 
 bool member_record(member *self, const piece_report *report, error *err) {

@@ -35,6 +35,9 @@ member *member_open(const sweep *runs, size_t index, error *err);
 void member_close(member *self);
 /* Locks the folder, and resumes from its checkpoint. */
 bool member_resume(member *self, bool has_workers, error *err);
+/* Looks for faults of the model, once the run's first results have shown what a call costs and
+ * before they are told. So a refused run is refused again. */
+bool member_check(member *self, error *err);
 double member_seconds(const member *self, double now);
 
 /* Takes a finished piece in. */

@@ -257,6 +257,8 @@ static void advance(trainer *self) {
   uint64_t tick = guard_ticks();
   if (item->updates_slowly && !recording_keep_up(&item->kept.recording, INFINITY, &err))
     ending_fail(&self->end, item, &err);
+  else if (!member_check(item, &err))
+    fail_member(self, item, &err);
   else
     step(self, item);
   if (self->current) /* or it has retired */

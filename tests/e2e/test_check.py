@@ -96,3 +96,66 @@ def test_python_models_are_checked_too(new_run, tmp_path, model, subject):
     (tmp_path / "mine.py").write_text("import numpy as np\n" + model)
     run = new_run('[system]\npython = "mine.py"\ndimension = 2\n[cns]')
     assert f"FAULT   {subject}" in check(run, status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("flaw", "rest", "subject"),
+    [
+        *((flaw, "[dsml]", "hidden state") for flaw in ("global", "scratch", "rand")),
+        ("mixed_lanes", "[dsml]", "lanes"),
+        ("mixed_lanes", "objective = true\n[cns]", "lanes"),
+        ("score_writes", "[dsml]", "score"),
+        ("advance", "[dsml]", "advance"),
+    ],
+)
+def test_training_refuses_what_would_make_it_wrong(new_run, flaw, rest, subject):
+    run = new_run(f'{FLAWED}flaw = "{flaw}"\n{rest}\n[stop]\ngenerations = 1\n')
+    for _ in range(2):
+        assert f"cannot be trained: {subject}: " in run.train(status=2).stderr
+
+
+def test_training_finds_that_ranks_disagree(new_run):
+    rest = '[dsml]\ntuner = "off"\nmutants = 6\nmu = 1\ntau = 2\n[stop]\ngenerations = 1\n'
+    run = new_run(f'{FLAWED}flaw = "process"\nvectorised = false\n{rest}')
+    assert "two processes" in run.train("run.share=always", ranks=3, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("score", "status", "message"),
+    [
+        ("x[:, 0] ** 2 - x.mean()", 2, "lanes: "),
+        ("x[:, 0] ** 2 + 1 + 1e-13 * len(x)", 0, "warning: lanes: "),
+        ("x[:, 0] ** 2 + np.random.default_rng().normal(size=len(x))", 0, ""),
+    ],
+)
+def test_training_tells_mixed_rows_from_rounding_and_noise(model_run, score, status, message):
+    source = f"vectorized = True\ndef loss(x):\n    return {score}"
+    run = model_run(source, "dimension = 2\n[cns]\n[stop]\ngenerations = 2\n")
+    errors = run.train(status=status).stderr
+    assert message in errors and ("lanes" in errors) == bool(message)
+
+
+def test_training_finds_a_python_score_that_changes_the_state(model_run):
+    source = """
+        def init(): return dict(z=0.0)
+        def step(s, rng): s.z += rng.normal()
+        def reward(s):
+            s.z /= 2
+            return s.z
+    """
+    run = model_run(source, "[dsml]\n[stop]\ngenerations = 2\n")
+    assert "the score changes the state" in run.train(status=2).stderr
+
+
+def test_a_costly_objective_pays_for_no_check(model_run, tmp_path):
+    source = """
+        import time
+        vectorized = True
+        def loss(x):
+            time.sleep(0.26)
+            print(len(x), file=open("rows", "a"))
+            return x[:, 0] ** 2
+    """
+    run = model_run(source, "dimension = 2\n[cns]\nsamples = 8\n[stop]\ngenerations = 1\n")
+    run.train()
+    assert len((tmp_path / "rows").read_text().split()) <= 3  # the round, and the answer

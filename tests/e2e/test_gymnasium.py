@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import dsml
+from dsml.policy import Policy
 
 CARTPOLE = (
     '[system]\ngymnasium = "CartPole-v1"\nepisode_steps = 200\n[cns]\n[summary]\nsamples = 8\n'
@@ -31,6 +32,15 @@ class Aim(gymnasium.Env):
         return self.look(), reward, False, False, {}
 
 gymnasium.register("Aim-v0", Aim, max_episode_steps=10)
+
+class Worn(Aim):
+    wear = 0
+
+    def step(self, action):
+        self.wear += np.random.random()
+        return super().step(np.clip(action - np.float32(self.wear / 100), 2, 6))
+
+gymnasium.register("Worn-v0", Worn, max_episode_steps=10)
 """
 
 
@@ -65,6 +75,19 @@ def test_the_normaliser_finds_a_signal_on_a_large_offset(new_run, tmp_path):
     assert reward() > -0.01
     assert reward("system.hidden=[3]") > -0.3
     assert reward("system.normalize=false") < -1
+
+
+@pytest.mark.parametrize("name", ["aim:Worn-v0", "BipedalWalker-v3"])
+def test_an_episode_does_not_depend_on_those_before(tmp_path, monkeypatch, name):
+    (tmp_path / "aim.py").write_text(OWN)
+    monkeypatch.syspath_prepend(tmp_path)
+    policy = Policy(name, episode_steps=150)
+    points = np.random.default_rng(0).normal(size=(4, policy.dimension))
+
+    def rewards(order):
+        return {i: policy.reward(points[i], np.random.default_rng(i))["reward"] for i in order}
+
+    assert rewards(range(4)) == rewards(reversed(range(4)))
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,8 @@
 import csv
 import io
 import json
-import shutil
 import time
 
-import h5py
 import pytest
 from harness import DSML, execute
 
@@ -208,27 +206,6 @@ def test_start_from_follows_a_choice_into_another_form(witnessed):
     second = witnessed(tables, "p['a']", rest)
     second.train()
     assert calls(second)[0] == {"a": 64, "b": 0.5}
-
-
-def test_untyped_choices_are_texts_everywhere(witnessed):
-    run = witnessed("a = { choices = [16, 64.0], typed = false }", "len(p['a'])")
-    run.train()
-    assert {call["a"] for call in calls(run)} == {"16", "64"}
-    assert set(dsml.load(run.folder).evaluations["a"]) == {"16", "64"}
-
-
-def test_a_stored_run_without_the_key_keeps_its_numbers_as_texts(witnessed):
-    tables = "a = { choices = [16, 64.0], start = 16 }\nb = {}"
-    run = witnessed(tables, "p['b'] ** 2", "[stop]\ngenerations = 2")
-    run.train("parameters.a.typed=false")
-    with h5py.File(run.checkpoint, "r+") as file:
-        job = file.attrs["job"]
-        old = (job if isinstance(job, bytes) else job.encode()).replace(b"typed = false\n", b"")
-        file.attrs.create("job", old, dtype=h5py.string_dtype(length=len(old) + 1))
-    shutil.rmtree(run.folder / "journal", ignore_errors=True)
-    assert json.loads(export(run, "-f", "json"))["a"] in ("16", "64")
-    run.train("stop.generations=5")
-    assert {call["a"] for call in calls(run)} == {"16", "64"}
 
 
 def test_numbers_that_arrive_as_indices_get_a_warning(witnessed):

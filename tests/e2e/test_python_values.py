@@ -132,8 +132,6 @@ def reward(s): return tensor(1.0, requires_grad=True)
     run.train("run.share=always", ranks=2)
     assert run["state/n"].tolist() == [2**60 + 1 + 4 * 3]
     assert (run["state/n"].dtype, run["state/w"].dtype) == (np.int64, np.float32)
-    run.train("--fresh", "system.tensor_types=false", "run.share=always", ranks=2)
-    assert run["state/n"].dtype == np.float64
 
 
 @pytest.mark.parametrize(

@@ -139,20 +139,6 @@ static void add_option(python_model *self, const dsml_setup *host, options *job)
   }
 }
 
-#define TENSOR_KEY "system.tensor_types"
-
-static bool declare_tensor_types(options *job) {
-  return options_kept_flag(job, TENSOR_KEY, true, false,
-                           "whether a tensor of integers keeps its type, or becomes float64");
-}
-
-/* Only a model with such a tensor has the key in its resolved job, so it is declared later. */
-static bool keeps_tensor_types(options *job) {
-  bool is_set = options_has(job, TENSOR_KEY) ||
-                (job->began_with && settings_find(job->began_with, TENSOR_KEY));
-  return is_set ? declare_tensor_types(job) : !job->began_with;
-}
-
 static bool read_options(python_model *self, const dsml_setup *host, options *job, error *err) {
   message *reply = &self->reply;
   bool takes_point = message_take_count(reply, 1);
@@ -161,7 +147,6 @@ static bool read_options(python_model *self, const dsml_setup *host, options *jo
     parameters_warn_of_indices(host->parameters, host->parameter_count, job, "the model's array");
   message_begin(&self->request, (message_header){.kind = MESSAGE_BUILD});
   message_add_integer(&self->request, takes_point ? (int64_t)point_dimension(host, job, usual) : 0);
-  message_add_integer(&self->request, keeps_tensor_types(job));
   while (!reply->malformed && reply->read < reply->header.size)
     add_option(self, host, job);
   return python_reply_is_whole(self, err);
@@ -185,7 +170,7 @@ static python_function take_function(message *reply) {
   return (python_function){defined, {.seeds = message_take_count(reply, 1)}};
 }
 
-static bool build(python_model *self, dsml_setup *host, options *job, error *err) {
+static bool build(python_model *self, dsml_setup *host, error *err) {
   if (!python_exchange(self, err))
     return false;
   message *reply = &self->reply;
@@ -194,8 +179,6 @@ static bool build(python_model *self, dsml_setup *host, options *job, error *err
   host->lanes = message_take_count(reply, MOST_LANES);
   self->is_vectorized = message_take_count(reply, 1);
   self->draws_are_known = message_take_count(reply, 1);
-  if (message_take_count(reply, 1))
-    declare_tensor_types(job);
   self->is_stateful = message_take_count(reply, 1);
   size_t totals = message_take_count(reply, INT64_MAX);
   self->init = take_function(reply);
@@ -244,7 +227,7 @@ int python_setup(dsml_setup *host, options *job) {
   /* A misspelt option is reported before the model loads its data, or fails for want of it. */
   if (ok && !options_finish(job, "system", &err))
     return DSML_OK;
-  if (ok && build(self, host, job, &err))
+  if (ok && build(self, host, &err))
     return DSML_OK;
   options_reject(job, key, "cannot be used: %s", err.message);
   return DSML_FAILED;

@@ -68,8 +68,7 @@ def choices_of(parameter: dict[str, Any]) -> list[Any]:
     if "choices" not in parameter:
         value = parameter["value"]
         return [False, True] if isinstance(value, bool) else [value]
-    choices: list[Any] = parameter["choices"]
-    return choices if parameter.get("typed") else [_text(each) for each in choices]
+    return list(parameter["choices"])
 
 
 def _text(choice: Any) -> str:

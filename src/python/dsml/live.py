@@ -3,11 +3,15 @@
 import functools
 import importlib.util
 import inspect
+import io
+import operator
 import pickle
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
+
+from dsml import programs
 
 FILES, FOLDERS = "files/", "lineage/folders/"
 
@@ -45,12 +49,51 @@ def _import(name: str, file: Path) -> None:
     spec.loader.exec_module(sys.modules[name])
 
 
+def _present(device: Any) -> Any:
+    """The CPU in place of a GPU that this machine lacks."""
+    torch = importlib.import_module("torch")
+    asked = torch.device(device)
+    if asked.type == "cuda":
+        return asked if (asked.index or 0) < torch.cuda.device_count() else torch.device("cpu")
+    return asked
+
+
+def _call_method(name: str, /, *arguments: Any, **named: Any) -> Any:
+    if name == "to" and len(arguments) == 1 and str(arguments[0]).startswith("cuda"):
+        arguments = (_present(arguments[0]),)
+    return operator.methodcaller(name, *arguments, **named)
+
+
+def _load_storage(saved: bytes) -> Any:
+    def place(storage: Any, device: str) -> Any:
+        return storage if _present(device).type == "cpu" else None  # None: where it was
+
+    return importlib.import_module("torch").load(io.BytesIO(saved), place, weights_only=False)
+
+
+class _Unpickler(pickle.Unpickler):
+    """Stands in for the three calls by which a pickle names a device."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module.startswith("dsml_runner.") and "dsml_runner" not in sys.modules:
+            sys.path.append(str(programs.prefix() / "lib" / "dsml" / "runner"))
+        found = super().find_class(module, name)
+        stand_ins = {
+            ("operator", "methodcaller"): _call_method,
+            ("torch.storage", "_load_from_bytes"): _load_storage,
+            ("torch", "device"): lambda *parts: _present(found(*parts)),
+        }
+        return stand_ins.get((module, name), found)
+
+
 def instance(file: Path, state: dict[str, Any]) -> Any:
     names = state["lineage/buffers"].tobytes().decode().split("\0")
     sys.path.insert(0, str(file.parent))
     try:
         _import(state["lineage/module"].tobytes().decode(), file.resolve())
-        made = pickle.loads(state["lineage/pickle"], buffers=[state[n] for n in names if n])
+        made = _Unpickler(
+            io.BytesIO(state["lineage/pickle"]), buffers=[state[n] for n in names if n]
+        ).load()
     finally:
         sys.path.remove(str(file.parent))
     if not isinstance(made, functools.partial):

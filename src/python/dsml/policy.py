@@ -2,6 +2,7 @@
 system.gymnasium, so it imports nothing of the package."""
 
 import os
+import random
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -18,6 +19,12 @@ GAIN = 0.9
 # The part of a bonus for staying alive that ranking leaves out. The bonus teaches a robot to stand
 # still (Mania, Guy and Recht, arXiv 1803.07055), but it may be the only reward that there is.
 UNCOUNTED_BONUS = 0.9
+# Gymnasium's environments whose reset leaves nothing of the last episode. Any other is made anew
+# for each, or a score would depend on what its rank had run before.
+FORGETFUL = ("gymnasium.envs.mujoco.", "gymnasium.envs.classic_control.")
+# A variance below this part of the mean square is the round-off of a constant input.
+LEAST_VARIANCE = 1e-12
+FILM_RATE = 25  # frames a second
 
 
 class Policy:
@@ -37,6 +44,8 @@ class Policy:
         self.world: Any = gym.make(gymnasium, max_episode_steps=self.limit)
         if not self.world.spec.max_episode_steps:
             raise ValueError(f"{gymnasium} has no limit on an episode; set system.episode_steps")
+        spec = self.world.spec
+        self.reuses = str(spec.entry_point).startswith(FORGETFUL) and not spec.additional_wrappers
         self.sees, self.does = self.world.observation_space, self.world.action_space
         if not isinstance(self.does, gym.spaces.Box | gym.spaces.Discrete):
             raise ValueError(f"the actions of {gymnasium} are {self.does}, not a Box or Discrete")
@@ -74,7 +83,7 @@ class Policy:
         if totals is not None and totals.size and totals[0]:
             self.mean, squares = totals[1:].reshape(2, -1) / totals[0]
             variance = squares - self.mean**2
-            self.deviation = np.sqrt(np.where(variance > 1e-12 * squares, variance, 1))
+            self.deviation = np.sqrt(np.where(variance > LEAST_VARIANCE * squares, variance, 1))
 
     def _act(self, inputs: Array) -> Any:
         values = (inputs - self.mean) / self.deviation
@@ -105,7 +114,15 @@ class Policy:
     def reward(self, x: Array, rng: Any, totals: Array | None = None) -> dict[str, Any]:
         """The model's score: the return of an episode."""
         self.adopt(x, totals)
-        steps = self._episode(self.world, int(rng.integers(2**31)))
+        seed = int(rng.integers(2**31))
+        if not self.reuses:
+            # It may draw from the global generators, as it is made too.
+            random.seed(seed)
+            np.random.seed(seed)
+            self.world.close()
+            self.world = gym.make(self.name, max_episode_steps=self.limit, disable_env_checker=True)
+            self.world.action_space.seed(seed)
+        steps = self._episode(self.world, seed)
         inputs, rewards, bonuses = zip(*steps, strict=True)
         outputs: dict[str, Any] = {"reward": sum(rewards), "cost": len(rewards)}
         outputs["shaping"] = -UNCOUNTED_BONUS * sum(bonuses)
@@ -119,8 +136,8 @@ class Policy:
         import imageio.v2 as imageio
 
         world: Any = gym.make(self.name, max_episode_steps=self.limit, render_mode="rgb_array")
-        rate = world.metadata.get("render_fps", 25)
-        stride = max(round(rate / 25), 1)
+        rate = world.metadata.get("render_fps", FILM_RATE)
+        stride = max(round(rate / FILM_RATE), 1)
         steps = zip(range(round(seconds * rate)), self._episode(world, seed), strict=False)
         frames = [world.render() for step, _ in steps if step % stride == 0]
         world.close()

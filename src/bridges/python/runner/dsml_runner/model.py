@@ -15,7 +15,7 @@ from .arguments import Parameter, Signature, arguments_of, describe_option, read
 from .batch import REAL, Batch
 from .channel import ModelError
 from .outputs import RESIDUALS
-from .state import Field, fields_of, has_whole_tensor
+from .state import Field, fields_of
 
 SENSES = ("reward", "loss")
 ROLES = ("init", "step", "score", "feasible", "report")
@@ -97,8 +97,6 @@ class Model:
     """`functions` take the state or the point, and rng. Before a call, an engine puts what dsml
     holds for it in `supplied`: the totals, or the parameters that DSML mutates."""
 
-    has_whole_tensor = False
-
     def __init__(self, words: Iterator[str]) -> None:
         path, is_mutated = os.path.normpath(next(words)), next(words) == "1"
         self.module = import_file(path)
@@ -110,8 +108,7 @@ class Model:
             raise ModelError(
                 "it has both a loss and a reward; rename the one that is not the score"
             )
-        # Runs of 1.0.0 may have had an attribute of that name beside their init.
-        self.stateful = is_stateful(self.owner) and not self._inits_fields()
+        self.stateful = is_stateful(self.owner)
         self.has_state = self.stateful or callable(getattr(self.owner, "init", None))
         self.mutated = self.parameters if is_mutated and self.has_state else []
         self.supplied: dict[str, Any] = {each.name: None for each in self.mutated}
@@ -139,11 +136,6 @@ class Model:
         self.fields: list[Field] = []
         self.supplied_fields: list[Field] = []
         self.vectorized, self.fixed_rows, self.totals = False, 0, 0
-
-    def _inits_fields(self) -> bool:
-        step = getattr(self.owner, "step", None)
-        names = [each.name for each in arguments_of(step)] if callable(step) else []
-        return hasattr(self.owner, "init") and names[1:2] in (["s"], ["state"])
 
     def _has_totals(self) -> bool:
         takers = (getattr(self.owner, name, None) for name in (self.sense, "step"))
@@ -205,7 +197,7 @@ class Model:
         return words
 
     def build(self, words: Iterator[str]) -> None:
-        dimension, tensor_types = int(next(words)), next(words) == "1"
+        dimension = int(next(words))
         values, observed = read_options(self.options, words)
         if self.mutated:
             self.supplied_fields = [Field("parameters", REAL, (len(self.mutated),))]
@@ -227,9 +219,7 @@ class Model:
             bound = signature.bind(getattr(self.owner, signature.name), values)
             self.functions[role] = signature.adapt(bound, self.vectorized, observed)
         if self.has_state:
-            start = self.functions["init"](None, np.random.default_rng(0))
-            self.fields = fields_of(start, tensor_types)
-            self.has_whole_tensor = has_whole_tensor(start)
+            self.fields = fields_of(self.functions["init"](None, np.random.default_rng(0)))
             self.require_parameters([field.name for field in self.fields if not field.shape])
         else:
             shape = (dimension or int(self._setting("dimension")),)
@@ -295,7 +285,7 @@ class Model:
         draws_rows = self.vectorized and (self.takes_rng("step") or self.takes_rng("score"))
         words: list[object] = [int(self.sense != "reward"), int(self.sense == RESIDUALS)]
         words += [lanes, int(self.vectorized)]
-        words += [int(not draws_rows), int(self.has_whole_tensor), int(self.stateful), self.totals]
+        words += [int(not draws_rows), int(self.stateful), self.totals]
         for role in ROLES:
             words += [int(role in self.functions), int(self.takes_seed(role))]
         for field in self.fields:

@@ -1,5 +1,5 @@
 """Any object as named arrays: its own arrays and tensors by their paths, and a pickle of the rest.
-The pickle calls nothing of dsml's, so the Python package opens it without the runner."""
+Of dsml's code the pickle calls only reviving.py."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import collections
 import functools
 import importlib
 import io
+import itertools
 import operator
 import pickle
 import sys
@@ -16,6 +17,7 @@ from typing import Any, Iterator
 import numpy as np
 
 from .channel import ModelError
+from .reducers import compiled_from, complete_tensor, is_a, reduce_other
 from .state import MOST_AXES
 from .state_file import as_bytes, storable
 
@@ -24,11 +26,12 @@ PICKLE, BUFFERS = "lineage/pickle", "lineage/buffers"
 MOST_NAMES, MOST_VISITS = 4096, 100_000
 PLAIN = (int, float, str, bytes, type(None), np.generic)
 CODE = (type, types.ModuleType, types.FunctionType, types.MethodType)
+SEQUENCES = (list, tuple, collections.deque)
 UNSAID = ("_modules", "_parameters", "_buffers")  # PyTorch leaves these out of a name too
 
 
 def is_tensor(item: object) -> bool:
-    return isinstance(item, getattr(sys.modules.get("torch"), "Tensor", ()))
+    return is_a(item, "torch", "Tensor")
 
 
 def parts_of(item: Any) -> Iterator[tuple[Any, Any]]:
@@ -36,15 +39,47 @@ def parts_of(item: Any) -> Iterator[tuple[Any, Any]]:
     if isinstance(item, dict):
         for index, (key, value) in enumerate(item.items()):
             yield key if isinstance(key, (str, int)) else index, value
-    elif isinstance(item, (list, tuple, collections.deque)):
+    elif isinstance(item, SEQUENCES):
         yield from enumerate(item)
-    elif not isinstance(item, CODE):
+    elif source := compiled_from(item):
+        yield "_orig_mod", source[0]  # PyTorch's name for it
+    elif not isinstance(item, CODE) and not is_a(item, "torch.utils.hooks", "RemovableHandle"):
         yield from getattr(item, "__dict__", {}).items()
 
 
+def path_to(owner: object, path: str, key: Any) -> str:
+    """As the user would write it, but for a layer in a Sequential, as in self.net.0.weight."""
+    if key in UNSAID or key == "_orig_mod":
+        return f"{path}." if key in UNSAID else path
+    if path.endswith("."):
+        return f"{path}{key}"
+    return f"{path}[{key!r}]" if isinstance(owner, (dict, *SEQUENCES)) else f"{path}.{key}"
+
+
+def walk(root: object, constants: dict[int, Any], name: str = "self") -> Iterator[tuple[str, Any]]:
+    """Every part under its shortest path."""
+    waiting, seen = collections.deque([(name, root)]), {id(root), *constants}
+    visits = itertools.count()
+    while waiting:
+        path, item = waiting.popleft()
+        for key, part in parts_of(item):
+            if next(visits) > MOST_VISITS:
+                return
+            if isinstance(part, PLAIN):
+                yield path_to(item, path, key), part
+            elif id(part) not in seen:
+                seen.add(id(part))
+                waiting.append((path_to(item, path, key), part))
+                yield waiting[-1]
+
+
 def identity(array: Any) -> tuple[int, ...]:
-    """A parameter pickles another tensor over the same memory."""
-    return (array.data_ptr(), array.numel()) if is_tensor(array) else (id(array),)
+    """A parameter pickles another tensor over the same memory. Empty for a tensor that has no one
+    block of it, such as a sparse one."""
+    try:
+        return (array.data_ptr(), array.numel()) if is_tensor(array) else (id(array),)
+    except (RuntimeError, ValueError):
+        return ()
 
 
 def name_arrays(root: object, constants: dict[int, Any]) -> dict[tuple[int, ...], str]:
@@ -55,7 +90,7 @@ def name_arrays(root: object, constants: dict[int, Any]) -> dict[tuple[int, ...]
     while waiting:
         group, item = waiting.popleft()
         for key, part in parts_of(item):
-            if (visits := visits + 1) > MOST_VISITS or len(names) == MOST_NAMES:
+            if (visits := visits + 1) > MOST_VISITS or len(names) >= MOST_NAMES:
                 return names
             if isinstance(part, PLAIN) or id(part) in seen:
                 continue
@@ -68,8 +103,10 @@ def name_arrays(root: object, constants: dict[int, Any]) -> dict[tuple[int, ...]
             while name in taken:
                 name += "_"
             taken.add(name)
-            if isinstance(part, np.ndarray) or (is_tensor(part) and not part.is_sparse):
+            if isinstance(part, np.ndarray) or is_tensor(part):
                 names.setdefault(identity(part), name)
+                if is_tensor(part) and part.is_leaf and part.grad is not None:
+                    names.setdefault(identity(part.grad), f"{name}.grad")
             else:
                 waiting.append((f"{name}/", part))
     return names
@@ -86,13 +123,15 @@ class Call:
 
 
 def constants_of(modules: dict[str, types.ModuleType]) -> dict[int, Any]:
-    """Global data sets and read-only arrays, which a state refers to and does not hold."""
-    dataset = getattr(sys.modules.get("torch.utils.data"), "Dataset", ())
+    """Global functions, data sets and read-only arrays, which a state only refers to."""
     return {
         id(value): (getattr, (Call(importlib.import_module, module_name), name))
         for module_name, module in modules.items()
         for name, value in vars(module).items()
-        if isinstance(value, dataset) or (type(value) is np.ndarray and not value.flags.writeable)
+        if isinstance(value, types.FunctionType)
+        and value.__qualname__ != name
+        or is_a(value, "torch.utils.data", "Dataset")
+        or (type(value) is np.ndarray and not value.flags.writeable)
     }
 
 
@@ -104,7 +143,7 @@ def stays_inside(named: dict[int, tuple[Any, str]], order: list[str], buffer: An
 
 class Pickler(pickle.Pickler):
     def __init__(self, root: object, constants: dict[int, Any]) -> None:
-        self.stream, self.constants = io.BytesIO(), constants
+        self.stream, self.root, self.constants = io.BytesIO(), root, constants
         self.names = name_arrays(root, constants)
         self.named = set(self.names)
         self.arrays: dict[str, Any] = {}
@@ -150,10 +189,15 @@ class Pickler(pickle.Pickler):
             return self.constants[id(item)]
         if type(item) is np.ndarray and identity(item) in self.names:
             return self._reduce_array(item)
-        is_exact = type(item) is getattr(sys.modules.get("torch"), "Tensor", None)
-        if is_exact and not item.is_sparse and identity(item) in self.names:
-            return self._reduce_tensor(item)
-        return NotImplemented
+        if not is_tensor(item):
+            return reduce_other(item, self._path_of)
+        is_exact = type(item) is sys.modules["torch"].Tensor
+        is_named = is_exact and bool(identity(item)) and identity(item) in self.names
+        return complete_tensor(item, self._reduce_tensor(item) if is_named else NotImplemented)
+
+    def _path_of(self, item: object) -> str:
+        paths = (path for path, part in walk(self.root, self.constants) if part is item)
+        return next(paths, type(item).__name__)
 
 
 def culprit_of(item: Any, path: str, constants: dict[int, Any], seen: set[int]) -> tuple[str, Any]:
@@ -165,10 +209,7 @@ def culprit_of(item: Any, path: str, constants: dict[int, Any], seen: set[int]) 
         try:
             Pickler(part, constants).dump(part)
         except Exception:
-            is_item = isinstance(item, (dict, list, tuple, collections.deque))
-            return culprit_of(
-                part, path + (f"[{key!r}]" if is_item else f".{key}"), constants, seen
-            )
+            return culprit_of(part, path_to(item, path, key), constants, seen)
     return path, item
 
 

@@ -15,6 +15,8 @@ def seed_globals(seed: int) -> None:
     torch = sys.modules.get("torch")
     if torch:
         torch.default_generator.manual_seed(seed)
+        # A new hook's key must not be one that the state brought from another process.
+        torch.utils.hooks.RemovableHandle.next_id = seed >> 2
         if torch.cuda.is_available():
             torch.cuda.manual_seed_all(seed)
 

@@ -79,23 +79,13 @@ def values_of(start: Any) -> Mapping[str, Any]:
     return values
 
 
-def has_whole_tensor(start: Any) -> bool:
-    return any(
-        hasattr(value, "dtype")
-        and not isinstance(value, (np.ndarray, np.generic))
-        and as_array(value).dtype.kind == "i"
-        for value in values_of(start).values()
-    )
-
-
-def fields_of(start: Any, tensor_types: bool) -> list[Field]:
+def fields_of(start: Any) -> list[Field]:
     fields = []
     for name, value in values_of(start).items():
         array = as_array(value)
         dtype = array.dtype
-        is_numpy = isinstance(value, (np.ndarray, np.generic))
         # Who writes z = 0 seldom means that z must stay whole.
-        if dtype.kind == "i" and not (hasattr(value, "dtype") if tensor_types else is_numpy):
+        if dtype.kind == "i" and not hasattr(value, "dtype"):
             dtype = np.dtype(np.float64)
         if (dtype not in TYPES and dtype.kind != "b") or array.ndim > MOST_AXES:
             raise ModelError(

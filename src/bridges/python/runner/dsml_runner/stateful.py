@@ -7,6 +7,7 @@ import ctypes
 import gc
 import inspect
 import numbers
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -21,14 +22,18 @@ from .model import Model
 from .noise import Seeded
 from .pickling import BUFFERS, PICKLE, constants_of, freeze, thaw, whole
 from .plain import PlainEngine
+from .rehearsal import SECONDS, STEPS_BEFORE, Rehearsal, Snapshot, snapshot
+from .reviving import take_notes
 from .seeding import global_states, seed_globals
 
 FILES, FOLDERS, MODULE = "files/", "lineage/folders/", "lineage/module"
+COLLECTED_BYTES = 1e6  # a state from this size on is worth a pass of the garbage collector
+STREAM_SPACING = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio, as in SplitMix64
 
 
 def recycle_memory() -> None:
     """Has glibc keep large blocks that are freed. A copy into new pages takes thrice as long."""
-    trim_threshold, mmap_max = -1, -4
+    trim_threshold, mmap_max = -1, -4  # M_TRIM_THRESHOLD and M_MMAP_MAX in malloc.h
     with contextlib.suppress(AttributeError):
         ctypes.CDLL(None).mallopt(mmap_max, 0)
         ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
@@ -65,6 +70,9 @@ class StatefulEngine(PlainEngine):
     def __init__(self, model: Model, seeded: Seeded) -> None:
         super().__init__(model, seeded)
         self.live: Any = None
+        self.unrehearsed: Batch | None = (
+            None  # the request that made the live one, until it is stored
+        )
         self.spare: dict[str, Any] = {}
         self.path = ""  # of the stored state that was read last
         self.stored: dict[str, Any] = {}
@@ -89,10 +97,11 @@ class StatefulEngine(PlainEngine):
         return result
 
     def init(self, batch: Batch) -> None:
-        had_torch, seeds = "torch" in sys.modules, batch.seeds()[0]
+        libraries, seeds = take_notes(), batch.seeds()[0]
         self.live = self.call("init", self.subject(batch), iter(seeds))
-        if not had_torch and "torch" in sys.modules:  # too late to be seeded
+        if take_notes() > libraries:  # one that __init__ imports was neither seeded nor watched
             self.live = self.call("init", None, iter(seeds))
+        self.unrehearsed = batch
         self.model.require_parameters(list(self._scalars()) + list(self._attributes(str)))
 
     def _advance_lane(
@@ -124,6 +133,43 @@ class StatefulEngine(PlainEngine):
             return {**saved_files(self.live), **self.recipe}
         return freeze(self.live, constants_of(self.model.modules))
 
+    def _globals(self) -> Snapshot:
+        """The model's, and the attributes of its classes."""
+        found = {}
+        for module in self.model.modules.values():
+            found.update(snapshot(vars(module), constants_of(self.model.modules), "the global ."))
+        found.update(snapshot(dict(vars(self.model.owner)), {}, f"{self.model.owner.__name__}."))
+        return {path.replace(" .", " "): value for path, value in found.items() if "__" not in path}
+
+    def _rehearse(self, batch: Batch, path: str) -> None:
+        """With the starting parameters, and a copy at `path`. It uses up the live learner."""
+
+        def seeds(stream: int) -> Iterator[int]:
+            return iter([(stream + 1) * STREAM_SPACING % 2**64])
+
+        def copy(is_new: bool) -> None:
+            self.live = None if is_new else self.live
+            self.load(path)
+
+        rehearsal = Rehearsal(
+            lambda: snapshot(self.live, constants_of(self.model.modules)),
+            lambda stream: self.call("step", self.subject(batch), seeds(stream)),
+            lambda stream: self._number("score", self.subject(batch), seeds(stream), 0),
+            copy,
+        )
+        try:
+            rehearsal.take_steps(0, STEPS_BEFORE, SECONDS)
+            self.store(path)
+            original = rehearsal.go_on(SECONDS)
+        except (
+            Exception,
+            SystemExit,
+        ):  # training meets it too, and keeps the piece for dsml replay
+            return
+        rehearsal.compare(original, True, self._globals)
+        if self.saves_itself:
+            rehearsal.compare(original, False, self._globals)
+
     def store(self, path: str) -> None:
         self.spare = {}
         if path:
@@ -131,11 +177,20 @@ class StatefulEngine(PlainEngine):
             state_file.write(path, {**self._scalars(), **self._frozen(), **module})
         else:
             self.spare = {name: array.copy() for name, array in self._frozen().items()}
+        batch, self.unrehearsed = self.unrehearsed, None
+        if batch:
+            draft = f"{path}.rehearsal"  # a name that dsml clears away after a kill
+            try:
+                self._rehearse(batch, draft)
+            finally:
+                self.path, self.stored = "", {}
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(draft)
 
     def _drop(self, next_state: dict[str, Any]) -> None:
         """Python would leave a large state that has cycles lying for long."""
         self.live = None
-        if sum(array.nbytes for array in next_state.values()) > 1e6:
+        if sum(array.nbytes for array in next_state.values()) > COLLECTED_BYTES:
             gc.collect()
 
     def load(self, path: str) -> None:
@@ -145,6 +200,7 @@ class StatefulEngine(PlainEngine):
                 self.path, self.stored = path, state_file.read(path)
         arrays = self.stored if path else self.spare
         sys.modules.update(self.model.modules)
+        take_notes()
         if not self.saves_itself:
             self._drop(arrays)
             self.live = thaw(arrays)

@@ -1,4 +1,4 @@
-#include "cli/probe.h"
+#include "check/rollouts.h"
 
 #include "base/clock.h"
 #include "base/pcg.h"
@@ -11,12 +11,16 @@
 
 /* With lanes, enough to cross the edge of a block. */
 enum { PLAIN_ROWS = 6, LANE_ROWS = DSML_LANE_BLOCK + 3, CLONES = 4 };
+enum { LITTER = 0x40 }; /* bytes that make a double of about 32, and a float of about 3 */
 
-static size_t state_bytes(const probe *self) {
+/* A thousand times the precision of a float, which leaves a few steps room to amplify it. */
+static const double most_rounding = 1e-4;
+
+static size_t state_bytes(const rollouts *self) {
   return self->job->system->state_bytes;
 }
 
-static void count_work(probe *self, const trial *whole) {
+static void count_work(rollouts *self, const trial *whole) {
   double scores = 0;
   for (size_t column = 0; column < whole->columns; column++)
     scores += (double)whole->rows * (double)trial_scores_in(whole, column);
@@ -24,7 +28,7 @@ static void count_work(probe *self, const trial *whole) {
   self->round_steps += (double)trial_cost(whole) - scores;
 }
 
-static bool take_candidates(probe *self, const trial_round *round, error *err) {
+static bool take_candidates(rollouts *self, const trial_round *round, error *err) {
   const simulator *system = self->job->system;
   size_t bytes = state_bytes(self), taken = 0;
   for (size_t i = 0; i < round->count; i++) {
@@ -43,27 +47,28 @@ static bool take_candidates(probe *self, const trial_round *round, error *err) {
   return true;
 }
 
-bool probe_create(probe *self, job *source, int64_t steps, error *err) {
+bool rollouts_create(rollouts *self, job *source, const trial_round *round, size_t most_rows,
+                     int64_t steps, error *err) {
   const simulator *system = source->system;
-  *self = (probe){.job = source,
-                  .rows = system->lanes ? LANE_ROWS : PLAIN_ROWS,
-                  .steps = system->table.step ? steps : 0};
-  if (!memory_claim(&source->memory, 3.0 * (double)self->rows * (double)state_bytes(self),
+  *self = (rollouts){.job = source,
+                     .rows = smaller(system->batch > 1 ? LANE_ROWS : PLAIN_ROWS, most_rows),
+                     .steps = system->table.step ? steps : 0};
+  memory_budget spare = source->memory;
+  if (!memory_claim(&spare, 3.0 * (double)self->rows * (double)state_bytes(self),
                     "check a smaller version of the system", err))
     return false;
   self->starts = allocate_aligned(self->rows, state_bytes(self));
-  trial_round round;
-  return job_first_round(source, &round, err) && take_candidates(self, &round, err);
+  return take_candidates(self, round, err);
 }
 
-void probe_destroy(probe *self) {
+void rollouts_destroy(rollouts *self) {
   free(self->starts);
 }
 
-bool probe_run(const probe *self, probe_order order, probe_result *result, error *err) {
+bool rollouts_run(const rollouts *self, rollouts_order order, rollouts_result *result, error *err) {
   const simulator *system = self->job->system;
-  *result = (probe_result){allocate_aligned(self->rows, state_bytes(self)),
-                           allocate(self->rows, sizeof(double))};
+  *result = (rollouts_result){allocate_aligned(self->rows, state_bytes(self)),
+                              allocate(self->rows, sizeof(double))};
   trial all = {.rule = {.key = key_child(self->job->key, KEY_CHECKS),
                         .lead_steps = self->steps,
                         .scores = !self->steps,
@@ -79,7 +84,7 @@ bool probe_run(const probe *self, probe_order order, probe_result *result, error
     return trial_run(&all, system, err);
   for (size_t i = 0; i < self->rows; i++) {
     /* What an earlier call left in the scratch memory must not matter. */
-    memset(system->workspace->call.scratch, order == BACKWARDS ? 0x3f : 0, system->scratch_bytes);
+    memset(system->workspace->call.scratch, order == BACKWARDS ? LITTER : 0, system->scratch_bytes);
     trial one =
         trial_part(&all, system, (rectangle){order == BACKWARDS ? self->rows - 1 - i : i, 1, 0, 1});
     if (!trial_run(&one, system, err))
@@ -88,12 +93,13 @@ bool probe_run(const probe *self, probe_order order, probe_result *result, error
   return true;
 }
 
-void probe_result_destroy(probe_result *self) {
+void rollouts_result_destroy(rollouts_result *self) {
   free(self->states);
   free(self->sums);
 }
 
-const char *probe_changed_field(const probe *self, const void *a, const void *b) {
+/* The first field in which two states differ, or NULL. */
+static const char *changed_field(const rollouts *self, const void *a, const void *b) {
   const simulator *system = self->job->system;
   for (const field *part = system->fields; part < system->fields + system->lane_fields; part++)
     if (memcmp((const char *)a + part->offset, (const char *)b + part->offset, part->bytes) != 0)
@@ -101,28 +107,73 @@ const char *probe_changed_field(const probe *self, const void *a, const void *b)
   return NULL;
 }
 
-const char *probe_difference(const probe *self, const probe_result *a, const probe_result *b) {
-  options *owner = &self->job->options;
-  for (size_t row = 0; row < self->rows; row++) {
-    size_t at = row * state_bytes(self);
-    const char *name = probe_changed_field(self, a->states + at, b->states + at);
-    if (name)
-      return options_key(owner, "the field %s", name);
-    if (a->sums[row] != b->sums[row] && !(isnan(a->sums[row]) && isnan(b->sums[row])))
-      return options_key(owner, "the %s (%.17g and %.17g)", simulator_score_name(self->job->system),
-                         a->sums[row], b->sums[row]);
-  }
-  return NULL;
+static bool differ(double a, double b) {
+  return a != b && !(isnan(a) && isnan(b));
 }
 
-uint64_t probe_digest(const probe *self, const probe_result *result) {
+/* Measured against the largest of the values. */
+static bool passes_rounding(dsml_type type, const void *a, const void *b, size_t count) {
+  double gap = 0, size = 0;
+  for (size_t i = 0; i < count; i++) {
+    double x = type_read(type, a, i), y = type_read(type, b, i);
+    if (differ(x, y) && (type_is_whole(type) || !isfinite(x - y)))
+      return true;
+    gap = fmax(gap, fabs(x - y));
+    size = fmax(size, isfinite(x) ? fabs(x) : 0);
+  }
+  return gap > most_rounding * size;
+}
+
+difference rollouts_compare(const rollouts *self, const rollouts_result *a,
+                            const rollouts_result *b) {
+  const simulator *system = self->job->system;
+  options *owner = &self->job->options;
+  const char *what = NULL;
+  size_t far_rows = 0;
+  for (size_t row = 0; row < self->rows; row++) {
+    const char *one = a->states + row * state_bytes(self),
+               *other = b->states + row * state_bytes(self);
+    const char *name = changed_field(self, one, other);
+    if (!what && name)
+      what = options_key(owner, "the field %s", name);
+    if (!what && differ(a->sums[row], b->sums[row]))
+      what = options_key(owner, "the %s (%.17g and %.17g)", simulator_score_name(system),
+                         a->sums[row], b->sums[row]);
+    bool is_far = passes_rounding(DSML_F64, a->sums + row, b->sums + row, 1);
+    for (const field *part = system->fields; name && part < system->fields + system->lane_fields;
+         part++)
+      is_far |= passes_rounding(part->type, one + part->offset, other + part->offset, part->count);
+    far_rows += is_far;
+  }
+  /* Among many lanes one may end near zero, where rounding looks large. A fault at the edge of a
+   * block shows in all the lanes beyond it. */
+  return (difference){what, far_rows < (self->rows < LANE_ROWS ? 1 : LANE_ROWS - DSML_LANE_BLOCK)};
+}
+
+bool rollouts_contradict(const rollouts *self, const trial *done, bool *contradict, error *err) {
+  size_t rows = smaller(self->rows, done->rows);
+  *contradict = false;
+  for (size_t i = 0; i < rows && !*contradict; i++) {
+    rectangle cell = {i * done->rows / rows, 1, done->columns - 1, 1};
+    trial again = trial_part(done, self->job->system, cell);
+    double recorded = *again.sums, sum = 0;
+    again.sums = &sum;
+    again.candidates = NULL;
+    if (!trial_run(&again, self->job->system, err))
+      return false;
+    *contradict = isfinite(recorded) && passes_rounding(DSML_F64, &recorded, &sum, 1);
+  }
+  return true;
+}
+
+uint64_t rollouts_digest(const rollouts *self, const rollouts_result *result) {
   uLong sum = crc32_z(0, (const Bytef *)self->starts, self->rows * state_bytes(self));
   sum = crc32_z(sum, (const Bytef *)result->states, self->rows * state_bytes(self));
   return crc32_z(sum, (const Bytef *)result->sums, self->rows * sizeof(double));
 }
 
 /* A lead, and a future that is as long. */
-static trial rollout(const probe *self, const void *start, const int64_t *steps, double *sum) {
+static trial rollout(const rollouts *self, const void *start, const int64_t *steps, double *sum) {
   return (trial){.rule = {.key = self->job->key,
                           .lead_steps = *steps,
                           .shared_noise = true,
@@ -135,11 +186,7 @@ static trial rollout(const probe *self, const void *start, const int64_t *steps,
                  .sums_stride = 1};
 }
 
-static bool differ(const double *sums) {
-  return sums[0] != sums[1] && !(isnan(sums[0]) && isnan(sums[1]));
-}
-
-bool probe_storing_alters(const probe *self, bool *alters, error *err) {
+bool rollouts_storing_alters(const rollouts *self, bool *alters, error *err) {
   const simulator *system = self->job->system;
   double sums[2] = {0};
   trial whole = rollout(self, self->starts, &self->steps, &sums[0]);
@@ -148,11 +195,11 @@ bool probe_storing_alters(const probe *self, bool *alters, error *err) {
   rest.rule.lead_steps = 0;
   bool ok = trial_run(&whole, system, err) && trial_run(&rest, system, err);
   free(whole.candidates);
-  *alters = differ(sums);
+  *alters = differ(sums[0], sums[1]);
   return ok;
 }
 
-bool probe_parameter_matters(const probe *self, size_t index, bool *matters, error *err) {
+bool rollouts_parameter_matters(const rollouts *self, size_t index, bool *matters, error *err) {
   const simulator *system = self->job->system;
   void *changed = memcpy(state_create(system), self->starts, state_bytes(self));
   double *value = state_parameters(system, changed) + index, own = *value, sums[2] = {0};
@@ -165,7 +212,7 @@ bool probe_parameter_matters(const probe *self, size_t index, bool *matters, err
     if (*value == own)
       continue;
     ok = trial_run(&second, system, err);
-    *matters = differ(sums);
+    *matters = differ(sums[0], sums[1]);
     has_tried = true;
   }
   *matters |= !has_tried;
@@ -173,17 +220,17 @@ bool probe_parameter_matters(const probe *self, size_t index, bool *matters, err
   return ok;
 }
 
-/* Only their scores show it. */
-static bool opaque_clones_diverge(const probe *self, int64_t steps, bool *diverge, error *err) {
+/* An opaque state cannot be compared, so its scores are. */
+static bool opaque_clones_diverge(const rollouts *self, int64_t steps, bool *diverge, error *err) {
   double sums[2] = {0};
   trial pair = rollout(self, self->starts, &steps, sums);
   pair.rows = pair.sums_stride = 2;
   bool ok = trial_run(&pair, self->job->system, err);
-  *diverge = differ(sums);
+  *diverge = differ(sums[0], sums[1]);
   return ok;
 }
 
-bool probe_clones_diverge(const probe *self, int64_t steps, bool *diverge, error *err) {
+bool rollouts_clones_diverge(const rollouts *self, int64_t steps, bool *diverge, error *err) {
   if (self->job->system->opaque)
     return opaque_clones_diverge(self, steps, diverge, err);
   char *clones = allocate_aligned(CLONES, state_bytes(self));
@@ -194,7 +241,7 @@ bool probe_clones_diverge(const probe *self, int64_t steps, bool *diverge, error
   bool ok = trial_run(&lead, self->job->system, err);
   *diverge = false;
   for (size_t i = 1; i < CLONES; i++)
-    *diverge |= probe_changed_field(self, clones, clones + i * state_bytes(self)) != NULL;
+    *diverge |= changed_field(self, clones, clones + i * state_bytes(self)) != NULL;
   free(clones);
   return ok;
 }
@@ -206,24 +253,24 @@ static void load_lanes(workspace *space, const void *state, size_t lanes) {
   workspace_begin(space, &space->candidates, lanes, 1);
 }
 
-bool probe_scoring_alters(const probe *self, const char **altered, error *err) {
+bool rollouts_scoring_alters(const rollouts *self, const char **altered, error *err) {
   workspace *space = self->job->system->workspace;
   void *after = state_create(self->job->system);
   bool ok = true;
   *altered = NULL;
-  for (size_t row = 0; ok && !*altered && row < PLAIN_ROWS; row++) {
+  for (size_t row = 0; ok && !*altered && row < smaller(self->rows, PLAIN_ROWS); row++) {
     const char *before = self->starts + row * state_bytes(self);
     load_lanes(space, before, 1);
     GUARDED(CALL_TRIAL, INFINITY, ok = workspace_score(space, err));
     lanes_extract(space, &space->candidates, 1, after);
-    *altered = probe_changed_field(self, before, after);
+    *altered = changed_field(self, before, after);
   }
   free(after);
   return ok;
 }
 
-bool probe_time(const probe *self, bool of_step, double *seconds, error *err) {
-  const double long_enough = 0.03;
+bool rollouts_time(const rollouts *self, bool of_step, double *seconds, error *err) {
+  const double long_enough = 0.03; /* seconds: several of the kernel's time slices */
   workspace *space = self->job->system->workspace;
   /* One lane comes first, in case the model is slow. */
   size_t lanes = 1;

@@ -1,0 +1,1 @@
+dsml_layer(check dsml_engine)
