@@ -42,16 +42,18 @@ static bool may_differ(const comparison *self, const char *key, bool was_set) {
                                     : !was_set || is_loose(self, key);
 }
 
-static char *shown(const setting *item) {
+static char *shown(const setting *item, bool has_type) {
   char *text = item ? NULL : text_copy("not set");
-  if (item) /* a model sees the type of a parameter's value */
-    (key_within(item->key, "parameters") ? value_append_typed : value_append)(&text, &item->value);
+  if (item)
+    (has_type ? value_append_typed : value_append)(&text, &item->value);
   return text;
 }
 
 static bool same_value(const comparison *self, const char *key, const setting *then,
                        const setting *now, error *err) {
-  char *was = shown(then), *is = shown(now);
+  /* A model sees the type of a parameter's value. */
+  bool has_type = key_within(key, "parameters") && (!*self->loose_keys || !is_loose(self, key));
+  char *was = shown(then, has_type), *is = shown(now, has_type);
   bool same = strcmp(was, is) == 0 || may_differ(self, key, then);
   const setting *written = same ? NULL : settings_find(self->job->given, key);
   if (!same)

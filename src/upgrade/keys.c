@@ -116,7 +116,25 @@ static void store_without_retired(archive *stored, const char *name, const setti
   free(text);
 }
 
+/* Without typed = true, a choice of 2.0 was stored as 2. */
+static void loosen_untyped_choices(old_run *old) {
+  for (const setting *item = old->job.items; item < old->job.items + old->job.count; item++) {
+    if (fnmatch("parameters.*.choices", item->key, 0) != 0)
+      continue;
+    int table = (int)(strrchr(item->key, '.') - item->key);
+    char *typed = text_format("%.*s.typed", table, item->key),
+         *start = text_format("%.*s.start", table, item->key);
+    if (!old_key_is(old, typed, "true"))
+      old_loosen(old, item->key);
+    if (!old_key_is(old, typed, "true") && old_key(old, start))
+      old_loosen(old, start);
+    free(typed);
+    free(start);
+  }
+}
+
 bool upgrade_keys(old_run *old, error *err) {
+  loosen_untyped_choices(old);
   for (const changed_key *each = changes; each < changes + COUNT_OF(changes); each++)
     if (!each->value || old_key_is(old, each->key, each->value))
       old_loosen(old, each->key);
