@@ -101,6 +101,26 @@ DSML_API int dsml_save(dsml_search *search, const char *path);
 /* A search that goes on from such a file with the same bits. It has no folder. */
 DSML_API int dsml_load(dsml_search **search, const char *path);
 
+/* Since interface 2. The evaluations of any run, as `dsml export --evaluations` lists them. */
+typedef struct {
+  const char *name;
+  char type;          /* 'f' for double, 'i' for int64_t, 'S' for text that is padded with NULs */
+  size_t width;       /* bytes of a text, or coordinates of a point without names; otherwise 0 */
+  const void *values; /* one row after another */
+} dsml_column;
+
+typedef struct {
+  size_t rows, column_count;
+  const dsml_column *columns;
+  const char *warning; /* NULL unless rows are known to be missing */
+} dsml_table;
+
+/* `folder` is a run's, or its checkpoint. The run may still be going, and is not changed. On
+ * failure *table is NULL. */
+DSML_API int dsml_read_evaluations(dsml_table **table, const char *folder);
+/* Frees a table, or NULL. */
+DSML_API void dsml_free_table(dsml_table *table);
+
 #ifdef __cplusplus
 }
 #endif

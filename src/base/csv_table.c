@@ -1,5 +1,6 @@
 #include "base/csv_table.h"
 
+#include "base/csv.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -20,8 +21,9 @@ bool csv_is_missing(const char *text) {
 }
 
 static const char *cell_of(const csv_table *self, csv_row row, size_t column) {
-  return column < row.cell_count ? self->sheet.text + self->sheet.cells[row.first_cell + column]
-                                 : "";
+  const char *cell =
+      column < row.cell_count ? self->sheet.text + self->sheet.cells[row.first_cell + column] : "";
+  return cell + (*cell == '\'' && csv_looks_like_formula(cell));
 }
 
 /* NumPy writes a header as a comment. */

@@ -1,4 +1,4 @@
-#include "base/files.h"
+#include "base/console.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/job_file.h"
@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 typedef struct {
   const char *run, *output, *format, *field;
@@ -68,18 +67,17 @@ static bool deliver(const command_line *asked, const archive *table, const param
 }
 
 static bool export_evaluations(const command_line *asked, const stored_run *source, error *err) {
-  struct stat found;
-  bool is_folder = stat(asked->run, &found) == 0 && S_ISDIR(found.st_mode);
-  char *folder = is_folder ? path_absolute(asked->run) : path_folder(asked->run);
   const setting *keeps = settings_find(&source->given, "run.evaluations");
   archive table;
-  bool ok = evaluations_read(folder, source, &table, err) &&
+  bool lacks_rows;
+  bool ok = evaluations_read(source, &table, &lacks_rows, err) &&
             (table_rows(&table) || (keeps && keeps->value.integer) ||
              FAIL(err, STATUS_USAGE,
                   "%s has kept no evaluations; run.evaluations = true keeps them", asked->run)) &&
             deliver(asked, &table, &source->parameters, NULL, err);
+  if (ok && lacks_rows)
+    console_note("%s: " ROWS_ARE_LOST, asked->run);
   archive_destroy(&table);
-  free(folder);
   return ok;
 }
 

@@ -45,7 +45,7 @@ static void reserve(history *self, size_t rows) {
         reallocate(self->columns[i].rows, self->capacity, self->columns[i].layout.bytes);
 }
 
-/* Independent scores fall into that order by chance less than once in 100,000 runs. */
+/* By chance, ten independent scores all lie below ten others once in C(20, 10) = 184,756 runs. */
 bool history_has_declined(const history *self, double sign) {
   const int64_t compared = 10;
   const double *scores = (const double *)self->columns[COLUMN_SCORE].rows;
@@ -73,7 +73,7 @@ static void thin(history *self) {
 
 void history_record(history *self, int64_t generation, double cost, double seconds,
                     const outcome *result, const void *answer) {
-  /* A last row that is off the spacing stood in only until this one came. */
+  /* A row whose generation is no multiple of the spacing is kept only while it is the last. */
   if (self->rows && ((generation - 1) & (self->spacing - 1)))
     self->rows--;
   if ((size_t)self->rows == self->limit)

@@ -8,10 +8,12 @@
 
 #include <sys/stat.h>
 
-static bool read_checkpoint(archive *contents, const char *path, error *err) {
+static bool read_checkpoint(stored_run *self, const char *path, error *err) {
+  archive *contents = &self->contents;
   struct stat found;
   if (stat(path, &found) != 0)
     return FAIL(err, STATUS_USAGE, "%s: there is no such run", path);
+  self->folder = S_ISDIR(found.st_mode) ? path_absolute(path) : path_folder(path);
   if (!S_ISDIR(found.st_mode))
     return upgrade_read(path, "", contents, err);
   if (!folder_has(path, CHECKPOINT_FILE))
@@ -26,7 +28,7 @@ static bool read_checkpoint(archive *contents, const char *path, error *err) {
 
 bool stored_run_open(stored_run *self, const char *path, error *err) {
   *self = (stored_run){0};
-  if (!read_checkpoint(&self->contents, path, err)) {
+  if (!read_checkpoint(self, path, err)) {
     err->status = STATUS_USAGE; /* here a damaged file is bad input */
     return false;
   }
@@ -46,6 +48,7 @@ void stored_run_close(stored_run *self) {
   options_destroy(&self->job);
   settings_destroy(&self->given);
   archive_destroy(&self->contents);
+  free(self->folder);
 }
 
 const char *stored_run_peek(const char *folder, archive *contents) {

@@ -6,6 +6,7 @@
 #include "space/parameters.h"
 
 typedef struct {
+  char *folder;
   archive contents;
   setting_list given; /* its resolved job */
   options job;

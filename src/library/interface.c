@@ -335,3 +335,48 @@ static bool save(arguments *call, error *err) {
 int dsml_save(dsml_search *search, const char *path) {
   return on_search(save, (arguments){search, path}, path, true);
 }
+
+typedef struct {
+  dsml_table shown;
+  archive arrays;
+} owned_table;
+
+static bool read_evaluations(arguments *call, error *err) {
+  owned_table *self = allocate(1, sizeof *self);
+  stored_run source;
+  bool lacks_rows = false;
+  bool ok = stored_run_open(&source, call->in, err) &&
+            evaluations_read(&source, &self->arrays, &lacks_rows, err);
+  stored_run_close(&source);
+  dsml_column *columns = allocate(self->arrays.count, sizeof *columns);
+  for (size_t i = 0; i < self->arrays.count; i++) {
+    const array *each = &self->arrays.arrays[i];
+    columns[i] = (dsml_column){table_heading(each), 'f', each->shape[1], each->data};
+    if (each->type != DSML_F64)
+      columns[i].type = each->is_text ? 'S' : 'i';
+  }
+  self->shown = (dsml_table){table_rows(&self->arrays), self->arrays.count, columns,
+                             lacks_rows ? ROWS_ARE_LOST : NULL};
+  if (ok)
+    *(dsml_table **)call->out = &self->shown;
+  else
+    dsml_free_table(&self->shown);
+  return ok;
+}
+
+int dsml_read_evaluations(dsml_table **table, const char *folder) {
+  if (table)
+    *table = NULL;
+  return table && folder ? on_files(read_evaluations, &(arguments){.in = folder, .out = table})
+                         : refuse(STATUS_USAGE, NULL_ARGUMENT);
+}
+
+void dsml_free_table(dsml_table *table) {
+  if (!table)
+    return;
+  for (size_t i = 0; i < table->column_count; i++)
+    free((void *)table->columns[i].name);
+  free((void *)table->columns);
+  archive_destroy(&((owned_table *)table)->arrays);
+  free(table);
+}

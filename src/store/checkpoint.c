@@ -10,8 +10,8 @@
 
 #define DRAFT_FILE "checkpoint.h5.new"
 
-/* A second link keeps the checkpoint under its name throughout. Without links it moves, and for a
- * moment the previous one is all there is. */
+/* A hard link lets the checkpoint keep its own name until the new one replaces it. Where the file
+ * system has no links it is renamed, and for a moment only the previous one exists. */
 static bool keep_as_previous(const char *current, const char *previous, error *err) {
   if (!path_exists(current))
     return true;

@@ -6,7 +6,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { STATUS_WIDTH = 12, LAST_COLUMNS = 3 };
+/* A digest of a row's place in the run and its score, or 0 if that is not known. Work whose record
+ * was lost is done again, and is known by this. dataset_name cannot make the name. */
+#define ID_COLUMN "%id"
+
+enum { STATUS_WIDTH = sizeof "failed_text" };
+/* The columns that follow the outputs. */
+enum { STATUS, SECONDS, HOST, ID, LAST_COLUMNS };
 
 /* HDF5 reads a slash, and a lone dot, as a path. */
 static char *dataset_name(const char *heading) {
@@ -75,7 +81,7 @@ static void add_parameter(archive *table, const dsml_parameter *named, size_t ro
   free(name);
 }
 
-/* Every column but the outputs, which belong before the last three. */
+/* Every column but the outputs. */
 static archive table_create(const table_layout *layout, size_t rows, size_t host_width) {
   archive table = {0};
   add_column(&table, "generation", DSML_I64, rows, 0);
@@ -87,21 +93,25 @@ static archive table_create(const table_layout *layout, size_t rows, size_t host
   add_column(&table, "status", DSML_U8, rows, STATUS_WIDTH);
   add_column(&table, "seconds", DSML_F64, rows, 0);
   add_column(&table, "host", DSML_U8, rows, host_width);
+  add_column(&table, ID_COLUMN, DSML_I64, rows, 0);
   return table;
 }
 
 static void write_status(char *text, int32_t fate, double score) {
+  static const char *const failures[] = {[FATE_NO_SCORE] = "no_score",
+                                         [FATE_TIME_LIMIT] = "time_limit",
+                                         [FATE_FAILURE_TEXT] = "failed_text",
+                                         [FATE_NO_SUCCESS] = "no_success"};
+  bool has_failed = fate > FATE_NONE && (size_t)fate < COUNT_OF(failures);
   if (fate >= FATE_EXIT)
-    snprintf(text, STATUS_WIDTH, "%s_%d", fate >= FATE_SIGNAL ? "signal" : "exit", fate % 256);
+    snprintf(text, STATUS_WIDTH, "%s_%d", fate >= FATE_SIGNAL ? "signal" : "exit",
+             fate % FATE_EXIT);
   else
     strncpy(text,
-            fate == FATE_NO_SCORE       ? "no_score"
-            : fate == FATE_TIME_LIMIT   ? "time_limit"
-            : fate == FATE_FAILURE_TEXT ? "failed_text"
-            : fate == FATE_NO_SUCCESS   ? "no_success"
-            : isfinite(score)           ? "ok"
-                                        : "non_finite",
-            STATUS_WIDTH);
+            has_failed        ? failures[fate]
+            : isfinite(score) ? "ok"
+                              : "non_finite",
+            STATUS_WIDTH - 1);
 }
 
 static void *cell_of(const array *column, size_t row) {
@@ -134,7 +144,7 @@ static const array *write_point(const table_layout *layout, const array *column,
   return column;
 }
 
-/* A point's cells are neighbours. */
+/* The record has a column after another; the table has all futures of a point together. */
 static void write_record(const table_layout *layout, const archive *table, size_t row,
                          const record *found) {
   const cell_details *details = &found->results.details;
@@ -145,10 +155,14 @@ static void write_record(const table_layout *layout, const archive *table, size_
       *(int64_t *)cell_of(table->arrays, row) = found->heading->generation;
       const array *column =
           write_point(layout, table->arrays + 1, row, found->points + point * layout->dimension);
-      *(double *)cell_of(column, row) = score;
-      write_status(cell_of(column + 1, row), details->fates[cell], score);
-      *(double *)cell_of(column + 2, row) = details->seconds[cell];
-      strncpy(cell_of(column + 3, row), found->host, row_bytes(column + 3));
+      const record_heading *where = found->heading;
+      const uint64_t place[] = {(uint64_t)where->round, where->row + point, where->column + future};
+      *(double *)cell_of(column++, row) = score;
+      write_status(cell_of(column + STATUS, row), details->fates[cell], score);
+      *(double *)cell_of(column + SECONDS, row) = details->seconds[cell];
+      strncpy(cell_of(column + HOST, row), found->host, row_bytes(column + HOST));
+      *(uint64_t *)cell_of(column + ID, row) =
+          bytes_digest(bytes_digest(where->name, place, sizeof place), &score, sizeof score);
     }
 }
 
@@ -166,7 +180,7 @@ static double *output_column(const table_layout *layout, archive *table, const c
   return data;
 }
 
-/* The outputs of the record before, since the next usually has the same. */
+/* The columns of the last record's outputs, since the next record usually has the same. */
 typedef struct {
   const char *names;
   size_t names_size;
@@ -226,7 +240,8 @@ static int by_name(const void *a, const void *b) {
   return strcmp(((const array *)a)->name, ((const array *)b)->name);
 }
 
-/* The outputs are the columns from `first` on. */
+/* Sorts the outputs, which are the columns from `first` on, and puts them before the last columns.
+ */
 static void order_outputs(archive *table, size_t first) {
   array last[LAST_COLUMNS], *outputs = table->arrays + first;
   size_t count = table->count - first;
@@ -234,6 +249,34 @@ static void order_outputs(archive *table, size_t first) {
   memcpy(last, outputs - LAST_COLUMNS, sizeof last);
   memmove(outputs - LAST_COLUMNS, outputs, count * sizeof *outputs);
   memcpy(outputs - LAST_COLUMNS + count, last, sizeof last);
+}
+
+static void drop_repeated_rows(archive *table) {
+  const uint64_t *ids = archive_find(table, ID_COLUMN)->data;
+  size_t rows = table_rows(table), slots = 2 * rows + 1, kept = 0;
+  uint64_t *seen = allocate(slots, sizeof *seen); /* a hash set, with linear probing */
+  for (size_t row = 0; row < rows; row++) {
+    size_t slot = ids[row] % slots;
+    while (ids[row] && seen[slot] && seen[slot] != ids[row])
+      slot = (slot + 1) % slots;
+    if (ids[row] && seen[slot])
+      continue;
+    if (ids[row])
+      seen[slot] = ids[row];
+    for (size_t i = 0; kept < row && i < table->count; i++)
+      memcpy(cell_of(&table->arrays[i], kept), cell_of(&table->arrays[i], row),
+             row_bytes(&table->arrays[i]));
+    kept++;
+  }
+  for (size_t i = 0; i < table->count; i++)
+    table->arrays[i].shape[0] = kept;
+  free(seen);
+}
+
+void table_drop_ids(archive *table) {
+  array *ids = &table->arrays[--table->count];
+  free(ids->name);
+  free(ids->data);
 }
 
 archive table_join(const table_layout *layout, archive *parts, size_t count) {
@@ -258,5 +301,6 @@ archive table_join(const table_layout *layout, archive *parts, size_t count) {
     archive_destroy(&parts[i]);
   }
   order_outputs(&table, first_output);
+  drop_repeated_rows(&table);
   return table;
 }

@@ -15,8 +15,11 @@ typedef struct {
 /* From the listed records among some bytes of the journal. */
 archive table_of_records(const table_layout *layout, byte_reader records);
 /* The rows of all parts in turn, and the columns of all in the order of the layout, with the
- * outputs by name. An output that a part lacks is NAN there. Destroys the parts. */
+ * outputs by name. An output that a part lacks is NAN there, and an evaluation that was run twice
+ * keeps its first row. Destroys the parts. */
 archive table_join(const table_layout *layout, archive *parts, size_t count);
+/* Takes from a joined table the column that only joining needs. */
+void table_drop_ids(archive *table);
 size_t table_rows(const archive *table);
 size_t table_bytes(const archive *table);
 /* A column's name as users see it, for the caller to free. */

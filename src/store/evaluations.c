@@ -13,11 +13,35 @@
 #define ENDING ".h5"
 #define FOLDED "last_journal_file"
 
+/* A save rewrites the last file, which takes some milliseconds at this size. */
 enum { FULL_BYTES = 2000000 };
 
 static int64_t folded_in(const archive *part) {
   const char *text = archive_text(part, FOLDED);
   return text ? strtoll(text, NULL, 10) : 0;
+}
+
+static void set_folded(archive *contents, int64_t folded) {
+  char *number = text_format("%" PRId64, folded);
+  archive_set_text(contents, FOLDED, number);
+  free(number);
+}
+
+static bool has_gap(const int64_t *numbers, size_t count) {
+  return count && numbers[count - 1] != (int64_t)count;
+}
+
+/* Whether the journal still has each file after `folded`, up to `reached`. */
+static bool journal_has(const char *run_folder, int64_t folded, int64_t reached) {
+  char *folder = path_join(run_folder, JOURNAL_FOLDER);
+  bool has = true;
+  for (int64_t number = reached; has && number > folded; number--) {
+    char *path = path_numbered(folder, number, JOURNAL_ENDING);
+    has = path_exists(path);
+    free(path);
+  }
+  free(folder);
+  return has;
 }
 
 static bool read_part(const char *folder, int64_t number, archive *part, error *err) {
@@ -43,20 +67,30 @@ static bool set_aside(const char *folder, int64_t number, error *err) {
   return ok;
 }
 
-bool evaluations_open(evaluation_files *self, const char *run_folder, error *err) {
-  *self = (evaluation_files){path_join(run_folder, EVALUATIONS_FOLDER), 1};
+bool evaluations_open(evaluation_files *self, const char *run_folder, const archive *checkpoint,
+                      error *err) {
+  *self = (evaluation_files){path_join(run_folder, EVALUATIONS_FOLDER), 1,
+                             .reached = checkpoint ? folded_in(checkpoint) : 0};
   int64_t *numbers;
   size_t count;
   bool ok = folder_numbers(self->folder, ENDING, &numbers, &count, err);
-  for (archive last; ok && count--;) {
-    if (read_part(self->folder, numbers[count], &last, err)) {
+  for (archive last; ok && count; count--) {
+    if (read_part(self->folder, numbers[count - 1], &last, err)) {
       self->has_rows = table_bytes(&last) < FULL_BYTES;
-      self->number = numbers[count] + !self->has_rows;
+      self->number = numbers[count - 1] + !self->has_rows;
       self->folded = folded_in(&last);
       archive_destroy(&last);
       break;
     }
-    ok = err->status == STATUS_FAILED && set_aside(self->folder, numbers[count], err);
+    ok = err->status == STATUS_FAILED && set_aside(self->folder, numbers[count - 1], err);
+  }
+  self->lacks_rows = ok && has_gap(numbers, count);
+  if (ok && !journal_has(run_folder, self->folded, self->reached)) {
+    self->lacks_rows = true;
+    self->number += 1 + self->has_rows; /* the gap is the lasting sign of it */
+    self->has_rows = false;
+  } else if (ok && self->folded < self->reached) {
+    console_note("%s has lost rows, which are taken from the journal again", self->folder);
   }
   free(numbers);
   return ok;
@@ -66,11 +100,15 @@ void evaluations_close(evaluation_files *self) {
   free(self->folder);
 }
 
+void evaluations_save(const evaluation_files *self, archive *checkpoint) {
+  set_folded(checkpoint, self->folded > self->reached ? self->folded : self->reached);
+}
+
 static bool write_part(const evaluation_files *self, archive *table, int64_t folded, error *err) {
   char *path = path_numbered(self->folder, self->number, ENDING),
        *draft = text_format("%s.new", path);
-  char *number = text_format("%" PRId64, folded), *parent = path_folder(self->folder);
-  archive_set_text(table, FOLDED, number);
+  char *parent = path_folder(self->folder);
+  set_folded(table, folded);
   unlink(draft);
   bool is_new = mkdir(self->folder, 0777) == 0;
   bool ok = (is_new || errno == EEXIST ||
@@ -81,7 +119,6 @@ static bool write_part(const evaluation_files *self, archive *table, int64_t fol
     unlink(draft);
   free(path);
   free(draft);
-  free(number);
   free(parent);
   return ok;
 }
@@ -125,6 +162,7 @@ typedef struct {
   archive *parts;
   size_t count;
   int64_t folded;
+  bool has_gap;
 } reading;
 
 static bool read_folded(reading *self, const char *run_folder, error *err) {
@@ -137,6 +175,7 @@ static bool read_folded(reading *self, const char *run_folder, error *err) {
     if ((ok = read_part(folder, numbers[i], part, err)))
       self->folded = folded_in(part);
   }
+  self->has_gap = ok && has_gap(numbers, count);
   free(numbers);
   free(folder);
   return ok;
@@ -149,9 +188,10 @@ static table_layout layout_of(const stored_run *source) {
                         stored_run_field(source, "history", "loss") ? "loss" : "reward"};
 }
 
-/* The journal comes first: a file that has gone from it by then is in HDF5 by then. */
-bool evaluations_read(const char *run_folder, const stored_run *source, archive *table,
-                      error *err) {
+/* The journal is read first. A running trainer removes a file from it only after folding that, so
+ * no row can slip between the two readings. */
+bool evaluations_read(const stored_run *source, archive *table, bool *lacks_rows, error *err) {
+  const char *run_folder = source->folder;
   table_layout layout = layout_of(source);
   char *folder = path_join(run_folder, JOURNAL_FOLDER);
   int64_t *numbers;
@@ -173,6 +213,8 @@ bool evaluations_read(const char *run_folder, const stored_run *source, archive 
     else
       archive_destroy(&recent[i]);
   *table = table_join(&layout, all.parts, all.count);
+  table_drop_ids(table);
+  *lacks_rows = all.has_gap || !journal_has(run_folder, all.folded, folded_in(&source->contents));
   free(all.parts);
   free(recent);
   free(numbers);

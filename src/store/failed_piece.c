@@ -32,8 +32,11 @@ static void bind_bytes(archive *store, const char *name, const void *bytes, size
 }
 
 static void bind_shape(archive *store, trial *work, int64_t *rows) {
-  size_t words = sizeof work->rule / sizeof(int64_t);
-  archive_bind(store, "rule", DSML_I64, 1, &words, &work->rule);
+  trial_rule *rule = &work->rule;
+  archive_integer(store, "rule/key", (int64_t *)&rule->key);
+  ARCHIVE_MEMBERS(store, "rule", MEMBER(rule, lead_steps), MEMBER(rule, scores),
+                  MEMBER(rule, shared_noise), MEMBER(rule, row_field), MEMBER(rule, first_row),
+                  MEMBER(rule, first_column));
   archive_integer(store, "rows", rows);
 }
 

@@ -1,5 +1,6 @@
 #include "store/journal.h"
 
+#include "base/console.h"
 #include "base/text.h"
 #include "format/folder.h"
 
@@ -54,6 +55,9 @@ bool journal_open(journal *self, const char *run_folder, int64_t used, error *er
   int64_t *numbers;
   size_t count;
   bool ok = folder_numbers(self->folder, JOURNAL_ENDING, &numbers, &count, err);
+  if (ok && used > (count ? numbers[count - 1] : 0))
+    console_note("%s has lost files, so work that had ended since the checkpoint is done again",
+                 self->folder);
   for (size_t i = 0; ok && i < count; i++)
     ok = survey(self, numbers[i], err);
   free(numbers);
@@ -129,8 +133,7 @@ bool journal_end_file(journal *self, error *err) {
   return ok;
 }
 
-/* A round may be asked for again under the same number, so only earlier ones are passed for good.
- */
+/* The run may ask for round `first` again, so `unread` moves past earlier rounds only. */
 static void visit_rounds(journal_file *file, int64_t first, int64_t last, record_visitor *visit,
                          void *context) {
   byte_reader reader = file->unread;
@@ -163,8 +166,7 @@ void journal_drop(journal *self, int64_t round, int64_t folded) {
   size_t kept = 0;
   for (size_t i = 0; i < self->count; i++) {
     journal_file file = self->files[i];
-    bool is_open = self->size && i + 1 == self->count;
-    if (is_open || file.last_round >= round || (file.lists && file.number > folded)) {
+    if (i + 1 == self->count || file.last_round >= round || (file.lists && file.number > folded)) {
       self->files[kept++] = file;
       continue;
     }

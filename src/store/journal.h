@@ -9,7 +9,7 @@ typedef struct {
   int64_t number, first_round, last_round;
   bool lists;      /* whether any of its records is listed */
   bool is_earlier; /* of another start, so that it may hold work to recall */
-  char *bytes;     /* while it does */
+  char *bytes;     /* all of it, while it is being recalled */
   byte_reader unread;
 } journal_file;
 
@@ -25,7 +25,7 @@ typedef struct {
   bool unsynced, is_new;
 } journal;
 
-/* New files get numbers above `used`. */
+/* `used` is the number of a file that is known to have existed, or 0. */
 bool journal_open(journal *self, const char *run_folder, int64_t used, error *err);
 void journal_close(journal *self);
 
@@ -41,8 +41,8 @@ typedef void record_visitor(void *context, const record *found);
  * from one call to the next. */
 bool journal_recall(journal *self, int64_t first, int64_t last, record_visitor *visit,
                     void *context, error *err);
-/* Removes the closed files that end before a round, unless they list evaluations and their number
- * is above `folded`. */
+/* Removes the files that end before a round, unless they list evaluations and their number is above
+ * `folded`. The newest always stays, so that its absence shows a loss. */
 void journal_drop(journal *self, int64_t round, int64_t folded);
 
 /* The whole of a file, for the caller to free; NULL on failure. */

@@ -18,7 +18,8 @@
 #define NOTE_FILE "run.note"
 #define NOTE_FORMAT "format_version"
 
-/* New memory for the files' cache is several times as slow as that of files just removed. */
+/* Unneeded files are removed once this much is new. The kernel then reuses their cache pages, which
+ * makes writing several times as fast. */
 static const double most_fresh_bytes = 30e6;
 enum { MOST_FRESH = 256 };
 
@@ -31,7 +32,7 @@ static kept_state *entry_of(kept_states *self, uint64_t name) {
   return added;
 }
 
-/* For the caller to free. */
+/* The names of all the states that an archive refers to, for the caller to free. */
 static uint64_t *names_in(const archive *contents, size_t *count) {
   uint64_t *names = NULL;
   *count = 0;
@@ -104,6 +105,7 @@ static bool check_files(kept_states *self, const archive *stored, bool is_checkp
   return ok;
 }
 
+/* If the note is whole and later than the checkpoint, its arrays replace those of `stored`. */
 static bool take_note(kept_states *self, archive *stored, const char *path) {
   state_file note;
   error unused;
@@ -134,7 +136,7 @@ static bool resume(kept_states *self, archive *stored, const char *note, bool *i
                    error *err) {
   error cause;
   if (!archive_find(stored, ANSWER_GROUP NAME_FIELD))
-    return true; /* another job's, which loading says */
+    return true; /* it is of another job, which is reported later */
   if (!check_files(self, stored, true, &cause))
     return FAIL(err, STATUS_FAILED,
                 "%s, and the run cannot go on without that state. Its answer is in the checkpoint, "
@@ -153,7 +155,7 @@ static bool begin(const job *source, const char *note, error *err) {
   return false;
 }
 
-/* Drafts are what a kill has left. */
+/* Lists the states that are there, and removes the drafts that a kill has left. */
 static void list_files(kept_states *self, int64_t round) {
   DIR *listing = opendir(self->system->states_folder);
   for (const struct dirent *found; listing && (found = readdir(listing));) {

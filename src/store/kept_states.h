@@ -10,7 +10,7 @@
 
 typedef struct {
   uint64_t name;
-  int64_t round;   /* that made it last */
+  int64_t round;   /* the latest that made or needed it */
   int checkpoints; /* a bit for each of the last two that names it, the newest lowest */
 } kept_state;
 
@@ -18,8 +18,9 @@ typedef struct {
 typedef struct {
   const simulator *system;
   kept_state *items;
-  size_t count, fresh; /* the latter have been made since files were last removed */
-  size_t file_bytes;   /* the answer's, at the last checkpoint */
+  size_t count;
+  size_t fresh;      /* how many have been made since files were last removed */
+  size_t file_bytes; /* the answer's, at the last checkpoint */
   state_file answer;
 } kept_states;
 

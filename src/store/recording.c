@@ -6,8 +6,9 @@
 #include "format/folder.h"
 #include "schedule/grain.h"
 
+/* Half of the second that the manual promises. */
 static const double sync_seconds = 0.5;
-/* A file is folded in memory. */
+/* A file is folded in memory, so a larger one is ended without waiting for a save. */
 enum { LARGEST_JOURNAL_FILE = 4000000 };
 
 static bool move_old_aside(const char *folder, error *err) {
@@ -34,7 +35,7 @@ static bool append_entry(recording *self, error *err) {
   return ok && (self->journal.size < LARGEST_JOURNAL_FILE || recording_fold(self, err));
 }
 
-/* A record that is no piece of a trial. */
+/* A record of something other than a piece of work: the job's digest, or the system's report. */
 static bool append_mark(recording *self, uint64_t name, const cell_details *details, error *err) {
   const run_progress *done = &self->run->progress;
   record_begin(&self->entry, (record_heading){done->rounds, done->generations, name}, "");
@@ -53,7 +54,7 @@ static void find_name(void *context, const record *found) {
   search->found |= found->heading->name == search->name;
 }
 
-/* Such a journal opens with its job's digest, since it may be all that is kept of the run. */
+/* A journal of arrivals can be replayed without a checkpoint, so it opens with its job's digest. */
 static bool open_arrivals(recording *self, bool resumed, error *err) {
   const run *source = self->run;
   self->arrivals = source->progress.rounds;
@@ -71,16 +72,21 @@ static bool open_arrivals(recording *self, bool resumed, error *err) {
 }
 
 bool recording_open(recording *self, run *source, const folder_lock *lock, kept_states *states,
-                    bool resumed, error *err) {
+                    const archive *checkpoint, error *err) {
   const simulator *system = source->job->system;
   *self = (recording){source, lock, .states = states, .saved_round = source->progress.rounds};
   bool replays = run_has_slots(source) && folder_has(lock->folder, JOURNAL_FOLDER);
-  if (!resumed && !replays && !move_old_aside(lock->folder, err))
+  if (!checkpoint && !replays && !move_old_aside(lock->folder, err))
     return false;
   best_folder_open(&self->best, lock->folder, simulator_score_name(system), simulator_sign(system));
-  return evaluations_open(&self->evaluations, lock->folder, err) &&
-         journal_open(&self->journal, lock->folder, self->evaluations.folded, err) &&
-         (!run_has_slots(source) || open_arrivals(self, resumed, err));
+  evaluation_files *list = &self->evaluations;
+  if (!evaluations_open(list, lock->folder, checkpoint, err))
+    return false;
+  if (list->lacks_rows)
+    options_warn(&source->job->options, ROWS_ARE_LOST);
+  int64_t used = list->folded > list->reached ? list->folded : list->reached;
+  return journal_open(&self->journal, lock->folder, used, err) &&
+         (!run_has_slots(source) || open_arrivals(self, checkpoint, err));
 }
 
 void recording_close(recording *self) {
@@ -104,7 +110,8 @@ bool recording_recall(recording *self, const round_part **missing, size_t *count
   *count = pending->round.count;
   if (pending->number > self->journal.last_earlier_round)
     return true;
-  /* Slots go on arriving during a check, and its records take the latest number. */
+  /* Slots go on arriving while the target is checked, and the check's records have the number of
+   * the latest arrival. */
   int64_t last = pending->number + (int64_t)self->run->slots.round.count;
   if (!journal_recall(&self->journal, pending->number, last, recall_piece, self, err))
     return false;
@@ -166,7 +173,8 @@ static bool meets_constraints(const constraint_list *limits, const cell_details 
   return true;
 }
 
-/* Before the journal has the piece: if a kill comes between, it runs again and is no better. */
+/* This precedes the piece's record. After a kill between the two the piece runs again, and its
+ * equal score leaves the folder as it is. */
 static bool offer_folder(recording *self, const pending_round *pending, finished_piece done,
                          error *err) {
   const piece *work = done.piece;

@@ -36,7 +36,7 @@ typedef struct {
 /* A folder without a checkpoint begins a new run, so what it holds of an old one is moved aside.
  * But a run with slots replays the journal that it finds, and refuses another job's. */
 bool recording_open(recording *self, run *source, const folder_lock *lock, kept_states *states,
-                    bool resumed, error *err);
+                    const archive *checkpoint, error *err);
 void recording_close(recording *self);
 
 /* Answers what it can of the run's pending round. *missing is the rest, or NULL for all of it. */
@@ -53,7 +53,7 @@ json_t *recording_report(recording *self, bool *by_system, error *err);
 bool recording_keep_up(recording *self, double now, error *err);
 /* Brings the HDF5 files up to date. */
 bool recording_fold(recording *self, error *err);
-/* After a checkpoint. What the one before needs is kept, in case this one is damaged. */
+/* After a checkpoint: removes the journal's files that neither it nor the one before needs. */
 void recording_drop_saved(recording *self);
 
 #endif

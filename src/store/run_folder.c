@@ -42,7 +42,8 @@ bool run_folder_open(run_folder *self, run *source, const char *path, error *err
                         err) &&
        (!self->resumed || (upgrade(&stored, path, err) && same_job(keys, &stored, path, err) &&
                            load(self, source, &stored, err))) &&
-       recording_open(&self->recording, source, &self->lock, &self->states, self->resumed, err);
+       recording_open(&self->recording, source, &self->lock, &self->states,
+                      self->resumed ? &stored : NULL, err);
   archive_destroy(&stored);
   /* The file becomes the spare at the next save, and needs all of the journal that is there. */
   if (is_upgraded)
@@ -67,6 +68,7 @@ static bool write_checkpoint(run_folder *self, double seconds, const rank_usage 
   archive_real(&contents, "timing/seconds", &seconds);
   archive_reals(&contents, "timing/rank_busy_seconds", usage->busy_seconds, ranks);
   archive_bind(&contents, "timing/rank_cost", DSML_I64, 1, &ranks, usage->cost);
+  evaluations_save(&self->recording.evaluations, &contents);
   timeline_save(&usage->timeline, &contents);
   bool ok = lock_check(&self->lock, err) && kept_states_attach(&self->states, &contents, err) &&
             checkpoint_write(self->lock.folder, &contents, err);
@@ -78,9 +80,11 @@ static bool write_checkpoint(run_folder *self, double seconds, const rank_usage 
 
 bool run_folder_save(run_folder *self, double seconds, const rank_usage *usage, error *err) {
   bool is_due = run_needs_saving(self->recording.run);
-  bool ok = recording_keep_up(&self->recording, INFINITY, err) &&
-            (!is_due || write_checkpoint(self, seconds, usage, err)) &&
-            recording_fold(&self->recording, err);
+  bool is_folded =
+      recording_keep_up(&self->recording, INFINITY, err) && recording_fold(&self->recording, err);
+  /* The checkpoint is worth writing even if the evaluations could not be. */
+  bool ok = (!is_due || write_checkpoint(self, seconds, usage, is_folded ? err : &(error){0})) &&
+            is_folded;
   if (ok && is_due)
     recording_drop_saved(&self->recording);
   return ok;

@@ -5,9 +5,14 @@
 #include "base/text.h"
 #include "summary/status.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* More values than fill a screen are left to summary.json. */
+enum { MOST_SHOWN = 50 };
+enum { SCORE_DIGITS = 7, INTERVAL_DIGITS = 3 };
 
 /* The answer under the user's names. */
 static json_t *named_parameters(const job *source, const void *answer) {
@@ -112,14 +117,15 @@ void summary_warn(const json_t *summary) {
     console_warn(json_string_value(json_array_get(warnings, i)));
 }
 
-/* Seven digits, or as many as it takes to show a change of `least`. */
-static int digits_for(double value, double least) {
-  return (int)fmin(fmax(floor(log10(fabs(value))) - floor(log10(least)) + 1, 7), 17);
+/* The significant digits that show a change of `least`, but no fewer than `fewest`. */
+static int digits_for(double value, double least, int fewest) {
+  return (int)fmin(fmax(floor(log10(fabs(value))) - floor(log10(least)) + 1, fewest),
+                   DBL_DECIMAL_DIG);
 }
 
-/* A score or a metric, which may be a small change on a large offset. */
+/* A score or a metric may be a small change on a large offset, so it gets four decimals. */
 static int usual_digits(double value) {
-  return (int)fmin(digits_for(value, 1e-4), 15);
+  return (int)fmin(digits_for(value, 1e-4, SCORE_DIGITS), DBL_DIG);
 }
 
 static void say_each(json_t *object, const json_t *errors, bool in_full) {
@@ -149,8 +155,7 @@ static void say_posterior(const json_t *summary) {
   json_object_foreach(json_object_get(summary, "intervals"), name, own) {
     double median = number_in(own, "median"), lower = number_in(own, "lower"),
            upper = number_in(own, "upper");
-    int digits =
-        (int)fmin(fmax(floor(log10(fabs(median))) - floor(log10(upper - lower)) + 3, 3), 17);
+    int digits = digits_for(median, (upper - lower) / 100, INTERVAL_DIGITS);
     if (lower == upper)
       console_say("  %s = %s", name, real_text(median).text);
     else
@@ -166,8 +171,9 @@ static void say_posterior(const json_t *summary) {
 void summary_say(const json_t *summary, const run *source) {
   const estimate *score = &source->measurement.result;
   const char *name = simulator_score_name(source->job->system);
-  int digits = score->standard_error > 0 ? digits_for(score->mean, score->standard_error / 10)
-                                         : usual_digits(score->mean);
+  int digits = score->standard_error > 0
+                   ? digits_for(score->mean, score->standard_error / 10, SCORE_DIGITS)
+                   : usual_digits(score->mean);
   console_say("Run %s (%s) after %" PRId64 " generations, cost %.4g, %s", stop_state(source->stop),
               stop_name(source->stop), source->progress.generations, run_cost(source),
               duration_text(json_real_value(json_object_get(summary, "seconds"))).text);
@@ -185,10 +191,10 @@ void summary_say(const json_t *summary, const run *source) {
                 score->mean, score->standard_error, score->samples);
   if (json_object_size(json_object_get(summary, "intervals")))
     say_posterior(summary);
-  else if (json_object_size(json_object_get(summary, "parameters")) <= 50)
+  else if (json_object_size(json_object_get(summary, "parameters")) <= MOST_SHOWN)
     say_each(json_object_get(summary, "parameters"), json_object_get(summary, "standard_errors"),
              true);
-  if (json_object_size(json_object_get(summary, "outputs")) <= 50)
+  if (json_object_size(json_object_get(summary, "outputs")) <= MOST_SHOWN)
     say_each(json_object_get(summary, "outputs"), NULL, false);
   say_each(json_object_get(summary, "metrics"), NULL, false);
 }

@@ -5,12 +5,15 @@
 
 #include <stdlib.h>
 
+/* With this fraction of their time at work, the ranks leave little to gain. */
+static const double fully_busy = 0.85;
+
 static char *what_held_back(const rank_usage *usage, double seconds, double busy) {
   double in_rounds = usage->idle_seconds + usage->busy_seconds[0];
   double coordinating = seconds - in_rounds;
   double sharing = in_rounds - usage->unshared_seconds;
   double useful = usage->shared_cost / fmax(usage->critical_cost, 1);
-  if (busy >= 0.85)
+  if (busy >= fully_busy)
     return text_copy("nothing");
   if (usage->ranks > 1 && usage->unshared_seconds > sharing && !usage->has_lent)
     return text_copy("rounds too short to share; one rank would do");

@@ -1,6 +1,7 @@
 """The record of evaluations as users get it: columns, outputs, costs and the best folder."""
 
 import json
+import shutil
 
 import h5py
 import numpy as np
@@ -283,3 +284,43 @@ def test_the_best_folder_is_the_answers(new_run, tmp_path, ranks, score):
             == run.summary["loss"]
         )
     assert {path.name for path in run.folder.glob(".*")} == {".lock"}
+
+
+def test_a_list_that_has_lost_rows_says_so_everywhere(new_run, tmp_path):
+    run = new_run(costly_job(tmp_path, "python", 0))
+    run.train("checkpoint.every=0s")
+    shutil.rmtree(run.folder / "evaluations")
+    assert "is incomplete" in run.train("--quiet").stderr
+    assert "is incomplete" in run.summary["warnings"][0]
+    assert "is incomplete" in execute(DSML, "export", run.folder, "--evaluations").stderr
+    with pytest.warns(UserWarning, match="is incomplete"):
+        assert len(loaded(run)) < run.summary["cost"]
+    shutil.rmtree(run.folder / "journal")
+    assert "journal has lost files" in run.train().stderr
+
+
+def test_an_export_of_names_like_formulas_starts_another_run(new_run, tmp_path):
+    (tmp_path / "model.py").write_text("def loss(**p):\n    return p['=1+1'] + len(p['@k'])")
+    job = """[system]\npython = "model.py"\n[cns]\n[stop]\ncost = 20\n[parameters]
+        "=1+1" = { kind = "integer", lower = 0, upper = 2 }\n"@k" = { choices = ["=a", "'=a"] }"""
+    first, second = new_run(job), new_run(job)
+    first.train()
+    execute(DSML, "export", first.folder, "--evaluations", "-o", tmp_path / "tried.csv")
+    second.train("start.evaluations=tried.csv")
+    assert second.summary["parameters"] == first.summary["parameters"] == {"=1+1": 0, "@k": "=a"}
+    assert second.summary["cost"] < first.summary["cost"]
+
+
+def test_a_job_whose_defaults_pass_the_limit_on_keys_is_resumed_and_exported(new_run):
+    names = "".join(f"p{i} = {{ start = 1 }}\n" for i in range(3400))
+    run = new_run(f'[system]\nname = "sphere"\n[cns]\n[parameters]\n{names}')
+    run.train("stop.generations=1")
+    run.train("stop.generations=2")
+    assert len(execute(DSML, "export", run.folder).stdout.splitlines()) == 1 + 3400
+
+
+def test_a_job_that_could_not_be_read_back_is_refused_at_once(new_run, tmp_path):
+    (tmp_path / "model.py").write_text("def loss(x):\n    return x @ x")
+    run = new_run('[system]\npython = "model.py"\ndimension = 1\n[cns]\n[stop]\ncost = 5')
+    assert "UTF-8" in run.train("cns.shaping=\udcff", status=2).stderr
+    assert not run.checkpoint.exists()

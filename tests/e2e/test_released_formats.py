@@ -48,7 +48,7 @@ GOALS = {
     "mixture-zscore": (5000, 0.7),  # 0
     "mujoco": (2e4, 0.55),
     "named-feasible": (1500, 1.4),  # 1.5
-    "noisy-command": (80, -2.5),  # 0.05
+    "noisy-command": (150, -1.5),  # 0.05
     "noted-states": (6000, 0.1),  # 0
     "off-python": (2000, 10),
     "plastic-rnn": (5e4, 0.8),  # 1

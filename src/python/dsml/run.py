@@ -96,6 +96,7 @@ def _read_checkpoint(path: Path) -> tuple[dict[str, Any], Columns]:
                     f"and this package reads up to {FORMAT_VERSION}"
                 )
             file.visititems(keep)
+            attributes["path"] = path.absolute()
     except PermissionError as cause:
         raise RunError(f"{path}: {cause.strerror}") from cause
     except (OSError, KeyError, RuntimeError, ValueError, OverflowError) as cause:
@@ -172,6 +173,7 @@ class Run:
             if not self.running:
                 self.summary = read_json(self.path / "summary.json")
 
+        self._checkpoint: Path | None = attributes.get("path")
         self._point_field = attributes.get("point_field")
         self.job_text: str = attributes.get("job", "")
         try:
@@ -252,7 +254,7 @@ class Run:
     def _layout(self) -> Layout:
         point = self.state.get(self._point_field or "")
         dimension = 0 if point is None else point.size
-        return Layout(self.job.get("parameters", {}), dimension, self.score_name)
+        return Layout(self.job.get("parameters", {}), dimension)
 
     @property
     def point_headings(self) -> list[str]:
@@ -279,11 +281,11 @@ class Run:
     @_rereading
     def evaluations(self) -> Columns:
         """Every evaluation that has ended by now, be the run going, killed or over."""
+        if not self._checkpoint:
+            return {}
         try:
-            columns = read_evaluations(
-                self.path if self.path.is_dir() else self.path.parent, self._layout
-            )
-        except (OSError, KeyError, RuntimeError, ValueError) as cause:
+            columns = read_evaluations(self._checkpoint, self._layout)
+        except (OSError, KeyError, ValueError) as cause:
             raise RunError(f"{self.path}: cannot read its evaluations: {cause}") from cause
         return columns if len(columns["generation"]) or self.settings.get("run.evaluations") else {}
 
