@@ -52,12 +52,14 @@ declaration *options_declare(options *self, const char *key, char *accepts, cons
   if (found)
     self->used[found - self->given->items] = true;
   declaration *entry = NULL;
+  uint32_t hash = key_hash(key);
   for (size_t i = 0; i < self->count && !entry; i++)
-    if (strcmp(self->declared[i].key, key) == 0)
+    if (self->declared[i].hash == hash && strcmp(self->declared[i].key, key) == 0)
       declaration_destroy(entry = &self->declared[i]);
   if (!entry)
     entry = APPEND(self->declared, self->count);
-  *entry = (declaration){.key = text_copy(key), .help = text_copy(help), .given = found};
+  *entry =
+      (declaration){.key = text_copy(key), .help = text_copy(help), .given = found, .hash = hash};
   entry->accepts = accepts;
   return entry;
 }
@@ -147,8 +149,8 @@ static const char *last_part(const char *key) {
   return dot ? dot + 1 : key;
 }
 
-/* The declared key or table nearest to `key`. The right word in the wrong table is very near, and
- * so is part of a word. */
+/* The declared key or table nearest to `key`, in half edits. The right word in the wrong table
+ * counts as 3, which is between one slip and two, and part of a word as 5. */
 static const char *nearest(options *self, const char *key, bool is_table) {
   const char *best = NULL;
   size_t least = SIZE_MAX;

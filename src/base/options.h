@@ -12,6 +12,7 @@ typedef struct {
   char *resolved; /* as TOML; NULL if the key has no value */
   char *file;     /* absolute, if the key names a file */
   bool given;
+  uint32_t hash; /* of the key */
 } declaration;
 
 typedef struct {

@@ -107,6 +107,14 @@ void key_append(char **text, const char *key, size_t length) {
   free(parts);
 }
 
+/* Bernstein's hash. The mask clears the bit that tells the cases apart in ASCII. */
+uint32_t key_hash(const char *key) {
+  uint32_t hash = 0;
+  for (; *key; key++)
+    hash = 33 * hash + ((unsigned char)*key & ~0x20U);
+  return hash;
+}
+
 const char *key_within(const char *key, const char *table) {
   size_t length = strlen(table);
   return strncasecmp(key, table, length) == 0 && key[length] == '.' ? key + length + 1 : NULL;
@@ -126,7 +134,8 @@ void settings_destroy(setting_list *self) {
 }
 
 void settings_add(setting_list *self, const char *key, const char *origin, setting_value content) {
-  *APPEND(self->items, self->count) = (setting){text_copy(key), text_copy(origin), content};
+  *APPEND(self->items, self->count) =
+      (setting){text_copy(key), text_copy(origin), content, .hash = key_hash(key)};
 }
 
 void settings_override(setting_list *self, const char *key, const char *origin,
@@ -167,8 +176,9 @@ static bool is_in_other_table(const setting_list *self, const char *key, const c
 
 setting *settings_find(const setting_list *self, const char *key) {
   setting *found = NULL;
+  uint32_t hash = key_hash(key);
   for (size_t i = 0; i < self->count; i++) {
-    if (strcasecmp(self->items[i].key, key) != 0)
+    if (self->items[i].hash != hash || strcasecmp(self->items[i].key, key) != 0)
       continue;
     if (strcmp(self->items[i].key, key) == 0)
       return &self->items[i];

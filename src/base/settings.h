@@ -30,6 +30,7 @@ typedef struct {
   setting_value value;
   bool has_quoted_dot; /* whether the key's last dot is within a name, as in "soil.k" = 1 */
   bool replaces_table; /* whether an override put this value in a table's place */
+  uint32_t hash;       /* of the key */
 } setting;
 
 typedef struct {
@@ -49,6 +50,9 @@ bool value_is(const setting_value *self, const char *text);
 double value_bound(const setting_value *self, double inward);
 /* Extends *text with a dotted key as TOML, quoting the parts that need it. */
 void key_append(char **text, const char *key, size_t length);
+/* Blind to case. A job may have thousands of keys that begin alike, so searches compare this first.
+ */
+uint32_t key_hash(const char *key);
 /* What follows "TABLE." in `key`, blind to case; NULL if the key is not within that table. */
 const char *key_within(const char *key, const char *table);
 

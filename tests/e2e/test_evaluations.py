@@ -312,11 +312,12 @@ def test_an_export_of_names_like_formulas_starts_another_run(new_run, tmp_path):
 
 
 def test_a_job_whose_defaults_pass_the_limit_on_keys_is_resumed_and_exported(new_run):
-    names = "".join(f"p{i} = {{ start = 1 }}\n" for i in range(3400))
+    keys = "start = 1, spread = 1, lower = 0, upper = 9, step = 0.5"
+    names = "".join(f"p{i} = {{ {keys} }}\n" for i in range(1450))
     run = new_run(f'[system]\nname = "sphere"\n[cns]\n[parameters]\n{names}')
     run.train("stop.generations=1")
     run.train("stop.generations=2")
-    assert len(execute(DSML, "export", run.folder).stdout.splitlines()) == 1 + 3400
+    assert len(execute(DSML, "export", run.folder).stdout.splitlines()) == 1 + 1450
 
 
 def test_a_job_that_could_not_be_read_back_is_refused_at_once(new_run, tmp_path):
