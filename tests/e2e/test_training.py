@@ -22,7 +22,7 @@ PROBE = f'[system]\nlibrary = "{PLUGINS}/probe.so"\n[dsml]\nmu = 1\ntau = 2\n'
 def test_help_version_and_usage():
     for program in (TRAIN, DSML):
         assert "Usage:" in execute(program, "--help").stdout
-        assert execute(program, "--version").stdout.startswith(program.name + " 1.")
+        assert execute(program, "--version").stdout.startswith(program.name + " 2.")
         assert "--help" in execute(program, "--nonsense", status=2).stderr
         assert "--help" in execute(program, status=2).stderr
 
