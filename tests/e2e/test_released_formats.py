@@ -178,6 +178,18 @@ def test_a_retired_tuner_may_give_way_to_rdsa(tmp_path, case):
     assert_history_begins_with(before, dsml.load(run.folder))
 
 
+def test_choices_that_were_stored_without_their_types_go_on(tmp_path):
+    run = copy_of("states-1", tmp_path)
+    real = "parameters.sign.choices=[-1.0, 1.0]"
+    assert "was [-1, 1]" in run.train(real, status=2).stderr
+    with h5py.File(run.checkpoint, "r+") as file:
+        job = file.attrs["job"]
+        old = (job if isinstance(job, bytes) else job.encode()).replace(b"typed = true\n", b"")
+        file.attrs.create("job", old, dtype=h5py.string_dtype(length=len(old) + 1))
+    run.train(real)
+    assert repr(run.summary["parameters"]["sign"]) in ("-1.0", "1.0")
+
+
 def test_a_stored_sweep_goes_on(tmp_path):
     run = copy_of("sweep", tmp_path)
     before = {member.name: member for member in dsml.load(run.folder)}

@@ -143,6 +143,13 @@ def test_only_resuming_and_model_unpickle(model_run, tmp_path):
     assert marker.exists()
 
 
+def test_replay_says_that_it_unpickles(model_run):
+    run = model_run(LEARNER.replace("self.age += 1", "self.age += 1; assert self.age < 9"), JOB)
+    run.train(status=1)
+    errors = execute(DSML, "replay", run.folder, status=1).stderr
+    assert errors.index("unpickles") < errors.index("AssertionError")
+
+
 def test_init_is_called_once_and_a_run_can_start_from_another(model_run, tmp_path):
     noting = f"open('{tmp_path}/made', 'a').write('x')\n        self.head ="
     first = model_run(LEARNER.replace("self.head =", noting), JOB)
