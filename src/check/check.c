@@ -82,6 +82,8 @@ static bool blame_hidden_state(checker *self, difference found) {
 #define RANDOMNESS "own randomness"
 #define OWN_RANDOMNESS_REMEDY                                                                      \
   "Draw from dsml's generator alone, or seed yours from it in every call"
+#define PROCESSES_DIFFER                                                                           \
+  "two processes gave different results from one seed. " OWN_RANDOMNESS_REMEDY
 
 static bool check_repeats(checker *self, error *err) {
   difference found;
@@ -91,8 +93,7 @@ static bool check_repeats(checker *self, error *err) {
     return false;
   self->repeats = !found.what;
   if (rollouts_digest(&self->tests, &self->first) != self->other_digest)
-    say(self, FAULT, RANDOMNESS,
-        "two processes gave different results from one seed. " OWN_RANDOMNESS_REMEDY);
+    say(self, FAULT, RANDOMNESS, PROCESSES_DIFFER);
   else if (found.what && library_draws() != undisturbed)
     say(self, FAULT, RANDOMNESS, "the model calls rand, random or drand48. " OWN_RANDOMNESS_REMEDY);
   else if (say(self, PASSED, RANDOMNESS, "two processes agree") && found.what)
@@ -301,21 +302,27 @@ bool check_system(job *source, int64_t steps, uint64_t digest, error *err) {
 /* Training's checks run each rollout about PASSES times, and aim to end within check_seconds. They
  * are left out if the shortest rollout, of two steps and a score, passes most_rollout_seconds. */
 enum { PASSES = 4, SHORTEST_ROLLOUT = 3, MOST_TRAINING_STEPS = 8 };
+/* A sound objective pays only for so many points of its round, scored again alone. */
+enum { POINTS_REDONE = 2 };
 static const double check_seconds = 0.5, most_rollout_seconds = 0.25;
+static const double most_start_bytes = 4e6; /* the results take twice as much again */
 
-/* How many of the shortest rollouts a pass has time for; 0 if the checks are not to be run. The
- * built-in systems are checked by the tests, a stateful Python model rehearses its own copies, and
- * a command may be random. */
-static double affordable_rollouts(job *source, const trial_round *round, double seconds_per_cost) {
+/* The built-in systems are checked by the tests, a stateful Python model rehearses its own copies,
+ * and a command or an objective that takes a point at a time may be random. */
+static bool is_worth_checking(const job *source, const trial *widest, double seconds_per_cost) {
   const simulator *system = source->system;
-  if (!round->count || options_has(&source->options, "system.name") || system->opaque ||
-      simulator_keeps_folders(system) || (!system->table.step && system->batch < 2))
-    return 0;
+  if (options_has(&source->options, "system.name") || system->opaque ||
+      simulator_keeps_folders(system))
+    return false;
   /* One lane may take as long as a full call. */
-  size_t lanes = smaller(system->batch, round->trials->rows * larger(round->trials->columns, 1));
-  double cost = system->table.step ? SHORTEST_ROLLOUT : 1;
-  if (seconds_per_cost * (double)lanes * cost > most_rollout_seconds)
-    return 0;
+  size_t lanes = smaller(system->batch, widest->rows * larger(widest->columns, 1));
+  double call_seconds = seconds_per_cost * (double)lanes;
+  return system->table.step ? call_seconds * SHORTEST_ROLLOUT < most_rollout_seconds
+                            : system->batch > 1 && call_seconds < most_rollout_seconds;
+}
+
+/* How many of the shortest rollouts a pass has time for; 0 if the checks are to be left out. */
+static double affordable_rollouts(job *source, const trial_round *round) {
   checker pilot;
   error unused;
   double began = clock_now();
@@ -326,37 +333,47 @@ static double affordable_rollouts(job *source, const trial_round *round, double 
                                               : 0;
 }
 
-/* Rounding would grow without limit over a long future, so only short ones are compared. */
+/* Some of the round's cells ran on other ranks. Rounding would grow without limit over a long
+ * future, so only short ones are compared. */
 static bool check_other_ranks(checker *self, const trial *done, double affordable, error *err) {
-  bool contradict = false;
-  double longest =
-      SHORTEST_ROLLOUT * fmin(affordable / (double)self->tests.rows + 1, 4 * MOST_TRAINING_STEPS);
-  if (self->are_exact && done->columns && trial_longest_cell(done, done->columns - 1) <= longest &&
-      !rollouts_contradict(&self->tests, done, &contradict, err))
+  difference found = {.is_rounding = true};
+  double steps = fmin(affordable / (double)self->tests.rows + 1, PASSES * MOST_TRAINING_STEPS);
+  if (self->are_exact && done->columns &&
+      trial_longest_cell(done, done->columns - 1) <= SHORTEST_ROLLOUT * steps &&
+      !rollouts_redo(self->system, done, self->tests.rows, &found, err))
     return false;
-  return !contradict ||
-         say(self, FAULT, RANDOMNESS,
-             "two processes gave different results from one seed. " OWN_RANDOMNESS_REMEDY);
+  return found.is_rounding || say(self, FAULT, RANDOMNESS, PROCESSES_DIFFER);
 }
 
 bool check_training(job *source, const trial_round *round, bool has_results,
                     double seconds_per_cost, error *err) {
   static bool (*const checks[])(checker *, error *) = {
       check_repeats_in_training, check_lanes, check_advance, check_score_only_reads, check_clones};
-  double affordable = affordable_rollouts(source, round, seconds_per_cost);
+  const simulator *system = source->system;
+  const trial *widest = round->trials;
+  for (size_t i = 1; i < round->count; i++)
+    widest = round->trials[i].rows > widest->rows ? &round->trials[i] : widest;
+  if (!round->count || !is_worth_checking(source, widest, seconds_per_cost))
+    return true;
+  error unused; /* if the model fails, training meets that too, and can name the piece */
+  difference found;
+  if (!system->table.step && has_results &&
+      (widest->rows < 2 || !widest->columns ||
+       !rollouts_redo(system, widest, POINTS_REDONE, &found, &unused) || !found.what))
+    return true;
+  double affordable = affordable_rollouts(source, round);
   if (affordable <= 0)
     return true;
-  size_t rows = larger((size_t)affordable, 2);
-  int64_t steps = (int64_t)fmin(ceil(affordable / DSML_LANE_BLOCK), MOST_TRAINING_STEPS);
+  double rows = fmin(fmax(affordable, 2), ceil(most_start_bytes / (double)system->state_bytes));
+  double steps = fmin(ceil(affordable / DSML_LANE_BLOCK), MOST_TRAINING_STEPS);
   checker self;
-  error unused; /* if the model fails, training meets that too, and can name the piece */
-  bool ok = begin(&self, source, round, rows, steps, &unused);
+  bool ok = begin(&self, source, round, (size_t)rows, (int64_t)steps, &unused);
   self.refusal = err;
   self.most_steps = (int64_t)fmin(PASSES * affordable, MOST_STEPS_TO_DIVERGE);
   for (size_t i = 0; ok && !self.faults && i < COUNT_OF(checks); i++)
     ok = checks[i](&self, &unused);
   if (ok && !self.faults && has_results)
-    check_other_ranks(&self, round->trials, affordable, &unused);
+    check_other_ranks(&self, widest, affordable, &unused);
   end(&self);
   return !self.faults;
 }

@@ -150,18 +150,20 @@ difference rollouts_compare(const rollouts *self, const rollouts_result *a,
   return (difference){what, far_rows < (self->rows < LANE_ROWS ? 1 : LANE_ROWS - DSML_LANE_BLOCK)};
 }
 
-bool rollouts_contradict(const rollouts *self, const trial *done, bool *contradict, error *err) {
-  size_t rows = smaller(self->rows, done->rows);
-  *contradict = false;
-  for (size_t i = 0; i < rows && !*contradict; i++) {
-    rectangle cell = {i * done->rows / rows, 1, done->columns - 1, 1};
-    trial again = trial_part(done, self->job->system, cell);
+bool rollouts_redo(const simulator *system, const trial *done, size_t most, difference *found,
+                   error *err) {
+  size_t count = smaller(most, done->rows);
+  *found = (difference){.is_rounding = true};
+  for (size_t i = 1; i <= count && found->is_rounding; i++) {
+    rectangle cell = {i * done->rows / count - 1, 1, done->columns - 1, 1};
+    trial again = trial_part(done, system, cell);
     double recorded = *again.sums, sum = 0;
     again.sums = &sum;
     again.candidates = NULL;
-    if (!trial_run(&again, self->job->system, err))
+    if (!trial_run(&again, system, err))
       return false;
-    *contradict = isfinite(recorded) && passes_rounding(DSML_F64, &recorded, &sum, 1);
+    if (isfinite(recorded) && differ(recorded, sum))
+      *found = (difference){"a score", !passes_rounding(DSML_F64, &recorded, &sum, 1)};
   }
   return true;
 }

@@ -36,9 +36,9 @@ void rollouts_result_destroy(rollouts_result *self);
 
 difference rollouts_compare(const rollouts *self, const rollouts_result *a,
                             const rollouts_result *b);
-/* Whether some cells of a finished trial, which other ranks may have run, come out otherwise here.
- */
-bool rollouts_contradict(const rollouts *self, const trial *done, bool *contradict, error *err);
+/* Runs up to `most` cells of a finished trial again, each alone, and compares their sums. */
+bool rollouts_redo(const simulator *system, const trial *done, size_t most, difference *found,
+                   error *err);
 /* A digest of the starts and a result. */
 uint64_t rollouts_digest(const rollouts *self, const rollouts_result *result);
 

@@ -58,11 +58,15 @@ double member_seconds(const member *self, double now) {
 
 bool member_check(member *self, error *err) {
   const run *source = &self->run;
-  if (source->progress.rounds || source->phase != PHASE_TRAINING)
+  /* A search may score its start alone first, which shows nothing of lanes. */
+  const run_progress *done = &source->progress;
+  bool is_first = !done->rounds || (done->rounds == 1 && done->cost == 1 && !run_has_slots(source));
+  if (!is_first || source->phase != PHASE_TRAINING)
     return true;
   double rate = fmax(round_rate(&self->scheduled), round_rate(&self->traffic.scheduled));
   if (!run_has_slots(source))
-    return !self->stepper.is_asked || check_training(self->job, &source->pending.round, true, rate, err);
+    return !self->stepper.is_asked ||
+           check_training(self->job, &source->pending.round, true, rate, err);
   return (rate <= 0 && !source->expects_arrivals) ||
          check_training(self->job, &source->slots.round, false, rate, err);
 }

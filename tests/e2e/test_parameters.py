@@ -91,7 +91,7 @@ def test_every_reader_has_the_values_and_types_that_the_model_got(witnessed, mor
     got = typed(calls(run))
     points = 4 * 3 * 2 * 4 * 2
     assert len(set(got)) == points
-    assert len(got) <= points + 4  # the checks for noise
+    assert len(got) <= points + 6  # the checks for noise, and of rows
     assert {call["width"] for call in calls(run)} == {0.1, 0.2, 0.3, 0.4}
     in_c = rows_of(json.loads(export(run, "--evaluations", "-f", "json")), BEST)
     columns = {name: each.tolist() for name, each in dsml.load(run.folder).evaluations.items()}

@@ -53,7 +53,7 @@ static double from_outside(dsml_call *call) {
   case RAND:
     return rand(); /* NOLINT(cert-msc30-c,cert-msc50-cpp) */
   case SEEDED_BY_PROCESS:
-    return getpid();
+    return getpid() % 1009; /* small, so that neighbours differ by more than rounding */
   case MIXED_LANES:
     return *(double *)call->fields[0];
   case NOT_FINITE:

@@ -8,13 +8,14 @@ import sys
 import time
 
 OLDEST_PYTHON = (3, 8)
+HOLD_SECONDS = 2  # longer than held_back_seconds in guard.c, after which dsml drops a result
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
 
 
 def hold_still(number: int, frame: object) -> None:
     """SLURM sends a stop signal to every process, so a program that the model is running may have
     died of it. Whatever comes of that is held back until dsml has stopped."""
-    time.sleep(2)
+    time.sleep(HOLD_SECONDS)
 
 
 def restore_signals() -> None:

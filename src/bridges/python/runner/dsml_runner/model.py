@@ -19,8 +19,9 @@ from .state import Field, fields_of
 
 SENSES = ("reward", "loss")
 ROLES = ("init", "step", "score", "feasible", "report")
+# States per request: enough to hide a round trip, to hide NumPy's overhead, and the limit.
 PLAIN_LANES, VECTORIZED_LANES, MOST_LANES = 64, 1024, 65536
-LARGE_STATE = 50_000  # bytes
+LARGE_STATE = 50_000  # bytes, which take as long to send as a round trip does
 
 
 def modules_in(folder: str) -> dict[str, types.ModuleType]:

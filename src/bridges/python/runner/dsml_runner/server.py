@@ -28,6 +28,10 @@ from .state import check_names, values_of
 from .stateful import StatefulEngine
 from .vectorized import VectorizedEngine
 
+# In seconds. No call that is quicker than the first has run a program, and the second is ample for
+# SLURM to signal every process of a node.
+SHORTEST_PROGRAM, LONGEST_LINGER = 1e-3, 0.025
+
 
 class Session:
     """One model, from its loading to its closing."""
@@ -125,8 +129,8 @@ def explain(error: BaseException) -> str:
 
 
 class SignalWatch:
-    """A stop signal may kill a program that the model runs a moment before it comes here, where it
-    holds the spoilt result back. So a call that has run a program waits that moment."""
+    """A stop signal may kill a program that the model runs, and so spoil a result, a moment before
+    it reaches this process. So a call that has run a program waits that moment to reply."""
 
     def __init__(self) -> None:
         self.children = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -134,7 +138,7 @@ class SignalWatch:
     def linger(self, seconds: float) -> None:
         before, self.children = self.children, resource.getrusage(resource.RUSAGE_CHILDREN)
         if before != self.children:
-            time.sleep(min(seconds / 2, 0.025))
+            time.sleep(min(seconds / 2, LONGEST_LINGER))
 
 
 def serve(channel: Channel) -> None:
@@ -157,6 +161,6 @@ def serve(channel: Channel) -> None:
                     raise
                 channel.send_error(explain(error))
             else:
-                if (seconds := time.perf_counter() - began) > 1e-3:
+                if (seconds := time.perf_counter() - began) > SHORTEST_PROGRAM:
                     watch.linger(seconds)
                 channel.send(*reply)

@@ -15,7 +15,7 @@ import numpy as np
 from .channel import ModelError
 from .state import MOST_AXES, TYPES
 
-MARK = 0x003174736C6D7364
+MARK = 0x003174736C6D7364  # "dsmlst1"
 HEADING = struct.Struct(f"={3 + MOST_AXES}Q")
 
 
