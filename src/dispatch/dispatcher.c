@@ -20,6 +20,7 @@ void dispatcher_create(dispatcher *self, int ranks) {
 void dispatcher_destroy(dispatcher *self) {
   free(self->reply);
   free(self->doubts);
+  free(self->files);
   recorder_destroy(&self->own);
   policy_destroy(&self->policy);
   workers_destroy(&self->workers);
@@ -68,10 +69,21 @@ static void hear_from_lost(dispatcher *self, int rank, const reply_header *reply
   policy_regain(&self->policy, rank);
 }
 
+static void gather_files(dispatcher *self, const char *text) {
+  for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
+    size_t size = (size_t)(end + 1 - text);
+    if (self->files && memmem(self->files, self->files_size, text, size))
+      continue;
+    text_append(&self->files, "%.*s", (int)size, text);
+    self->files_size += size;
+  }
+}
+
 /* Each difference is reported for the first rank that has it. */
 static bool check_fingerprint(dispatcher *self, const char *theirs, piece_report *report) {
   const scheduled_round *source = report->piece.source;
   char *doubts = NULL, *rest;
+  gather_files(self, theirs + strlen(theirs) + 1);
   bool ok = fingerprint_compare(source->fingerprint, theirs, workers_name(&self->workers, 0).text,
                                 &doubts, &report->error);
   rest = doubts;
@@ -190,6 +202,11 @@ static void run_piece(dispatcher *self, const piece *work, bool is_whole, piece_
     *(part = &view) = piece_trial(work);
   report->failed = !trial_record(part, work->source->system, &self->own, &report->error);
   whole->drew |= self->own.found.drew;
+  if (work->source->system->bridge) {
+    const char *news = fingerprint_heard() + self->own_heard;
+    gather_files(self, news);
+    self->own_heard += strlen(news);
+  }
   report->rank = 0;
   report->host = self->workers.each->host.text;
   report->details = &self->own.found;

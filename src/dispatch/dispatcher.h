@@ -18,6 +18,8 @@ typedef struct {
   void *reply; /* the latest */
   results replied;
   char *doubts; /* the differences between ranks that have been reported */
+  char *files;  /* the lines of files that any rank has heard of from its models, each once */
+  size_t files_size, own_heard; /* of that, and of what rank 0 has added to it */
   uint64_t checked_tick;
   double checked_at;
   double unheard_seconds; /* of rank 0's own work since it looked for replies */

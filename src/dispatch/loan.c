@@ -22,7 +22,7 @@ void loan_write(run *source, loan_terms terms, byte_writer *to) {
 }
 
 bool loan_take_back(run *source, byte_reader state, error *err) {
-  if (!job_renew_search(source->job, err))
+  if (!job_renew_search(source->job, true, err))
     return false;
   archive stored = {0};
   archive_unpack(&stored, state);

@@ -61,7 +61,9 @@ typedef enum {
 typedef struct {
   uint64_t mark, number;
   int64_t kind;
-  size_t fingerprint_size; /* 0 unless the request had a spec */
+  /* Of two texts, or 0 without either: the system's fingerprint if the request had a spec, and what
+   * the worker has newly heard of its models' files. */
+  size_t fingerprint_size;
   short_text host;
 } reply_header;
 

@@ -5,6 +5,7 @@
 #include "dispatch/binding.h"
 #include "dispatch/loan.h"
 #include "dispatch/protocol.h"
+#include "model/fingerprint.h"
 #include "model/guard.h"
 #include "model/load.h"
 #include "model/opaque.h"
@@ -23,7 +24,7 @@ static const double most_kept_bytes = 100e6;
 typedef struct {
   request_header request;
   void *parts[PART_COUNT];
-  size_t spec_size;
+  size_t spec_size, files_told;
   loaded_system *systems[KEPT_SYSTEMS]; /* the current one first */
   const bool *dead;
   uint64_t checked_tick;
@@ -43,12 +44,17 @@ static bool coordinator_died(worker *self) {
 }
 
 /* `fingerprint` may be NULL. */
-static byte_writer begin_reply(const worker *self, reply_kind kind, const char *fingerprint) {
+static byte_writer begin_reply(worker *self, reply_kind kind, const char *fingerprint) {
+  const char *own = fingerprint ? fingerprint : "",
+             *news = kind == REPLY_DONE ? fingerprint_heard() + self->files_told : "";
+  size_t size = *own || *news ? strlen(own) + strlen(news) + 2 : 0;
   byte_writer reply = {0};
-  reply_header header = {protocol_mark(), self->request.number, kind,
-                         fingerprint ? strlen(fingerprint) + 1 : 0, self->host};
-  bytes_append(&reply, &header, sizeof header);
-  bytes_append(&reply, fingerprint, header.fingerprint_size);
+  bytes_append(&reply,
+               &(reply_header){protocol_mark(), self->request.number, kind, size, self->host},
+               sizeof(reply_header));
+  if (size)
+    stpcpy(stpcpy(bytes_extend(&reply, size), own) + 1, news);
+  self->files_told += strlen(news);
   return reply;
 }
 

@@ -17,16 +17,6 @@ char *identity_of_files(const job *self) {
   return lines;
 }
 
-char *identity_changed_files(const char *files, const archive *stored) {
-  const char *then = archive_text(stored, "files");
-  char *lines = text_copy(files), *rest = lines, *changed = text_copy("");
-  for (const char *line; (line = strsep(&rest, "\n"));)
-    if (strchr(line, ' ') && !(then && strstr(then, line)))
-      text_append(&changed, "%s\n", strchr(line, ' ') + 1);
-  free(lines);
-  return changed;
-}
-
 uint64_t identity_digest(const job *self, const char *files) {
   char *text = options_resolved(&self->options, key_alters_computation);
   uint64_t digest = bytes_digest(bytes_digest(0, files, strlen(files)), text, strlen(text));

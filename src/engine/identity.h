@@ -8,8 +8,5 @@
 char *identity_of_files(const job *self);
 /* A digest of the keys that alter the computation, and of those checksums. */
 uint64_t identity_digest(const job *self, const char *files);
-/* A line with the key of each file whose contents have changed, for the caller to free. The run
- * goes on: a mended model or new data is a good reason to resume. */
-char *identity_changed_files(const char *files, const archive *stored);
 
 #endif

@@ -245,14 +245,14 @@ job *job_open(const job_request *request, system_opener *open_system, error *err
   return NULL;
 }
 
-bool job_renew_search(job *self, error *err) {
+bool job_renew_search(job *self, bool resumes, error *err) {
   options keys;
   options_create(&keys, self->options.given, self->options.source, self->options.folder);
   keys.began_with = self->options.began_with;
   algorithm_setup first = self->setup;
   self->setup.job = &keys;
   self->setup.memory = &(memory_budget){.limit = self->memory.limit, .source = keys.source};
-  self->setup.resumes = true;
+  self->setup.resumes = resumes;
   self->setup.column_count = 0;
   void *search = self->algorithm->create(&self->setup, err);
   self->setup = first;

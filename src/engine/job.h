@@ -58,9 +58,9 @@ typedef simulator *system_opener(const simulator_request *request, error *err);
 /* NULL on failure. The programs open a system with catalog_open. */
 job *job_open(const job_request *request, system_opener *open_system, error *err);
 void job_close(job *self);
-/* Makes the search as it is before a checkpoint is loaded, since loading sets only what differs
- * from that. Not for an algorithm with slots. On failure the old search stays. */
-bool job_renew_search(job *self, error *err);
+/* Makes the search anew. If it `resumes`, that is as it is before a checkpoint is loaded, which
+ * sets only what differs. Not for an algorithm with slots. On failure the old search stays. */
+bool job_renew_search(job *self, bool resumes, error *err);
 /* Adds what a checkpoint holds of the job itself. */
 void job_save(const job *self, archive *store);
 /* The round that a new run would begin with; empty if there is none. */

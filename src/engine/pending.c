@@ -5,6 +5,7 @@
 static void forget(pending_trial *state) {
   free(state->recalled);
   free(state->costs);
+  free(state->failure_lines);
   free(state->outputs);
   free(state->residuals);
   free(state->totals);
@@ -107,6 +108,9 @@ void pending_take(pending_round *self, round_part piece, const cell_details *det
   pending_trial *state = state_of(self, piece.trial);
   take_values(whole, piece.part, details, details_output(details, COST_OUTPUT),
               (destination){&state->costs, 1, 0, 1});
+  if (simulator_keeps_folders(self->job->system))
+    take_values(whole, piece.part, details, details_output(details, FAILURE_OUTPUT),
+                (destination){&state->failure_lines, 1, 0, 1});
   for (size_t i = 0; i < outputs_told(setup); i++) {
     bool is_constrained = i < setup->constraints->output_count;
     take_values(
@@ -216,6 +220,43 @@ const round_part *pending_missing(pending_round *self, size_t *count) {
       }
   }
   return self->missing;
+}
+
+bool pending_is_recalled(const pending_round *self) {
+  for (size_t i = 0; i < self->round.count; i++) {
+    size_t cells = self->round.trials[i].rows * larger(self->round.trials[i].columns, 1);
+    const bool *recalled = self->trials ? self->trials[i].recalled : NULL;
+    if (cells && (!recalled || memchr(recalled, false, cells)))
+      return false;
+  }
+  return true;
+}
+
+/* Returns the fewest lines among the scores that are left. */
+static int64_t screen(const pending_round *self, size_t index, int64_t most_lines) {
+  int64_t fewest = INT64_MAX;
+  bool is_one = index != NO_SLOT;
+  for (size_t i = is_one ? index : 0; i < (is_one ? index + 1 : self->round.count); i++) {
+    const trial *whole = &self->round.trials[i];
+    const double *printed = self->trials ? self->trials[i].failure_lines : NULL;
+    for (size_t cell = 0; cell < whole->rows * whole->columns; cell++) {
+      double *sum = &whole->sums[cell / whole->rows * whole->sums_stride + cell % whole->rows];
+      int64_t lines = printed ? (int64_t)fmax(printed[cell], 0) : 0;
+      if (lines > most_lines)
+        *sum = NAN;
+      fewest = isfinite(*sum) && lines < fewest ? lines : fewest;
+    }
+  }
+  return fewest;
+}
+
+int64_t pending_failure_lines(const pending_round *self, size_t index) {
+  return screen(self, index, INT64_MAX);
+}
+
+void pending_disbelieve(pending_round *self, size_t index, int64_t most_lines) {
+  if (self->trials)
+    screen(self, index, most_lines);
 }
 
 static void add_costs(const trial *whole, const double *costs, reported_cost *total) {

@@ -15,10 +15,10 @@ typedef struct {
 /* Each part is made when it is first needed, so a cheap round pays for none. */
 typedef struct {
   uint64_t name;
-  bool *recalled;              /* per cell */
-  double *costs;               /* per cell, or NAN */
-  double *outputs, *residuals; /* as the trial has them */
-  double *totals;              /* per cell, what it adds to each */
+  bool *recalled;                /* per cell */
+  double *costs, *failure_lines; /* per cell, or NAN */
+  double *outputs, *residuals;   /* as the trial has them */
+  double *totals;                /* per cell, what it adds to each */
 } pending_trial;
 
 /* Zeroed, there is none. */
@@ -48,6 +48,13 @@ void pending_record(pending_round *self, round_part piece, const cell_details *d
 size_t pending_recall(pending_round *self, const record *earlier);
 /* What was not recalled; valid until the round is cleared. */
 const round_part *pending_missing(pending_round *self, size_t *count);
+/* Whether all of it was. Ask before pending_missing. */
+bool pending_is_recalled(const pending_round *self);
+/* These two are for one trial, or with NO_SLOT for all. The fewest lines of failure that a command
+ * printed with a score; INT64_MAX without any score. */
+int64_t pending_failure_lines(const pending_round *self, size_t index);
+/* Takes the score from each cell with more. */
+void pending_disbelieve(pending_round *self, size_t index, int64_t most_lines);
 /* Summed in the order of the cells, whichever came first. */
 void pending_add_costs(const pending_round *self, reported_cost *total);
 void pending_add_cost_of(pending_round *self, size_t index, reported_cost *total);

@@ -20,6 +20,9 @@ static void bind_progress(run_progress *progress, archive *store) {
   archive_integer(store, "progress/target/check_due", &progress->check_due);
   archive_integer(store, "progress/target/checked_at", &progress->checked_at);
   archive_integer(store, "progress/target/check_cost", &progress->check_cost);
+  if (store->loading ? archive_find(store, "progress/failure_lines") != NULL
+                     : progress->failure_lines > 0)
+    archive_integer(store, "progress/failure_lines", &progress->failure_lines);
   if (store->loading ? !archive_find(store, "progress/reported/scores")
                      : !progress->reported.scores)
     return;
@@ -37,12 +40,14 @@ static void bind_run(run *self, archive *store, void *answer) {
   if (self->progress.reported.scores)
     history_use_real_costs(&self->history);
   history_bind(&self->history, store);
+  witnesses_bind(&self->witnesses, source, store);
   state_bind(source->system, store, "state", answer);
   source->algorithm->bind(source->search, store, store->loading ? answer : NULL);
 }
 
 void run_create(run *self, job *source) {
-  *self = (run){source, identity_of_files(source), {.score = NAN, .proven = NAN, .check_cost = 2}};
+  *self = (run){source, identity_of_files(source),
+                .progress = {.score = NAN, .proven = NAN, .check_cost = 2}};
   self->slots = (pending_round){source->setup.slots, .job = source};
   history_create(&self->history, source);
   measurement_create(&self->measurement, source);
@@ -51,6 +56,10 @@ void run_create(run *self, job *source) {
 void run_destroy(run *self) {
   pending_clear(&self->pending);
   pending_clear(&self->slots);
+  pending_clear(&self->doubt.put_off);
+  rescoring_destroy(self->doubt.test);
+  free(self->doubt.refusal);
+  witnesses_destroy(&self->witnesses);
   history_destroy(&self->history);
   measurement_destroy(&self->measurement);
   free(self->files);
@@ -287,8 +296,38 @@ static bool check_outputs(run *self, const trial *done, error *err) {
   return !has_score || options_check(&self->job->options, err);
 }
 
+/* A command's run that prints more lines of failure than another has no score. Returns false if
+ * that is found to hold for those that have been believed so far. Arrivals cannot be taken back,
+ * and a run that gives up arrives first, so they wait for many runs that print such a line. */
+static bool screen_failures(run *self, pending_round *taken, size_t slot) {
+  const int64_t patience = 8 + 2 * (int64_t)self->slots.round.count;
+  int64_t *usual = &self->progress.failure_lines, fewest = pending_failure_lines(taken, slot);
+  bool has_believed = self->witnesses.count, were_sound = !has_believed || fewest >= *usual;
+  bool may_learn = !has_believed && (slot == NO_SLOT || self->progress.rounds >= patience);
+  if (!were_sound || (may_learn && fewest != INT64_MAX))
+    *usual = fewest;
+  pending_disbelieve(taken, slot, *usual);
+  return were_sound;
+}
+
+/* For a search that was built on scores which cannot be believed. What they cost stays spent. */
+static bool begin_again(run *self, error *err) {
+  run_progress *done = &self->progress;
+  self->unsound = true;
+  done->rounds++;
+  done->cost += self->pending.cost;
+  done->mid_generation = done->check_due = self->witnesses.count = 0;
+  done->proven = done->score = NAN;
+  show_cost(self, 0);
+  self->unsound = !job_renew_search(self->job, false, err);
+  self->unsaved = true;
+  return !self->unsound;
+}
+
 bool run_tell(run *self, double seconds, error *err) {
+  bool is_command = simulator_keeps_folders(self->job->system);
   if (self->phase != PHASE_TRAINING) {
+    pending_disbelieve(&self->pending, NO_SLOT, self->progress.failure_lines);
     pending_add_costs(&self->pending, &self->reported_in_check);
     self->unsaved |= measurement_take(&self->measurement);
     return true;
@@ -296,6 +335,8 @@ bool run_tell(run *self, double seconds, error *err) {
   const job *source = self->job;
   run_progress *done = &self->progress;
   const trial_round *round = &self->pending.round;
+  if (is_command && !screen_failures(self, &self->pending, NO_SLOT))
+    return begin_again(self, err);
   if (!check_residuals(self, &self->pending, err) ||
       (round->count && !check_outputs(self, round->trials, err)))
     return false;
@@ -304,6 +345,8 @@ bool run_tell(run *self, double seconds, error *err) {
   self->has_drawn |= self->pending.round.count && self->pending.round.trials->drew;
   if (self->pending.trials)
     pending_add_costs(&self->pending, &done->reported);
+  for (size_t i = 0; self->witnesses.most && i < round->count; i++)
+    witnesses_observe(&self->witnesses, &round->trials[i], done->rounds);
   show_cost(self, self->pending.cost);
   source->algorithm->tell(source->search, key_for(self, KEY_ROUNDS), &self->pending.round, &result);
   if (source->system->totals)
@@ -320,11 +363,16 @@ size_t run_settled_slot(const run *self) {
 bool run_arrive(run *self, size_t slot, double seconds, error *err) {
   run_progress *done = &self->progress;
   const trial *work = &self->slots.round.trials[slot];
+  if (simulator_keeps_folders(self->job->system) && !screen_failures(self, &self->slots, slot))
+    return FAIL(err, STATUS_USAGE,
+                "the command's first runs all printed a line that tells of a failure, and a later "
+                "one did not. Name system.failure_text or system.success_text, and use --fresh");
   if (!check_residuals(self, &self->slots, err) || !check_outputs(self, work, err))
     return false;
   outcome result = {0};
   self->unsound = true;
   self->has_drawn |= work->drew;
+  witnesses_observe(&self->witnesses, work, done->rounds);
   done->rounds += (int64_t)work->rows;
   done->cost += trial_cost(work);
   pending_add_cost_of(&self->slots, slot, &done->reported);
@@ -344,6 +392,10 @@ void run_interrupt(run *self, stop_reason reason) {
     begin_summary(self, reason);
   self->stop = reason;
   self->measurement.done |= self->measurement.confirms;
+  if (!run_is_in_doubt(self))
+    return;
+  self->measurement.done = false;
+  self->measurement.result = (estimate){NAN, NAN, 0, 0};
 }
 
 double run_cost(const run *self) {
@@ -396,7 +448,7 @@ char *run_warnings(const run *self) {
 }
 
 uint64_t run_files_digest(const run *self) {
-  return bytes_digest(1, self->files, strlen(self->files));
+  return bytes_digest(1 + (uint64_t)self->edition, self->files, strlen(self->files));
 }
 
 double run_fraction(const run *self) {

@@ -6,6 +6,7 @@
 #include "engine/history.h"
 #include "engine/measurement.h"
 #include "engine/pending.h"
+#include "engine/rescoring.h"
 
 typedef struct {
   int64_t rounds, generations, mid_generation;
@@ -17,14 +18,28 @@ typedef struct {
   int64_t check_due, checked_at, check_cost;
   int64_t residual_count; /* of a fit's scores; 0 until one has succeeded */
   int64_t has_outputs;    /* whether each constrained output has been seen */
+  int64_t failure_lines;  /* that a command prints even in the runs that are believed */
 } run_progress;
 
-typedef enum { PHASE_TRAINING, PHASE_CHECKING, PHASE_SUMMARY } run_phase;
+typedef enum { PHASE_TRAINING, PHASE_CHECKING, PHASE_SUMMARY, PHASE_RESCORING } run_phase;
+
+/* Zeroed, there is none. See doubt.h. */
+typedef struct {
+  char *refusal;
+  /* In PHASE_RESCORING: the test, and what it has interrupted. */
+  rescoring *test;
+  pending_round put_off;
+  run_phase phase;
+  bool has_round;
+} run_doubt;
 
 typedef struct {
   job *job;
-  char *files; /* the checksums of those that the job names */
+  char *files;     /* the checksums of those that the job names */
+  int64_t edition; /* how often the model's files have changed */
   run_progress progress;
+  witnesses witnesses;
+  run_doubt doubt;
   history history;
   measurement measurement;
   reported_cost reported_in_check;
@@ -63,6 +78,10 @@ void run_interrupt(run *self, stop_reason reason);
 
 static inline bool run_needs_saving(const run *self) {
   return self->unsaved && !self->unsound;
+}
+
+static inline bool run_is_in_doubt(const run *self) {
+  return self->doubt.refusal;
 }
 
 static inline bool run_has_slots(const run *self) {

@@ -15,9 +15,17 @@ typedef struct {
 } comparison;
 
 bool key_alters_computation(const char *key) {
-  static const char *const free_tables[] = {"stop", "checkpoint", "summary", "run"};
-  for (size_t i = 0; i < COUNT_OF(free_tables); i++)
-    if (key_within(key, free_tables[i]))
+  /* A limit decides whether an evaluation has a score, and never what that is. */
+  static const char *const free_keys[] = {"stop",
+                                          "checkpoint",
+                                          "summary",
+                                          "run",
+                                          "system.time_limit",
+                                          "system.retries",
+                                          "system.copy_megabytes",
+                                          "system.function"};
+  for (size_t i = 0; i < COUNT_OF(free_keys); i++)
+    if (key_within(key, free_keys[i]) || strcmp(key, free_keys[i]) == 0)
       return false;
   return true;
 }

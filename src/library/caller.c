@@ -9,14 +9,13 @@
 typedef struct {
   const dsml_evaluation *told; /* NULL while a seed is wanted */
   uint64_t seed;
-  int64_t digest;
 } caller;
 
 static int setup(dsml_setup *host, options *job) {
   size_t dimension = point_dimension(host, job, 0);
-  caller *self = host->model = allocate(1, sizeof *self);
-  self->digest = options_integer(job, "run.digest", 0, 0, UINT32_MAX,
-                                 "a checksum of the model, to warn if it changes");
+  host->model = allocate(1, sizeof(caller));
+  options_integer(job, "run.digest", 0, 0, UINT32_MAX,
+                  "has no effect; a resumed run tests its scores");
   host->sense = options_choice(job, "system.sense", "reward|loss", DSML_LOSS, "what the score is");
   host->has_residuals =
       options_flag(job, "system.residuals", false, "whether a score is a sum of squares");
@@ -48,10 +47,6 @@ simulator *caller_open(const simulator_request *request, error *err) {
   static const bridge way = {
       {.size = sizeof(dsml_system), .name = "the model", .teardown = free, .score = score}, setup};
   return simulator_open(&way.table, &way, request, err);
-}
-
-int64_t caller_digest(const simulator *system) {
-  return ((const caller *)system->model)->digest;
 }
 
 bool caller_record(const simulator *system, trial *cell, const dsml_evaluation *told,

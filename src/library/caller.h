@@ -8,8 +8,6 @@
 #include <dsml/dsml.h>
 
 simulator *caller_open(const simulator_request *request, error *err);
-/* What the job gives as run.digest, or 0. */
-int64_t caller_digest(const simulator *system);
 /* These take a trial of one cell. */
 bool caller_record(const simulator *system, trial *cell, const dsml_evaluation *told,
                    recorder *record, error *err);

@@ -319,6 +319,8 @@ static bool save(arguments *call, error *err) {
   double seconds = loop_seconds(self);
   run_save(&self->run, &contents);
   archive_set_text(&contents, "given_job", self->text);
+  if (run_is_in_doubt(&self->run))
+    archive_set_text(&contents, "doubt", self->run.doubt.refusal);
   archive_real(&contents, "timing/seconds", &seconds);
   archive_integer(&contents, "library/evaluations", &self->evaluations);
   archive_bind(&contents, TOLD, DSML_U8, 1, &self->told.size, self->told.data);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "engine/doubt.h"
 #include "format/folder.h"
 #include "format/toml.h"
 #include "summary/status.h"
@@ -32,6 +33,8 @@ static bool check_job(dsml_search *self, error *err) {
 }
 
 static bool write_status(dsml_search *self, error *err) {
+  if (!self->kept.has_begun)
+    return true;
   stop_reason reason = self->ended ? self->run.stop : STOP_NONE;
   json_t *status = status_of_run(&self->run, loop_seconds(self), reason, NULL, &(rank_usage){1});
   return json_write(&self->kept.lock, STATUS_FILE, status, err);
@@ -44,11 +47,14 @@ static bool save(dsml_search *self, error *err) {
 }
 
 static bool open_folder(dsml_search *self, error *err) {
-  if (!run_folder_open(&self->kept, &self->run, self->folder, err))
-    return false;
-  folder_remove(self->folder, SUMMARY_FILE);
+  bool ok = run_folder_open(&self->kept, &self->run, self->folder, NULL, err);
   self->evaluations = self->run.progress.cost;
-  return write_status(self, err) && save(self, err);
+  return ok;
+}
+
+static bool begin_if_due(dsml_search *self, error *err) {
+  return !self->folder || !run_folder_may_begin(&self->kept) ||
+         (run_folder_begin(&self->kept, err) && write_status(self, err) && save(self, err));
 }
 
 static bool end(dsml_search *self, error *err) {
@@ -56,9 +62,10 @@ static bool end(dsml_search *self, error *err) {
   self->batch.count = self->batch.open = 0;
   if (!self->kept.recording.run)
     return true;
-  bool ok = save(self, err) &&
-            json_write(&self->kept.lock, SUMMARY_FILE, loop_summary(self), err) &&
-            write_status(self, err);
+  bool ok =
+      !self->kept.has_begun ||
+      (save(self, err) && json_write(&self->kept.lock, SUMMARY_FILE, loop_summary(self), err) &&
+       write_status(self, err));
   run_folder_close(&self->kept);
   return ok;
 }
@@ -93,6 +100,8 @@ static bool next_batch(dsml_search *self, error *err) {
       self->told.size = 0;
     self->leader_score = NAN;
     step_result result = run_step(&self->stepper, loop_seconds(self), err);
+    if (result != STEP_FAILED && !begin_if_due(self, err))
+      return false;
     if (result == STEP_PAUSED)
       return loop_stop(self, STOP_WALL_TIME, err);
     if (result == STEP_OVER)
@@ -117,16 +126,18 @@ bool loop_open(dsml_search *self, archive *stored, error *err) {
   run_create(&self->run, self->job);
   self->leader = allocate(1, self->job->system->fields->bytes);
   self->record.wanted.timed = self->folder && self->job->keeps_evaluations;
-  /* It stands for the checksum of a model's file. */
-  int64_t digest = caller_digest(self->job->system);
-  if (digest)
-    text_append(&self->run.files, "%08x system.function\n", (unsigned)digest);
   if (stored) {
     archive_real(stored, "timing/seconds", &self->kept.seconds_before);
     archive_integer(stored, "library/evaluations", &self->evaluations);
   }
-  return (!stored || run_load(&self->run, stored, err)) &&
-         (!self->folder || open_folder(self, err)) && next_batch(self, err);
+  if (stored && !run_load(&self->run, stored, err))
+    return false;
+  /* It was saved before it had been told whether its folder's scores still hold. */
+  if (stored && archive_text(stored, "doubt")) {
+    doubt_raise(&self->run, text_copy(archive_text(stored, "doubt")));
+    doubt_test(&self->run);
+  }
+  return (!self->folder || open_folder(self, err)) && next_batch(self, err);
 }
 
 bool loop_stop(dsml_search *self, stop_reason reason, error *err) {
@@ -156,7 +167,8 @@ static bool write_down(dsml_search *self, round_part cell, double seconds, error
   pending_round *pending = &self->run.pending;
   const cell_details *details = &self->record.found;
   pending_record(pending, cell, details, seconds, "", &self->entry);
-  bytes_append(&self->told, self->entry.data, self->entry.size);
+  if (!run_is_in_doubt(&self->run))
+    bytes_append(&self->told, self->entry.data, self->entry.size);
   if (!self->folder) {
     pending_take(pending, cell, details);
     return true;
@@ -215,7 +227,7 @@ bool loop_tell(dsml_search *self, size_t index, const dsml_evaluation *told, err
   self->run.pending.round.trials[batch->cells[index].trial].drew |= self->record.found.drew;
   batch->is_told[index] = true;
   batch->open--;
-  self->evaluations++;
+  self->evaluations += !run_is_in_doubt(&self->run);
   self->busy_seconds += told->seconds;
   if (isfinite(*cell.sums) && !(simulator_sign(system) * (*cell.sums - self->leader_score) <= 0)) {
     self->leader_score = *cell.sums;
@@ -259,6 +271,8 @@ const double *loop_best(dsml_search *self, double *score) {
                ? source->measurement.result.mean
            : known.recorded ? known.mean
                             : source->progress.score;
+  if (run_is_in_doubt(source))
+    *score = NAN;
   /* A search that is stopped within a batch should not lose that batch's best. */
   bool scores_compare = (known.recorded || isnan(*score)) && !task->constraints.count &&
                         task->algorithm->answers_with_best;

@@ -21,6 +21,26 @@ void fingerprint_add(char **text, fingerprint_kind kind, const char *subject, co
               (int)strcspn(value, "\t\n"), value);
 }
 
+void fingerprint_list(char **text, fingerprint_role role, const char *path) {
+  char *line = text_copy(path);
+  for (char *blank = line; (blank = strpbrk(blank, "\t\n"));)
+    *blank = ' ';
+  for (char *dot; (dot = strstr(line, "/./"));)
+    memmove(dot, dot + 2, strlen(dot + 2) + 1);
+  text_append(text, "%c%s\n", role, line);
+  free(line);
+}
+
+static char *heard;
+
+void fingerprint_hear(const char *lines) {
+  text_append(&heard, "%s", lines);
+}
+
+const char *fingerprint_heard(void) {
+  return heard ? heard : "";
+}
+
 static uint64_t file_digest(const char *path, off_t size, off_t most_blocks) {
   int file = open(path, O_RDONLY | O_CLOEXEC);
   char *block = allocate(BLOCK, 1);

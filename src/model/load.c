@@ -71,16 +71,26 @@ char *simulator_fingerprint(const simulator *self, const options *job, error *er
   Dl_info own, plugin;
   void *score;
   memcpy(&score, &self->table.score, sizeof score);
-  if (dladdr(score, &plugin) && dladdr(&lane_memory, &own) && plugin.dli_fbase != own.dli_fbase)
+  if (dladdr(score, &plugin) && dladdr(&lane_memory, &own) && plugin.dli_fbase != own.dli_fbase) {
     fingerprint_add_file_as(&text, OF_MODEL, basename(plugin.dli_fname), plugin.dli_fname);
+    fingerprint_list(&text, FILE_READ, plugin.dli_fname);
+  }
   bool ok = true;
   if (self->bridge)
     GUARDED(CALL_SETUP, self->hang_limit, ok = self->bridge->fingerprint(self->model, &text, err));
   struct stat found;
-  for (const declaration *entry = job->declared; entry < job->declared + job->count; entry++)
-    if (entry->file && key_within(entry->key, "system") && stat(entry->file, &found) == 0 &&
-        S_ISREG(found.st_mode))
+  for (const declaration *entry = job->declared; entry < job->declared + job->count; entry++) {
+    if (!entry->file || !key_within(entry->key, "system"))
+      continue;
+    fingerprint_list(&text, FILE_READ, entry->file);
+    if (stat(entry->file, &found) == 0 && S_ISREG(found.st_mode))
       fingerprint_add_file(&text, OF_DATA, entry->file);
+  }
+  /* Any text among the system's keys may name a file, as a command's words do. */
+  for (const setting *each = job->given->items; each < job->given->items + job->given->count;
+       each++)
+    if (self->bridge && key_within(each->key, "system") && each->value.type == VALUE_TEXT)
+      fingerprint_list(&text, FILE_WORDS, each->value.text);
   if (ok)
     return text;
   free(text);

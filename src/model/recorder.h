@@ -7,6 +7,9 @@
 /* The output that replaces 1 as the cost of a score. */
 #define COST_OUTPUT "cost"
 
+/* The output in which a command counts the lines that say that it has failed. */
+#define FAILURE_OUTPUT "failure_lines"
+
 /* The field to which outputs named "totals[0]" and so on are added. */
 #define TOTALS "totals"
 

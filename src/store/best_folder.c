@@ -31,6 +31,13 @@ double best_folder_threshold(const best_folder *self, int64_t round) {
   return isnan(best) ? -INFINITY : self->best.round < round ? nextafter(best, INFINITY) : best;
 }
 
+void best_folder_discard(best_folder *self) {
+  char *place = path_join(self->run_folder, BEST_FOLDER);
+  tree_remove(place);
+  free(place);
+  self->best.score = NAN;
+}
+
 static bool is_better(const best_folder *self, const best_evaluation *offered) {
   const best_evaluation *best = &self->best;
   if (offered->score != best->score)

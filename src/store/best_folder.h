@@ -26,5 +26,7 @@ void best_folder_open(best_folder *self, const char *run_folder, const char *sco
 double best_folder_threshold(const best_folder *self, int64_t round);
 /* Moves `folder` into its place, or removes it. */
 bool best_folder_offer(best_folder *self, const char *folder, best_evaluation offered, error *err);
+/* For one whose score turns out not to be believed. */
+void best_folder_discard(best_folder *self);
 
 #endif

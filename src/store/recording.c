@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/console.h"
+#include "engine/doubt.h"
 #include "engine/identity.h"
 #include "format/folder.h"
 #include "schedule/grain.h"
@@ -74,7 +75,8 @@ static bool open_arrivals(recording *self, bool resumed, error *err) {
 bool recording_open(recording *self, run *source, const folder_lock *lock, kept_states *states,
                     const archive *checkpoint, error *err) {
   const simulator *system = source->job->system;
-  *self = (recording){source, lock, .states = states, .saved_round = source->progress.rounds};
+  *self = (recording){source, lock, .states = states, .saved_round = source->progress.rounds,
+                      .fewest_failure_lines = INFINITY};
   bool replays = run_has_slots(source) && folder_has(lock->folder, JOURNAL_FOLDER);
   if (!checkpoint && !replays && !move_old_aside(lock->folder, err))
     return false;
@@ -106,17 +108,16 @@ static void recall_piece(void *context, const record *found) {
 
 bool recording_recall(recording *self, const round_part **missing, size_t *count, error *err) {
   pending_round *pending = &self->run->pending;
-  *missing = NULL;
-  *count = pending->round.count;
-  if (pending->number > self->journal.last_earlier_round)
-    return true;
+  bool may_hold = pending->number <= self->journal.last_earlier_round;
   /* Slots go on arriving while the target is checked, and the check's records have the number of
    * the latest arrival. */
   int64_t last = pending->number + (int64_t)self->run->slots.round.count;
-  if (!journal_recall(&self->journal, pending->number, last, recall_piece, self, err))
+  if ((may_hold && self->run->phase != PHASE_RESCORING &&
+       !journal_recall(&self->journal, pending->number, last, recall_piece, self, err)) ||
+      (run_is_in_doubt(self->run) && !doubt_intercept(self->run, err)))
     return false;
-  if (pending->trials)
-    *missing = pending_missing(pending, count);
+  *count = pending->round.count;
+  *missing = may_hold && pending->trials ? pending_missing(pending, count) : NULL;
   return true;
 }
 
@@ -183,7 +184,7 @@ static bool offer_folder(recording *self, const pending_round *pending, finished
   if (!sums)
     return true;
   char *folder = kept_folder(self->run->job->output, work->number);
-  if (!meets_constraints(&self->run->job->constraints, done.details)) {
+  if (isnan(*sums) || !meets_constraints(&self->run->job->constraints, done.details)) {
     tree_remove(folder);
     free(folder);
     return true;
@@ -195,6 +196,33 @@ static bool offer_folder(recording *self, const pending_round *pending, finished
   work->source->keep_from = best_folder_threshold(&self->best, pending->number);
   free(folder);
   return ok;
+}
+
+/* The run judges a command's lines of failure once the round is whole. What is clear already goes
+ * into the evaluations now, and is kept out of the best folder. */
+static void screen_piece(recording *self, finished_piece done) {
+  const run *source = self->run;
+  double *sum = piece_trial(done.piece).sums;
+  if (done.details->rows * done.details->columns != 1 || !isfinite(*sum))
+    return;
+  const double *printed = details_output(done.details, FAILURE_OUTPUT);
+  double lines = printed ? *printed : 0,
+         usual = source->witnesses.count ? (double)source->progress.failure_lines : INFINITY;
+  usual = fmin(usual, self->fewest_failure_lines);
+  self->fewest_failure_lines = fmin(usual, lines);
+  if (lines < usual && isfinite(usual)) {
+    best_folder_discard(&self->best);
+    done.piece->source->keep_from = -INFINITY;
+  }
+  if (lines <= usual)
+    return;
+  *sum = NAN;
+  if (done.details->fates)
+    *(int32_t *)done.details->fates = FATE_FAILURE_TEXT;
+  if (!self->has_disbelieved)
+    console_note("an evaluation printed that it failed, as others do not, and loses; if such runs "
+                 "are good, name what they print as system.success_text");
+  self->has_disbelieved = true;
 }
 
 bool recording_take(recording *self, finished_piece done, error *err) {
@@ -210,8 +238,16 @@ bool recording_take(recording *self, finished_piece done, error *err) {
     kept_states_add(self->states, piece_trial(done.piece).candidates, details->rows,
                     pending->number);
   pending_take(pending, part, details);
-  if (!is_arrival && !details->seconds && !details->kept && self->run->phase != PHASE_SUMMARY &&
-      !piece_is_costly(done.piece, done.seconds))
+  if (self->run->phase == PHASE_RESCORING)
+    return true;
+  if (self->run->phase == PHASE_TRAINING && simulator_keeps_folders(self->run->job->system))
+    screen_piece(self, done);
+  /* Whatever the journal holds must follow some witness. */
+  const witnesses *kept_points = &self->run->witnesses;
+  bool may_witness =
+      kept_points->most && !kept_points->count && !piece_whole(done.piece)->candidates;
+  if (!is_arrival && !may_witness && !details->seconds && !details->kept &&
+      self->run->phase != PHASE_SUMMARY && !piece_is_costly(done.piece, done.seconds))
     return true;
   /* The result is written even if its folder cannot be. */
   error unkept;

@@ -21,9 +21,11 @@ typedef struct {
   kept_states *states;
   byte_writer entry;
   double synced_at;
-  int64_t saved_round; /* the checkpoint's */
-  int64_t recalled;    /* cells, in this start */
-  int64_t arrivals;    /* on record, if the run has slots; the run may not have been told of all */
+  int64_t saved_round;         /* the checkpoint's */
+  double fewest_failure_lines; /* that a command has printed with a score, in this start */
+  int64_t recalled;            /* cells, in this start */
+  int64_t arrivals; /* on record, if the run has slots; the run may not have been told of all */
+  bool has_disbelieved;
 } recording;
 
 typedef struct {

@@ -1,28 +1,17 @@
 #include "store/run_folder.h"
 
-#include "base/console.h"
-#include "engine/identity.h"
+#include "base/text.h"
+#include "engine/doubt.h"
 #include "engine/same_job.h"
 #include "format/folder.h"
 #include "format/hdf5.h"
+#include "model/fingerprint.h"
 #include "store/checkpoint.h"
 #include "upgrade/upgrade.h"
 
 #include <string.h>
 
 static bool load(run_folder *self, run *source, archive *stored, error *err) {
-  char *changed = identity_changed_files(source->files, stored), *rest = changed;
-  for (const char *key; (key = strsep(&rest, "\n")) && *key;) {
-    console_note("the file that %s names has changed since the checkpoint", key);
-    /* The algorithm itself refuses any change to its stream but added rows. */
-    const char *stream = source->job->algorithm->stream_key;
-    if (!stream || strcmp(key, stream) != 0)
-      options_warn(&source->job->options,
-                   "the file that %s names changed during the run, so earlier scores may not "
-                   "compare with later ones",
-                   key);
-  }
-  free(changed);
   archive_real(stored, "timing/seconds", &self->seconds_before);
   if (run_load(source, stored, err))
     return true;
@@ -30,7 +19,53 @@ static bool load(run_folder *self, run *source, archive *stored, error *err) {
   return false;
 }
 
-bool run_folder_open(run_folder *self, run *source, const char *path, error *err) {
+/* Takes over `changed`, the names of the files, which is NULL if there are none to name. */
+static void raise_doubt(const run_folder *self, run *source, char *changed, bool is_callers) {
+  char *old = path_absolute(self->lock.folder), *text = NULL, *quoted = NULL;
+  text_append_quoted(&quoted, old);
+  text_append(&text, "so the run in %s belongs to another model (changed: %s), and is kept. ",
+              self->lock.folder,
+              changed      ? changed
+              : is_callers ? "the function, its arguments or its data"
+                           : "one of its files");
+  char *next = path_unused(old, "");
+  if (is_callers)
+    text_append(&text,
+                "Start afresh with another output folder, or there from the old answer with "
+                "x0=dsml.load(%s).state[\"x\"], which in a job is start.from = %s",
+                quoted, quoted);
+  else
+    text_append(&text,
+                "Start afresh with --fresh, or from the old answer with --set 'start.from=%s' "
+                "--output '%s'. To dsml.train those are fresh, settings and output",
+                quoted, next);
+  doubt_raise(source, text);
+  free(next);
+  free(quoted);
+  free(old);
+  free(changed);
+}
+
+static void check_model(run_folder *self, run *source, const char *fingerprint) {
+  bool has_past = self->resumed || self->recording.journal.last_earlier_round > 0;
+  char *lines = fingerprint ? text_format("%s%s", fingerprint, fingerprint_heard()) : text_copy("");
+  char *changed =
+      sources_open(&self->sources, source->job, has_past ? self->lock.folder : NULL, lines);
+  free(lines);
+  source->edition = self->sources.edition;
+  if (fingerprint && !self->sources.count && !source->job->system->bridge)
+    return; /* a built-in system, whose keys say it all */
+  if (changed || (self->resumed && (!fingerprint || !self->sources.is_stored))) {
+    self->sources.edition += fingerprint != NULL;
+    self->sources.unsaved = fingerprint;
+    raise_doubt(self, source, changed, !fingerprint);
+  } else if (!source->witnesses.most) {
+    witnesses_create(&source->witnesses, source->job);
+  }
+}
+
+bool run_folder_open(run_folder *self, run *source, const char *path, const char *fingerprint,
+                     error *err) {
   archive stored = {0};
   bool is_later = false;
   const options *keys = &source->job->options;
@@ -49,12 +84,41 @@ bool run_folder_open(run_folder *self, run *source, const char *path, error *err
   if (is_upgraded)
     self->recording.saved_round = 0;
   source->unsaved |= is_upgraded || is_later || !folder_has(path, CHECKPOINT_FILE);
+  if (ok)
+    check_model(self, source, fingerprint);
   return ok;
+}
+
+static bool save_sources(run_folder *self, error *err) {
+  return !self->has_begun || !self->sources.unsaved ||
+         (lock_check(&self->lock, err) && sources_save(&self->sources, self->lock.folder, err));
+}
+
+bool run_folder_begin(run_folder *self, error *err) {
+  self->has_begun = true;
+  self->recording.run->edition = self->sources.edition;
+  folder_remove(self->lock.folder, SUMMARY_FILE);
+  folder_remove(self->lock.folder, FAILED_PIECE_FILE);
+  return save_sources(self, err);
+}
+
+bool run_folder_note_files(run_folder *self, const char *lines, error *err) {
+  sources_note(&self->sources, lines);
+  return save_sources(self, err);
+}
+
+void run_folder_check_files(run_folder *self) {
+  char *changed = sources_changed(&self->sources);
+  if (!changed)
+    return;
+  raise_doubt(self, self->recording.run, changed, false);
+  doubt_test(self->recording.run);
 }
 
 void run_folder_close(run_folder *self) {
   recording_close(&self->recording);
   kept_states_close(&self->states);
+  sources_close(&self->sources);
   lock_release(&self->lock);
   *self = (run_folder){.seconds_before = self->seconds_before};
 }
@@ -79,6 +143,8 @@ static bool write_checkpoint(run_folder *self, double seconds, const rank_usage 
 }
 
 bool run_folder_save(run_folder *self, double seconds, const rank_usage *usage, error *err) {
+  if (!self->has_begun)
+    return true;
   bool is_due = run_needs_saving(self->recording.run);
   bool is_folded =
       recording_keep_up(&self->recording, INFINITY, err) && recording_fold(&self->recording, err);

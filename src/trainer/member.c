@@ -34,7 +34,7 @@ void member_close(member *self) {
   free(self);
 }
 
-bool member_resume(member *self, bool has_workers, error *err) {
+bool member_resume(member *self, error *err) {
   job *task = self->job;
   run_create(&self->run, task);
   self->scheduled = (scheduled_round){.system = task->system,
@@ -42,10 +42,10 @@ bool member_resume(member *self, bool has_workers, error *err) {
                                       .always_share = task->always_share,
                                       .timed = task->keeps_evaluations,
                                       .owner = self};
-  if (has_workers &&
-      !(self->scheduled.fingerprint = simulator_fingerprint(task->system, &task->options, err)))
+  if (!(self->scheduled.fingerprint = simulator_fingerprint(task->system, &task->options, err)))
     return false;
-  bool ok = run_folder_open(&self->kept, &self->run, self->source.folder, err);
+  bool ok = run_folder_open(&self->kept, &self->run, self->source.folder,
+                            self->scheduled.fingerprint, err);
   if (ok && run_has_slots(&self->run))
     traffic_create(&self->traffic, &self->kept.recording, &self->scheduled);
   self->began = self->saved_at = clock_now();
@@ -69,6 +69,13 @@ bool member_check(member *self, error *err) {
            check_training(self->job, &source->pending.round, true, rate, err);
   return (rate <= 0 && !source->expects_arrivals) ||
          check_training(self->job, &source->slots.round, false, rate, err);
+}
+
+bool member_note_files(member *self, const dispatcher *ranks, error *err) {
+  const char *news =
+      self->files_taken < ranks->files_size ? ranks->files + self->files_taken : NULL;
+  self->files_taken = ranks->files_size;
+  return (!news && self->kept.sources.has_scored) || run_folder_note_files(&self->kept, news, err);
 }
 
 bool member_record(member *self, const piece_report *report, error *err) {
@@ -107,7 +114,10 @@ bool member_submit(member *self, policy *schedule, bool *is_done, error *err) {
   self->scheduled.round = pending->round;
   self->scheduled.cost = pending->cost;
   if (simulator_keeps_folders(self->job->system))
-    self->scheduled.keep_from = best_folder_threshold(&self->kept.recording.best, pending->number);
+    self->scheduled.keep_from =
+        run_is_in_doubt(&self->run)
+            ? INFINITY
+            : best_folder_threshold(&self->kept.recording.best, pending->number);
   *is_done = !count || !pending->cost;
   if (!*is_done)
     policy_submit(schedule, &self->scheduled, missing, count);
@@ -119,7 +129,7 @@ bool member_lend(member *self, policy *schedule, size_t runs) {
   self->scheduled.round = source->pending.round;
   self->scheduled.cost = source->pending.cost;
   if (!policy_would_lend(schedule, &self->scheduled, runs) || self->stays_home ||
-      self->job->system->opaque || source->phase != PHASE_TRAINING ||
+      run_is_in_doubt(source) || self->job->system->opaque || source->phase != PHASE_TRAINING ||
       !self->job->checkpoint_every ||
       source->pending.number <= self->kept.recording.journal.last_earlier_round)
     return false;
@@ -161,7 +171,8 @@ static bool is_quick(void *context) {
   double rate = fmax(self->scheduled.seconds_per_cost, round_rate(&self->traffic.scheduled));
   const trial *next = &self->run.measurement.trial;
   double scores = self->run.has_drawn ? (double)self->job->summary_samples : (double)next->columns;
-  return rate > 0 && rate * scores * (double)trial_cell_cost(next, 0) < allowed_seconds;
+  return rate > 0 && !run_is_in_doubt(&self->run) &&
+         rate * scores * (double)trial_cell_cost(next, 0) < allowed_seconds;
 }
 
 bool member_measure_if_quick(member *self, dispatcher *ranks, error *err) {

@@ -19,7 +19,8 @@ typedef struct member {
   run_folder kept;
   slot_traffic traffic;
   bool is_lent;
-  bool stays_home; /* a loan of it has failed */
+  bool stays_home;    /* a loan of it has failed */
+  size_t files_taken; /* of the dispatcher's */
   double loan_seconds;
   byte_writer returned; /* from a loan, until the main thread can take it in */
   json_t *metrics;      /* what the system reports of the final answer, or NULL */
@@ -34,12 +35,14 @@ typedef struct member {
 member *member_open(const sweep *runs, size_t index, error *err);
 void member_close(member *self);
 /* Locks the folder, and resumes from its checkpoint. */
-bool member_resume(member *self, bool has_workers, error *err);
+bool member_resume(member *self, error *err);
 /* Looks for faults of the model, once the run's first results have shown what a call costs and
  * before they are told. So a refused run is refused again. */
 bool member_check(member *self, error *err);
 double member_seconds(const member *self, double now);
 
+/* After a piece or a loan: takes in the files that ranks have seen the model use. */
+bool member_note_files(member *self, const dispatcher *ranks, error *err);
 /* Takes a finished piece in. */
 bool member_record(member *self, const piece_report *report, error *err);
 /* Between rounds: removes opaque states that are no longer needed. */

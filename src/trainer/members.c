@@ -90,8 +90,7 @@ static void remove_kept_folders(const members *self) {
 member *members_open_next(members *self) {
   error err;
   member *item = admission_open(self->runs, self->started, &err);
-  if (!item || !(self->started || take_output_folder(self, &err)) ||
-      !member_resume(item, self->usage->ranks > 1, &err)) {
+  if (!item || !(self->started || take_output_folder(self, &err)) || !member_resume(item, &err)) {
     fail_to_open(self, &err);
     if (item)
       member_close(item);
@@ -99,17 +98,26 @@ member *members_open_next(members *self) {
   }
   self->active = grow_by_one(self->active, self->active_count, sizeof(member *));
   self->active[self->active_count++] = item;
-  folder_remove(item->source.folder, SUMMARY_FILE);
-  folder_remove(item->source.folder, FAILED_PIECE_FILE);
+  self->started++;
+  if (run_folder_may_begin(&item->kept))
+    members_begin(self, item);
+  return item;
+}
+
+void members_begin(members *self, member *item) {
+  error err;
+  if (!run_folder_begin(&item->kept, &err))
+    ending_fail(self->end, item, &err);
   write_status(self, item, STOP_NONE, NULL);
   members_save(self, item);
-  if (!self->started)
-    remove_kept_folders(self);
-  if (!self->started++ && is_sweep(self)) {
+  if (self->has_begun)
+    return;
+  self->has_begun = true;
+  remove_kept_folders(self);
+  if (is_sweep(self)) {
     folder_remove(self->runs->folder, SUMMARY_FILE);
     write_sweep_status(self, STOP_NONE);
   }
-  return item;
 }
 
 void members_save(members *self, member *item) {
@@ -123,9 +131,9 @@ static void beat(members *self, member *item) {
   error err;
   if (!lock_renew(item ? &item->kept.lock : &self->lock, &err))
     ending_fail(self->end, item, &err);
-  else if (item)
+  else if (item && item->kept.has_begun)
     write_status(self, item, STOP_NONE, NULL);
-  else
+  else if (!item && self->has_begun)
     write_sweep_status(self, STOP_NONE);
 }
 
@@ -176,6 +184,10 @@ void members_end_run(members *self, member *item, bool say_usage) {
   run *source = &item->run;
   const algorithm *table = item->job->algorithm;
   error err;
+  if (!item->kept.has_begun) {
+    lock_release(&item->kept.lock);
+    return;
+  }
   bool writes = table->write && !self->end->crashed;
   check_write(self, item,
               !writes || (lock_check(&item->kept.lock, &err) &&
@@ -231,7 +243,9 @@ void members_retire(members *self, member *item) {
 
 /* Members that this start did not reach keep their summaries from earlier starts. */
 static void recall_summaries(members *self) {
-  for (size_t i = self->started; i < self->runs->count; i++) {
+  for (size_t i = 0; i < self->runs->count; i++) {
+    if (!json_is_null(json_array_get(self->summaries, i)))
+      continue;
     sweep_member source;
     sweep_member_create(&source, self->runs, i);
     json_t *summary = json_read(source.folder, SUMMARY_FILE);
@@ -267,7 +281,7 @@ static void end_sweep(members *self) {
 }
 
 void members_end(members *self) {
-  if (is_sweep(self) && self->started)
+  if (is_sweep(self) && self->has_begun)
     end_sweep(self);
   lock_release(&self->lock);
 }

@@ -14,6 +14,7 @@ typedef struct {
   member **active;
   member *lingering; /* those that have ended, while workers still run trials of theirs */
   size_t active_count, most_active, started, retired;
+  bool has_begun; /* whether any has, and so has outdated what a sweep's folder holds */
   json_t *summaries;
   stop_reason failure; /* of a member that found no finite or feasible point; the others go on */
   double began, status_written;
@@ -23,6 +24,8 @@ typedef struct {
 void members_check(members *self);
 /* NULL if the start has ended. */
 member *members_open_next(members *self);
+/* Once a member is known to have the model of its last start, it may write to its folder. */
+void members_begin(members *self, member *item);
 void members_save(members *self, member *item);
 /* The checkpoints and heartbeats that are due. */
 void members_keep_up(members *self, double now);

@@ -15,6 +15,8 @@ void progress_announce(const members *all) {
     console_say("A sweep of %zu members", all->runs->count);
   else if (first->kept.resumed)
     console_say("Resuming after generation %" PRId64, first->run.progress.generations);
+  if (run_is_in_doubt(&first->run))
+    console_say("The model may have changed, so a few earlier points are scored again");
   if (!job_has_stop_rule(first->job))
     console_say("The job has no stop rule, so it runs until stopped: Ctrl-C saves and stops it");
 }
@@ -23,6 +25,8 @@ static char *progress_line(const members *all) {
   if (all->runs->axis_count)
     return text_format("%zu of %zu members done", all->retired, all->runs->count);
   const run *only = &all->active[0]->run;
+  if (run_is_in_doubt(only))
+    return text_copy("scoring earlier points again");
   if (!only->progress.generations)
     return text_copy("in the first generation");
   return text_format("%s %.6g  generation %" PRId64 "  cost %.3g",

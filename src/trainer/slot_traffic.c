@@ -70,7 +70,9 @@ static void send_due(slot_traffic *self, policy *schedule) {
   const recording *kept = self->recording;
   if (simulator_keeps_folders(self->scheduled.system))
     self->scheduled.keep_from = best_folder_threshold(&kept->best, kept->arrivals + 1);
-  for (; self->unsent.count && !kept->run->is_ending && is_affordable(self); self->in_flight++)
+  for (; self->unsent.count && !kept->run->is_ending && !run_is_in_doubt(kept->run) &&
+         is_affordable(self);
+       self->in_flight++)
     policy_submit_trial(schedule, &self->scheduled, pop(&self->unsent));
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/console.h"
+#include "model/fingerprint.h"
 #include "model/guard.h"
 #include "store/failed_piece.h"
 #include "trainer/idleness.h"
@@ -108,6 +109,8 @@ static void take_report(trainer *self, piece_report *report) {
   if (usage->ranks > 1 && !self->preparing)
     timeline_add(&usage->timeline, report->rank,
                  (report->rank ? clock_now() : self->now) - self->all.began, report->seconds);
+  if (!member_note_files(owner, self->ranks, &report->error))
+    ending_fail(&self->end, owner, &report->error);
   if (report->piece.is_loan) {
     member_keep_returned(owner, report);
     make_ready(self, owner);
@@ -115,7 +118,7 @@ static void take_report(trainer *self, piece_report *report) {
   }
   bool is_slot = report->piece.source->has_no_barrier;
   owner->traffic.in_flight -= is_slot;
-  if (is_slot && owner->run.phase == PHASE_SUMMARY)
+  if (is_slot && owner->ended)
     return;
   if (!member_record(owner, report, &report->error)) {
     ending_fail(&self->end, owner, &report->error);
@@ -184,6 +187,8 @@ static void retire(trainer *self, member *item) {
     else
       ending_fail(&self->end, item, &err);
   }
+  if (reports && !run_folder_note_files(&item->kept, fingerprint_heard(), &err))
+    ending_fail(&self->end, item, &err);
   self->current = NULL;
   if (!self->end.reason)
     members_retire(&self->all, item);
@@ -203,8 +208,10 @@ static bool between_rounds(void *context) {
   trainer *self = context;
   member *item = self->current;
   const run *source = &item->run;
-  bool is_trained = source->phase == PHASE_SUMMARY;
-  if (is_trained && !item->ended) {
+  if (run_folder_may_begin(&item->kept))
+    members_begin(&self->all, item);
+  bool is_trained = source->phase == PHASE_SUMMARY, has_just_ended = is_trained && !item->ended;
+  if (has_just_ended) {
     item->ended = clock_now();
     traffic_withdraw(&item->traffic, &self->ranks->policy);
   }
@@ -212,6 +219,8 @@ static bool between_rounds(void *context) {
   bool saves_each_generation = !is_trained && !item->job->checkpoint_every;
   if (has_answer || (saves_each_generation && !source->progress.mid_generation))
     members_save(&self->all, item);
+  if (has_just_ended)
+    run_folder_check_files(&item->kept);
   error err;
   if (!member_drop_states(item, &err))
     ending_fail(&self->end, item, &err);
@@ -243,6 +252,9 @@ static void step(trainer *self, member *item) {
     make_ready(self, item);
   } else if (result == STEP_OVER) {
     retire(self, item);
+  } else if (result == STEP_FAILED && item->run.phase == PHASE_RESCORING &&
+             err.status == STATUS_USAGE) {
+    ending_fail(&self->end, item, &err);
   } else if (result == STEP_FAILED) {
     fail_call(self, item, &err);
   }

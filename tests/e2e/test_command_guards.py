@@ -30,6 +30,32 @@ def test_a_run_that_gives_up_loses(script_run, key, good, bad, status):
     assert statuses(run).count(status) == run.summary["non_finite"] > 0
 
 
+GIVES_UP = "echo ERROR: solver did not converge; echo 0"
+
+
+@pytest.mark.parametrize(
+    "usual, failing, keys",
+    [
+        ("echo error = $k; echo 0 errors", "[3-5]*", ""),
+        ("echo ERROR: no display in $PWD >&2", "[3-5]*", ""),
+        (":", "[2-5]*", "sigma = 0.3\nmean = 2.9"),
+        (":", "[3-5]*", 'order = "arrival"'),
+    ],
+    ids=["plain", "always", "at_the_start", "arrival"],
+)
+def test_a_run_that_says_it_failed_loses_with_no_key_set(script_run, new_run, usual, failing, keys):
+    script = f"k=$1; {usual}; case $k in {failing}) {GIVES_UP};; *) {BOWL};; esac"
+    run = script_run(script, ["{k}"], LINE.replace("samples = 8", f"samples = 8\n{keys}"))
+    run.train()
+    assert run.summary["loss"] == pytest.approx(1, abs=0.05)
+    assert float((run.folder / "best/stdout.txt").read_text().split()[-1]) == run.summary["loss"]
+    if usual.startswith("echo ERROR"):
+        assert "failed_text" in statuses(run)
+        shared = new_run(run.job)
+        shared.train(ranks=3)
+        assert shared.bits() == run.bits()
+
+
 def test_a_score_that_ends_with_a_disk_block_is_cut_off(script_run):
     run = script_run("printf '%4094s\\n1'")
     assert "breaks off within a number" in run.train("stop.non_finite=1", status=1).stderr

@@ -127,16 +127,6 @@ def test_a_finished_run_calls_the_model_for_nothing(new_run, tmp_path, kind, noi
     assert kind == "command" or before["metrics"] == {"first": run["state/x"][0]}
 
 
-def test_a_changed_model_has_its_answer_scored_again(new_run, tmp_path):
-    run = new_run(costly_job(tmp_path, "python", 0))
-    run.train()
-    before, model = run.summary["loss"], tmp_path / "model.py"
-    model.write_text(model.read_text().replace('"loss": x @ x', '"loss": x @ x + 1'))
-    run.train()
-    assert run.summary["loss"] == before + 1
-    assert "changed during the run" in run.summary["warnings"][0]
-
-
 def test_each_write_of_the_record_may_fail_or_be_the_last(new_run, tmp_path):
     rest = "[cns]\nsamples = 3\n[stop]\ngenerations = 1\n[run]\nevaluations = true"
     run = new_run(costly_job(tmp_path, "plug-in", 0.001, rest))

@@ -117,14 +117,14 @@ def test_ctrl_c_gives_the_best_so_far_and_a_folder_goes_on(at):
     assert dsml.load("run").status["state"] == "stopped"
     resumed = dsml.minimize(interrupted, [-1, 2], **options)
     whole = dsml.minimize(rosen, [-1, 2], stop={"cost": 100})
-    assert resumed.x.tobytes() == whole.x.tobytes() and len(scores) == whole.nfev + 1
+    assert resumed.x.tobytes() == whole.x.tobytes()
+    assert 1 < len(scores) - whole.nfev <= 1 + 7  # the one that was cut short, and the old points
 
 
-def test_an_exception_of_f_comes_through_and_a_changed_f_has_a_warning():
+def test_an_exception_of_f_comes_through_and_a_mended_f_goes_on():
     with pytest.raises(ZeroDivisionError):
         dsml.minimize(lambda x: 1 / 0, [0], output="run")
-    with pytest.warns(match="changed during the run"):
-        assert dsml.minimize(lambda x: abs(x[0] - 1), [0], output="run").fun < 1e-9
+    assert dsml.minimize(lambda x: abs(x[0] - 1), [0], output="run").fun < 1e-9
 
 
 def test_the_progress_bar(capsys):

@@ -209,7 +209,9 @@ def points(lines):
     return Counter(tuple(map(float, line.split())) for line in lines.elements())
 
 
-def test_64_ranks_end_a_generation_that_outlasts_their_allocations(slurm, script_run, new_run):
+def test_64_ranks_outlast_allocations_and_refuse_only_an_edit_that_matters(
+    slurm, script_run, new_run
+):
     rest = "dimension = 2\n[cns]\nsamples = 400\n[stop]\ngenerations = 1\n[run]\nevaluations = true"
     run = script_run(UNEVEN, ["{job_folder}", "{x}"], rest)
     unbroken = new_run(run.job)
@@ -217,7 +219,7 @@ def test_64_ranks_end_a_generation_that_outlasts_their_allocations(slurm, script
     expected = points(take_calls(run))
 
     job = submit(slurm, run, options=["--ntasks=64", "--export=ALL,MEDIAN=1"])
-    ever, recorded = Counter(), set()
+    ever, recorded, script = Counter(), set(), run.job.parent / "sim"
     for stops in (1, 2):
         slurm.await_start(job)
         wait_until(lambda: calls(run).total() >= 64)
@@ -225,14 +227,25 @@ def test_64_ranks_end_a_generation_that_outlasts_their_allocations(slurm, script
         await_requeue(slurm, job, stops)
         assert status(run.folder)["generations"] == 0
         called = points(take_calls(run))
-        assert not recorded & set(called)
+        assert len(recorded & set(called)) == (6 if stops == 2 else 0)
         ever += called
         table = exported(run)
         recorded = set(zip(table["x[0]"], table["x[1]"], strict=True))
         # A program can be killed between its last line and its exit.
         assert len(set(ever) - recorded) <= 8
-    assert slurm.await_end(job) == "COMPLETED", log_of(run)
+        if stops == 1:
+            script.write_text(script.read_text() + "# a comment\n")
+
+    commented = script.read_text()
+    script.write_text(commented.replace("x * x", "(x - 1)^2"))
+    assert slurm.await_end(job) == "FAILED", log_of(run)
     assert slurm.ask(job, "RestartCnt") == "2"
+    assert "ExitCode=2:0" in slurm.run("scontrol", "show", "job", job)
+    assert log_of(run).count("belongs to another model (changed: sim)") == 1
+    assert set(points(take_calls(run))) <= recorded
+
+    script.write_text(commented)
+    assert slurm.await_end(submit(slurm, run, options=["--ntasks=64"])) == "COMPLETED", log_of(run)
     assert points(calls(run)) == expected - Counter(recorded)
     assert run.summary["ranks"]["count"] == 64
     assert run.bits() == unbroken.bits()

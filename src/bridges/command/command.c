@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "bridges/command/copies.h"
 #include "bridges/command/folders.h"
+#include "bridges/command/printed_failures.h"
 #include "bridges/command/printed_residuals.h"
 #include "bridges/command/printed_score.h"
 #include "bridges/command/printed_text.h"
@@ -264,10 +265,24 @@ static void read_outputs(evaluation *self, const char *folder) {
   free(path);
 }
 
+/* Unless the job itself says what tells a good run from a bad one. */
+static void count_failure_lines(evaluation *self, const char *folder) {
+  const command_model *model = self->model;
+  if (model->failure_texts.count || model->success_texts.count || !isfinite(self->score) ||
+      model->restart.name)
+    return;
+  const char *const names[] = {OUTPUT_FILE, ERRORS_FILE, model->score_file};
+  size_t count = COUNT_OF(names) - (strcmp(model->score_file, OUTPUT_FILE) == 0);
+  size_t lines = printed_failures_count(folder, names, count);
+  if (lines)
+    workspace_output(self->space, 0, FAILURE_OUTPUT, (double)lines);
+}
+
 /* After the last try. */
 static void conclude(evaluation *self, const char *folder) {
   recorder *record = self->space->record;
   read_outputs(self, folder);
+  count_failure_lines(self, folder);
   if (record && record->wanted.timed && !self->model->restart.name)
     record->fates[workspace_cell(self->space, 0)] = self->fate;
   if (!isfinite(self->score))

@@ -1,4 +1,5 @@
 #include "base/bytes.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "bridges/command/model.h"
 #include "model/fingerprint.h"
@@ -15,10 +16,21 @@ bool command_fingerprint(void *model, char **text, error *err) {
   char *named = text_format("the command %s", basename(program));
   fingerprint_add_file_as(text, is_tool ? OF_PLATFORM : OF_MODEL, named, program);
   free(named);
+  fingerprint_list(text, FILE_READ, program);
+  for (size_t i = 1; i < self->word_count; i++)
+    if (!self->words[i].fixed)
+      fingerprint_list(text, FILE_WORDS, self->words[i].pattern.text);
+  if (self->restart.name) {
+    char *first = path_join(self->job_folder, self->restart.name);
+    fingerprint_list(text, FILE_READ, first);
+    free(first);
+  }
   for (size_t i = 0; i < self->files.count; i++) {
     const user_file *file = &self->files.items[i];
     if (!file->name || !strchr(file->name, '/')) /* the rest lie within these */
       fingerprint_add_file(text, OF_DATA, file->path);
+    if (!file->name || !strchr(file->name, '/') || file->is_program)
+      fingerprint_list(text, FILE_READ, file->path);
   }
   for (const input_file *input = self->inputs; input < self->inputs + self->input_count; input++) {
     char *subject = text_format("the template of %s", input->name);
@@ -26,6 +38,7 @@ bool command_fingerprint(void *model, char **text, error *err) {
         text_format("checksum %08" PRIx32,
                     (uint32_t)bytes_digest(0, input->contents.text, strlen(input->contents.text)));
     fingerprint_add(text, OF_MODEL, subject, value);
+    fingerprint_list(text, FILE_READ, input->path);
     free(subject);
     free(value);
   }

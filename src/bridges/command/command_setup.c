@@ -101,7 +101,7 @@ static void add_input(command_model *self, options *job, const char *written) {
   char *path = path_join(job->folder, written), *name = filled_name(path);
   check_name_is_free(self, job, TEMPLATE_KEY, name);
   input_file *input = APPEND(self->inputs, self->input_count);
-  *input = (input_file){.name = name};
+  *input = (input_file){path, name};
   error err;
   size_t size, line;
   char *text = file_read(path, LARGEST_TEMPLATE, &size, &err);
@@ -116,17 +116,12 @@ static void add_input(command_model *self, options *job, const char *written) {
   template_find_columns(&input->contents);
   formats_check(self, &input->contents, written, job);
   free(text);
-  free(path);
 }
 
 static void read_templates(command_model *self, options *job) {
-  const char *help = "input files with placeholders";
-  const setting *given = settings_find(job->given, TEMPLATE_KEY);
   size_t count;
-  const char *const *written = options_texts(job, TEMPLATE_KEY, &count, help);
-  /* Declared as a path, a change to it is noted on resuming. */
-  if (given && given->value.type == VALUE_TEXT)
-    options_path(job, TEMPLATE_KEY, NULL, help);
+  const char *const *written =
+      options_texts(job, TEMPLATE_KEY, &count, "input files with placeholders");
   for (size_t i = 0; i < count && !job->failed; i++)
     add_input(self, job, written[i]);
 }
@@ -393,6 +388,7 @@ void command_teardown(void *model) {
     template_destroy(&self->words[i].pattern);
   }
   for (size_t i = 0; i < self->input_count; i++) {
+    free(self->inputs[i].path);
     free(self->inputs[i].name);
     template_destroy(&self->inputs[i].contents);
   }

@@ -26,7 +26,7 @@ enum {
 };
 
 typedef struct {
-  char *name; /* in the scratch folder */
+  char *path, *name; /* of the template, and in the scratch folder */
   text_template contents;
 } input_file;
 

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "model/fingerprint.h"
 #include "process/child.h"
 
 #include <stdlib.h>
@@ -83,7 +84,11 @@ bool runner_exchange(runner *self, const message *request, message *reply, error
     return report_garbled(self, err);
   /* A runner that could not start leaves its reason, and reads nothing. */
   message_send(request, self->process.channel);
-  if (message_receive(reply, self->process.channel, request->header.size + LARGEST_ADDITION)) {
+  while (message_receive(reply, self->process.channel, request->header.size + LARGEST_ADDITION)) {
+    if (reply->header.kind == MESSAGE_FINGERPRINT) { /* news of files, before the reply itself */
+      fingerprint_hear(message_take_word(reply));
+      continue;
+    }
     if (reply->header.kind == MESSAGE_ERROR)
       return FAIL(err, STATUS_FAILED, "%s", message_take_word(reply));
     return reply->header.kind == MESSAGE_DONE || report_garbled(self, err);

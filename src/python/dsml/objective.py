@@ -6,7 +6,6 @@ import inspect
 import sys
 import threading
 import time
-import zlib
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
@@ -42,21 +41,6 @@ def evaluation_of(result: Any, sense: str) -> Evaluation:
         return Evaluation(float(reals.as_number(result, "f")), None, outputs)
     except _runner("channel").ModelError as fault:
         raise JobError(str(fault)) from None
-
-
-def digest_of(function: Callable[..., Any], args: tuple[Any, ...]) -> int:
-    """Of its code and the data that it names, to tell if a stored run had another. Counters and
-    lists are left out, since a function may change those itself."""
-    own = inspect.unwrap(function)
-    if not inspect.isfunction(own):
-        return 0
-    found = inspect.getclosurevars(own)
-    constants = [each for each in own.__code__.co_consts if not inspect.iscode(each)]
-    named = [*found.nonlocals.values(), *found.globals.values(), *(own.__defaults__ or ()), *args]
-    data = [np.asarray(each) for each in named if isinstance(each, float | str | np.ndarray)]
-    numbers = [each for each in constants if isinstance(each, int | float)]
-    parts = [each.tobytes() for each in data if not each.dtype.hasobject]
-    return zlib.crc32(b"".join([own.__code__.co_code, repr(numbers).encode(), *parts]))
 
 
 class Objective:

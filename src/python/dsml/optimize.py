@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from dsml import from_scipy
 from dsml.driver import Callback, drive
 from dsml.library import JobError
-from dsml.objective import Objective, digest_of
+from dsml.objective import Objective
 from dsml.result import Result
 from dsml.search import Search
 
@@ -84,7 +84,7 @@ def minimize(
         options.setdefault("maxfev", options.pop("maxfun", None))
     options.setdefault("residuals", name == "residuals" and not for_scipy)
     if options.get("output") is not None:
-        options["_tables"] = {"system": {"function": name}, "run": {"digest": digest_of(f, args)}}
+        options["_tables"] = {"system": {"function": name}}
     with _search_for_scipy(x0, options) if for_scipy else Search(x0, **options) as search:
         objective = Objective(f, args, search.sense, search.job.get("parameters", {}))
         result = drive(search, objective, executor, callback, progress)

@@ -14,7 +14,7 @@ from dsml import jobs
 from dsml.driver import drive
 from dsml.launch import BAD_USAGE, STOPPED, run_trainer
 from dsml.library import JobError
-from dsml.objective import Objective, digest_of
+from dsml.objective import Objective
 from dsml.run import Run, RunError, is_run
 from dsml.search import Folder, Search
 from dsml.sweep import Sweep, load
@@ -43,8 +43,7 @@ def _by_library(
     name = getattr(function, "__name__", type(function).__name__)
     own = {"function": name, "residuals": name == "residuals"}
     own["sense"] = "reward" if name == "reward" else "loss"
-    run = {"digest": digest_of(function, ()), **job.get("run", {})}
-    with Search.from_job({**job, "system": own | system, "run": run}, folder) as search:
+    with Search.from_job({**job, "system": own | system}, folder) as search:
         objective = Objective(function, (), search.sense, search.job.get("parameters", {}))
         result = drive(search, objective, executor, None, False if quiet else None)
     for text in result.warnings:

@@ -143,7 +143,7 @@ class SignalWatch:
 
 def serve(channel: Channel) -> None:
     sessions: dict[int, Session] = collections.defaultdict(Session)
-    process, watch = os.getpid(), SignalWatch()
+    process, watch, files = os.getpid(), SignalWatch(), fingerprint.FileWatch()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             kind, model, lanes, flag, body = channel.receive()
@@ -163,4 +163,6 @@ def serve(channel: Channel) -> None:
             else:
                 if (seconds := time.perf_counter() - began) > SHORTEST_PROGRAM:
                     watch.linger(seconds)
+                if files.heard and (news := files.news(kind in (kinds.LOAD, kinds.BUILD))):
+                    channel.send(os.fsencode(news + "\0"), kind=kinds.FINGERPRINT)
                 channel.send(*reply)

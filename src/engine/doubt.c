@@ -1,0 +1,95 @@
+#include "engine/doubt.h"
+
+#include <stdlib.h>
+
+void doubt_raise(run *self, char *refusal) {
+  if (!self->witnesses.most)
+    witnesses_create(&self->witnesses, self->job);
+  self->doubt.refusal = refusal;
+}
+
+/* A run that has kept no witness may still know its answer's own score. */
+static void add_answer(const run *self, witnesses *points) {
+  const job *source = self->job;
+  answer_scoring known = {.scores = 1};
+  if (source->algorithm->scoring)
+    source->algorithm->scoring(source->search, &known);
+  if (!known.recorded)
+    known.mean = self->progress.checked_at ? NAN : self->progress.proven;
+  if (isfinite(known.mean) && source->setup.point_field >= 0)
+    witnesses_add_answer(points, &known);
+}
+
+static void begin(run *self, bool has_round) {
+  run_doubt *doubt = &self->doubt;
+  const pending_round *asked = &self->pending;
+  *doubt = (run_doubt){doubt->refusal, rescoring_create(&self->witnesses), *asked, self->phase,
+                       has_round};
+  if (!self->witnesses.count)
+    add_answer(self, &doubt->test->points);
+  for (size_t i = 0; has_round && asked->trials && i < asked->round.count; i++)
+    if (asked->trials[i].recalled)
+      witnesses_add_finished(&doubt->test->points, &asked->round.trials[i],
+                             asked->trials[i].recalled);
+  self->pending = (pending_round){0};
+  self->phase = PHASE_RESCORING;
+}
+
+void doubt_test(run *self) {
+  begin(self, false);
+}
+
+bool doubt_intercept(run *self, error *err) {
+  if (self->phase == PHASE_RESCORING || pending_is_recalled(&self->pending))
+    return true;
+  begin(self, true);
+  return doubt_ask(self, err);
+}
+
+bool doubt_goes_on(run *self) {
+  if (self->phase == PHASE_RESCORING)
+    return true;
+  run_goes_on(self);
+  if (self->phase == PHASE_SUMMARY || (run_takes_arrivals(self) && !self->expects_arrivals))
+    doubt_test(self);
+  return true;
+}
+
+bool doubt_ask(run *self, error *err) {
+  if (self->phase != PHASE_RESCORING)
+    return run_ask(self, err);
+  pending_round *pending = &self->pending;
+  pending_clear(pending);
+  *pending = (pending_round){.job = self->job, .number = self->progress.rounds};
+  if (!rescoring_ask(self->doubt.test, &pending->round, err))
+    return false;
+  pending->cost = round_cost(&pending->round);
+  return true;
+}
+
+bool doubt_tell(run *self, double seconds, bool *has_round, error *err) {
+  if (self->phase != PHASE_RESCORING)
+    return run_tell(self, seconds, err);
+  run_doubt *doubt = &self->doubt;
+  /* An edit may have removed a line that all runs printed. */
+  int64_t *usual = &self->progress.failure_lines,
+          fewest = pending_failure_lines(&self->pending, NO_SLOT);
+  if (fewest < *usual || (fewest != INT64_MAX && !self->witnesses.count))
+    *usual = fewest;
+  pending_disbelieve(&self->pending, NO_SLOT, *usual);
+  rescoring_verdict verdict = rescoring_tell(doubt->test);
+  if (verdict == SCORES_DIFFER) {
+    char *difference = rescoring_difference(doubt->test);
+    error_set(err, STATUS_USAGE, "%s, %s", difference, doubt->refusal);
+    free(difference);
+  } else if (verdict == SCORES_AGREE) {
+    pending_clear(&self->pending);
+    self->pending = doubt->put_off;
+    self->phase = doubt->phase;
+    *has_round = doubt->has_round;
+    rescoring_destroy(doubt->test);
+    free(doubt->refusal);
+    *doubt = (run_doubt){0};
+  }
+  return verdict != SCORES_DIFFER;
+}

@@ -1,0 +1,33 @@
+/* Running a run's witnesses again, to tell whether its model still gives the scores on record.
+ *
+ *   score each witness on its own stream; if all agree with the record, the model is the same
+ *   score them again; if they repeat themselves, it is another
+ *   otherwise it has noise that no seed controls: go on until the record lies within that noise,
+ *   or the passes run out */
+#ifndef ENGINE_RESCORING_H
+#define ENGINE_RESCORING_H
+
+#include "base/moments.h"
+#include "engine/witnesses.h"
+
+typedef enum { SCORES_UNDECIDED, SCORES_AGREE, SCORES_DIFFER } rescoring_verdict;
+
+typedef struct {
+  witnesses points;
+  trial trials[WITNESS_ROOM];
+  double sums[WITNESS_ROOM];
+  moments *found; /* for each value of each witness */
+  int passes;
+  bool has_failed, has_fractions; /* whether any score has, in any pass */
+  size_t worst;                   /* the value that differs most clearly */
+} rescoring;
+
+rescoring *rescoring_create(const witnesses *kept);
+void rescoring_destroy(rescoring *self);
+/* One pass. */
+bool rescoring_ask(rescoring *self, trial_round *round, error *err);
+rescoring_verdict rescoring_tell(rescoring *self);
+/* Such as "an evaluation that gave the loss 0 now gives 17", for the caller to free. */
+char *rescoring_difference(const rescoring *self);
+
+#endif
