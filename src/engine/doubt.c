@@ -8,25 +8,35 @@ void doubt_raise(run *self, char *refusal) {
   self->doubt.refusal = refusal;
 }
 
-/* A run that has kept no witness may still know its answer's own score. */
-static void add_answer(const run *self, witnesses *points) {
+/* A run that has kept no witness may still know its answer's score. */
+static void add_answer(const run *self, rescoring *test) {
   const job *source = self->job;
+  const run_progress *done = &self->progress;
+  const estimate *reported = &self->doubt.reported;
   answer_scoring known = {.scores = 1};
   if (source->algorithm->scoring)
     source->algorithm->scoring(source->search, &known);
-  if (!known.recorded)
-    known.mean = self->progress.checked_at ? NAN : self->progress.proven;
-  if (isfinite(known.mean) && source->setup.point_field >= 0)
-    witnesses_add_answer(points, &known);
+  if (!known.recorded && !known.known && reported->samples &&
+      self->doubt.reported_round == done->rounds) {
+    known.mean = reported->mean;
+    test->known_deviation = fmax(reported->standard_error, 0) * sqrt((double)reported->samples);
+  } else if (!known.recorded) {
+    bool is_exact = source->setup.point_field >= 0 && !done->checked_at && !done->mid_generation;
+    known.mean = is_exact ? done->proven : NAN;
+  }
+  if (isfinite(known.mean))
+    witnesses_add_answer(&test->points, &known);
 }
 
 static void begin(run *self, bool has_round) {
   run_doubt *doubt = &self->doubt;
   const pending_round *asked = &self->pending;
-  *doubt = (run_doubt){doubt->refusal, rescoring_create(&self->witnesses), *asked, self->phase,
-                       has_round};
+  doubt->test = rescoring_create(&self->witnesses);
+  doubt->put_off = *asked;
+  doubt->phase = self->phase;
+  doubt->has_round = has_round;
   if (!self->witnesses.count)
-    add_answer(self, &doubt->test->points);
+    add_answer(self, doubt->test);
   for (size_t i = 0; has_round && asked->trials && i < asked->round.count; i++)
     if (asked->trials[i].recalled)
       witnesses_add_finished(&doubt->test->points, &asked->round.trials[i],

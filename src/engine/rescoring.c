@@ -85,6 +85,7 @@ bool rescoring_ask(rescoring *self, trial_round *round, error *err) {
                 .wants_residuals = true,
                 .row_noun = "earlier point",
                 .column_noun = "score"};
+    self->trials[i].rule.key += !i && self->known_deviation > 0 ? (uint64_t)self->passes : 0;
   }
   return true;
 }
@@ -111,6 +112,7 @@ static double distance(const rescoring *self, size_t index) {
   if (scores_agree(own->mean, then) || gap <= rounding * fmin(size, 1))
     return 0;
   spread = deviation(own) > 0 ? deviation(own) : spread;
+  spread = fmax(spread, index ? 0 : self->known_deviation);
   return spread > 0 ? gap / spread / sqrt(1 + 1 / (double)own->count) : INFINITY;
 }
 
@@ -135,7 +137,7 @@ static bool take_pass(rescoring *self) {
 
 rescoring_verdict rescoring_tell(rescoring *self) {
   const witnesses *points = &self->points;
-  bool is_noisy = take_pass(self);
+  bool is_noisy = take_pass(self) || self->known_deviation > 0;
   /* Under noise the best score on record was a lucky one. */
   size_t first = is_noisy && points->job->setup.point_field >= 0 && points->count > 1;
   double farthest = 0, squares = 0, count = (double)points->count - (double)first;

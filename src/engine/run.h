@@ -26,6 +26,8 @@ typedef enum { PHASE_TRAINING, PHASE_CHECKING, PHASE_SUMMARY, PHASE_RESCORING } 
 /* Zeroed, there is none. See doubt.h. */
 typedef struct {
   char *refusal;
+  estimate reported; /* of the answer by the last start, if that has samples */
+  int64_t reported_round;
   /* In PHASE_RESCORING: the test, and what it has interrupted. */
   rescoring *test;
   pending_round put_off;

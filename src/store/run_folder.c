@@ -46,6 +46,20 @@ static void raise_doubt(const run_folder *self, run *source, char *changed, bool
   free(changed);
 }
 
+static void recall_result(const run_folder *self, run *source) {
+  json_t *summary = json_read(self->lock.folder, SUMMARY_FILE);
+  double cost, mean;
+  json_int_t samples;
+  if (json_unpack(summary, "{s:F, s:F, s:I}", "cost", &cost,
+                  simulator_score_name(source->job->system), &mean, "samples", &samples) == 0 &&
+      cost == run_cost(source)) {
+    double spread = json_number_value(json_object_get(summary, "standard_error"));
+    source->doubt.reported = (estimate){mean, spread, samples};
+    source->doubt.reported_round = source->progress.rounds;
+  }
+  json_decref(summary);
+}
+
 static void check_model(run_folder *self, run *source, const char *fingerprint) {
   bool has_past = self->resumed || self->recording.journal.last_earlier_round > 0;
   char *lines = fingerprint ? text_format("%s%s", fingerprint, fingerprint_heard()) : text_copy("");
@@ -59,6 +73,7 @@ static void check_model(run_folder *self, run *source, const char *fingerprint) 
     self->sources.edition += fingerprint != NULL;
     self->sources.unsaved = fingerprint;
     raise_doubt(self, source, changed, !fingerprint);
+    recall_result(self, source);
   } else if (!source->witnesses.most) {
     witnesses_create(&source->witnesses, source->job);
   }

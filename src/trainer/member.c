@@ -66,7 +66,7 @@ bool member_check(member *self, error *err) {
   double rate = fmax(round_rate(&self->scheduled), round_rate(&self->traffic.scheduled));
   if (!run_has_slots(source))
     return !self->stepper.is_asked ||
-           check_training(self->job, &source->pending.round, true, rate, err);
+           check_training(self->job, &source->pending.round, !run_is_in_doubt(source), rate, err);
   return (rate <= 0 && !source->expects_arrivals) ||
          check_training(self->job, &source->slots.round, false, rate, err);
 }

@@ -264,6 +264,20 @@ def test_a_filter_takes_more_rows_and_no_other_model(model_run, tmp_path):
     assert_refused(run, "mine.py")
 
 
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_a_run_that_kept_no_evaluations_is_tested_by_its_answer(model_run, tmp_path, noise):
+    source = f"def loss(a, rng):\n    return (a - 1) ** 2 + {noise} * rng.normal()"
+    run = model_run(source if noise else PLAIN.replace("0.1", "1"), SHORT)
+    run.train()
+    (run.folder / "sources.txt").unlink()
+    with h5py.File(run.checkpoint, "r+") as file:
+        del file["witnesses"]
+    edit(tmp_path / "mine.py", "(a - 1) ** 2", "(a - 1) ** 2 + 3")
+    assert_refused(run, "one of its files")
+    edit(tmp_path / "mine.py", " + 3", "")
+    run.train()
+
+
 def test_a_sweep_is_refused_whole(script_run, tmp_path):
     run = script_run(BOWL, ["{a}", "{job_folder}"], f"{SHORT}[sweep]\nseed = [1, 2]")
     run.train()
