@@ -134,7 +134,7 @@ static void search(sources *self, const char *path) {
   text_append(&places, ":%s:%s", self->job->options.folder,
               runs_programs && programs ? programs : "");
   /* The words of a compiled program that is not the user's would lead far afield. */
-  if (strlen(text) == size || within(path, self->job->options.folder))
+  if (size && (strlen(text) == size || (path && within(path, self->job->options.folder))))
     mentions_visit(text, size, path && has_ending(path, ".py "), places, add_mention, self);
   if (file)
     fclose(file);

@@ -31,7 +31,9 @@ static void save(start *self) {
 static void begin(start *self) {
   *self = (start){test_job_open(JOB)};
   run_create(&self->run, self->opened->job);
-  ck_assert_msg(run_folder_open(&self->kept, &self->run, folder, &err), "%s", err.message);
+  ck_assert_msg(run_folder_open(&self->kept, &self->run, folder, "", &err) &&
+                    run_folder_begin(&self->kept, &err),
+                "%s", err.message);
   save(self);
 }
 
