@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-void batch_destroy(point_batch *self) {
+void point_batch_destroy(point_batch *self) {
   free(self->cells);
   free(self->is_told);
   free(self->points);
@@ -26,8 +26,8 @@ static void add_cell(point_batch *self, const pending_round *pending, round_part
   self->cells[self->count++] = cell;
 }
 
-void batch_fill(point_batch *self, const pending_round *pending, const round_part *parts,
-                size_t count) {
+void point_batch_fill(point_batch *self, const pending_round *pending, const round_part *parts,
+                      size_t count) {
   self->count = 0;
   for (size_t i = 0; i < count; i++) {
     const trial *whole = &pending->round.trials[parts ? parts[i].trial : i];

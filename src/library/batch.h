@@ -13,15 +13,15 @@ typedef struct {
   uint64_t *seeds;
 } point_batch;
 
-void batch_destroy(point_batch *self);
+void point_batch_destroy(point_batch *self);
 /* Lists these parts of the round, or with NULL all of it. */
-void batch_fill(point_batch *self, const pending_round *pending, const round_part *parts,
-                size_t count);
+void point_batch_fill(point_batch *self, const pending_round *pending, const round_part *parts,
+                      size_t count);
 /* Drops the cells that have been told. */
 void batch_keep_open(point_batch *self, size_t dimension);
 
-static inline trial batch_trial(const point_batch *self, const pending_round *pending,
-                                size_t index) {
+static inline trial point_batch_trial(const point_batch *self, const pending_round *pending,
+                                      size_t index) {
   round_part cell = self->cells[index];
   return trial_part(&pending->round.trials[cell.trial], pending->job->system, cell.part);
 }

@@ -222,7 +222,7 @@ int dsml_ask(dsml_search *search, size_t *count, const double **points) {
 static bool find_seeds(arguments *call, error *err) {
   point_batch *batch = &call->search->batch;
   for (size_t i = 0; i < batch->count; i++) {
-    trial cell = batch_trial(batch, &call->search->run.pending, i);
+    trial cell = point_batch_trial(batch, &call->search->run.pending, i);
     batch->seeds[i] = caller_seed(call->search->job->system, &cell);
   }
   *(const uint64_t **)call->out = batch->seeds;

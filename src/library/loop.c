@@ -84,7 +84,7 @@ static bool recall(dsml_search *self, error *err) {
   if (!self->folder && pending->trials)
     missing = pending_missing(pending, &count);
   self->is_handed = false;
-  batch_fill(&self->batch, pending, missing, count);
+  point_batch_fill(&self->batch, pending, missing, count);
   return true;
 }
 
@@ -149,7 +149,7 @@ bool loop_stop(dsml_search *self, stop_reason reason, error *err) {
 
 void loop_destroy(dsml_search *self) {
   run_folder_close(&self->kept);
-  batch_destroy(&self->batch);
+  point_batch_destroy(&self->batch);
   recorder_destroy(&self->record);
   run_destroy(&self->run);
   job_close(self->job);
@@ -221,7 +221,7 @@ bool loop_admits(const dsml_search *self, const dsml_evaluation *told, error *er
 bool loop_tell(dsml_search *self, size_t index, const dsml_evaluation *told, error *err) {
   point_batch *batch = &self->batch;
   const simulator *system = self->job->system;
-  trial cell = batch_trial(batch, &self->run.pending, index);
+  trial cell = point_batch_trial(batch, &self->run.pending, index);
   if (!caller_record(system, &cell, told, &self->record, err))
     return false;
   self->run.pending.round.trials[batch->cells[index].trial].drew |= self->record.found.drew;

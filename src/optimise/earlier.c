@@ -11,7 +11,7 @@
 #define NO_COLUMN SIZE_MAX
 
 typedef struct {
-  const cns_settings *settings;
+  const search_settings *settings;
   csv_table table;
   size_t *columns; /* per value of the field */
   bool *is_held;   /* the same; such a column may be left out */
@@ -19,13 +19,13 @@ typedef struct {
   size_t score, status;
 } reader;
 
-static char *heading_of(const cns_settings *settings, size_t position) {
+static char *heading_of(const search_settings *settings, size_t position) {
   const parameter_list *named = &settings->system->parameters;
   return named->count ? column_of_parameter(named->views[position]->name)
                       : text_format("x[%zu]", position);
 }
 
-static bool has_choices(const cns_settings *settings, size_t position) {
+static bool has_choices(const search_settings *settings, size_t position) {
   const parameter_list *named = &settings->system->parameters;
   return named->count && named->views[position]->choice_count;
 }
@@ -266,7 +266,7 @@ static bool read_rows(earlier_points *self, const reader *from, error *err) {
                                     simulator_score_name(from->settings->system)));
 }
 
-bool earlier_read(earlier_points *self, const cns_settings *settings, memory_budget *memory,
+bool earlier_read(earlier_points *self, const search_settings *settings, memory_budget *memory,
                   error *err) {
   *self = (earlier_points){0};
   reader from = {settings};

@@ -13,7 +13,7 @@ typedef struct {
 } earlier_points;
 
 /* Destroy them after a failure too. */
-bool earlier_read(earlier_points *self, const cns_settings *settings, memory_budget *memory,
+bool earlier_read(earlier_points *self, const search_settings *settings, memory_budget *memory,
                   error *err);
 void earlier_destroy(earlier_points *self);
 

@@ -7,14 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-  FAMILY_AUTO,
-  FAMILY_FULL,
-  FAMILY_DIAGONAL,
-  FAMILY_MIXTURE,
-  FAMILY_CATEGORICAL,
-  FAMILY_LOW_RANK
-};
+enum { FAMILY_AUTO, FAMILY_FULL, FAMILY_DIAGONAL, FAMILY_CATEGORICAL, FAMILY_LOW_RANK };
 
 /* Past this, learning a covariance takes more evaluations than most budgets hold. */
 enum { MOST_FOR_FULL = 200 };
@@ -24,11 +17,13 @@ enum { MOST_FOR_LOW_RANK = 10000 };
  * nothing past 10, or in a wide job 20. A descent's step costs the third power. */
 enum { MOST_FOR_NARROW_SURROGATE = 10, MOST_FOR_WIDE_SURROGATE = 20, MOST_FOR_SURROGATE = 40 };
 enum { MOST_FOR_DESCENT = 1000 };
-enum { MOST_SAMPLES = 10000000 };
+enum { MOST_SAMPLES = 10000000, LEAST_FOR_POLICY = 32 };
+/* Restarts double the samples nine times, as IPOP-CMA-ES does, within 32 MB for each copy. */
+enum { MOST_GROWTH = 512, MOST_VALUES = 4000000 };
 
 static const double usual_tolerance = 1e-12;
 
-static void load_family(cns_settings *self, options *job, const char *path) {
+static void load_family(search_settings *self, options *job, const char *path) {
   error err;
   const dsml_family *found = library_symbol(path, "dsml_family_v1", self->system->hang_limit, &err);
   if (!found) {
@@ -48,12 +43,12 @@ static void load_family(cns_settings *self, options *job, const char *path) {
                    lacking);
 }
 
-static void read_family(cns_settings *self, options *job) {
+static void read_family(search_settings *self, options *job) {
   const search_space *space = &self->space;
   size_t d = space->counts[NUMBERS];
   const char *library = options_path(job, "cns.library", NULL, "a plug-in that holds a family");
   bool plugged = library && *library;
-  int chosen = options_choice(job, "cns.family", "auto|full|diagonal|mixture|categorical|low-rank",
+  int chosen = options_choice(job, "cns.family", "auto|full|diagonal|categorical|low-rank",
                               FAMILY_AUTO, "the kind of distribution");
   if (plugged && chosen != FAMILY_AUTO)
     options_reject(job, "cns.family", "cannot stand beside cns.library");
@@ -64,29 +59,24 @@ static void read_family(cns_settings *self, options *job) {
                    "is for numbers, and every parameter here has choices or is held still");
   if (plugged && !job->failed)
     load_family(self, job, library);
-  else if (chosen == FAMILY_MIXTURE)
-    self->table = mixture_table;
-
-  bool scored = plugged || chosen == FAMILY_MIXTURE;
   bool full = chosen == FAMILY_AUTO ? d <= MOST_FOR_FULL : chosen == FAMILY_FULL;
-  bool low_rank = chosen == FAMILY_LOW_RANK;
-  if (chosen == FAMILY_AUTO && !plugged && !full)
-    low_rank = options_kept_flag(job, "cns.auto_low_rank",
-                                 d <= MOST_FOR_LOW_RANK && self->rule == UPDATE_RANK, false,
-                                 "whether \"auto\" is \"low-rank\" here, and not \"diagonal\"");
+  bool low_rank = chosen == FAMILY_AUTO
+                      ? !plugged && !full && d <= MOST_FOR_LOW_RANK && self->rule == UPDATE_RANK
+                      : chosen == FAMILY_LOW_RANK;
+  self->is_customised = plugged || chosen != FAMILY_AUTO;
   if (low_rank && self->rule != UPDATE_RANK)
     options_reject(job, "cns.update", "must be \"rank\" for the low-rank family");
   if (d)
-    self->families[NUMBERS] = scored     ? &scored_family
+    self->families[NUMBERS] = plugged    ? &scored_family
                               : full     ? &gaussian_family
                               : low_rank ? &low_rank_family
                                          : &diagonal_family;
   if (space->counts[CHOICES])
     self->families[CHOICES] = &categorical_family;
-  int64_t components = options_integer(job, "cns.components", scored ? 3 : 0, 1, 1000,
-                                       "the number of Gaussians in a mixture");
-  if (components && !scored)
-    options_reject(job, "cns.components", "needs family = \"mixture\" or a library");
+  int64_t components = options_integer(job, "cns.components", plugged ? 3 : 0, 1, 1000,
+                                       "a count for the family in cns.library");
+  if (components && !plugged)
+    options_reject(job, "cns.components", "needs cns.library");
   self->requests[NUMBERS] = (family_request){
       d, NULL, &self->table, (size_t)components, self->rule, self->system->hang_limit};
   self->requests[CHOICES] =
@@ -94,7 +84,7 @@ static void read_family(cns_settings *self, options *job) {
 }
 
 /* The number of a scored family's parameters; otherwise 0. */
-static size_t scored_parameters(cns_settings *self, options *job) {
+static size_t scored_parameters(search_settings *self, options *job) {
   family_request *request = &self->requests[NUMBERS];
   if (job->failed || self->families[NUMBERS] != &scored_family)
     return 0;
@@ -108,40 +98,34 @@ static size_t scored_parameters(cns_settings *self, options *job) {
   return count;
 }
 
-static void read_rate(cns_settings *self, options *job, size_t parameters) {
-  const double usual[] = {[UPDATE_RANK] = parameters ? 0.3 : NAN,
-                          [UPDATE_RAW] = 0.04,
-                          [UPDATE_BASELINE] = 0.04,
-                          [UPDATE_ZSCORE] = 0.3};
-  self->rate = options_real(job, "cns.rate", usual[self->rule], 0, INFINITY,
-                            "the step along the natural gradient");
+static void read_rate(search_settings *self, options *job, size_t parameters) {
+  /* The paper's code has 0.001, and sums over its 40 samples. The other is our own. */
+  const double papers_rate = 0.04, plug_ins_rate = 0.3;
+  double usual = self->rule != UPDATE_RANK ? papers_rate : parameters ? plug_ins_rate : NAN;
+  self->rate =
+      options_real(job, "cns.rate", usual, 0, INFINITY, "the step along the natural gradient");
   if (self->rate == 0)
     options_reject(job, "cns.rate", "must be above 0");
-  if (isnan(usual[self->rule]) && !isnan(self->rate))
+  if (isnan(usual) && !isnan(self->rate))
     options_reject(job, "cns.rate",
                    "has no effect here, as this family sets its own rates when update = \"rank\"");
-  self->full_rate = options_kept_flag(job, "cns.full_rate", true, false,
-                                      "whether a large generation may replace the whole shape");
-  if (self->families[NUMBERS] == &gaussian_family && self->rule == UPDATE_RANK)
-    self->repels = options_kept_flag(job, "cns.repel", !self->system->is_policy, false,
-                                     "whether the worse samples push the mean away");
 }
 
 /* The most that take no more waves of `parallel` evaluations than the usual number does. */
-static size_t filling_samples(const cns_settings *self) {
+static size_t filling_samples(const search_settings *self) {
   size_t rollouts = (size_t)self->rollouts, width = larger(self->parallel, 1);
   size_t waves = (self->usual_samples * rollouts + width - 1) / width;
   return smaller(waves * width / rollouts, MOST_SAMPLES);
 }
 
-static void read_samples(cns_settings *self, options *job, size_t parameters) {
-  double d = fmax((double)self->space.dimension, 1);
+static void read_samples(search_settings *self, options *job, size_t parameters) {
   /* Least squares needs several samples for each unknown. */
   size_t for_fit = self->table.natural_score ? parameters / 2 : 5 * parameters;
-  self->usual_samples = smaller(4 + (size_t)(3 * log(d)) + for_fit, MOST_SAMPLES);
+  self->usual_samples =
+      smaller(usual_samples_in((double)self->space.dimension) + for_fit, MOST_SAMPLES);
   /* Fewer settle for the first gait that they find, or for standing still. */
   if (self->system->is_policy)
-    self->usual_samples = larger(self->usual_samples, 32);
+    self->usual_samples = larger(self->usual_samples, LEAST_FOR_POLICY);
   bool by_arrival =
       options_choice(job, "cns.order", "generation|arrival", 0,
                      "whether results are used a generation at a time, or as they come");
@@ -149,6 +133,7 @@ static void read_samples(cns_settings *self, options *job, size_t parameters) {
   int64_t samples = options_integer(job, "cns.samples", (int64_t)usual, 2, MOST_SAMPLES,
                                     "samples in a generation, at first");
   self->samples = (size_t)samples;
+  self->is_customised |= self->samples != usual;
   self->slots = !by_arrival ? 0 : self->parallel ? self->parallel : self->samples;
   self->requests[NUMBERS].draws_singly = by_arrival;
   if (by_arrival && (self->system->totals || self->shaping))
@@ -157,17 +142,15 @@ static void read_samples(cns_settings *self, options *job, size_t parameters) {
   if (self->slots > self->samples)
     options_reject(job, "cns.samples", "must be at least parallel, %zu, by arrival", self->slots);
   /* The default depends on the job alone, so that results do not depend on the machine. */
-  const double most_values = 4e6;
+  size_t values = larger(larger(self->space.field->count, parameters), self->outputs_told);
   int64_t most = samples;
-  while (most < 512 * samples && 2 * most <= MOST_SAMPLES &&
-         2.0 * (double)most * fmax((double)self->space.field->count, (double)parameters) <=
-             most_values)
+  while (most < MOST_GROWTH * samples && 2 * (size_t)most <= MOST_VALUES / values)
     most *= 2;
   self->max_samples = (size_t)options_integer(job, "cns.max_samples", most, samples, MOST_SAMPLES,
                                               "the most samples that restarts and noise lead to");
 }
 
-static void read_rollouts(cns_settings *self, options *job) {
+static void read_rollouts(search_settings *self, options *job) {
   const dsml_system *table = &self->system->table;
   self->scores = 1;
   if (table->step || table->advance) {
@@ -194,30 +177,20 @@ static void read_rollouts(cns_settings *self, options *job) {
   self->max_effort = options_integer(
       job, "cns.max_effort", self->rule == UPDATE_RANK && !self->system->is_policy ? 256 : 1, 1,
       1 << 20, "the most that noise multiplies a generation's cost");
-  self->robust_noise =
-      options_kept_flag(job, "cns.robust_noise", self->max_effort > 1, false,
-                        "whether a search widens as soon as noise blurs its ranking");
 }
 
-/* Whether the job leaves it to us how the evaluations are spent, and they are likely to be costly.
- */
-static bool saves_evaluations(const cns_settings *self, const options *job) {
-  return self->system->bridge && !self->steps && self->rollouts == 1 &&
-         !options_has(job, "cns.samples") && !options_has(job, "cns.family") &&
-         !options_has(job, "cns.library");
+static bool saves_evaluations(const search_settings *self) {
+  return self->is_costly && !self->is_customised && !self->steps && self->rollouts == 1;
 }
 
-static void read_descent(cns_settings *self, options *job) {
+static void read_descent(search_settings *self, options *job) {
   size_t reals = space_reals(&self->space);
   bool is_possible =
       reals && reals <= MOST_FOR_DESCENT && self->rule == UPDATE_RANK && !self->noisy;
-  bool pays =
-      self->system->has_residuals ||
-      (reals <= MOST_FOR_FULL && (self->constraints->count || saves_evaluations(self, job)));
-  self->descends = options_kept_flag(job, "cns.descent", is_possible && pays, false,
-                                     "whether to follow slopes where the loss is smooth");
-  /* Otherwise the job differs from the stored one, which is reported as that. */
-  self->descends &= is_possible || options_has(job, "cns.descent");
+  bool pays = self->system->has_residuals ||
+              (reals <= MOST_FOR_FULL && (self->constraints->count || saves_evaluations(self)));
+  self->descends = options_flag(job, "cns.descent", is_possible && pays,
+                                "whether to follow slopes where the loss is smooth");
   if (self->descends && !is_possible)
     options_reject(
         job, "cns.descent",
@@ -225,23 +198,18 @@ static void read_descent(cns_settings *self, options *job) {
         MOST_FOR_DESCENT);
 }
 
-static void read_surrogate(cns_settings *self, options *job) {
+static void read_surrogate(search_settings *self, options *job) {
   const search_space *space = &self->space;
   size_t most =
       self->slots || self->parallel > 2 ? MOST_FOR_WIDE_SURROGATE : MOST_FOR_NARROW_SURROGATE;
-  bool pays = saves_evaluations(self, job) && space->dimension && space->dimension <= most &&
+  bool pays = saves_evaluations(self) && space->dimension && space->dimension <= most &&
               space_reals(space) == space->dimension && self->rule == UPDATE_RANK && !self->noisy &&
               !self->constraints->count;
-  self->surrogate = options_kept_flag(job, "cns.surrogate", pays, false,
-                                      "whether a quadratic model stands in for most evaluations");
-  self->surrogate &=
-      (space->dimension && !space->counts[CHOICES] && !self->noisy && !self->constraints->count) ||
-      options_has(job, "cns.surrogate");
+  self->surrogate = options_flag(job, "cns.surrogate", pays,
+                                 "whether a quadratic model stands in for most evaluations");
   if (!self->surrogate)
     return;
-  self->adapts_surrogate = options_kept_flag(job, "cns.adapt_surrogate", true, false,
-                                             "whether it rests where it fails, and fills parallel");
-  self->looks_ahead = self->slots || (self->adapts_surrogate && self->parallel > 2);
+  self->looks_ahead = self->slots || self->parallel > 2;
   if (self->constraints->count)
     options_reject(job, "cns.surrogate", "cannot model [constraints]");
   else if (self->space.counts[CHOICES])
@@ -255,7 +223,7 @@ static void read_surrogate(cns_settings *self, options *job) {
     options_reject(job, "cns.surrogate", "needs update = \"rank\" and a score without noise");
 }
 
-static void read_memory(cns_settings *self, options *job) {
+static void read_memory(search_settings *self, options *job) {
   const search_space *space = &self->space;
   /* Not a path option, which would have to exist on resuming as well. */
   const char *file =
@@ -266,35 +234,16 @@ static void read_memory(cns_settings *self, options *job) {
     self->evaluations_format.decimal_mark = options_choice(
         job, self->evaluations_format.key, CSV_MARK_CHOICES, 0, "of that file's numbers");
   }
-  /* Compiled code over real numbers seldom repeats a point, and may be quicker than looking one up.
+  /* A cheap model over real numbers seldom repeats a point, and may be quicker than looking it up.
    */
-  bool pays =
-      file || self->system->bridge || space->stepped || space->counts[CHOICES] || !space->dimension;
-  self->remembers = options_kept_flag(job, "cns.remember", pays, false,
-                                      "whether a point without noise is scored only once");
+  bool pays = file || self->is_costly || space_reals(space) < larger(space->dimension, 1);
+  self->remembers =
+      options_flag(job, "cns.remember", pays, "whether a point without noise is scored only once");
   if (file && !self->remembers)
     options_reject(job, "cns.remember", "must be true beside start.evaluations");
 }
 
-static void read_restarts(cns_settings *self, options *job) {
-  const size_t most_searches = 64;
-  self->restarts = options_integer(job, "cns.restarts", self->rule == UPDATE_RANK ? -1 : 0, 0,
-                                   INT64_MAX, "the most restarts");
-  self->scans_early = options_kept_flag(job, "cns.early_scan", true, false,
-                                        "whether the first restart is a scan, and scans are brief");
-  self->waits_for_gains = options_kept_flag(job, "cns.wait_for_gains", true, false,
-                                            "whether a search that sets records may stay narrow");
-  bool may_share = !self->slots && (!self->surrogate || self->looks_ahead) &&
-                   !self->constraints->count && self->restarts < 0;
-  size_t room =
-      smaller(smaller(self->samples, self->parallel) / self->usual_samples, most_searches);
-  int64_t most = may_share && room ? (int64_t)room - 1 : 0;
-  if (self->parallel)
-    self->side_searches = (size_t)options_integer(job, "cns.side_searches", most, 0, most,
-                                                  "narrow restarts that run beside one");
-}
-
-static void warn_of_unused(const cns_settings *self, options *job) {
+static void warn_of_unused(const search_settings *self, options *job) {
   if (!self->system->table.feasible)
     options_warn_unused(job, "cns.rejections", "without a `feasible` in the system");
   if (self->space.stepped == self->space.counts[NUMBERS])
@@ -305,24 +254,22 @@ static void warn_of_unused(const cns_settings *self, options *job) {
     options_warn_unused(job, "cns.remember", "beside cns.noisy = true");
 }
 
-bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
+bool search_settings_read(search_settings *self, algorithm_setup *setup, error *err) {
   options *job = setup->job;
-  *self = (cns_settings){.system = setup->system,
-                         .constraints = setup->constraints,
-                         .start = setup->start,
-                         .key = setup->seed,
-                         .parallel = setup->parallel};
+  *self = (search_settings){.system = setup->system,
+                            .constraints = setup->constraints,
+                            .start = setup->start,
+                            .key = setup->seed,
+                            .parallel = setup->parallel};
   if (!space_read(&self->space, setup, err))
     return false;
-  self->rule = (update_rule)options_choice(job, "cns.update", "rank|raw|baseline|zscore",
-                                           UPDATE_RANK, "what stands for a sample's loss");
+  self->rule = (update_rule)options_choice(job, "cns.update", "rank|raw|baseline", UPDATE_RANK,
+                                           "what stands for a sample's loss");
+  self->is_costly = options_flag(job, "cns.costly", !options_has(job, "system.name"),
+                                 "whether to spend time on saving evaluations");
   read_family(self, job);
   size_t parameters = scored_parameters(self, job);
   read_rate(self, job, parameters);
-  if (self->space.stepped && !parameters && self->rule == UPDATE_RANK)
-    self->centres_integers =
-        options_kept_flag(job, "cns.centre_integers", true, false,
-                          "whether the search keeps to the middles of a grid's cells");
   read_rollouts(self, job);
   setup->shaping = self->shaping;
   self->outputs_told = outputs_told(setup);
@@ -330,29 +277,21 @@ bool cns_settings_read(cns_settings *self, algorithm_setup *setup, error *err) {
   read_descent(self, job);
   read_surrogate(self, job);
   read_memory(self, job);
-  read_restarts(self, job);
+  self->restarts = options_integer(job, "cns.restarts", self->rule == UPDATE_RANK ? -1 : 0, 0,
+                                   INT64_MAX, "the most restarts");
   setup->ends_by_itself = self->restarts >= 0 && self->rule == UPDATE_RANK && !self->noisy;
   self->tolerance = options_real(job, "cns.tolerance", usual_tolerance, 0, 1,
                                  "the fraction of sigma at which a search has converged");
   self->rejections = options_integer(job, "cns.rejections", 100, 0, 1000000,
                                      "draws that may replace a sample outside the constraints");
-  self->counts_own_digits = self->space.adapts_scale && self->tolerance == usual_tolerance;
-  self->scores_start = options_kept_flag(job, "cns.score_start", true, false,
-                                         "whether the start competes for the answer");
+  self->counts_own_digits = self->tolerance == usual_tolerance;
+  self->scores_start =
+      options_flag(job, "cns.score_start", true, "whether the start competes for the answer");
   warn_of_unused(self, job);
   return options_finish(job, "cns", err);
 }
 
-bool cns_settings_admit(options *job, double dimension, memory_budget memory, error *err) {
-  const setting *given = settings_find(job->given, "cns.samples");
-  double samples = given ? fmax(given->value.real, 2) : 4 + floor(3 * log(dimension));
-  /* A sample has its point, its noise and its values. */
-  double bytes = dimension * (SPACE_BYTES_PER_VALUE + 3 * sizeof(double) * samples);
-  return options_has(job, "cns.field") ||
-         memory_claim(&memory, bytes, "lower cns.samples or system.dimension", err);
-}
-
-void cns_settings_destroy(cns_settings *self) {
+void search_settings_destroy(search_settings *self) {
   space_destroy(&self->space);
   free(self->evaluations);
 }

@@ -1,163 +1,230 @@
 #include "optimise/slots.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-void slots_create(slot_table *self, const cns_settings *settings) {
-  size_t count = settings->slots;
-  *self = (slot_table){settings,
-                       count,
-                       {[SLOT_IDLE] = count},
-                       allocate(count, sizeof *self->tasks),
-                       allocate(count, sizeof *self->sums),
-                       allocate(count * settings->space.dimension, sizeof(double)),
-                       allocate(2 * count, settings->space.field->bytes),
-                       allocate(2 * count * settings->constraints->output_count, sizeof(double)),
-                       allocate(count, sizeof(int64_t)),
-                       allocate(count, sizeof(trial)),
-                       allocate(count, sizeof(double))};
+enum { MOST_POINTS = 2 };
+
+static void set_state(slot_table *self, size_t slot, int64_t state) {
+  self->in_state[self->states[slot]]--;
+  self->in_state[self->states[slot] = state]++;
+  const trial *whole = &self->batches[slot].trial;
+  size_t done = (size_t)self->cells_done[slot];
+  const search_settings *settings = &self->search->settings;
+  if (state == SLOT_RUNNING)
+    self->trials[slot] = trial_part(whole, settings->system,
+                                    (rectangle){done % whole->rows, 1, done / whole->rows, 1});
+  else
+    self->trials[slot] = (trial){.rule.row_field = ROW_NO_VALUES,
+                                 .columns = 1,
+                                 .start = settings->start,
+                                 .lengths = &settings->steps};
 }
 
-void slots_destroy(slot_table *self) {
-  free(self->tasks);
-  free(self->sums);
-  free(self->points);
-  free(self->values);
-  free(self->outputs);
-  free(self->probes);
-  free(self->trials);
-  free(self->results);
+static void count_under_way(slot_table *self, size_t slot, int change) {
+  const point_table *points = &self->batches[slot].points;
+  for (size_t row = 0; row < points->count; row++)
+    self->search->evaluator.under_way[points->sources[row]] += (size_t)change;
 }
 
-double *slot_point(const slot_table *self, size_t index) {
-  return self->points + index * self->settings->space.dimension;
-}
-
-void *slot_values(const slot_table *self, size_t index) {
-  return self->values + 2 * index * self->settings->space.field->bytes;
-}
-
-static double *outputs_of(const slot_table *self, size_t index, int64_t half) {
-  return self->outputs + (2 * index + (size_t)half) * self->settings->constraints->output_count;
-}
-
-static int64_t rows_of(const task *item) {
-  return item->kind == TASK_TWINS || item->kind == TASK_DUEL ? 2 : 1;
-}
-
-static void plan_trial(slot_table *self, size_t index) {
-  const cns_settings *settings = self->settings;
-  const task *item = &self->tasks[index];
-  int64_t row = item->cells_done % rows_of(item);
-  self->trials[index] = (trial){.rule = {.key = item->key,
-                                         .scores = settings->scores,
-                                         .shared_noise = true,
-                                         .row_field = settings->space.field_index,
-                                         .first_row = (int64_t)(2 * index) + row,
-                                         .first_column = item->cells_done / rows_of(item)},
-                                .rows = item->state == SLOT_RUNNING,
-                                .columns = 1,
-                                .start = settings->start,
-                                .row_values = (char *)slot_values(self, index) +
-                                              (size_t)row * settings->space.field->bytes,
-                                .lengths = &settings->steps,
-                                .sums = &self->results[index],
-                                .sums_stride = 1,
-                                .wants_residuals = self->probes[index],
-                                .row_noun = "sample",
-                                .column_noun = "rollout"};
-}
-
-static bool is_possible(const task *item) {
-  return item->state >= 0 && item->state < SLOT_STATES && item->kind >= 0 &&
-         item->kind < TASK_KINDS && item->generation >= 0 && item->rollouts >= 0 &&
-         item->rollouts < INT64_MAX / 2 && item->cells_done >= 0 &&
-         item->cells_done + (item->state == SLOT_RUNNING) <= item->rollouts * rows_of(item);
-}
-
-void slots_bind(slot_table *self, archive *store) {
-  const search_space *space = &self->settings->space;
-  size_t count = self->count;
-  archive_bind(store, "cns/arrival/tasks", DSML_I64, 2, (size_t[]){count, sizeof(task) / 8},
-               self->tasks);
-  archive_bind(store, "cns/arrival/sums", DSML_F64, 2, (size_t[]){count, 2}, self->sums);
-  archive_reals(store, "cns/arrival/points", self->points, count * space->dimension);
-  archive_bind(store, "cns/arrival/values", space->field->type, 3,
-               (size_t[]){count, 2, space->field->count}, self->values);
-  size_t width = self->settings->constraints->output_count;
-  if (width)
-    archive_reals(store, "cns/arrival/outputs", self->outputs, 2 * count * width);
-  if (self->settings->descends)
-    archive_bind(store, "cns/arrival/probes", DSML_I64, 1, &count, self->probes);
-  if (!store->loading)
+static void drop_repeat(slot_table *self, size_t slot) {
+  batch *work = &self->batches[slot];
+  if (work->points.sources[work->points.count - 1] != FROM_REPEAT)
     return;
-  memset(self->in_state, 0, sizeof self->in_state);
-  for (size_t i = 0; i < count; i++) {
-    if (!is_possible(&self->tasks[i])) {
-      archive_reject(store, "cns/arrival/tasks");
-      self->tasks[i] = (task){0};
-    }
-    self->in_state[self->tasks[i].state]++;
-    plan_trial(self, i);
-  }
+  self->search->evaluator.under_way[FROM_REPEAT]--;
+  work->points.count--;
+  batch_plan(work);
 }
 
-void slot_set_state(slot_table *self, size_t index, int state) {
-  self->in_state[self->tasks[index].state]--;
-  self->in_state[self->tasks[index].state = state]++;
-  plan_trial(self, index);
-}
-
-void slot_settle(slot_table *self, size_t index, double sum, const double *outputs) {
-  task *item = &self->tasks[index];
-  item->rollouts = item->cells_done = 1;
-  self->sums[index][0] = sum;
-  memcpy(outputs_of(self, index, 0), outputs,
-         self->settings->constraints->output_count * sizeof *outputs);
-  slot_set_state(self, index, SLOT_DONE);
-}
-
-bool slot_take_cell(slot_table *self, size_t index) {
-  task *item = &self->tasks[index];
-  double *sum = &self->sums[index][item->cells_done % 2], result = self->results[index];
-  const double *told = self->trials[index].outputs;
-  double *outputs = outputs_of(self, index, item->cells_done % 2);
-  for (size_t i = 0; i < self->settings->constraints->output_count; i++)
-    outputs[i] = (item->cells_done < 2 ? 0 : outputs[i]) + (told ? told[i] : NAN);
-  *sum = item->cells_done++ < 2 ? result : *sum + result;
-  /* A second failure would show nothing. */
-  if (item->kind == TASK_TWINS && item->cells_done == 1 && !isfinite(result))
-    item->kind = TASK_SAMPLE;
-  bool ends = item->cells_done == item->rollouts * rows_of(item);
-  slot_set_state(self, index, ends ? SLOT_DONE : SLOT_RUNNING);
-  return ends;
-}
-
-size_t slots_find(const slot_table *self, int state, const uint64_t *digest) {
-  for (size_t i = 0; self->in_state[state] && i < self->count; i++) {
-    const task *item = &self->tasks[i];
-    if (item->state == state && (!digest || (item->digest == *digest && item->kind != TASK_DUEL)))
-      return i;
-  }
+/* The first slot in a state, and with this point unless that is NULL. */
+static size_t find(const slot_table *self, int state, const uint64_t *digest) {
+  for (size_t slot = 0; self->in_state[state] && slot < self->count; slot++)
+    if (self->states[slot] == state && (!digest || *self->batches[slot].points.digests == *digest))
+      return slot;
   return NO_SLOT;
 }
 
-double slot_mean(const slot_table *self, size_t index) {
-  int64_t cells = self->tasks[index].cells_done;
-  const double *sums = self->sums[index];
-  return cells == 1 ? sums[0] : (sums[0] + sums[1]) / (double)cells;
+static bool fill(slot_table *self, size_t slot, error *err) {
+  evaluator *known = &self->search->evaluator;
+  batch *work = &self->batches[slot];
+  self->cells_done[slot] = 0;
+  batch_clear(work);
+  set_state(self, slot, SLOT_IDLE);
+  if (portfolio_ending(self->search))
+    return true;
+  if (!portfolio_propose(self->search, evaluator_key(known, KEY_ARRIVALS, self->fills++), work,
+                         err))
+    return false;
+  count_under_way(self, slot, 1);
+  bool waits = work->trial.rows && evaluator_remembers(known) &&
+               find(self, SLOT_RUNNING, work->points.digests) != NO_SLOT;
+  if (waits) {
+    work->points.fates[0] = POINT_WAITING;
+    drop_repeat(self, slot);
+    batch_plan(work);
+  }
+  set_state(self, slot, waits ? SLOT_WAITING : work->trial.rows ? SLOT_RUNNING : SLOT_SETTLED);
+  return true;
 }
 
-double slot_half_mean(const slot_table *self, size_t index, int half) {
-  int64_t cells = (self->tasks[index].cells_done + 1 - half) / 2;
-  return self->sums[index][half] / (double)cells;
+bool slots_create(slot_table *self, portfolio *search, error *err) {
+  size_t count = search->settings.slots;
+  *self = (slot_table){search,
+                       count,
+                       {[SLOT_IDLE] = count},
+                       .batches = allocate(count, sizeof(batch)),
+                       .states = allocate(count, sizeof(int64_t)),
+                       .cells_done = allocate(count, sizeof(int64_t)),
+                       .trials = allocate(count, sizeof(trial))};
+  points_create(&self->joined, &search->settings, WITH_ALL & ~WITH_NOISE);
+  for (size_t slot = 0; slot < count; slot++)
+    batch_create(&self->batches[slot], &search->settings);
+  bool ok = true;
+  for (size_t slot = 0; ok && slot < count; slot++)
+    ok = fill(self, slot, err);
+  return ok;
 }
 
-void slot_mean_outputs(const slot_table *self, size_t index, int half, double *outputs) {
-  int64_t cells = self->tasks[index].cells_done,
-          counted = half < 0 ? cells : (cells + 1 - half) / 2;
-  for (size_t i = 0; i < self->settings->constraints->output_count; i++)
-    outputs[i] = ((half == 1 ? 0 : outputs_of(self, index, 0)[i]) +
-                  (half == 0 || cells == 1 ? 0 : outputs_of(self, index, 1)[i])) /
-                 (double)counted;
+void slots_destroy(slot_table *self) {
+  for (size_t slot = 0; slot < self->count; slot++)
+    batch_destroy(&self->batches[slot]);
+  points_destroy(&self->joined);
+  free(self->batches);
+  free(self->states);
+  free(self->cells_done);
+  free(self->trials);
+}
+
+size_t slots_settled(const slot_table *self) {
+  if (self->in_state[SLOT_SETTLED])
+    return find(self, SLOT_SETTLED, NULL);
+  return self->in_state[SLOT_IDLE] && !portfolio_ending(self->search) ? find(self, SLOT_IDLE, NULL)
+                                                                      : NO_SLOT;
+}
+
+/* Returns whether that was the batch's last cell. */
+static bool take_cell(slot_table *self, size_t slot) {
+  batch *work = &self->batches[slot];
+  size_t done = (size_t)self->cells_done[slot]++;
+  bool has_failed = !isfinite(*self->trials[slot].sums);
+  batch_take(work, &self->trials[slot], done % work->trial.rows, done / work->trial.rows);
+  if (has_failed && !done) /* a second failure would show nothing */
+    drop_repeat(self, slot);
+  if (done + 1 < work->trial.rows * work->trial.columns)
+    return false;
+  batch_finish(work);
+  for (size_t other; (other = find(self, SLOT_WAITING, work->points.digests)) != NO_SLOT;) {
+    batch_settle(&self->batches[other], 0, &work->points, 0);
+    set_state(self, other, SLOT_SETTLED);
+  }
+  return true;
+}
+
+void slots_arrive(slot_table *self, size_t slot, outcome *result) {
+  result->best = NAN;
+  if (self->states[slot] == SLOT_RUNNING && !take_cell(self, slot)) {
+    set_state(self, slot, SLOT_RUNNING);
+    return;
+  }
+  count_under_way(self, slot, -1);
+  if (self->states[slot] != SLOT_IDLE)
+    portfolio_observe(self->search, &self->batches[slot], result);
+  if (!result->failure && !fill(self, slot, &self->failure))
+    result->failure = &self->failure;
+}
+
+/* What each slot has beside its points, as an array of its own. */
+enum { POINTS, ROLLOUTS, KEY, WANTS_RESIDUALS, DREW, FACTS };
+static const char *const fact_names[FACTS] = {"cns/slots/points", "cns/slots/rollouts",
+                                              "cns/slots/key", "cns/slots/wants_residuals",
+                                              "cns/slots/drew"};
+
+static void save(slot_table *self, archive *store) {
+  int64_t *facts[FACTS];
+  for (int i = 0; i < FACTS; i++)
+    facts[i] = archive_add(store, fact_names[i], DSML_I64, 1, &self->count);
+  size_t residuals = 0;
+  for (size_t slot = 0; slot < self->count; slot++)
+    if (point_residuals(&self->batches[slot].points, 0))
+      residuals = points_residual_count(&self->batches[slot].points);
+  self->joined.count = 0;
+  points_expect_residuals(&self->joined, residuals);
+  for (size_t slot = 0; slot < self->count; slot++) {
+    const batch *work = &self->batches[slot];
+    const int64_t own[FACTS] = {(int64_t)work->points.count, work->rollouts, (int64_t)work->key,
+                                work->wants_residuals, work->drew};
+    for (int i = 0; i < FACTS; i++)
+      facts[i][slot] = work->points.count ? own[i] : 0;
+    for (size_t row = 0; row < work->points.count; row++)
+      points_append(&self->joined, &work->points, row);
+  }
+}
+
+static bool is_possible(const slot_table *self, size_t slot, int64_t state) {
+  const batch *work = &self->batches[slot];
+  const point_table *points = &work->points;
+  bool ok = state >= 0 && state < SLOT_STATES && !points->count == (state == SLOT_IDLE) &&
+            (state != SLOT_RUNNING ||
+             (size_t)self->cells_done[slot] < work->trial.rows * work->trial.columns);
+  for (size_t row = 0; row < points->count; row++) {
+    size_t tickets = points->sources[row] == FROM_LOCAL    ? self->search->local.descent.batch.count
+                     : points->sources[row] == FROM_REPEAT ? row
+                                                           : SIZE_MAX;
+    ok &= (size_t)points->sources[row] < SOURCES && (size_t)points->tickets[row] < tickets;
+  }
+  return ok;
+}
+
+/* `first` is the slot's first row among the joined points, and moves past them. */
+static bool load_slot(slot_table *self, size_t slot, const int64_t *facts, size_t *first) {
+  batch *work = &self->batches[slot];
+  const int64_t *own = facts + slot;
+  size_t count = (size_t)own[POINTS * self->count];
+  work->rollouts = own[ROLLOUTS * self->count];
+  if (count > MOST_POINTS || *first + count > self->joined.count ||
+      (size_t)work->rollouts > MOST_CELL_VALUES)
+    return false;
+  work->key = (uint64_t)own[KEY * self->count];
+  work->wants_residuals = own[WANTS_RESIDUALS * self->count];
+  work->drew = own[DREW * self->count];
+  points_expect_residuals(&work->points, points_residual_count(&self->joined));
+  for (size_t row = 0; row < count; row++)
+    points_append(&work->points, &self->joined, (*first)++);
+  batch_plan(work);
+  return true;
+}
+
+static void load(slot_table *self, archive *store) {
+  int64_t *facts = allocate((FACTS + 1) * self->count, sizeof *facts);
+  int64_t *states = facts + FACTS * self->count;
+  for (int i = 0; i < FACTS; i++)
+    archive_bind(store, fact_names[i], DSML_I64, 1, &self->count, facts + i * self->count);
+  archive_bind(store, "cns/slots/state", DSML_I64, 1, &self->count, states);
+  for (size_t slot = 0, first = 0; slot < self->count && !store->mismatch; slot++)
+    if (load_slot(self, slot, facts, &first) && is_possible(self, slot, states[slot])) {
+      count_under_way(self, slot, 1);
+      set_state(self, slot, states[slot]);
+    } else {
+      archive_reject(store, "cns/slots");
+    }
+  free(facts);
+}
+
+/* A run that has stored no slots fills them as it goes on. */
+void slots_bind(slot_table *self, archive *store) {
+  for (size_t slot = 0; store->loading && slot < self->count; slot++) {
+    count_under_way(self, slot, -1);
+    batch_clear(&self->batches[slot]);
+    set_state(self, slot, SLOT_IDLE);
+  }
+  archive_integer(store, "cns/slots/fills", &self->fills);
+  if (store->loading && !archive_find(store, "cns/slots/state"))
+    return;
+  if (!store->loading) {
+    save(self, store);
+    archive_bind(store, "cns/slots/state", DSML_I64, 1, &self->count, self->states);
+  }
+  archive_bind(store, "cns/slots/cells_done", DSML_I64, 1, &self->count, self->cells_done);
+  points_bind(&self->joined, store, "cns/slots", WITH_ALL);
+  if (store->loading)
+    load(self, store);
 }

@@ -18,14 +18,12 @@ typedef struct {
   double *start[FACTORS], *spread; /* in search coordinates */
   double *first_spread;            /* less than `spread` where bounds only stand for no limit */
   double *sizes;                   /* per number, the size that its start suggests; at most 1 */
-  bool *is_open;        /* per number, whether the job gives it neither a sigma nor two bounds */
-  void *start_values;   /* as the field holds them, with those that are held still */
-  bool has_own_start;   /* whether the job says where to begin */
-  bool adapts_scale;    /* cns.adapt_scale */
-  bool scales_by_start; /* cns.scale_by_start */
-  size_t stepped;       /* numbers on a grid */
-  double points;        /* how many there are; infinite with a real coordinate or without a bound */
-  bool plain;           /* whether a point is the field's own bytes */
+  bool *is_open;      /* per number, whether the job gives it neither a sigma nor two bounds */
+  void *start_values; /* as the field holds them, with those that are held still */
+  bool has_own_start; /* whether the job says where to begin */
+  size_t stepped;     /* numbers on a grid */
+  double points;      /* how many there are; infinite with a real coordinate or without a bound */
+  bool plain;         /* whether a point is the field's own bytes */
 } search_space;
 
 /* Reads cns.field, the cns keys that give a value per coordinate, and the named parameters. */

@@ -115,10 +115,10 @@ static void add_number(search_space *self, parameter *own, const coordinates *jo
   self->axes[i] = along;
   self->spread[i] = self->first_spread[i] = spread;
   self->sizes[i] = start == 0 || along.is_log ? 1 : fmin(fabs(start), 1);
-  self->is_open[i] = self->scales_by_start && isnan(own->spread) && !(range < 1e100) && !own->step;
+  self->is_open[i] = isnan(own->spread) && !(range < 1e100) && !own->step;
   if (self->is_open[i] && !along.is_log && !isnan(own->start) && !job->continues)
     scale_by_start(self, i, start);
-  else if (self->adapts_scale && !along.is_log)
+  else if (!along.is_log)
     fit_scale(self, i, start, !isnan(own->spread));
   self->start[NUMBERS][i] = axis_coordinate(&self->axes[i], start);
   self->points *= count;
@@ -183,10 +183,6 @@ bool space_read(search_space *self, algorithm_setup *setup, error *err) {
 
   coordinates described;
   coordinates_read(&described, job, "cns", part, &setup->system->parameters);
-  self->adapts_scale = options_kept_flag(job, "cns.adapt_scale", true, false,
-                                         "whether to allow for bounds or a sigma far too wide");
-  self->scales_by_start = options_kept_flag(job, "cns.scale_by_start", true, false,
-                                            "whether a start's size stands in for a sigma");
   if (!options_check(job, err))
     return false;
   if (!memory_claim(setup->memory, (double)part->count * SPACE_BYTES_PER_VALUE,

@@ -2,9 +2,9 @@
 #include "base/memory.h"
 #include "base/noise.h"
 #include "numerics/algebra.h"
-#include "optimise/descent.h"
-#include "optimise/family.h"
-#include "optimise/projection.h"
+#include "numerics/qp.h"
+#include "optimise/cns/family.h"
+#include "optimise/local/descent.h"
 #include "support/suite.h"
 
 #include <math.h>
@@ -24,8 +24,8 @@ START_TEST(a_projection_is_feasible_stationary_and_complementary) {
     memcpy(normals + N, normals, N * sizeof *normals);
     for (size_t i = 0; i < M; i++)
       limits[i] = fabs(limits[i]);
-    ck_assert(project((half_spaces){M, N, normals, limits}, memcpy(point, start, sizeof point),
-                      multipliers));
+    ck_assert(qp_nearest_point((half_spaces){M, N, normals, limits},
+                               memcpy(point, start, sizeof point), multipliers));
     double worst = 0;
     for (size_t i = 0; i < M; i++) {
       double excess = dot(normals + i * N, point, N) - limits[i];
@@ -41,7 +41,7 @@ END_TEST
 START_TEST(limits_that_contradict_each_other_have_no_projection) {
   double multipliers[2];
   half_spaces none = {2, 2, (double[]){1, 1, -1, -1}, (double[]){-1, -1}};
-  ck_assert(!project(none, (double[]){0, 0}, multipliers));
+  ck_assert(!qp_nearest_point(none, (double[]){0, 0}, multipliers));
 }
 END_TEST
 
@@ -54,9 +54,8 @@ static int descend(bool is_fit, size_t constraints, double *answer) {
     search.model.low[j] = -(search.model.high[j] = INFINITY);
   descent_begin(&search, (double[]){-1.2, 1}, (double[]){0.1, 0.1});
   int spent = 0;
-  while (search.now.stage != DESCENT_IDLE) {
-    size_t first = (size_t)search.now.handed;
-    search.now.handed = search.now.count;
+  while (search.stage != DESCENT_IDLE) {
+    size_t first = (size_t)search.told;
     for (size_t probe = search.batch.count; probe-- > first; spent++) {
       const double *x = probe_point(&search.batch, probe);
       double residuals[] = {10 * (x[1] - x[0] * x[0]), 1 - x[0]};
@@ -84,12 +83,12 @@ END_TEST
 enum { WIDE = 100, SAMPLES = 18 };
 
 /* A cigar of condition 1e6 along the diagonal. Returns the least loss of the last generation. */
-static double search_cigar(const family *kind, void *state, const batch *samples) {
+static double search_cigar(const family *kind, void *state, const sample_set *samples) {
   double start[WIDE], spread[WIDE], losses[SAMPLES];
   for (size_t j = 0; j < WIDE; j++)
     start[j] = 1 + (spread[j] = 1);
   kind->reset(state, 0, start, spread);
-  selection chosen = {UPDATE_RANK, .full_rate = true};
+  selection chosen = {UPDATE_RANK};
   for (uint64_t generation = 0; generation < 1200; generation++) {
     kind->draw(state, generation, samples);
     for (size_t i = 0; i < SAMPLES; i++) {
@@ -109,13 +108,13 @@ static double search_cigar(const family *kind, void *state, const batch *samples
 START_TEST(the_low_rank_family_learns_a_slanted_axis_that_the_diagonal_cannot) {
   static double points[SAMPLES * WIDE], noise_drawn[SAMPLES * WIDE], noise_found[SAMPLES * WIDE];
   family_request request = {WIDE};
-  batch samples = {SAMPLES, points, noise_drawn};
+  sample_set samples = {SAMPLES, points, noise_drawn};
   void *diagonal = diagonal_family.create(&request), *low_rank = low_rank_family.create(&request);
   ck_assert_double_gt(search_cigar(&diagonal_family, diagonal, &samples), 1);
   ck_assert_double_lt(search_cigar(&low_rank_family, low_rank, &samples), 1e-8);
 
   low_rank_family.draw(low_rank, 1, &samples);
-  low_rank_family.standardise(low_rank, &(batch){SAMPLES, points, noise_found});
+  low_rank_family.standardise(low_rank, &(sample_set){SAMPLES, points, noise_found});
   add_multiple(noise_found, -1, noise_drawn, COUNT_OF(points));
   ck_assert_double_lt(dot(noise_found, noise_found, COUNT_OF(points)), 1e-9);
   diagonal_family.destroy(diagonal);

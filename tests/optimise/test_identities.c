@@ -3,8 +3,10 @@
 #include "base/memory.h"
 #include "base/noise.h"
 #include "numerics/algebra.h"
-#include "optimise/family.h"
+#include "optimise/cns/family.h"
 #include "support/suite.h"
+
+#include "../../jobs/mixture-family.c" // NOLINT(bugprone-suspicious-include)
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,7 +36,7 @@ static void read_array(const specimen *self, const char *name, double *values) {
   archive_destroy(&store);
 }
 
-static void learn_losses(specimen *self, const batch *samples, const double *losses,
+static void learn_losses(specimen *self, const sample_set *samples, const double *losses,
                          update_rule rule, double rate) {
   selection chosen = {.rule = rule, .rate = rate};
   selection_weigh(&chosen, losses, samples->count);
@@ -84,7 +86,7 @@ static void flow(specimen *self, function *loss, double time, int steps) {
     for (size_t i = 0; i < nodes.count; i++)
       nodes.weights[i] *= -time / steps * loss(nodes.points + i * self->request.dimension);
     self->kind->learn(
-        self->state, &(batch){nodes.count, nodes.points, nodes.noise},
+        self->state, &(sample_set){nodes.count, nodes.points, nodes.noise},
         &(selection){.rule = UPDATE_RAW, .count = nodes.count, .utilities = nodes.weights});
   }
 }
@@ -117,7 +119,7 @@ START_TEST(the_categorical_follows_bayes_rule) {
     specimen three;
     specimen_open(&three, &categorical_family, (family_request){1, (size_t[]){3}, .rule = rule},
                   (double[]){NAN}, NULL);
-    batch samples = {4, (double[]){0, 2, 0, 1}, NULL};
+    sample_set samples = {4, (double[]){0, 2, 0, 1}, NULL};
     learn_losses(&three, &samples, (double[]){-log(0.5), -log(0.2), -log(0.5), -log(0.3)}, rule, 1);
     for (int step = 0; step < 4; step++)
       learn_losses(&three, &samples, (double[]){1, 0, 1, 2}, rule, 0.25);
@@ -200,10 +202,10 @@ START_TEST(least_squares_gives_the_closed_form) {
   }
   specimen one;
   specimen_open(&one, &scored_family,
-                (family_request){1, NULL, &mixture_table, 1, UPDATE_RAW, INFINITY,
-                                 mixture_table.parameter_count(1, 1)},
+                (family_request){1, NULL, &dsml_family_v1, 1, UPDATE_RAW, INFINITY,
+                                 dsml_family_v1.parameter_count(1, 1)},
                 &m, &s);
-  learn_losses(&one, &(batch){6, points, NULL}, losses, UPDATE_RAW, rate);
+  learn_losses(&one, &(sample_set){6, points, NULL}, losses, UPDATE_RAW, rate);
   read_array(&one, "cns/parameters", found);
   ck_assert_double_eq(found[0], 0);
   ck_assert_double_eq_tol(found[1], m - rate * 2 * m * s * s, 1e-12);
@@ -229,7 +231,7 @@ static double log_density_of_two(const double *theta, double x) {
 
 START_TEST(the_mixture_s_score_is_the_slope_of_its_log_density) {
   double theta[] = {0.3, -1, -0.2, -0.5, 1.5, 0.4}, x = 0.2, h = 1e-6, score[6];
-  mixture_table.score(&(dsml_distribution){.dimension = 1, .components = 2, .parameters = theta},
+  dsml_family_v1.score(&(dsml_distribution){.dimension = 1, .components = 2, .parameters = theta},
                       &x, score);
   for (int i = 0; i < 6; i++) {
     double before = log_density_of_two(theta, x);
@@ -249,7 +251,7 @@ START_TEST(the_exponential_map_scales_each_sample_s_direction) {
     double rate = trial < 2 ? 0.02 : 0.5, normals[D * D], points[D * D], factor[D * D], total = 0;
     specimen normal;
     specimen_open(&normal, &gaussian_family, (family_request){.dimension = D}, zeros, ones);
-    batch samples = {count, points, normals};
+    sample_set samples = {count, points, normals};
     normal.kind->draw(normal.state, 5, &samples);
     learn_losses(&normal, &samples, losses, UPDATE_RAW, rate);
     read_array(&normal, "cns/family/factor", factor);

@@ -1,6 +1,6 @@
 /* What CNS achieves on the built-in objectives, over many seeds. */
 #include "base/pcg.h"
-#include "optimise/selection.h"
+#include "optimise/cns/selection.h"
 #include "optimise/space.h"
 #include "support/jobs.h"
 #include "support/suite.h"
@@ -44,16 +44,14 @@ START_TEST(restarts_solve_rastrigin) {
 }
 END_TEST
 
-START_TEST(the_other_families_converge) {
+START_TEST(the_diagonal_family_converges) {
   ck_assert_double_le(median_cost("ellipsoid", 100, "family = 'diagonal'", 1), 27000);
-  ck_assert_double_le(median_cost("ellipsoid", 3, "family = 'mixture'", 5), 30000);
 }
 END_TEST
 
 START_TEST(one_dimension_works_in_every_family) {
   ck_assert_double_le(median_cost("sphere", 1, "", SEEDS), 200);
   ck_assert_double_le(median_cost("sphere", 1, "family = 'diagonal'", SEEDS), 200);
-  ck_assert_double_le(median_cost("sphere", 1, "family = 'mixture'", 5), 3000);
 }
 END_TEST
 
@@ -104,6 +102,6 @@ START_TEST(an_axis_stays_within_its_bounds_and_inverts) {
 END_TEST
 
 RUN_TESTS(the_default_needs_fewer_evaluations_than_cma_es, the_surrogate_saves_most_evaluations,
-          restarts_solve_rastrigin, the_other_families_converge,
+          restarts_solve_rastrigin, the_diagonal_family_converges,
           one_dimension_works_in_every_family, the_paper_s_experiment_needs_the_baseline,
           an_axis_stays_within_its_bounds_and_inverts)

@@ -1,7 +1,7 @@
 /* CNS at the width of many ranks, against simulated time. */
 #include "base/normal.h"
 #include "base/pcg.h"
-#include "optimise/selection.h"
+#include "optimise/cns/selection.h"
 #include "support/jobs.h"
 #include "support/suite.h"
 
@@ -71,9 +71,8 @@ static double generations_of(problem task, int seed) {
   return spent_by_generations(task, seed, true);
 }
 
-/* With the update that arrival has, in which no sample repels. */
 static double time_on_one_rank(problem task, int seed) {
-  return spent_by_generations((problem){task.name, "repel = false", task.dimension, 1}, seed,
+  return spent_by_generations((problem){task.name, "", task.dimension, 1}, seed,
                               false);
 }
 
@@ -86,7 +85,7 @@ static double median_of(double (*measure)(problem, int), problem task) {
   return order[SEEDS / 2].loss;
 }
 
-/* pycma 4's medians. The control is the rate that 1.0.0 kept to. */
+/* pycma 4's medians. */
 START_TEST(a_wide_batch_needs_no_more_generations_than_cma_es) {
   const int samples[] = {64, 256, 1024};
   const double ellipsoid[] = {158, 77, 45}, rosenbrock[] = {246, 135, 89};
@@ -96,8 +95,6 @@ START_TEST(a_wide_batch_needs_no_more_generations_than_cma_es) {
     ck_assert_double_le(median_of(generations_of, (problem){"rosenbrock", "", 10, samples[i]}),
                         rosenbrock[i]);
   }
-  problem control = {"ellipsoid", "full_rate = false", 10, 1024};
-  ck_assert_double_gt(median_of(generations_of, control), ellipsoid[2]);
 }
 END_TEST
 

@@ -1,0 +1,91 @@
+#include "optimise/archive.h"
+
+#include <string.h>
+
+/* Real coordinates repeat only in a search that has just converged, so the latest points will do.
+ */
+enum { FEW_POINTS = 1 << 15 };
+
+enum { SAVED = WITH_LOSSES | WITH_OUTPUTS | WITH_SOURCES | WITH_SEARCHES | WITH_DIGESTS };
+
+static size_t capacity_of(const search_settings *settings) {
+  return settings->evaluations || !space_reals(&settings->space) ? 2 * LARGEST_LISTED : FEW_POINTS;
+}
+
+double point_archive_bytes(const search_settings *settings, double most_evaluations) {
+  const double labels = 7, spare_room = 2;
+  double points =
+      fmin(fmin((double)capacity_of(settings), settings->space.points), most_evaluations);
+  size_t numbers = settings->surrogate ? settings->space.counts[NUMBERS] : 0;
+  return spare_room * points * sizeof(double) *
+         (labels + (double)(settings->outputs_told + numbers));
+}
+
+/* Only a model of the loss needs to know where the points are. */
+void point_archive_create(point_archive *self, const search_settings *settings) {
+  *self = (point_archive){0};
+  points_create(&self->points, settings,
+                SAVED | WITH_TICKETS | (settings->surrogate ? WITH_NUMBERS : 0));
+}
+
+void point_archive_destroy(point_archive *self) {
+  points_destroy(&self->points);
+  point_set_destroy(&self->index);
+}
+
+/* Keeps the rows from `first` on, but for those of one source. */
+static void keep(point_archive *self, size_t first, point_source dropped) {
+  point_table *points = &self->points;
+  point_set_clear(&self->index);
+  self->to_retry = 0;
+  for (size_t row = first; row < points->count; row++)
+    if (points->sources[row] != dropped &&
+        point_set_find(&self->index, points->digests[row]) == NO_POINT) {
+      self->to_retry += (size_t)points->tickets[row];
+      points_copy(points, point_set_add(&self->index, points->digests[row]), points, row, WITH_ALL);
+    }
+  points->count = self->index.count;
+}
+
+void point_archive_bind(point_archive *self, archive *store) {
+  point_table *points = &self->points;
+  bool has_numbers = !store->loading || archive_find(store, "cns/archive/numbers");
+  points_bind(points, store, "cns/archive", SAVED | (has_numbers ? WITH_NUMBERS : 0));
+  if (!store->loading)
+    return;
+  for (size_t cell = 0; !has_numbers && cell < points->count * points->widths[NUMBERS]; cell++)
+    points->coordinates[NUMBERS][cell] = NAN;
+  memset(points->tickets, 0, points->count * sizeof *points->tickets);
+  keep(self, 0, SOURCES);
+}
+
+size_t point_archive_find(const point_archive *self, uint64_t digest) {
+  size_t row = point_set_find(&self->index, digest);
+  return row != NO_POINT && self->points.tickets[row] ? NO_POINT : row;
+}
+
+void point_archive_add(point_archive *self, const point_table *from, size_t row) {
+  point_table *points = &self->points;
+  if (points->count >= capacity_of(points->settings))
+    keep(self, points->count / 2, SOURCES);
+  size_t own = point_set_find(&self->index, from->digests[row]);
+  if (own == NO_POINT) {
+    point_set_add(&self->index, from->digests[row]);
+    own = points_append(points, from, row);
+  } else {
+    self->to_retry -= (size_t)points->tickets[own];
+    points_copy(points, own, from, row, WITH_ALL);
+  }
+  points->tickets[own] = 0;
+}
+
+void point_archive_drop_imports(point_archive *self) {
+  keep(self, 0, FROM_IMPORT);
+}
+
+void point_archive_retry_failures(point_archive *self) {
+  point_table *points = &self->points;
+  self->to_retry = 0;
+  for (size_t row = 0; row < points->count; row++)
+    self->to_retry += (size_t)(points->tickets[row] = !isfinite(points->losses[row]));
+}

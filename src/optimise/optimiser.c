@@ -1,0 +1,165 @@
+/* The optimiser as the engine sees it: the portfolio, behind rounds or behind slots. */
+#include "base/text.h"
+#include "optimise/memory.h"
+#include "optimise/slots.h"
+
+#include <stdlib.h>
+
+typedef struct {
+  portfolio search;
+  batch round;
+  slot_table slots; /* in place of that, by arrival */
+} optimiser;
+
+static portfolio *search_of(void *state) {
+  return &((optimiser *)state)->search;
+}
+
+static void destroy(void *state) {
+  optimiser *self = state;
+  slots_destroy(&self->slots);
+  batch_destroy(&self->round);
+  portfolio_destroy(&self->search);
+  free(self);
+}
+
+static void *create(algorithm_setup *setup, error *err) {
+  optimiser *self = allocate(1, sizeof *self);
+  if (!portfolio_create(&self->search, setup, err) ||
+      !slots_create(&self->slots, &self->search, err)) {
+    destroy(self);
+    return NULL;
+  }
+  batch_create(&self->round, &self->search.settings);
+  setup->slots = (trial_round){self->slots.trials, self->slots.count};
+  return self;
+}
+
+static void bind(void *state, archive *store, const void *stored) {
+  optimiser *self = state;
+  portfolio_bind(&self->search, store, stored);
+  if (self->slots.count && !store->mismatch)
+    slots_bind(&self->slots, store);
+}
+
+static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
+  optimiser *self = state;
+  bool ok = portfolio_propose(&self->search, key, &self->round, err);
+  *round = (trial_round){&self->round.trial, self->round.trial.rows > 0};
+  return ok;
+}
+
+static void tell(void *state, uint64_t key, const trial_round *round, outcome *result) {
+  optimiser *self = state;
+  batch_take(&self->round, &self->round.trial, 0, 0);
+  batch_finish(&self->round);
+  portfolio_observe(&self->search, &self->round, result);
+}
+
+static size_t settled_slot(void *state) {
+  return slots_settled(&((optimiser *)state)->slots);
+}
+
+static void arrive(void *state, size_t slot, outcome *result) {
+  slots_arrive(&((optimiser *)state)->slots, slot, result);
+}
+
+static const void *recommend(void *state) {
+  return search_of(state)->evaluator.answer.state;
+}
+
+static stop_reason finished(void *state) {
+  const optimiser *self = state;
+  return slots_are_busy(&self->slots) ? STOP_NONE : portfolio_ending(&self->search);
+}
+
+static void scoring(void *state, answer_scoring *result) {
+  const search_settings *settings = &search_of(state)->settings;
+  const answer *best = &search_of(state)->evaluator.answer;
+  *result = (answer_scoring){.length = settings->steps,
+                             .scores = settings->scores,
+                             .known = !best->feasible,
+                             .mean = NAN,
+                             .standard_error = NAN,
+                             .outputs = isfinite(answer_record(best)) ? best->outputs : NULL};
+  if (best->noisy || !(settings->remembers || settings->constraints->count) ||
+      !constraints_are_met_at(settings->constraints, best->loss))
+    return;
+  result->recorded = true;
+  result->mean = -simulator_sign(settings->system) * best->loss;
+  result->standard_error = 0;
+}
+
+static void forget_failures(void *state) {
+  portfolio *self = search_of(state);
+  point_archive_retry_failures(&self->evaluator.archive);
+  if (self->evaluator.archive.to_retry)
+    listing_begin(&self->listing, &self->evaluator);
+}
+
+static const double *standard_errors_of(void *state) {
+  const portfolio *self = search_of(state);
+  const answer *best = &self->evaluator.answer;
+  return best->noisy ? NULL : standard_errors_at(&self->local.errors, answer_values(best));
+}
+
+/* A start that a whole search could not beat is a good one. Before that, little has been shown. */
+static bool start_is_in_doubt(void *state) {
+  const int64_t enough_generations = 10;
+  const portfolio *self = search_of(state);
+  const evaluator *known = &self->evaluator;
+  return self->settings.scores_start && self->settings.space.has_own_start &&
+         known->generation >= enough_generations && !known->search && !self->local.converged &&
+         !finished(state) && answer_is_start(&known->answer);
+}
+
+static void doubts(void *state, char **text) {
+  const portfolio *self = search_of(state);
+  if (self->local.errors.space)
+    standard_errors_doubts(&self->local.errors, standard_errors_of(state),
+                           &self->settings.system->parameters, text);
+  if (self->evaluator.imports_refuted)
+    text_append(text, "start.evaluations was set aside, since this model does not give its best "
+                      "point the score that the file does\n");
+  if (self->cns.lacks_shaping)
+    text_append(text, "cns.shaping had no effect, since no score had an output %s\n",
+                self->settings.shaping);
+  if (start_is_in_doubt(state))
+    text_append(text, "the answer is the start, since the search had found nothing better by the "
+                      "end; if the start is close, give it a smaller cns.sigma or spread\n");
+}
+
+static void advise(void *state, int working, char **text) {
+  const search_settings *settings = &search_of(state)->settings;
+  if (settings->samples * (size_t)settings->rollouts % (size_t)working && !settings->parallel)
+    text_append(text,
+                "For %d working ranks, parallel = %d shares a generation evenly. The job has %zu "
+                "samples, and its results depend on that, never on the ranks.\n",
+                working, working, settings->samples);
+  if (settings->restarts && settings->max_samples > settings->samples)
+    text_append(text, "Restarts double the samples, up to %zu.\n", settings->max_samples);
+}
+
+const algorithm cns_algorithm = {.table = "cns",
+                                 .width_key = "cns.samples",
+                                 .takes_constraints = true,
+                                 .takes_evaluations = true,
+                                 .takes_totals = true,
+                                 .asks_for_points = true,
+                                 .answers_with_best = true,
+                                 .slots_key = "cns.order",
+                                 .create = create,
+                                 .admits = search_admit,
+                                 .destroy = destroy,
+                                 .bind = bind,
+                                 .ask = ask,
+                                 .tell = tell,
+                                 .settled_slot = settled_slot,
+                                 .arrive = arrive,
+                                 .answer = recommend,
+                                 .finished = finished,
+                                 .scoring = scoring,
+                                 .forget_failures = forget_failures,
+                                 .standard_errors = standard_errors_of,
+                                 .doubts = doubts,
+                                 .advise = advise};
