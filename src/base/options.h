@@ -49,10 +49,6 @@ double options_real(options *self, const char *key, double fallback, double min,
 int64_t options_integer(options *self, const char *key, int64_t fallback, int64_t min, int64_t max,
                         const char *help);
 bool options_flag(options *self, const char *key, bool fallback, const char *help);
-/* For a key that is newer than some stored runs. A run that is resumed keeps the value that it
- * began with, which is `before` if the key did not exist. */
-bool options_kept_flag(options *self, const char *key, bool fallback, bool before,
-                       const char *help);
 /* A fallback of NULL leaves the key without a value, and returns NULL, unless it is given. */
 const char *options_text(options *self, const char *key, const char *fallback, const char *help);
 /* The same for an existing file or folder, returned absolute. "" stays "". */

@@ -89,16 +89,6 @@ bool options_flag(options *self, const char *key, bool fallback, const char *hel
   return result;
 }
 
-bool options_kept_flag(options *self, const char *key, bool fallback, bool before,
-                       const char *help) {
-  const setting *stored = self->began_with ? settings_find(self->began_with, key) : NULL;
-  return options_flag(self, key,
-                      stored             ? stored->value.integer
-                      : self->began_with ? before
-                                         : fallback,
-                      help);
-}
-
 static const char *read_text(options *self, const char *key, const char *fallback,
                              const char *accepts, const char *help, declaration **entry) {
   const setting_value *given;

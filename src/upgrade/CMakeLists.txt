@@ -1,1 +1,1 @@
-dsml_layer(upgrade dsml_model dsml_format)
+dsml_layer(upgrade dsml_optimise)

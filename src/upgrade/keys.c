@@ -23,7 +23,6 @@ typedef struct {
 static const changed_key changes[] = {
     {RETIRED, "parameters.*.typed"},
     {RETIRED, "system.tensor_types"},
-    {NEW_DEFAULT, "system.costly"},
 
     {RETIRED, "cns.adapt_scale"},
     {RETIRED, "cns.adapt_surrogate"},
@@ -34,7 +33,11 @@ static const changed_key changes[] = {
     {RETIRED, "cns.repel"},
     {RETIRED, "cns.robust_noise"},
     {RETIRED, "cns.scale_by_start"},
+    {RETIRED, "cns.side_searches"},
     {RETIRED, "cns.wait_for_gains"},
+    {RETIRED, "cns.family", "mixture"},
+    {RETIRED, "cns.update", "zscore"},
+    {NEW_DEFAULT, "cns.costly"},
     {NEW_DEFAULT, "cns.descent"},
     {NEW_DEFAULT, "cns.max_samples"},
     {NEW_DEFAULT, "cns.remember"},
