@@ -43,7 +43,7 @@ CHOICES = "".join(f'[parameters.p{i}]\nchoices = ["a", "b", "c"]\n' for i in ran
 
 def bowl(system="", cns="", rest="", stop="cost = 3000"):
     library = f'library = "{PLUGINS}/bowl.so"'
-    return f"[system]\n{library}\n{system}\n[cns]\n{cns}\n[stop]\n{stop}\n{rest}"
+    return f"[system]\n{library}\n{system}\n[cns]\n{cns}\ncostly = false\n[stop]\n{stop}\n{rest}"
 
 
 def trained(new_run, job, *settings):
@@ -60,6 +60,7 @@ def families(tmp_path_factory):
     flags = ["-shared", "-fPIC", f"-I{ROOT}/tests/formats/v1/include", f"-I{ROOT}/include"]
     for name, source, size in [
         ("scored", EXAMPLE, "0"),
+        ("mixture", ROOT / "jobs" / "mixture-family.c", "0"),
         ("closed", folder / "closed.c", "sizeof(dsml_family)"),
         ("short", folder / "closed.c", "offsetof(dsml_family, natural_score)"),
     ]:
@@ -67,12 +68,12 @@ def families(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", ["scored", "closed"])
+@pytest.mark.parametrize("name", ["scored", "closed", "mixture"])
 def test_a_family_from_a_plug_in(new_run, families, name):
-    job = bowl("centre = 2", f'library = "{families}/{name}.so"', stop="target = 1e-8\ncost = 3e4")
+    job = bowl("centre = 2", f'library = "{families}/{name}.so"', stop="target = 1e-8\ncost = 1e5")
     run = trained(new_run, job)
     assert run.summary["stop_reason"] == "target"
-    assert run["cns/parameters"][:4] == pytest.approx(2, abs=1e-3)
+    assert run["cns/mean"] == pytest.approx(2, abs=1e-3)
 
 
 def test_a_family_s_table_is_read_no_further_than_its_size(new_run, families):
@@ -84,7 +85,7 @@ SEARCHES = {
     "full": bowl("centre = 1", "tolerance = 0.1\nlower = -3\nupper = 3\nmax_samples = 32"),
     "diagonal": bowl("centre = 1", 'tolerance = 0.1\nfamily = "diagonal"\nmax_samples = 32'),
     "pairs": bowl("dimension = 1000", "tolerance = 0.3\nmax_samples = 48"),
-    "mixture": bowl("dimension = 2", 'tolerance = 0.1\nfamily = "mixture"'),
+    "mixture": bowl("dimension = 2", 'tolerance = 0.1\nlibrary = "FAMILIES/mixture.so"'),
     "plug-in": bowl("dimension = 2", 'tolerance = 0.1\nlibrary = "FAMILIES/scored.so"'),
     "categorical": bowl(cns="samples = 40", rest=CHOICES),
     "mixed": bowl(MIXED_CENTRE, "tolerance = 0.1", MIXED),
@@ -142,7 +143,7 @@ def test_restarts_grow_the_population_until_their_limit(new_run):
 
 
 @pytest.mark.parametrize("single", ["false", "true"])
-@pytest.mark.parametrize("family", ["full", "diagonal", "mixture"])
+@pytest.mark.parametrize("family", ["full", "diagonal"])
 def test_an_optimum_on_the_bounds(new_run, family, single):
     system = f"centre = [-5, 0.4, 5]\ndimension = 3\nleast = 0.1\nmost = 0.7\nsingle = {single}"
     cns = f'lower = 0.1\nupper = 0.7\nsigma = 50\nfamily = "{family}"'

@@ -1,4 +1,4 @@
-"""Problems on which a search stalls or strays. Each has a control without the mechanism."""
+"""Problems on which a search stalls or strays."""
 
 import numpy as np
 import pytest
@@ -18,30 +18,21 @@ def loss(x, rng):
 ELLIPSOID = "def loss(x):\n    return np.sum(1e6 ** np.linspace(0, 1, len(x)) * x * x)"
 
 
-def summaries(model_run, source, rest, *settings):
+def summaries(model_run, source, rest):
     for seed in (1, 2, 3):
         run = model_run(source, rest)
-        run.train(f"seed={seed}", "run.evaluations=false", *settings)
+        run.train(f"seed={seed}", "run.evaluations=false")
         yield run.summary
 
 
 def test_a_search_that_still_gains_is_not_ended(model_run):
     rest = "dimension = 100\n[cns]\nmean = 3\nrestarts = 0\ndescent = false\n[stop]\ntarget = 1e-8"
-
-    def reasons(*settings):
-        return {each["stop_reason"] for each in summaries(model_run, CIGAR, rest, *settings)}
-
-    assert reasons() == {"target"}
-    assert "converged" in reasons("cns.wait_for_gains=false")
+    assert {each["stop_reason"] for each in summaries(model_run, CIGAR, rest)} == {"target"}
 
 
 def test_noise_that_grows_with_the_loss(model_run):
     rest = "dimension = 6\n[cns]\nmean = 3\nsigma = 1\n[stop]\ncost = 8000"
-
-    def worst(*settings):
-        return max(each["loss"] for each in summaries(model_run, NOISY, rest, *settings))
-
-    assert worst() < min(1e-3, worst("cns.robust_noise=false"))
+    assert max(each["loss"] for each in summaries(model_run, NOISY, rest)) < 1e-3
 
 
 def test_integers_do_not_stall_the_reals(model_run):

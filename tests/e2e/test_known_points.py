@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from costly import calls, exported, take_calls
+from costly import calls, take_calls
 from harness import DSML, execute
 
 GRID = """
@@ -21,6 +21,7 @@ def loss(k, n, rng, rate=0.1, noise="none", broken=False):
     extra = rng.normal() if noise == "drawn" else random.random() if noise == "hidden" else 0
     return {"a": 1, "b": 0, "c": 2}[k] + abs(n - 3) + math.log10(10 * rate) ** 2 + extra
 """
+OUTAGE = "+ (math.nan if n >= 3 and os.path.exists('down') else 0)"
 
 
 @pytest.fixture(autouse=True)
@@ -36,8 +37,8 @@ def test_a_finite_space_is_used_up(new_run, seed):
     assert (run.summary["stop_reason"], run.summary["loss"]) == ("exhausted", 0)
     assert run.summary["parameters"] == {"k": "b", "n": 3}
     assert len(calls(run)) == 15
-    # One repeat looks for hidden noise, and one confirms the answer.
-    assert calls(run).total() == run.summary["cost"] + 1 <= 18
+    # Up to three repeats look for hidden noise, and one confirms the answer.
+    assert calls(run).total() == run.summary["cost"] + 1 <= 19
 
 
 def test_the_points_that_a_search_never_draws_are_listed(new_run, model):
@@ -119,7 +120,7 @@ def test_the_points_of_an_export_are_not_run_again(new_run, tmp_path):
     (tmp_path / "earlier.csv").unlink()
     second.train()
     assert second.summary["stop_reason"] == "exhausted"
-    assert not before & set(calls(second))
+    assert len(before & set(calls(second))) == 1  # the best, to confirm it
     assert len(before | set(calls(second))) == 15
 
 
@@ -133,21 +134,46 @@ def test_the_points_of_an_export_are_not_run_again(new_run, tmp_path):
     ],
     ids=["plain", "spreadsheet", "repeats"],
 )
-def test_the_best_of_them_counts_as_an_answer(new_run, tmp_path, text):
+def test_the_best_of_them_is_the_answer_once_it_is_confirmed(new_run, tmp_path, model, text):
+    model.write_text(MODEL.replace("+ extra", "if (k, n, rate) != ('c', 5, 0.25) else -7.5"))
     run = start_from(new_run, tmp_path, text, MIXED)
     run.train("stop.generations=3")
     assert run.summary["parameters"] == {"k": "c", "n": 5, "rate": 0.25}
-    assert run.summary["loss"] == -7.5
-    assert "c 5 0.25" not in calls(run)
+    assert (run.summary["loss"], run.summary["warnings"]) == (-7.5, [])
+    assert calls(run)["c 5 0.25"] == 2  # with the final score
 
 
-def test_a_file_that_covers_the_space_leaves_nothing_to_run(new_run, tmp_path):
-    rows = [f"{k},{n},{abs(n - 4) + (k != 'c')}" for k in "abc" for n in range(1, 6)]
+@pytest.mark.parametrize("order", ["generation", "arrival"])
+@pytest.mark.parametrize("job", [GRID, MIXED], ids=["finite", "mixed"])
+def test_the_scores_of_another_model_are_set_aside(new_run, tmp_path, job, order):
+    rows = [f"{k},{n},0.1,{abs(n - 5) + (k != 'c') - 9}" for k in "abc" for n in range(1, 6)]
+    text = "\n".join(["k,n,rate,loss", *rows])
+    run = start_from(new_run, tmp_path, text, f'{job}order = "{order}"\n')
+    assert "start.evaluations was set aside" in run.train("stop.cost=600").stderr
+    assert (run.summary["parameters"]["k"], run.summary["parameters"]["n"]) == ("b", 3)
+    assert run.summary["loss"] == pytest.approx(0, abs=1e-6)
+    assert run["history/loss"].min() >= 0
+
+
+@pytest.mark.parametrize("first_budget", [12, 100])
+def test_points_that_failed_in_an_outage_are_tried_again(new_run, tmp_path, model, first_budget):
+    model.write_text("import os\n" + MODEL.replace("+ extra", OUTAGE))
+    (tmp_path / "down").mkdir()
+    run = new_run(GRID)
+    run.train(f"stop.cost={first_budget}")
+    assert run.summary["loss"] > 0
+    assert 0 < run.summary["non_finite"] <= 9
+    (tmp_path / "down").rmdir()
+    run.train("stop.cost=200")
+    assert (run.summary["stop_reason"], run.summary["loss"]) == ("exhausted", 0)
+
+
+def test_a_file_that_covers_the_space_leaves_only_its_best_to_run(new_run, tmp_path):
+    rows = [f"{k},{n},{abs(n - 3) + 'bac'.index(k)}" for k in "abc" for n in range(1, 6)]
     run = start_from(new_run, tmp_path, "\n".join(["k,n,loss", *rows]))
     run.train()
-    assert (run.summary["parameters"], run.summary["loss"]) == ({"k": "c", "n": 4}, 0)
-    assert not calls(run)
-    assert exported(run).empty
+    assert (run.summary["parameters"], run.summary["loss"]) == ({"k": "b", "n": 3}, 0)
+    assert set(calls(run)) == {"b 3 0.1"}
 
 
 @pytest.mark.parametrize("surrogate", ["false", "true"])

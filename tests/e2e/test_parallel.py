@@ -38,11 +38,11 @@ def test_a_bad_width_is_refused(new_run, value):
     assert "job0.toml:1: parallel must be a whole number" in said
 
 
-def test_narrow_restarts_run_side_by_side_and_resume(new_run):
+def test_a_wide_job_resumes_across_restarts(new_run):
     job = 'parallel = 32\n[system]\nname = "rastrigin"\ndimension = 3\n[cns]\n'
     whole, broken = new_run(job), new_run(job)
     whole.train("stop.generations=600")
-    assert whole["cns/side_searches"] == 3
+    assert whole["history/restarts"][-1] > 3
     for generations in range(150, 601, 50):
         broken.train(f"stop.generations={generations}")
     assert broken.bits() == whole.bits()

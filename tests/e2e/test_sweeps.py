@@ -79,7 +79,7 @@ CHEAP = {
     "replicator": (OU + '[dsml]\nselection = "replicator"\nlineage_rows = 9', 10000),
     "restarts": ("parallel = 24\n" + RASTRIGIN + "max_samples = 48", 10000),
     "integers": (RASTRIGIN + 'kind = "integer"\nsigma = 1000\nmax_samples = 16', 20000),
-    "mixture": (RASTRIGIN + 'family = "mixture"\ncomponents = 1\nmax_samples = 60', 3000),
+    "modelled": (RASTRIGIN + "costly = true\nmax_samples = 60", 3000),
     "surrogate": (RASTRIGIN + "surrogate = true\nmax_samples = 16", 3000),
     "noise": (OU + '[cns]\nfield = "z"\nsteps = 3\nmax_samples = 8\nlower = 0\nupper = 1', 9000),
     "inference": ('[system]\nname = "wiener"\n[inference]\ndata = "data.csv"\nmean = 1', 4000),

@@ -27,7 +27,7 @@ GROUPS = {
 # The dimension, the roughness, `parallel`, and the keys of [cns] to turn off, one at a time.
 ABLATIONS = {
     "d = 5": (5, 0, 0, ["descent", "surrogate"]),
-    "d = 20": (20, 0, 0, ["descent", "repel", "early_scan"]),
+    "d = 20": (20, 0, 0, ["descent"]),
     "d = 5, rough": (5, 1e-4, 0, ["descent", "surrogate"]),
     "d = 5, parallel = 16": (5, 0, 16, ["descent", "surrogate"]),
 }

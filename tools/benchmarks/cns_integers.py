@@ -17,11 +17,7 @@ from models.mixint import Mixint
 
 BUDGET_PER_DIMENSION = sized(2000, 10)
 INSTANCES = cases(range(11, 14))
-VARIANTS = {
-    "dsml": "",
-    "descent = false": "descent = false",
-    "and centre_integers = false": "descent = false\ncentre_integers = false",
-}
+VARIANTS = {"dsml": "", "descent = false": "descent = false"}
 
 
 def pycma(traced: Traced, start: Any, sigma: float, options: dict[str, Any]) -> None:

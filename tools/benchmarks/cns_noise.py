@@ -18,9 +18,9 @@ DIMENSION, BUDGET = 10, sized(20_000, 50)
 SEEDS = cases(range(101, 116))
 
 
-def by_dsml(shape: str, noise: str, seed: int, keys: str) -> Any:
+def by_dsml(shape: str, noise: str, seed: int) -> Any:
     system = f'shape = "{shape}"\nrotation = {seed}\nnoise = "{noise}"'
-    job = job_for("noisy", system, DIMENSION, seed, keys, f"cost = {BUDGET}")
+    job = job_for("noisy", system, DIMENSION, seed, "", f"cost = {BUDGET}")
     with trained(job) as folder, h5py.File(folder / "checkpoint.h5") as run:
         return Noisy(DIMENSION, shape, seed, noise).exact(run["state/x"][()])
 
@@ -41,13 +41,10 @@ def by_pycma(shape: str, noise: str, seed: int) -> Any:
 
 
 def main() -> None:
-    table("Loss", "Noise", "dsml: median (worst)", "robust_noise = false", "pycma")
+    table("Loss", "Noise", "dsml: median (worst)", "pycma")
     for shape in cases(["Sphere", "Rotated ellipsoid"]):
         for noise in cases(list(NOISES)):
-            losses = [
-                [by_dsml(shape, noise, seed, keys) for seed in SEEDS]
-                for keys in ("", "robust_noise = false")
-            ] + [[by_pycma(shape, noise, seed) for seed in SEEDS]]
+            losses = [[by(shape, noise, seed) for seed in SEEDS] for by in (by_dsml, by_pycma)]
             row(shape, noise, *(f"{np.median(each):.2g} ({max(each):.2g})" for each in losses))
 
 
