@@ -124,8 +124,8 @@ typedef struct {
   /* Makes one of the contenders the answer, until the run goes on. The search is not changed. True
    * if the last checkpoint has the other. */
   bool (*choose)(void *self, int contender);
-  /* Whatever made scores non-finite may have been mended. */
-  void (*forget_failures)(void *self);
+  /* Points that failed are to be scored again, if the search comes to them. */
+  void (*retry_failures)(void *self);
   /* Writes files of its own into the run's folder, whenever the run ends or stops. */
   bool (*write)(void *self, const char *folder, error *err);
   /* Those of a fit's answer, one for each value of the point's field and NAN where there is none.

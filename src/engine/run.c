@@ -115,6 +115,16 @@ bool run_take_over(run *self, archive *stored, error *err) {
   return archive_check(stored, err);
 }
 
+static bool had_reached(const run *self, const char *key, double amount) {
+  const setting *budget = settings_find(&self->job->began_with, key);
+  return budget && amount >= budget->value.real;
+}
+
+static bool had_ended(const run *self) {
+  return own_ending(self) || had_reached(self, "stop.cost", run_cost(self)) ||
+         had_reached(self, "stop.generations", (double)self->progress.generations);
+}
+
 bool run_load(run *self, archive *stored, error *err) {
   const char *files = archive_text(stored, "files");
   /* A changed data file may change the state without a round. */
@@ -127,10 +137,11 @@ bool run_load(run *self, archive *stored, error *err) {
   for (const char *line; (line = strsep(&rest, "\n")) && *line;)
     options_warn(&self->job->options, "%s", line);
   free(earlier);
-  /* Whatever made scores non-finite may have been mended. */
+  /* What made evaluations fail may have been mended, or have passed. A run that was only stopped
+   * goes on as if it had not been. */
   const algorithm *table = self->job->algorithm;
-  if (table->forget_failures && (self->unsaved || own_ending(self) == STOP_NON_FINITE))
-    table->forget_failures(self->job->search);
+  if (table->retry_failures && (self->unsaved || had_ended(self)))
+    table->retry_failures(self->job->search);
   if (self->progress.barren_generations >= self->job->stop.non_finite)
     self->progress.barren_generations = 0;
   /* Readers of the evaluations go by the checkpoint. */

@@ -90,7 +90,7 @@ static void scoring(void *state, answer_scoring *result) {
   result->standard_error = 0;
 }
 
-static void forget_failures(void *state) {
+static void retry_failures(void *state) {
   portfolio *self = search_of(state);
   point_archive_retry_failures(&self->evaluator.archive);
   if (self->evaluator.archive.to_retry)
@@ -159,7 +159,7 @@ const algorithm cns_algorithm = {.table = "cns",
                                  .answer = recommend,
                                  .finished = finished,
                                  .scoring = scoring,
-                                 .forget_failures = forget_failures,
+                                 .retry_failures = retry_failures,
                                  .standard_errors = standard_errors_of,
                                  .doubts = doubts,
                                  .advise = advise};
