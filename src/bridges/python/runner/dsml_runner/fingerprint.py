@@ -12,7 +12,7 @@ import shutil
 import sys
 import sysconfig
 import time
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 READ, READ_LATER, WRITTEN = "R", "L", "W"
 MOST_FILES = {READ: 1000, READ_LATER: 1000, WRITTEN: 300}
@@ -47,7 +47,7 @@ class FileWatch:
         self.heard: dict[str, bool] = {}  # since the last news, with whether each was written
         self.told: dict[str, str] = {}
         self.counts: collections.Counter[str] = collections.Counter()  # by role, and by folder
-        handlers = {
+        handlers: dict[str, Callable[..., None]] = {
             "open": self._opened,
             "import": lambda name, file, *_: self._hear(file),
             "os.rename": lambda old, new, *_: self._hear(new, is_written=True),
@@ -72,7 +72,8 @@ class FileWatch:
             counts = inner.endswith(".py") and "/" not in inner.replace("/__init__.py", "")
         else:
             counts = path.startswith(self.folder + "/") or not path.startswith(OURS + NO_INPUTS)
-        if counts and self.told.get(path) not in (WRITTEN, *(() if is_written else MOST_FILES)):
+        is_news = self.told.get(path) != WRITTEN if is_written else path not in self.told
+        if counts and is_news:
             self.heard[path] = is_written or self.heard.get(path, False)
 
     def _opened(self, name: Any, mode: object, flags: int) -> None:
