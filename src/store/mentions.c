@@ -6,10 +6,14 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <fnmatch.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+enum { MOST_MATCHES = 200 }; /* of one pattern, so that a data set does not slow each start */
 
 /* A folder is listed once, since a network file system is slow to look up each word. */
 typedef struct {
@@ -84,6 +88,52 @@ static void try_word(const finder *self, char *word, bool is_quoted) {
       try_name(self, rest, is_path);
 }
 
+static void try_matches(const finder *self, const char *pattern) {
+  glob_t found = {0};
+  if (glob(pattern, 0, NULL, &found) == 0)
+    for (size_t i = 0; i < found.gl_pathc && i < MOST_MATCHES; i++)
+      try_path(self, found.gl_pathv[i], false);
+  globfree(&found);
+}
+
+static bool has_match(const place *folder, const char *pattern) {
+  char *first = text_format("%.*s", (int)strcspn(pattern, "/"), pattern);
+  bool has = false;
+  for (int i = 0; !has && i < folder->count; i++)
+    has = fnmatch(first, folder->entries[i]->d_name, FNM_PERIOD) == 0;
+  free(first);
+  return has;
+}
+
+/* As "$here/obs*.csv". Without an ending it is more likely a product. */
+static void try_pattern(const finder *self, const char *word) {
+  const char *ending = strrchr(word, '.');
+  if (!ending || !isalpha((unsigned char)ending[1]) || strpbrk(ending, "*/"))
+    return;
+  if (*word == '/' && !path_is_installed(word))
+    try_matches(self, word);
+  for (const char *rest = word; rest; rest = strchr(rest, '/') ? strchr(rest, '/') + 1 : NULL)
+    for (const place *each = self->places; each < self->places + self->count; each++)
+      if (has_match(each, rest)) {
+        char *pattern = path_join(each->path, rest);
+        try_matches(self, pattern);
+        free(pattern);
+      }
+}
+
+/* "$DATA/a.csv", "${DATA}/a.csv" or "~/a.csv", of which `word` is what follows the first sign. */
+static void try_expanded(const finder *self, char sign, char *word) {
+  const char *name = sign == '~' ? "HOME" : strsep(&word, "/"), *value = getenv(name);
+  if (!value || *value != '/')
+    return;
+  char *path = word ? path_join(value, word + strspn(word, "/")) : text_copy(value);
+  if (strchr(path, '*'))
+    try_pattern(self, path);
+  else if (!path_is_installed(path))
+    try_path(self, path, false);
+  free(path);
+}
+
 /* As in `echo >> "$here/log"`. */
 static bool is_written_to(const char *text, const char *word) {
   while (word > text && !isspace((unsigned char)word[-1]) && word[-1] != '>')
@@ -95,6 +145,27 @@ static bool is_written_to(const char *text, const char *word) {
 
 static bool is_in_path(char c) {
   return isalnum((unsigned char)c) || (unsigned char)c > SCHAR_MAX || (c && strchr("._-+/", c));
+}
+
+/* The words that a shell would expand, less their braces and quotes. */
+static void visit_expansions(const finder *self, const char *line) {
+  for (const char *at = line, *end; *at; at = end + (end == at)) {
+    char word[PATH_MAX], sign = at > line ? at[-1] : ' ';
+    bool is_variable = sign == '$' || (sign == '~' && *at == '/');
+    size_t length = 0;
+    for (end = at; *end && length + 1 < sizeof word; end++)
+      if (is_in_path(*end) || *end == '*')
+        word[length++] = *end;
+      else if (!is_variable || !strchr("{}\"", *end))
+        break;
+    word[length] = '\0';
+    if (!length || is_written_to(line, at))
+      continue;
+    if (strchr(word, '*'))
+      try_pattern(self, word);
+    if (is_variable)
+      try_expanded(self, sign, word);
+  }
 }
 
 static void visit_line(const finder *self, const char *line, bool is_python) {
@@ -136,6 +207,7 @@ void mentions_visit(const char *text, size_t size, bool is_python, const char *p
   for (const char *at = text; at < text + size; at += strcspn(at, "\n") + 1) {
     char *line = text_format("%.*s", (int)strcspn(at, "\n"), at);
     visit_line(&self, line, is_python);
+    visit_expansions(&self, line);
     free(line);
   }
   for (place *each = self.places; each < self.places + self.count; each++) {

@@ -9,7 +9,8 @@
 typedef void mention_visitor(void *context, const char *path);
 
 /* Visits the files and folders that the words of `text` name, within the folders of `places`, which
- * colons separate, or by an absolute path. It holds `size` bytes and then a NUL. */
+ * colons separate, or by an absolute path, also through `*`, `~` or a variable of the environment.
+ * It holds `size` bytes and then a NUL. */
 void mentions_visit(const char *text, size_t size, bool is_python, const char *places,
                     mention_visitor *visit, void *context);
 /* Whether a path belongs to the operating system or to an installed package. */

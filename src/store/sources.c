@@ -102,15 +102,28 @@ static source_file *add(sources *self, char role, const char *path) {
   return &self->items[self->count - 1];
 }
 
-/* A folder that holds the job or its runs is no input. Nor is what the first work has made. */
-static void add_mention(void *context, const char *path) {
-  sources *self = context;
+/* A folder that holds the job or its runs is no input. */
+static void add_named(sources *self, char role, const char *path) {
   char *real = path_absolute(path);
   if (!within(self->job->output, real) && strcmp(self->job->output, real) != 0 &&
       !within(self->job->options.folder, real) && strcmp(self->job->options.folder, real) != 0 &&
       !folder_has(real, CHECKPOINT_FILE) && !find(self, path))
-    add(self, self->has_scored ? FILE_WRITTEN : FILE_NAMED, path);
+    add(self, role, path);
   free(real);
+}
+
+/* Nor is what the first work has made. */
+static void add_mention(void *context, const char *path) {
+  sources *self = context;
+  add_named(self, self->has_scored ? FILE_WRITTEN : FILE_NAMED, path);
+}
+
+/* By a script that has run already, so what has changed in this start is its own doing. */
+static void add_late_mention(void *context, const char *path) {
+  sources *self = context;
+  struct stat found;
+  bool is_old = stat(path, &found) == 0 && nanoseconds(found.st_ctim) <= self->began;
+  add_named(self, is_old ? FILE_READ_LATER : FILE_WRITTEN, path);
 }
 
 static bool has_ending(const char *path, const char *endings) {
@@ -121,7 +134,7 @@ static bool has_ending(const char *path, const char *endings) {
 }
 
 /* `path` is NULL for the command's own words. */
-static void search(sources *self, const char *path) {
+static void search(sources *self, const char *path, mention_visitor *visit) {
   struct stat found;
   if (path && (path_is_installed(path) || stat(path, &found) != 0 || !S_ISREG(found.st_mode)))
     return;
@@ -129,13 +142,15 @@ static void search(sources *self, const char *path) {
   char *text = path ? allocate(SEARCHED_BYTES + 1, 1) : text_copy(self->words);
   size_t size = file ? fread(text, 1, SEARCHED_BYTES, file) : strlen(text);
   char *places = path ? path_folder(path) : text_copy("");
-  const char *programs = getenv("PATH");
+  bool is_python = path && has_ending(path, ".py ");
+  const char *programs = getenv("PATH"), *modules = getenv("PYTHONPATH");
   bool runs_programs = !path || strncmp(text, "#!", 2) == 0 || has_ending(path, ".sh ");
-  text_append(&places, ":%s:%s", self->job->options.folder,
-              runs_programs && programs ? programs : "");
+  text_append(&places, ":%s:%s:%s", self->job->options.folder,
+              runs_programs && programs ? programs : "",
+              is_python && modules && *self->words ? modules : "");
   /* The words of a compiled program that is not the user's would lead far afield. */
   if (size && (strlen(text) == size || (path && within(path, self->job->options.folder))))
-    mentions_visit(text, size, path && has_ending(path, ".py "), places, add_mention, self);
+    mentions_visit(text, size, is_python, places, visit, self);
   if (file)
     fclose(file);
   free(places);
@@ -143,11 +158,11 @@ static void search(sources *self, const char *path) {
 }
 
 static void search_all(sources *self) {
-  search(self, NULL);
+  search(self, NULL, add_mention);
   for (size_t i = 0, searched = 0; i < self->count && searched < MOST_SEARCHED; i++)
     if (self->items[i].role != FILE_WRITTEN && self->items[i].role != FILE_READ_LATER) {
       searched += !path_is_installed(self->items[i].path);
-      search(self, self->items[i].path);
+      search(self, self->items[i].path, add_mention);
     }
 }
 
@@ -236,12 +251,27 @@ static bool is_code(const char *path) {
          (stat(path, &found) == 0 && S_ISREG(found.st_mode) && found.st_mode & S_IXUSR);
 }
 
+static void search_late_scripts(sources *self) {
+  for (size_t i = 0, searched = 0; i < self->count && searched < MOST_SEARCHED; i++) {
+    source_file *own = &self->items[i];
+    if (own->role != FILE_READ_LATER || own->is_searched)
+      continue;
+    own->is_searched = true;
+    if (is_code(own->path)) {
+      searched++;
+      search(self, own->path, add_late_mention);
+    }
+  }
+}
+
 /* A file that is only named, and that the first work has changed or made, is a log or a cache. */
 void sources_note(sources *self, const char *lines) {
   if (lines)
     take_lines(self, lines, true);
   bool is_first = !self->has_scored;
   self->has_scored = true;
+  if (lines || is_first)
+    search_late_scripts(self);
   if (!is_first || !self->count)
     return;
   for (size_t i = 0; i < self->count; i++) {

@@ -8,8 +8,9 @@
 typedef struct {
   char role; /* a fingerprint_role */
   char *path;
-  uint64_t digest; /* of its contents */
-  uint64_t stamp;  /* of its sizes and times, when this start first saw it */
+  uint64_t digest;  /* of its contents */
+  uint64_t stamp;   /* of its sizes and times, when this start first saw it */
+  bool is_searched; /* for the names of others, if it is read later */
 } source_file;
 
 /* Zeroed, there are none. */

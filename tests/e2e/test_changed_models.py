@@ -14,7 +14,7 @@ import pytest
 import scipy.optimize
 from costly import await_more_calls, calls, exported, take_calls
 from faults import finish, kill_every_rank, started
-from harness import PLUGINS, TRAIN, execute
+from harness import ENVIRONMENT, PLUGINS, TRAIN, execute
 
 import dsml
 
@@ -132,6 +132,49 @@ def test_every_file_of_a_python_model_counts_wherever_it_is_opened(new_run, tmp_
     assert_each_is_refused(run, PYTHON)
     store(2.0)
     assert_refused(run, "field.h5")
+
+
+def test_files_behind_patterns_and_variables_count(new_run, tmp_path, monkeypatch):
+    data = ["obs1.csv", "far/tilde", "far/plain", "far/braced", "far/part1.csv"]
+    script = """rest=$(cat $(dirname $0)/obs*.csv ~/tilde $HOME/plain "${HOME}"/braced $HOME/p*.csv)
+python3 -BS $(dirname $0)/sum.py $1 $rest"""
+    summing = "import sys, far_off\nprint(sum(map(float, sys.argv[1:]), far_off.SHIFT) ** 2)"
+    write(tmp_path, dict.fromkeys(data, "1\n") | {"run.sh": script, "sum.py": summing})
+    write(tmp_path, {"far/far_off.py": "SHIFT = 1"})
+    monkeypatch.setitem(ENVIRONMENT, "HOME", str(tmp_path / "far"))
+    monkeypatch.setitem(ENVIRONMENT, "PYTHONPATH", str(tmp_path / "far"))
+    run = new_run(f'[system]\ncommand = ["sh", "run.sh", "{{a}}"]\n{SHORT}')
+    run.train()
+    assert "scored again" not in run.train().stdout
+    assert_each_is_refused(run, [*data, "far/far_off.py"])
+    write(tmp_path, {"obs2.csv": "1\n"})
+    assert_refused(run, "obs2.csv")
+
+
+HIDDEN = """import glob, os, subprocess
+if not os.path.exists("settings"):
+    with open("settings", "w") as file:
+        file.write("1")
+names = ["settings", "sea" + ".state", os.path.expanduser("~") + "/.cache" + "/table"]
+SHIFT = sum(float(open(name).read()) for name in names)
+def loss(a):
+    inner = float(subprocess.check_output(["sh", "tool" + ".sh"]))
+    return (a - SHIFT - inner - sum(float(open(n).read()) for n in glob.glob("obs*.csv"))) ** 2
+"""
+
+
+def test_a_python_models_less_plain_inputs_count(new_run, tmp_path, monkeypatch):
+    data = ["sea.state", "inner.txt", "obs1.csv"]
+    write(tmp_path, {f"job/{name}": "1" for name in data} | {".cache/table": "1"})
+    write(tmp_path, {"job/model.py": HIDDEN, "job/tool.sh": "date | tee -a log >&2; cat inner.txt"})
+    monkeypatch.setitem(ENVIRONMENT, "HOME", str(tmp_path))
+    write(tmp_path, {"job/job.toml": f'[system]\npython = "model.py"\n{SHORT}'})
+    run = new_run(tmp_path / "job/job.toml")
+    run.train()
+    assert "scored again" not in run.train().stdout
+    assert_each_is_refused(run, [*data, "settings", str(tmp_path / ".cache/table")])
+    write(tmp_path, {"job/obs2.csv": "1"})
+    assert_refused(run, "obs2.csv")
 
 
 def test_a_rebuilt_plug_in_is_tested(new_run, tmp_path):

@@ -8,6 +8,7 @@ import contextlib
 import importlib.util
 import os
 import platform
+import re
 import shutil
 import sys
 import sysconfig
@@ -18,7 +19,8 @@ READ, READ_LATER, WRITTEN = "R", "L", "W"
 MOST_FILES = {READ: 1000, READ_LATER: 1000, WRITTEN: 300}
 MOST_IN_A_FOLDER = 32  # more are a data set, and the folder stands for them
 OURS = (sysconfig.get_path("stdlib"), os.path.dirname(os.path.dirname(__file__)))
-NO_INPUTS = ("/proc/", "/sys/", "/etc/", "/usr/lib", "/usr/share/", os.path.expanduser("~/."))
+NO_INPUTS = ("/proc/", "/sys/", "/etc/", "/usr/lib", "/usr/share/")
+OUR_STATE = re.compile(r"[0-9a-f]{16}\.state$")  # as model/state_file.c names them
 
 
 def entries() -> Iterator[str]:
@@ -45,6 +47,7 @@ class FileWatch:
     def __init__(self) -> None:
         self.began, self.folder = time.time(), os.getcwd()
         self.heard: dict[str, bool] = {}  # since the last news, with whether each was written
+        self.read_last: set[str] = set()  # those of them that were not written after that
         self.told: dict[str, str] = {}
         self.counts: collections.Counter[str] = collections.Counter()  # by role, and by folder
         handlers: dict[str, Callable[..., None]] = {
@@ -75,11 +78,12 @@ class FileWatch:
         is_news = self.told.get(path) != WRITTEN if is_written else path not in self.told
         if counts and is_news:
             self.heard[path] = is_written or self.heard.get(path, False)
+            (self.read_last.discard if is_written else self.read_last.add)(path)
 
     def _opened(self, name: Any, mode: object, flags: int) -> None:
         path = os.fsdecode(name)
         if "__pycache__" not in path:
-            if not path.endswith(".state"):
+            if not OUR_STATE.search(path):
                 self._hear(path, bool(flags & (os.O_WRONLY | os.O_TRUNC | os.O_APPEND)))
         elif path.endswith(".pyc"):
             source = importlib.util.source_from_cache(path)
@@ -104,14 +108,17 @@ class FileWatch:
 
     def news(self, is_loading: bool) -> str:
         """A line for each file that is new. One that has changed since this process began was
-        written by the model, or by a program that it ran, unless it is a module."""
+        written by the model, or by a program that it ran, unless it is a module. What the
+        setup writes and then reads is an input all the same: default settings, or a download."""
         heard, self.heard, lines = self.heard, {}, ""
+        read_last, self.read_last = self.read_last, set()
         for path, is_written in heard.items():
             if not (os.path.isfile(path) or os.path.isdir(path)) or path == self.folder:
                 continue
             is_recent = self.began <= os.path.getctime(path) <= time.time() + 1
             role = READ if is_loading else READ_LATER
-            if is_written or (is_recent and not path.endswith(".py")):
+            is_input = is_loading and path in read_last and os.path.isfile(path)
+            if not is_input and (is_written or (is_recent and not path.endswith(".py"))):
                 role = WRITTEN
             elif (folder := os.path.dirname(path)) != self.folder and "-packages" not in path:
                 self.counts[folder] += 1
