@@ -24,8 +24,8 @@ static void add_answer(const run *self, rescoring *test) {
     bool is_exact = source->setup.point_field >= 0 && !done->checked_at && !done->mid_generation;
     known.mean = is_exact ? done->proven : NAN;
   }
-  if (isfinite(known.mean))
-    witnesses_add_answer(&test->points, &known);
+  if (isfinite(known.mean) || (known.outputs && source->constraints.count))
+    witnesses_add_known(&test->points, source->algorithm->answer(source->search), &known);
 }
 
 static void begin(run *self, bool has_round) {

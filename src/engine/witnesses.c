@@ -252,12 +252,12 @@ void witnesses_add_finished(witnesses *self, const trial *begun, const bool *fin
       record_cell(self, (size_t)self->count++, begun, cell, 0);
 }
 
-void witnesses_add_answer(witnesses *self, const answer_scoring *known) {
+void witnesses_add_known(witnesses *self, const void *state, const answer_scoring *known) {
   const job *source = self->job;
   trial answer = {.rule = {.scores = known->scores, .row_field = ROW_NO_VALUES},
                   .rows = 1,
                   .columns = 1,
-                  .start = source->algorithm->answer(source->search),
+                  .start = state,
                   .lengths = &known->length};
   double sum = known->mean * (double)trial_scores_in(&answer, 0);
   answer.sums = &sum;

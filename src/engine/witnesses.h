@@ -39,8 +39,8 @@ void witnesses_copy(witnesses *to, const witnesses *from);
 void witnesses_observe(witnesses *self, const trial *done, int64_t round);
 /* Adds the best of a trial's finished cells, and others while there are too few. */
 void witnesses_add_finished(witnesses *self, const trial *begun, const bool *finished);
-/* Adds the answer, with a score that is known to be its own. */
-void witnesses_add_answer(witnesses *self, const answer_scoring *known);
+/* Adds a state, with a score that is known to be its own. */
+void witnesses_add_known(witnesses *self, const void *state, const answer_scoring *known);
 
 /* The values of a cell, as a witness has them; NAN where the cell has none. */
 void witness_values(const witnesses *self, const trial *done, size_t cell, double *values);

@@ -7,14 +7,50 @@
 #include "format/hdf5.h"
 #include "model/fingerprint.h"
 #include "store/checkpoint.h"
+#include "upgrade/rules.h"
 #include "upgrade/upgrade.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+/* An upgraded run has no witnesses. If its answer has no score on record either, one evaluation
+ * that only its journal had stands for the rest. */
+static void keep_witness_ahead(run *source, archive *stored) {
+  const job *task = source->job;
+  const old_run old = {stored};
+  size_t count, value_count, output_count, drew_count, width = task->constraints.output_count;
+  const double *scores = old_values(&old, AHEAD_SCORES, DSML_F64, &count),
+               *points = old_values(&old, AHEAD_POINTS, DSML_F64, &value_count),
+               *outputs = old_values(&old, AHEAD_OUTPUTS, DSML_F64, &output_count);
+  const int64_t *drew = old_values(&old, AHEAD_DREW, DSML_I64, &drew_count);
+  if (!count || source->witnesses.most || task->setup.point_field < 0 || !task->algorithm->scoring)
+    return;
+  const field *part = &task->system->fields[task->setup.point_field];
+  answer_scoring known;
+  task->algorithm->scoring(task->search, &known);
+  if (known.recorded || drew_count != count || value_count != count * part->count)
+    return;
+  size_t row = 0;
+  while (row < count && (drew[row] || !isfinite(scores[row])))
+    row++;
+  if (row == count)
+    return;
+  char *state = memcpy(state_create(task->system), task->start, task->system->state_bytes);
+  for (size_t i = 0; i < part->count; i++)
+    field_write_real(part, state + part->offset, i, points[row * part->count + i]);
+  known.mean = scores[row];
+  known.outputs = width && output_count == count * width ? outputs + row * width : NULL;
+  witnesses_create(&source->witnesses, task);
+  witnesses_add_known(&source->witnesses, state, &known);
+  free(state);
+}
 
 static bool load(run_folder *self, run *source, archive *stored, error *err) {
   archive_real(stored, "timing/seconds", &self->seconds_before);
-  if (run_load(source, stored, err))
+  if (run_load(source, stored, err)) {
+    keep_witness_ahead(source, stored);
     return true;
+  }
   error_prefix(err, "%s/%s", self->lock.folder, CHECKPOINT_FILE);
   return false;
 }

@@ -234,6 +234,19 @@ def test_what_only_the_journal_had_is_counted_and_never_run_again(tmp_path, case
     assert 0 <= len(after) - run.summary["cost"] <= 6  # which cost nothing
 
 
+def test_a_run_whose_only_scores_are_in_its_journal_is_tested_by_those(tmp_path):
+    run = copy_of("journal-1", tmp_path)
+    with h5py.File(run.checkpoint, "r+") as file:  # as if no round had ended
+        file["cns/answer/loss"][()] = np.inf
+        file["progress/target/proven"][()] = np.nan
+    model = run.folder / "model.py"
+    original = model.read_text()
+    model.write_text(original.replace("len(shape)", "len(shape) + 1000"))
+    assert "another model" in run.train(status=2).stderr
+    model.write_text(original)
+    run.train()
+
+
 def test_a_kill_at_any_write_of_the_upgrade_loses_nothing(tmp_path):
     clean = copy_of("constrained", tmp_path / "clean")
     clean.train("stop.cost=1")
