@@ -1,5 +1,7 @@
 #include "engine/doubt.h"
 
+#include "model/workspace.h"
+
 #include <stdlib.h>
 
 void doubt_raise(run *self, char *refusal) {
@@ -77,6 +79,22 @@ bool doubt_ask(run *self, error *err) {
   return true;
 }
 
+/* The scores do not show that `feasible` has become stricter. */
+static bool check_answer(const run *self, error *err) {
+  const job *source = self->job;
+  if (!source->system->table.feasible || !source->algorithm->answers_with_best)
+    return true;
+  answer_scoring scoring;
+  source->algorithm->scoring(source->search, &scoring);
+  bool is_feasible = true;
+  if (!scoring.known && /* or it has found no feasible point yet */
+      !simulator_feasible(source->system, source->algorithm->answer(source->search), &is_feasible,
+                          err))
+    return false;
+  return is_feasible ||
+         FAIL(err, STATUS_USAGE, "feasible now rejects the answer, %s", self->doubt.refusal);
+}
+
 bool doubt_tell(run *self, double seconds, bool *has_round, error *err) {
   if (self->phase != PHASE_RESCORING)
     return run_tell(self, seconds, err);
@@ -93,6 +111,8 @@ bool doubt_tell(run *self, double seconds, bool *has_round, error *err) {
     error_set(err, STATUS_USAGE, "%s, %s", difference, doubt->refusal);
     free(difference);
   } else if (verdict == SCORES_AGREE) {
+    if (!check_answer(self, err))
+      return false;
     pending_clear(&self->pending);
     self->pending = doubt->put_off;
     self->phase = doubt->phase;

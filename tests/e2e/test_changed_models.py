@@ -294,6 +294,15 @@ def test_each_algorithm_refuses_a_change_and_passes_a_comment(
     assert run.bits() == unbroken.bits()
 
 
+def test_an_answer_that_is_no_longer_feasible_is_refused(model_run, tmp_path):
+    run = model_run(f"{PLAIN}def feasible(a):\n    return a > -9\n", SHORT)
+    run.train()
+    edit(tmp_path / "mine.py", "-9", "2")
+    assert_refused(run, "mine.py")
+    edit(tmp_path / "mine.py", "a > 2", "a > -8")
+    run.train()
+
+
 def test_a_filter_takes_more_rows_and_no_other_model(model_run, tmp_path):
     write(tmp_path, {"rows.csv": "y\n1\n2\n"})
     run = model_run(
