@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+enum { FEWEST_TESTED = 2, EVALUATIONS_PER_TESTED = 8 };
+
 void doubt_raise(run *self, char *refusal) {
   if (!self->witnesses.most)
     witnesses_create(&self->witnesses, self->job);
@@ -43,6 +45,11 @@ static void begin(run *self, bool has_round) {
     if (asked->trials[i].recalled)
       witnesses_add_finished(&doubt->test->points, &asked->round.trials[i],
                              asked->trials[i].recalled);
+  /* A function is tested at every start, which must not cost a short run all that it has kept. */
+  const bridge *model = self->job->system->bridge;
+  int64_t affordable = FEWEST_TESTED + self->progress.cost / EVALUATIONS_PER_TESTED;
+  if (model && !model->fingerprint && doubt->test->points.count > affordable)
+    doubt->test->points.count = affordable;
   self->pending = (pending_round){0};
   self->phase = PHASE_RESCORING;
 }

@@ -171,8 +171,10 @@ static void take_repeat(evaluator *self, const point_table *points, size_t row) 
   if (!agree)
     evaluator_meet_noise(self);
   self->is_steady |= agree;
-  while (self->next_repeat <= self->generation)
-    self->next_repeat = REPEAT_SPACING * (self->next_repeat + 1) - 1;
+  int64_t power = REPEAT_SPACING;
+  while (power - 1 <= self->generation && power < INT64_MAX / REPEAT_SPACING)
+    power *= REPEAT_SPACING;
+  self->next_repeat = power - 1;
 }
 
 /* A point that breaks the constraints loses, as one that fails does. */

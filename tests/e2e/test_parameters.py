@@ -101,7 +101,8 @@ def test_every_reader_has_the_values_and_types_that_the_model_got(witnessed, mor
     (run.job.parent / "earlier.csv").write_text(export(run, "--evaluations"))
     again = witnessed(EVERY_FORM, MISSES, '[start]\nevaluations = "earlier.csv"\n[stop]\ncost = 9')
     again.train()
-    assert (again.summary["stop_reason"], calls(again)) == ("exhausted", [])
+    assert again.summary["stop_reason"] == "exhausted"
+    assert set(typed(calls(again))) == set(typed([BEST]))  # to confirm it
     assert typed([again.summary["parameters"]]) == typed([BEST])
 
 

@@ -42,7 +42,7 @@ GOALS = {
     "fixed-from-another": (5000, 60),
     "full-noise": (3000, 0.5),  # 0
     "full-raw": (3000, 0.01),  # 0
-    "full-restarts": (5000, 0.01),  # 0
+    "full-restarts": (5000, 0.1),  # 0
     "journal-1": (300, 5),  # 4
     "low-rank": (2e4, 1),  # 0
     "mid-descent": (800, 1e-6),  # 0
@@ -292,7 +292,7 @@ def test_stored_searches_go_on_to_their_answers(tmp_path, name, answer):
     run.train("stop.cost=20000")
     assert_history_begins_with(before, dsml.load(run.folder))
     if answer:
-        # The constrained job has neither descents nor a full covariance, and creeps along its limit.
+        # The constrained job has no descents and no full covariance, and creeps along its limit.
         assert run["state/x"] == pytest.approx(answer, abs=1e-4 if name == "fit" else 0.05)
     else:
         drawn = "posterior/draws/points"

@@ -114,6 +114,7 @@ class Search:
             cns = (sides := from_scipy.bounds_of(bounds)) | cns
             if start is not None and sides["lower"].size in (1, start.size):
                 start = np.clip(start.ravel(), sides["lower"], sides["upper"]).reshape(shape)
+        constraints = list(constraints) if isinstance(constraints, np.ndarray) else constraints
         if constraints and from_scipy.are_scipys(constraints):
             self.constraints = from_scipy.Constraints(constraints, start)
             constraints = self.constraints.table

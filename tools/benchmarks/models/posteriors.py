@@ -145,7 +145,9 @@ def influenza() -> Problem:
         with np.errstate(all="ignore"):
             # Plain numbers are ten times as quick as arrays of one.
             rates = np.exp(x.T) if len(x) > 1 else np.exp(x[0]).tolist()
-            misfit = normal_loss(np.atleast_2d(infected(*rates)), IN_BED, 15).sum(axis=1)
+            # In rows, so that each is summed in the order that it would be alone.
+            cases = np.ascontiguousarray(np.atleast_2d(infected(*rates)))
+            misfit = normal_loss(cases, IN_BED, 15).sum(axis=1)
         return np.nan_to_num(misfit, nan=np.inf, posinf=np.inf)
 
     prior = Problem(loss, np.log([1.5, 0.4, 1]), np.array([0.7, 0.7, 1]), is_uniform=False)
