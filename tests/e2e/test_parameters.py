@@ -102,7 +102,8 @@ def test_every_reader_has_the_values_and_types_that_the_model_got(witnessed, mor
     again = witnessed(EVERY_FORM, MISSES, '[start]\nevaluations = "earlier.csv"\n[stop]\ncost = 9')
     again.train()
     assert again.summary["stop_reason"] == "exhausted"
-    assert set(typed(calls(again))) == set(typed([BEST]))  # to confirm it
+    confirmed = set(typed(calls(again)))  # the file's best point, and the job's own start
+    assert set(typed([BEST])) < confirmed and len(confirmed) == 2
     assert typed([again.summary["parameters"]]) == typed([BEST])
 
 
