@@ -16,7 +16,7 @@ typedef struct {
   witnesses points;
   trial trials[WITNESS_ROOM];
   double sums[WITNESS_ROOM];
-  moments *found; /* for each value of each witness */
+  moments *found;         /* for each value of each witness */
   double known_deviation; /* of the first one's score, if it was measured on other streams */
   int passes;
   bool has_failed, has_fractions; /* whether any score has, in any pass */

@@ -232,7 +232,7 @@ static double log_density_of_two(const double *theta, double x) {
 START_TEST(the_mixture_s_score_is_the_slope_of_its_log_density) {
   double theta[] = {0.3, -1, -0.2, -0.5, 1.5, 0.4}, x = 0.2, h = 1e-6, score[6];
   dsml_family_v1.score(&(dsml_distribution){.dimension = 1, .components = 2, .parameters = theta},
-                      &x, score);
+                       &x, score);
   for (int i = 0; i < 6; i++) {
     double before = log_density_of_two(theta, x);
     theta[i] += h;

@@ -72,8 +72,7 @@ static double generations_of(problem task, int seed) {
 }
 
 static double time_on_one_rank(problem task, int seed) {
-  return spent_by_generations((problem){task.name, "", task.dimension, 1}, seed,
-                              false);
+  return spent_by_generations((problem){task.name, "", task.dimension, 1}, seed, false);
 }
 
 static double median_of(double (*measure)(problem, int), problem task) {
