@@ -91,7 +91,7 @@ def compare_objective(model: Path, dimension: int, generations: int) -> None:
     def in_process() -> float:
         began = time.perf_counter()
         result = dsml.minimize(lambda x: x @ x, [3.0] * dimension, 2.0, stop={"cost": BUDGET})
-        return (time.perf_counter() - began) / result.nfev
+        return float((time.perf_counter() - began) / result.nfev)
 
     runs = [in_process, our_evaluation, lambda: pycma_evaluation(dimension, generations)]
     times = best_of_each(*runs)
