@@ -150,7 +150,7 @@ static bool is_in_path(char c) {
 /* The words that a shell would expand, less their braces and quotes. */
 static void visit_expansions(const finder *self, const char *line) {
   for (const char *at = line, *end; *at; at = end + (end == at)) {
-    char word[PATH_MAX], sign = at > line ? at[-1] : ' ';
+    char word[PATH_MAX], sign = (char)(at > line ? at[-1] : ' ');
     bool is_variable = sign == '$' || (sign == '~' && *at == '/');
     size_t length = 0;
     for (end = at; *end && length + 1 < sizeof word; end++)

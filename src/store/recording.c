@@ -203,7 +203,7 @@ static bool offer_folder(recording *self, const pending_round *pending, finished
 static void screen_piece(recording *self, finished_piece done) {
   const run *source = self->run;
   double *sum = piece_trial(done.piece).sums;
-  if (done.details->rows * done.details->columns != 1 || !isfinite(*sum))
+  if (!sum || done.details->rows * done.details->columns != 1 || !isfinite(*sum))
     return;
   const double *printed = details_output(done.details, FAILURE_OUTPUT);
   double lines = printed ? *printed : 0,

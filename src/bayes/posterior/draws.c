@@ -29,8 +29,10 @@ static void *make_room(const archive *store, const char *name, size_t *count, vo
 }
 
 /* Binds one member of each of `count` structs as an array. */
+#define PATH_OF(group, member)                                                                     \
+  group #member // NOLINT(bugprone-macro-parentheses): it joins two texts
 #define BIND_MEMBER(store, group, member, type, rows, count)                                       \
-  bind_member(store, group #member, type, rows, offsetof(__typeof__(*(rows)), member),             \
+  bind_member(store, PATH_OF(group, member), type, rows, offsetof(__typeof__(*(rows)), member),    \
               sizeof *(rows), count)
 static void bind_member(archive *store, const char *name, dsml_type type, void *rows, size_t offset,
                         size_t stride, size_t count) {

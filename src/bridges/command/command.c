@@ -287,7 +287,7 @@ static void conclude(evaluation *self, const char *folder) {
     record->fates[workspace_cell(self->space, 0)] = self->fate;
   if (!isfinite(self->score))
     command_keep_failure(self->model, folder, self->log, self->cause);
-  else if (may_be_best(self))
+  else if (record && may_be_best(self))
     record->found.kept = command_keep_best(self->model, folder, record->wanted.keep_as);
 }
 
