@@ -107,6 +107,14 @@ static bool has_nan(const double *values, size_t count) {
   return false;
 }
 
+/* The rest of the matrix may never have been written. */
+static bool has_nan_in_lower(const double *a, size_t size) {
+  for (size_t i = 0; i < size; i++)
+    if (has_nan(a + i * size, i + 1))
+      return true;
+  return false;
+}
+
 bool least_squares(const double *a, size_t rows, size_t columns, double *b) {
   if (has_nan(a, rows * columns) || has_nan(b, rows))
     return false;
@@ -128,10 +136,7 @@ bool least_squares(const double *a, size_t rows, size_t columns, double *b) {
 }
 
 bool solve_positive(const double *a, size_t size, double *b) {
-  bool ok = !has_nan(b, size);
-  for (size_t i = 0; ok && i < size; i++)
-    ok = !has_nan(a + i * size, i + 1);
-  if (!ok)
+  if (has_nan(b, size) || has_nan_in_lower(a, size))
     return false;
   int n = (int)size, one = 1, status;
   double *copy = by_columns(a, size, size);
@@ -143,7 +148,7 @@ bool solve_positive(const double *a, size_t size, double *b) {
 bool cholesky(double *a, size_t size) {
   int n = (int)size, status = -1;
   /* Read by columns, the lower triangle is the upper. */
-  if (!has_nan(a, size * size))
+  if (!has_nan_in_lower(a, size))
     BLAS(dpotrf_("U", &n, a, &n, &status, 1));
   return status == 0;
 }

@@ -1,4 +1,5 @@
 #include "base/noise.h"
+#include "numerics/algebra.h"
 #include "numerics/regression.h"
 #include "support/suite.h"
 
@@ -50,5 +51,13 @@ START_TEST(points_on_a_line_give_the_least_slope_and_no_minimum) {
 }
 END_TEST
 
-RUN_TESTS(a_bowl_is_found_and_a_point_without_weight_is_ignored,
+START_TEST(a_factor_reads_the_lower_triangle_alone) {
+  double matrix[] = {4, NAN, 2, 10};
+  ck_assert(cholesky(matrix, 2));
+  ck_assert_double_eq(matrix[3], 3);
+}
+END_TEST
+
+RUN_TESTS(a_factor_reads_the_lower_triangle_alone,
+          a_bowl_is_found_and_a_point_without_weight_is_ignored,
           points_on_a_line_give_the_least_slope_and_no_minimum)
