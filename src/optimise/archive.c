@@ -8,6 +8,19 @@ enum { FEW_POINTS = 1 << 15 };
 
 enum { SAVED = WITH_LOSSES | WITH_OUTPUTS | WITH_SOURCES | WITH_SEARCHES | WITH_DIGESTS };
 
+enum {
+  IN_FULL = WITH_NUMBERS | WITH_CHOICES | WITH_VALUES | WITH_LOSSES | WITH_OUTPUTS |
+            WITH_RESIDUALS | WITH_SOURCES
+};
+/* Of the recent evaluations. Their outputs and residuals have 16 MB, if a local model can do with
+ * it. */
+enum { MOST_RECENT = 2048, MOST_RECENT_VALUES = 1 << 21 };
+
+static size_t recent_capacity(const search_settings *settings, size_t residuals) {
+  size_t affordable = MOST_RECENT_VALUES / (1 + residuals + settings->outputs_told);
+  return smaller(MOST_RECENT, larger(affordable, 6 * (settings->space.dimension + 2)));
+}
+
 static size_t capacity_of(const search_settings *settings) {
   return settings->evaluations || !space_reals(&settings->space) ? 2 * LARGEST_LISTED : FEW_POINTS;
 }
@@ -24,12 +37,14 @@ double point_archive_bytes(const search_settings *settings, double most_evaluati
 /* Only a model of the loss needs to know where the points are. */
 void point_archive_create(point_archive *self, const search_settings *settings) {
   *self = (point_archive){0};
+  points_create(&self->recent, settings, IN_FULL);
   points_create(&self->points, settings,
                 SAVED | WITH_TICKETS | (settings->surrogate ? WITH_NUMBERS : 0));
 }
 
 void point_archive_destroy(point_archive *self) {
   points_destroy(&self->points);
+  points_destroy(&self->recent);
   point_set_destroy(&self->index);
 }
 
@@ -49,6 +64,7 @@ static void keep(point_archive *self, size_t first, point_source dropped) {
 
 void point_archive_bind(point_archive *self, archive *store) {
   point_table *points = &self->points;
+  points_bind(&self->recent, store, "cns/recent", IN_FULL);
   bool has_numbers = !store->loading || archive_find(store, "cns/archive/numbers");
   points_bind(points, store, "cns/archive", SAVED | (has_numbers ? WITH_NUMBERS : 0));
   if (!store->loading)
@@ -79,7 +95,27 @@ void point_archive_add(point_archive *self, const point_table *from, size_t row)
   points->tickets[own] = 0;
 }
 
+static void keep_recent(point_table *recent, size_t first, point_source dropped) {
+  size_t kept = 0;
+  for (size_t row = first; row < recent->count; row++)
+    if (recent->sources[row] != dropped)
+      points_copy(recent, kept++, recent, row, WITH_ALL);
+  recent->count = kept;
+}
+
+void point_archive_record(point_archive *self, const point_table *from, size_t row) {
+  point_table *recent = &self->recent;
+  if (!recent->settings->fits_models)
+    return;
+  if (point_residuals(from, row) && !points_residual_count(recent))
+    points_expect_residuals(recent, points_residual_count(from));
+  if (recent->count >= recent_capacity(recent->settings, points_residual_count(recent)))
+    keep_recent(recent, recent->count / 2, SOURCES);
+  points_append(recent, from, row);
+}
+
 void point_archive_drop_imports(point_archive *self) {
+  keep_recent(&self->recent, 0, FROM_IMPORT);
   keep(self, 0, FROM_IMPORT);
 }
 

@@ -9,7 +9,10 @@
 typedef struct {
   point_table points; /* a ticket of 1 marks a failure that is to be tried again */
   point_set index;
-  size_t to_retry; /* how many there are of those */
+  /* The latest evaluations in full, for the models to fit. A point has a row for each time that it
+   * was scored under noise. It stays empty in a job without such models. */
+  point_table recent;
+  size_t to_retry; /* how many failures are marked */
 } point_archive;
 
 double point_archive_bytes(const search_settings *settings, double most_evaluations);
@@ -21,6 +24,8 @@ void point_archive_bind(point_archive *self, archive *store);
 size_t point_archive_find(const point_archive *self, uint64_t digest);
 /* Adds a row that has its digest, in place of any of the same point. */
 void point_archive_add(point_archive *self, const point_table *from, size_t row);
+/* Adds a row to the recent ones. */
+void point_archive_record(point_archive *self, const point_table *from, size_t row);
 void point_archive_drop_imports(point_archive *self);
 /* The mark is not saved, so a run that draws none of them again keeps its bits. */
 void point_archive_retry_failures(point_archive *self);

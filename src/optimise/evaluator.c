@@ -215,6 +215,8 @@ static void take_new_points(evaluator *self, const batch *done) {
   double least = INFINITY;
   for (size_t i = 0; i < done->trial.rows; i++) {
     size_t row = done->listed[i];
+    if (self->answer.noisy || points->sources[row] != FROM_REPEAT)
+      point_archive_record(&self->archive, points, row);
     if (points->sources[row] == FROM_DUEL || points->sources[row] == FROM_REPEAT)
       continue;
     if (keeps)

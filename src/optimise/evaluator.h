@@ -10,7 +10,15 @@
 #include "optimise/feasibility.h"
 
 /* The children of the job's seed, for randomness that belongs to no round. */
-enum { KEY_ROLLOUTS, KEY_SEARCHES, KEY_DESCENTS, KEY_ARRIVALS, KEY_SCREENED, KEY_LOOKAHEAD };
+enum {
+  KEY_ROLLOUTS,
+  KEY_SEARCHES,
+  KEY_DESCENTS,
+  KEY_ARRIVALS,
+  KEY_SCREENED,
+  KEY_LOOKAHEAD,
+  KEY_GLOBAL
+};
 
 typedef struct {
   const search_settings *settings;
@@ -19,6 +27,8 @@ typedef struct {
   feasibility feasibility;
   int64_t search, generation; /* how many of each have ended */
   size_t under_way[SOURCES];  /* the points in the slots; between rounds there are none */
+  const batch *slots;         /* those slots' batches, of which an idle one has no points */
+  size_t slot_count;
 
   point_table openings;           /* the points to score before any other */
   int64_t opened;                 /* how many of them have been */

@@ -13,6 +13,7 @@ typedef enum {
   FROM_IMPORT,  /* a row of start.evaluations, which this run has not scored */
   FROM_LOCAL,
   FROM_LISTING,
+  FROM_GLOBAL,
   FROM_SCAN,
   FROM_CNS,
   FROM_SURROGATE,

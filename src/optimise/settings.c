@@ -277,6 +277,8 @@ bool search_settings_read(search_settings *self, algorithm_setup *setup, error *
   read_descent(self, job);
   read_surrogate(self, job);
   read_memory(self, job);
+  self->fits_models =
+      (self->descends || saves_evaluations(self)) && self->space.dimension <= MOST_FOR_SURROGATE;
   self->restarts = options_integer(job, "cns.restarts", self->rule == UPDATE_RANK ? -1 : 0, 0,
                                    INT64_MAX, "the most restarts");
   setup->ends_by_itself = self->restarts >= 0 && self->rule == UPDATE_RANK && !self->noisy;

@@ -28,6 +28,7 @@ typedef struct {
   bool is_costly;     /* whether an evaluation is worth more than the time that saving it takes */
   bool is_customised; /* whether the job has a family or samples of its own choice */
   bool descends, surrogate, remembers, scores_start;
+  bool fits_models;    /* whether a local or a global model reads the recent evaluations */
   bool looks_ahead;    /* whether the surrogate leaves every sample to be scored */
   size_t outputs_told; /* for each cell of a trial */
   char *evaluations;   /* the file that start.evaluations names, or NULL */

@@ -78,6 +78,8 @@ bool slots_create(slot_table *self, portfolio *search, error *err) {
   points_create(&self->joined, &search->settings, WITH_ALL & ~WITH_NOISE);
   for (size_t slot = 0; slot < count; slot++)
     batch_create(&self->batches[slot], &search->settings);
+  search->evaluator.slots = self->batches;
+  search->evaluator.slot_count = count;
   bool ok = true;
   for (size_t slot = 0; ok && slot < count; slot++)
     ok = fill(self, slot, err);
