@@ -1,6 +1,7 @@
 """dsml and pycma as the CNS benchmarks run them: the same model, start and first deviation."""
 
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import h5py
@@ -46,3 +47,15 @@ def run_dsml(
     with trained(job) as folder, h5py.File(folder / "checkpoint.h5") as run:
         losses, costs = run["history/loss"][()], run["history/cost"][()]
     return float(losses[costs <= budget][-1]), int(costs[costs <= budget][-1])
+
+
+def batches(
+    search: Any, model: Any, width: int = 1, most: float = np.inf
+) -> Iterator[tuple[int, Any, list[Any]]]:
+    """Runs a search in this process, for at most so many rounds. After each batch it gives the
+    rounds so far, the points and their scores. A batch that overflows takes further rounds."""
+    rounds = 0
+    while len(points := search.ask()) and (rounds := rounds - len(points) // -width) <= most:
+        scores = [model(each) for each in points]
+        search.tell(points, scores)
+        yield rounds, points, scores

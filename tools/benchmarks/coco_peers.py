@@ -1,19 +1,16 @@
 """The peers on COCO's suites. They are slow and do not change, so their results are cached."""
 
-import json
-import os
 import tempfile
 from collections.abc import Callable
 from contextlib import chdir, suppress
-from pathlib import Path
 from typing import Any
 
 import cma
 import numpy as np
 import scipy.optimize
+from common import CACHE, kept
 
 TARGETS = np.logspace(2, -8, 51)
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "dsml-benchmarks"
 
 
 class Finished(Exception):
@@ -53,12 +50,7 @@ def least_loss(problem: Any) -> float:
 
 
 def cached(name: str, compute: Callable[[], Any]) -> Any:
-    path = CACHE / f"cma-{cma.__version__}" / f"{name}.json"
-    if not path.exists():
-        found = compute()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(found))
-    return json.loads(path.read_text())
+    return kept(CACHE / f"cma-{cma.__version__}" / f"{name}.json", compute)
 
 
 def hits_of(search: Callable[..., None], traced: Traced, *arguments: Any) -> list[float]:

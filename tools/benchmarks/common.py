@@ -8,7 +8,7 @@ import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,6 +25,7 @@ LOCAL_MPI = {
     "OMPI_MCA_oob_tcp_if_include": "lo",
 }
 QUICK = bool(os.environ.get("DSML_QUICK"))
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "dsml-benchmarks"
 
 Item = TypeVar("Item")
 
@@ -35,6 +36,15 @@ def sized(full: Item, quick: Item) -> Item:
 
 def cases(every: Sequence[Item]) -> Sequence[Item]:
     return sized(every, every[:1])
+
+
+def kept(path: Path, compute: Callable[[], Any]) -> Any:
+    """A result that is computed once, and then read from the file."""
+    if not path.exists():
+        found = compute()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(found))
+    return json.loads(path.read_text())
 
 
 def compile_model(name: str, folder: Path, compiler: str = "cc") -> Path:
