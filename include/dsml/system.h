@@ -60,7 +60,8 @@ typedef enum {
 /* One of the job's [parameters.NAME]. Its value reaches the system as a double in the user's own
  * coordinates; that of a categorical parameter is the index of the choice. A log-integer is of the
  * kind DSML_INTEGER. A text that is held still is a categorical with one choice, and a flag that is
- * held still is one with the choices false and true. */
+ * held still is one with the choices false and true. A periodic parameter is of the kind DSML_REAL.
+ * One whose `when` is not met has its starting value, which must not affect the score. */
 typedef struct dsml_parameter {
   size_t size;
   const char *name;

@@ -85,6 +85,7 @@ typedef struct {
   const char *table;     /* the job's table that selects it and holds its options */
   const char *width_key; /* the key that overrules `parallel`, if any */
   bool takes_constraints;
+  bool takes_any_parameter;        /* whether it serves periodic ones, and those with `when` */
   bool judges_failures;            /* whether its own doubts say when failed scores matter */
   bool takes_evaluations;          /* whether it reads start.evaluations */
   bool takes_totals, takes_opaque; /* whether it serves a system with those, or such a state */

@@ -22,8 +22,9 @@ void coordinates_read(coordinates *self, options *job, const char *table, const 
       read_list(self, options_key(job, "%s.sigma", table), "the first standard deviation");
   self->lower = read_list(self, options_key(job, "%s.lower", table), "the least value");
   self->upper = read_list(self, options_key(job, "%s.upper", table), "the greatest value");
+  self->kind_key = options_key(job, "%s.kind", table);
   if (!named->count)
-    self->kind = options_choice(job, options_key(job, "%s.kind", table), NUMBER_KINDS, DSML_REAL,
+    self->kind = options_choice(job, self->kind_key, NUMBER_KINDS, DSML_REAL,
                                 "the kind of every coordinate");
 }
 
@@ -61,6 +62,9 @@ static void check(const coordinates *self, const parameter *own, size_t position
   if (!(own->lower <= own->upper) || own->lower == INFINITY || own->upper == -INFINITY)
     coordinates_reject(self, position, "", self->upper.count ? self->upper.key : self->lower.key,
                        "must leave lower below upper");
+  else if (own->is_periodic && !(own->upper - own->lower < largest))
+    coordinates_reject(self, position, "kind", self->kind_key,
+                       "needs lower and upper, which are one period apart, and by less than 1e100");
   else if (own->spread > largest || (own->spread < 1 / largest && !(own->spread == 0 && may_hold)))
     coordinates_reject(self, position, "spread", self->sigma.key,
                        "must be above 0, from 1e-100 to 1e100");
@@ -89,7 +93,7 @@ static void fill_number(coordinates *self, parameter *own, size_t position) {
     own->value = own->lower;
     return;
   }
-  own->start = fill(&self->mean, position, own->start);
+  own->start = parameter_wrap(own, fill(&self->mean, position, own->start));
   own->spread = fill(&self->sigma, position, own->spread);
 }
 
@@ -100,8 +104,10 @@ parameter coordinates_describe(coordinates *self, size_t position, double presen
   bool is_choice = own.public.kind == DSML_CATEGORICAL;
   if (!is_choice)
     fill_number(self, &own, position);
-  if (self->continues && isnan(own.start) && isnan(own.value) && (!own.is_log || present > 0)) {
-    own.start = fmin(fmax(is_choice ? round(present) : present, own.lower), own.upper);
+  if (self->continues && isnan(own.start) && isnan(own.value) &&
+      (own.is_log ? present > 0 : !isnan(present))) {
+    own.start = fmin(fmax(is_choice ? round(present) : parameter_wrap(&own, present), own.lower),
+                     own.upper);
     self->takes_that_over = true;
   }
   if (!is_choice)

@@ -17,6 +17,7 @@ typedef struct {
   const field *part;
   const parameter_list *named;
   int kind;
+  const char *kind_key;
   bool continues;       /* whether the starting state is another run's answer */
   bool takes_that_over; /* whether any coordinate begins there */
   number_list mean, sigma, lower, upper;
@@ -25,8 +26,8 @@ typedef struct {
 /* Bad values are left in the job, here and below. */
 void coordinates_read(coordinates *self, options *job, const char *table, const field *part,
                       const parameter_list *named);
-/* `present` is what the starting state holds. An integer has a step, and `value` is set if the
- * coordinate is held still at a value that the job gives. */
+/* `present` is what the starting state holds, or NAN. An integer has a step, and `value` is set if
+ * the coordinate is held still at a value that the job gives. */
 parameter coordinates_describe(coordinates *self, size_t position, double present);
 /* `word` is the key of the parameter's table that is at fault, and `key` the algorithm's. */
 void coordinates_reject(const coordinates *self, size_t position, const char *word, const char *key,

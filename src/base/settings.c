@@ -42,7 +42,7 @@ static void items_append(char **text, const setting_value *items, size_t count,
 void value_append(char **text, const setting_value *self) {
   switch (self->type) {
   case VALUE_TABLE:
-    text_append(text, "a table");
+    text_append(text, "%s", self->text ? self->text : "a table");
     break;
   case VALUE_FLAG:
     text_append(text, "%s", self->integer ? "true" : "false");

@@ -19,7 +19,7 @@ typedef struct setting_value {
   value_type type;
   int64_t integer; /* also a flag */
   double real;     /* also an integer */
-  char *text;
+  char *text;      /* also a table that is to be resolved inline, as TOML */
   struct setting_value *items;
   size_t count;
 } setting_value;

@@ -156,6 +156,16 @@ static bool check_match(job *self, error *err) {
   if (options_has(in, "start.evaluations") && !own->takes_evaluations)
     options_reject(in, "start.evaluations", "needs %s, and this job has [%s]",
                    TABLES_WITH(in, takes_evaluations), own->table);
+  for (size_t i = 0; !own->takes_any_parameter && i < self->system->parameters.count; i++) {
+    const parameter *named = &self->system->parameters.items[i];
+    if (named->is_periodic || named->has_when)
+      options_reject(in,
+                     options_key(in, "parameters.%s.%s", named->public.name,
+                                 named->has_when ? "when" : "kind"),
+                     "%sneeds %s, and this job has [%s]",
+                     named->has_when ? "" : "is periodic, which ",
+                     TABLES_WITH(in, takes_any_parameter), own->table);
+  }
   constraints_read(&self->constraints, in);
   return options_finish(in, "constraints", err);
 }

@@ -63,12 +63,16 @@ static bool translate(const dsml_parameter *theirs, const parameter *own, double
               count ? "none of this job's choices" : "no number");
 }
 
+/* A parameter that was inactive has no value to hand on. A search takes NAN for that. */
 static bool translate_choices(const simulator *system, const stored_run *source, const field *part,
-                              void *state, error *err) {
+                              bool is_search, void *state, error *err) {
   void *values = (char *)state + part->offset;
+  const void *stored = stored_run_parameter_field(source)->data;
   for (size_t i = 0; !type_is_whole(part->type) && i < system->parameters.count; i++) {
     double value = type_read(part->type, values, i);
-    if (!translate(source->parameters.views[i], &system->parameters.items[i], &value, err))
+    if (is_search && !parameter_is_active(&source->parameters.items[i], part->type, stored))
+      value = NAN;
+    else if (!translate(source->parameters.views[i], &system->parameters.items[i], &value, err))
       return false;
     field_write_real(part, values, i, value);
   }
@@ -82,7 +86,7 @@ static bool is_listed(const char *name, const char *const *names, size_t count) 
   return !count;
 }
 
-static bool take_from_run(const simulator *system, void *state, const char *path,
+static bool take_from_run(const simulator *system, bool is_search, void *state, const char *path,
                           const char *const *names, size_t count, error *err) {
   stored_run source;
   bool ok = stored_run_open(&source, path, err);
@@ -95,7 +99,7 @@ static bool take_from_run(const simulator *system, void *state, const char *path
     const array *stored = stored_run_field(&source, "state", part->name);
     bool named = stored && stored == stored_run_parameter_field(&source);
     ok = (!named || same_names(system, &source, err)) && copy_field(state, part, stored, err) &&
-         (!named || translate_choices(system, &source, part, state, err));
+         (!named || translate_choices(system, &source, part, is_search, state, err));
   }
   stored_run_close(&source);
   return ok;
@@ -123,7 +127,7 @@ bool start_read(options *in, const simulator *system, archive *own, void *state,
   if (!from || (own && !own->mismatch))
     return true;
   char *path = path_join(in->folder, from);
-  if (!take_from_run(system, state, path, names, count, err))
+  if (!take_from_run(system, options_has(in, "cns"), state, path, names, count, err))
     options_reject(in, "start.from", "cannot be used: %s", err->message);
   if (system->opaque)
     *opaque_source = text_copy(path);

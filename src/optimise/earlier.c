@@ -76,7 +76,8 @@ static bool find_columns(reader *self, error *err) {
   for (size_t i = 0; ok && i < count; i++) {
     char *heading = heading_of(self->settings, i);
     self->columns[i] = optional_column(self, heading);
-    ok = self->is_held[i] || csv_find_column(&self->table, heading, &self->columns[i], err);
+    ok = self->is_held[i] || (space->conditional && space->conditional[i].condition_count) ||
+         csv_find_column(&self->table, heading, &self->columns[i], err);
     free(heading);
   }
   self->status = optional_column(self, "status");
@@ -112,6 +113,7 @@ static bool read_number(const reader *self, size_t row, const axis *along, doubl
   const char *text = csv_text(table, row, column);
   if (isnan(*value))
     return csv_reject(table, row, column, err, "the value is missing");
+  *value = axis_wrap(along, *value);
   const grid *steps = &along->steps;
   bool are_integers = steps->step == 1 && steps->origin == 0;
   if (are_integers && *value != floor(*value))
@@ -123,7 +125,7 @@ static bool read_number(const reader *self, size_t row, const axis *along, doubl
   /* Another program's third step of 0.1 is 0.30000000000000004. */
   if (steps->step && is_alike(self, *value, axis_nearest(along, *value), steps->step))
     *value = axis_nearest(along, *value);
-  else if (steps->step && *value > along->lower && *value < along->upper)
+  else if (steps->step && (along->period || (*value > along->lower && *value < along->upper)))
     return csv_reject(table, row, column, err, "%.60s is not on the job's steps of %s", text,
                       real_text(steps->step).text);
   return (*value >= along->lower && *value <= along->upper) ||
@@ -176,23 +178,57 @@ static bool check_held(const reader *self, size_t row, size_t position, error *e
                     csv_text(&self->table, row, column));
 }
 
+/* A column may be left out if its parameter is active in no row. */
+static bool has_column(const reader *self, size_t position, error *err) {
+  if (self->columns[position] != NO_COLUMN)
+    return true;
+  size_t column;
+  char *heading = heading_of(self->settings, position);
+  csv_find_column(&self->table, heading, &column, err);
+  free(heading);
+  return false;
+}
+
+/* A choice is read once those that it depends on have been, and is NAN until then. */
+static bool read_choices(const reader *self, size_t row, void *values, error *err) {
+  const search_space *space = &self->settings->space;
+  for (size_t i = 0; i < space->counts[CHOICES]; i++)
+    field_write_real(space->field, values, space->choice_positions[i], NAN);
+  for (bool has_read = true; has_read;) {
+    has_read = false;
+    for (size_t i = 0; i < space->counts[CHOICES]; i++) {
+      size_t position = space->choice_positions[i];
+      double value = type_read(space->field->type, values, position);
+      if (!isnan(value) || !space_is_active(space, position, values))
+        continue;
+      if (!has_column(self, position, err) || !read_choice(self, row, position, &value, err))
+        return false;
+      field_write_real(space->field, values, position, value);
+      has_read = true;
+    }
+  }
+  return true;
+}
+
+/* The cell of an inactive parameter may hold anything. */
 static bool read_point(const reader *self, size_t row, void *values, error *err) {
   const search_space *space = &self->settings->space;
   double value = 0;
   memcpy(values, space->start_values, space->field->bytes);
-  for (size_t i = 0; i < space->counts[NUMBERS]; i++) {
-    if (!read_number(self, row, &space->axes[i], &value, err))
+  if (!read_choices(self, row, values, err))
+    return false;
+  for (const axis *along = space->axes; along < space->axes + space->counts[NUMBERS]; along++) {
+    if (!space_is_active(space, along->position, values))
+      continue;
+    if (!has_column(self, along->position, err) || !read_number(self, row, along, &value, err))
       return false;
-    space_write(space, &space->axes[i], value, values);
-  }
-  for (size_t i = 0; i < space->counts[CHOICES]; i++) {
-    if (!read_choice(self, row, space->choice_positions[i], &value, err))
-      return false;
-    field_write_real(space->field, values, space->choice_positions[i], value);
+    space_write(space, along, value, values);
   }
   for (size_t i = 0; i < space->field->count; i++)
-    if (self->is_held[i] && self->columns[i] != NO_COLUMN && !check_held(self, row, i, err))
+    if (self->is_held[i] && self->columns[i] != NO_COLUMN && space_is_active(space, i, values) &&
+        !check_held(self, row, i, err))
       return false;
+  space_reset_inactive(space, values);
   return true;
 }
 

@@ -22,8 +22,12 @@ static double spread_along(const earlier_points *earlier, const search_space *sp
     double x = axis_coordinate(
         along, type_read(space->field->type, values_at(earlier, space, place), along->position));
     centre = place == best ? x : centre;
-    squares += place <= best + others ? (x - centre) * (x - centre) : 0;
-    nearest = x != centre ? fmin(nearest, fabs(x - centre)) : nearest;
+    bool is_active = space_is_active(space, along->position, values_at(earlier, space, place));
+    double apart = is_active ? fabs(axis_distance(along, centre, x)) : 0;
+    if (place == best && !is_active)
+      return space->first_spread[index];
+    squares += place <= best + others ? apart * apart : 0;
+    nearest = apart ? fmin(nearest, apart) : nearest;
   }
   double spread = fmax(sqrt(squares / (double)others), nearest);
   return fmin(fmax(spread, narrowest * space->first_spread[index]), space->spread[index]);

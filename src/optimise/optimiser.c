@@ -143,6 +143,7 @@ static void advise(void *state, int working, char **text) {
 const algorithm cns_algorithm = {.table = "cns",
                                  .width_key = "cns.samples",
                                  .takes_constraints = true,
+                                 .takes_any_parameter = true,
                                  .takes_evaluations = true,
                                  .takes_totals = true,
                                  .asks_for_points = true,

@@ -72,9 +72,10 @@ point_rows points_add(point_table *self, size_t count, point_source source) {
 size_t points_add_values(point_table *self, const void *values, point_source source) {
   const search_space *space = &self->settings->space;
   size_t row = points_add(self, 1, source).first;
-  space_encode(space, values, point_coordinates(self, NUMBERS, row),
-               point_coordinates(self, CHOICES, row));
   memcpy(point_values(self, row), values, space->field->bytes);
+  space_reset_inactive(space, point_values(self, row));
+  space_encode(space, point_values(self, row), point_coordinates(self, NUMBERS, row),
+               point_coordinates(self, CHOICES, row));
   return row;
 }
 

@@ -2,10 +2,12 @@
 
 #include "base/noise.h"
 #include "base/pcg.h"
+#include "optimise/cns/inactive.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-enum { KEY_PLAN, KEY_PLACE, KEY_FAMILY };
+enum { KEY_PLAN, KEY_PLACE, KEY_FAMILY, KEY_BRANCH };
 
 /* The constants are our own, tuned on BBOB's instances 1 to 15. These are the most that narrow
  * searches and scans spend, for each sample of the broad ones. */
@@ -64,7 +66,7 @@ void restarts_reach(const restarts *self, double *reach) {
   const search_space *space = &self->known->settings->space;
   const double *home = answer_locate(&self->known->answer)[NUMBERS];
   for (size_t i = 0; i < space->counts[NUMBERS]; i++) {
-    double travelled = fabs(home[i] - space->start[NUMBERS][i]);
+    double travelled = fabs(axis_distance(&space->axes[i], space->start[NUMBERS][i], home[i]));
     reach[i] = space->is_open[i] ? 2 * space->first_spread[i]
                                  : fmin(fmax(space->first_spread[i], travelled), space->spread[i]);
   }
@@ -74,7 +76,8 @@ static void place(const restarts *self, plan next, distribution *target, uint64_
   const search_settings *settings = self->known->settings;
   const search_space *space = &settings->space;
   size_t d = space->counts[NUMBERS];
-  double *mean = allocate(2 * d, sizeof(double)), *spread = mean + d;
+  double *mean = allocate(d + space->dimension, sizeof(double)), *spread = mean + d,
+         *favoured = spread + d;
   restarts_reach(self, spread);
   normals_fill(key_child(key, KEY_PLACE), mean, d);
   double *const *origin = next.at_home ? answer_locate(&self->known->answer) : space->start;
@@ -87,8 +90,11 @@ static void place(const restarts *self, plan next, distribution *target, uint64_
     mean[i] = origin[NUMBERS][i] + reach * sigma * mean[i];
     spread[i] = next.size * sigma;
   }
-  distribution_reset(target, key_child(key, KEY_FAMILY), (double *[]){mean, origin[CHOICES]},
-                     spread);
+  memcpy(favoured, origin[CHOICES], space->counts[CHOICES] * sizeof *favoured);
+  if (space->conditional && !next.at_home)
+    inactive_hold_branch(space, answer_values(&self->known->answer),
+                         pcg_from_key(key_child(key, KEY_BRANCH)), favoured);
+  distribution_reset(target, key_child(key, KEY_FAMILY), (double *[]){mean, favoured}, spread);
   free(mean);
 }
 

@@ -9,6 +9,12 @@ void space_write(const search_space *self, const axis *along, double value, void
     ((double *)values)[along->position] = value;
 }
 
+void space_reset_inactive(const search_space *self, void *values) {
+  for (size_t i = 0; self->conditional && i < self->field->count; i++)
+    if (!space_is_active(self, i, values))
+      field_write_real(self->field, values, i, type_read(self->field->type, self->start_values, i));
+}
+
 void space_decode(const search_space *self, const double *numbers, const double *choices,
                   void *values) {
   if (self->plain) {
@@ -21,6 +27,7 @@ void space_decode(const search_space *self, const double *numbers, const double 
     space_write(self, &self->axes[i], axis_value(&self->axes[i], numbers[i]), values);
   for (size_t i = 0; i < self->counts[CHOICES]; i++)
     field_write_real(self->field, values, self->choice_positions[i], choices[i]);
+  space_reset_inactive(self, values);
 }
 
 void space_encode(const search_space *self, const void *values, double *numbers, double *choices) {
@@ -31,26 +38,12 @@ void space_encode(const search_space *self, const void *values, double *numbers,
     choices[i] = type_read(self->field->type, values, self->choice_positions[i]);
 }
 
-void space_point(const search_space *self, uint64_t number, double *numbers, double *choices) {
-  for (size_t i = 0; i < self->counts[NUMBERS]; i++) {
-    const axis *along = &self->axes[i];
-    uint64_t values = (uint64_t)axis_count(along);
-    double index = grid_index(&along->steps, along->lower) + (double)(number % values);
-    numbers[i] = axis_coordinate(along, grid_value(&along->steps, index));
-    number /= values;
-  }
-  for (size_t i = 0; i < self->counts[CHOICES]; i++) {
-    choices[i] = (double)(number % self->choice_counts[i]);
-    number /= self->choice_counts[i];
-  }
-}
-
 double space_floor(const search_space *self) {
   return 0.5 / sqrt(2 * log(2 * (double)self->stepped + 2));
 }
 
-/* Wider than its bounds, a search sees only mirror images. Much narrower than its step, a number
- * never changes. */
+/* Wider than its bounds, a search sees only mirror images, or other periods. Much narrower than its
+ * step, a number never changes. */
 bool space_limit(const search_space *self, const double *centre, const double *spread,
                  double *factors) {
   if (self->plain)
@@ -60,7 +53,7 @@ bool space_limit(const search_space *self, const double *centre, const double *s
   for (size_t i = 0; i < self->counts[NUMBERS]; i++) {
     const axis *along = &self->axes[i];
     double least = along->steps.step ? steps_floor * axis_cell(along, centre[i]) : 0;
-    double most = (along->high - along->low) / 3;
+    double most = along->period ? along->period / 4 : (along->high - along->low) / 3;
     double wanted = spread[i] < least ? least : spread[i] > most ? most : spread[i];
     factors[i] = spread[i] > 0 ? wanted / spread[i] : 1;
     any |= factors[i] != 1;

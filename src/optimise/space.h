@@ -24,6 +24,9 @@ typedef struct {
   size_t stepped;     /* numbers on a grid */
   double points;      /* how many there are; infinite with a real coordinate or without a bound */
   bool plain;         /* whether a point is the field's own bytes */
+  /* The named parameters, if any of them has a condition; otherwise NULL. */
+  const parameter *conditional;
+  struct branch *branches; /* see branches.h */
 } search_space;
 
 /* Reads cns.field, the cns keys that give a value per coordinate, and the named parameters. */
@@ -37,15 +40,28 @@ static inline size_t space_reals(const search_space *self) {
   return self->counts[NUMBERS] - self->stepped;
 }
 
+/* The place in the field of a coordinate, counting the numbers and then the choices. */
+static inline size_t space_position(const search_space *self, size_t coordinate) {
+  size_t numbers = self->counts[NUMBERS];
+  return coordinate < numbers ? self->axes[coordinate].position
+                              : self->choice_positions[coordinate - numbers];
+}
+
+/* Whether the value at a position of the field matters, given the field's values. */
+static inline bool space_is_active(const search_space *self, size_t position, const void *values) {
+  return !self->conditional ||
+         parameter_is_active(&self->conditional[position], self->field->type, values);
+}
+
+/* Gives each inactive value its start, so that points that differ only in those are one. */
+void space_reset_inactive(const search_space *self, void *values);
 /* Writes one number into the field's values. */
 void space_write(const search_space *self, const axis *along, double value, void *values);
-/* Writes the field for a point. */
+/* Writes the field for a point, with its inactive values reset. */
 void space_decode(const search_space *self, const double *numbers, const double *choices,
                   void *values);
 /* The search coordinates of a field's values. */
 void space_encode(const search_space *self, const void *values, double *numbers, double *choices);
-/* Those of a point of a finite space, by its number. */
-void space_point(const search_space *self, uint64_t number, double *numbers, double *choices);
 /* The least deviation of a number on a grid, in steps. There about one sample in ten has some
  * number a step off its centre's. */
 double space_floor(const search_space *self);

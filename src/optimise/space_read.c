@@ -1,7 +1,7 @@
 /* Building the search space from the job. */
 #include "algorithm/coordinates.h"
 #include "base/text.h"
-#include "optimise/space.h"
+#include "optimise/branches.h"
 
 #include <stdlib.h>
 
@@ -32,6 +32,10 @@ static int choose_field(const simulator *system, options *job) {
 static double default_start(const axis *along, double present, double spread, bool named) {
   double x = !along->is_log ? present : present > 0 ? log(present) : NAN;
   bool boxed = isfinite(along->high - along->low);
+  if (along->period)
+    return x > along->lower && x < along->upper && !(named && present == 0)
+               ? x
+               : along->lower + along->period / 2;
   if (!(x > along->low && x < along->high) || (named && boxed && present == 0))
     x = boxed ? along->low / 2 + along->high / 2
               : fmin(fmax(0, along->low + spread), along->high - spread);
@@ -93,9 +97,11 @@ static void scale_by_start(search_space *self, size_t i, double start) {
 
 static void add_number(search_space *self, parameter *own, const coordinates *job, size_t position,
                        double present) {
-  axis along = axis_create(position, own->is_log, own->lower, own->upper, own->step);
+  axis along = own->is_periodic
+                   ? axis_periodic(position, own->lower, own->upper, own->step)
+                   : axis_create(position, own->is_log, own->lower, own->upper, own->step);
   check_axis(&along, own, job);
-  double range = along.high - along.low, spread = own->spread, count = axis_count(&along);
+  double range = axis_range(&along), spread = own->spread, count = axis_count(&along);
   if (isnan(spread))
     spread = range < 1e100 ? range / 4 : along.is_log ? 1 : fmax(own->step, 1);
   spread = fmin(spread, range / 3);
@@ -105,9 +111,9 @@ static void add_number(search_space *self, parameter *own, const coordinates *jo
   }
   double start =
       isnan(own->start) ? default_start(&along, present, spread, own->public.name) : own->start;
-  start = fmin(fmax(start, along.lower), along.upper);
+  start = along.period ? start : fmin(fmax(start, along.lower), along.upper);
   space_write(self, &along, axis_nearest(&along, start), self->start_values);
-  if (own->spread == 0)
+  if (own->spread == 0 || parameter_is_never_active(own))
     return;
 
   size_t i = self->counts[NUMBERS]++;
@@ -118,20 +124,22 @@ static void add_number(search_space *self, parameter *own, const coordinates *jo
   self->is_open[i] = isnan(own->spread) && !(range < 1e100) && !own->step;
   if (self->is_open[i] && !along.is_log && !isnan(own->start) && !job->continues)
     scale_by_start(self, i, start);
-  else if (!along.is_log)
+  else if (!along.is_log && !along.period)
     fit_scale(self, i, start, !isnan(own->spread));
   self->start[NUMBERS][i] = axis_coordinate(&self->axes[i], start);
   self->points *= count;
   self->stepped += own->step > 0;
-  self->plain &= !along.is_log && !own->step && isinf(along.low) && isinf(along.high);
+  self->plain &= !along.is_log && !own->step && isinf(along.lower) && isinf(along.upper);
 }
 
 static void add_choice(search_space *self, const parameter *own, size_t position) {
+  field_write_real(self->field, self->start_values, position, fmax(own->start, 0));
+  if (parameter_is_never_active(own))
+    return;
   size_t i = self->counts[CHOICES]++;
   self->choice_positions[i] = position;
   self->choice_counts[i] = own->public.choice_count;
   self->start[CHOICES][i] = own->start;
-  field_write_real(self->field, self->start_values, position, fmax(own->start, 0));
   self->points *= (double)own->public.choice_count;
   self->plain = false;
 }
@@ -155,6 +163,7 @@ static void add_coordinates(search_space *self, coordinates *job, const void *st
     if (job->job->failed)
       return;
     self->has_own_start |= !isnan(own.start);
+    self->conditional = own.condition_count ? job->named->items : self->conditional;
     if (!isnan(own.value))
       hold(self, &own, job, i);
     else if (own.public.kind == DSML_CATEGORICAL)
@@ -164,6 +173,8 @@ static void add_coordinates(search_space *self, coordinates *job, const void *st
   }
   self->dimension = self->counts[NUMBERS] + self->counts[CHOICES];
   self->plain &= self->dimension == part->count;
+  if (self->conditional && isfinite(self->points))
+    branches_grow(self);
   coordinates_warn_of_unused(job);
 }
 
@@ -194,6 +205,7 @@ bool space_read(search_space *self, algorithm_setup *setup, error *err) {
 
 void space_destroy(search_space *self) {
   free(self->axes);
+  free(self->branches);
   free(self->choice_positions);
   free(self->choice_counts);
   free(self->start[NUMBERS]);

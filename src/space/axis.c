@@ -29,6 +29,24 @@ axis axis_create(size_t position, bool is_log, double lower, double upper, doubl
   return self;
 }
 
+axis axis_periodic(size_t position, double lower, double upper, double step) {
+  const double rounding = 1e-6; /* in steps; a last value as near as this to upper is the first */
+  axis self = axis_create(position, false, lower,
+                          step ? upper - rounding * step : nextafter(upper, lower), step);
+  self.period = upper - lower;
+  self.low = -INFINITY;
+  self.high = INFINITY;
+  return self;
+}
+
+double axis_wrap(const axis *self, double value) {
+  if (!self->period || (value >= self->lower && value <= self->upper))
+    return value;
+  double first = self->lower - self->steps.step / 2, turned = fmod(value - first, self->period);
+  value = first + (turned < 0 ? turned + self->period : turned);
+  return value > self->upper && !self->steps.step ? self->lower : value;
+}
+
 static double fold(const axis *self, double x) {
   double margin = self->margin, low = self->low - margin, high = self->high + margin;
   if (x >= self->low + margin && x <= self->high - margin)
@@ -45,6 +63,7 @@ static double fold(const axis *self, double x) {
 }
 
 double axis_nearest(const axis *self, double value) {
+  value = axis_wrap(self, value);
   if (self->steps.step)
     value = grid_nearest(&self->steps, value);
   return value >= self->lower ? (value <= self->upper ? value : self->upper) : self->lower;

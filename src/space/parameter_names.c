@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "space/parameters.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -41,12 +42,37 @@ static bool may_be_key(const setting *item) {
   return item->value.type != VALUE_TABLE && !item->replaces_table && !item->has_quoted_dot;
 }
 
+/* Whether NAME.when is, or begins, a name in quotes. */
+static bool is_quoted(const setting_list *given, const char *key) {
+  const setting *own = settings_find(given, key);
+  for (size_t i = 0; !own && i < given->count; i++)
+    if (given->items[i].has_quoted_dot && key_within(given->items[i].key, key))
+      return true;
+  return own && own->has_quoted_dot;
+}
+
+/* The name whose `when` a setting is, or is within; otherwise NULL. A run that began with a
+ * parameter of such a name, which once needed no quotes, keeps it. */
+static const char *owner_of_when(options *job, const setting *item) {
+  const char *path = key_within(item->key, "parameters"), *word = ".when";
+  for (const char *dot = path; dot && (dot = strcasestr(dot, word)); dot++) {
+    const char *end = dot + strlen(word);
+    if (*end && *end != '.')
+      continue;
+    const char *key = options_key(job, "%.*s", (int)(end - item->key), item->key);
+    if (!is_quoted(job->given, key) && !(job->began_with && is_quoted(job->began_with, key)))
+      return options_key(job, "%.*s", (int)(dot - path), path);
+  }
+  return NULL;
+}
+
 /* Whether a table describes one parameter, and is not a group of them. */
-static bool is_parameter_table(const setting_list *given, const char *name, size_t length) {
+static bool is_parameter_table(options *job, const char *name, size_t length) {
+  const setting_list *given = job->given;
   bool is_empty = true, has_parameter = false, has_slip = false;
   for (const setting *item = given->items; item < given->items + given->count; item++) {
     const char *word = word_within(item, name, length);
-    if (!word)
+    if (!word || owner_of_when(job, item))
       continue;
     if (may_be_key(item) && is_among(word, own_keys, COUNT_OF(own_keys)))
       return true;
@@ -75,15 +101,25 @@ parameter_name *parameter_names(options *job, size_t *count) {
     const char *path = key_within(item->key, "parameters"), *dot = path ? strrchr(path, '.') : NULL;
     if (!path)
       continue;
+    const char *owner = owner_of_when(job, item);
+    if (owner) {
+      bool is_value =
+          item->value.type != VALUE_TABLE && strcasecmp(path + strlen(owner), ".when") == 0;
+      if (is_value || !is_parameter_table(job, owner, strlen(owner)))
+        options_reject(job, item->key, "is not a parameter's condition: " WHEN_ADVICE);
+      else
+        entry_of(names, count, owner)->has_when = true;
+      continue;
+    }
     if (item->value.type == VALUE_TABLE) {
-      if (is_parameter_table(given, path, strlen(path)))
+      if (is_parameter_table(job, path, strlen(path)))
         entry_of(names, count, path);
       continue;
     }
     bool is_inner = dot && may_be_key(item);
     if (is_inner && !word_within(item, table, strlen(table))) {
       table = options_key(job, "%.*s", (int)(dot - path), path);
-      is_parameter = is_parameter_table(given, table, strlen(table));
+      is_parameter = is_parameter_table(job, table, strlen(table));
     }
     if (is_inner && is_parameter)
       entry_of(names, count, table)->has_keys = true;

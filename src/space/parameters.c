@@ -1,6 +1,8 @@
 #include "space/parameters.h"
 
 #include "base/memory.h"
+#include "space/axis.h"
+#include "space/conditions.h"
 #include "space/parameter_names.h"
 
 #include <stdio.h>
@@ -155,7 +157,7 @@ static double read_number(const parameter *self, const reader *in, const char *w
 
 static void hold_number(parameter *self, const reader *in) {
   const setting_value *held = in->held;
-  self->value = held->real;
+  self->value = parameter_wrap(self, held->real);
   if (!is_number(held))
     options_reject(in->job, in->held_key, "must be a finite number");
   else if (value_bound(held, -INFINITY) != value_bound(held, INFINITY))
@@ -181,6 +183,10 @@ static void read_range(parameter *self, const reader *in) {
                    self->upper >= 0x1p53 && nextafter(self->upper, INFINITY) == self->lower
                        ? "leaves no value that a double can hold"
                        : "must be above lower, or equal to it to hold the parameter still");
+  if (self->is_periodic && !isfinite(self->upper - self->lower))
+    options_reject(in->job, key_of(in, "kind"),
+                   "needs lower and upper, which are one period apart");
+  self->start = parameter_wrap(self, self->start);
   if (self->start < self->lower || self->start > self->upper)
     options_reject(in->job, key_of(in, "start"), "must lie between lower and upper");
   if (in->held)
@@ -228,6 +234,8 @@ static int read_kind(const reader *in) {
   options_resolve(in->job, log_key, NULL);
   if (was_log && !is_log)
     options_reject(in->job, log_key, "must be true beside a kind on a log scale");
+  if (kind == KIND_PERIODIC && is_log)
+    options_reject(in->job, log_key, "must be false for a periodic parameter");
   if (was_log || !is_log)
     return kind;
   char *name = kind == DSML_REAL ? "log" : "log-integer";
@@ -237,6 +245,7 @@ static int read_kind(const reader *in) {
 
 parameter parameter_of_kind(int kind) {
   dsml_kind shown = kind == KIND_LOG_INTEGER   ? DSML_INTEGER
+                    : kind == KIND_PERIODIC    ? DSML_REAL
                     : kind == KIND_CATEGORICAL ? DSML_CATEGORICAL
                                                : (dsml_kind)kind;
   return (parameter){{.size = sizeof(dsml_parameter), .kind = shown},
@@ -245,7 +254,15 @@ parameter parameter_of_kind(int kind) {
                      .lower = -INFINITY,
                      .upper = INFINITY,
                      .value = NAN,
-                     .is_log = kind == DSML_LOG || kind == KIND_LOG_INTEGER};
+                     .is_log = kind == DSML_LOG || kind == KIND_LOG_INTEGER,
+                     .is_periodic = kind == KIND_PERIODIC};
+}
+
+double parameter_wrap(const parameter *self, double value) {
+  if (!self->is_periodic || !(self->lower < self->upper))
+    return value;
+  axis along = axis_periodic(0, self->lower, self->upper, 0);
+  return axis_wrap(&along, value);
 }
 
 void parameters_read(parameter_list *self, options *job) {
@@ -258,12 +275,14 @@ void parameters_read(parameter_list *self, options *job) {
     read_held(&in, &names[i]);
     *item = parameter_of_kind(read_kind(&in));
     item->public.name = names[i].name;
+    item->has_when = names[i].has_when;
     self->views[i] = &item->public;
     if (item->public.kind == DSML_CATEGORICAL)
       read_choices(item, &in);
     else
       read_range(item, &in);
   }
+  conditions_read(self, job);
   free(names);
 }
 
@@ -272,6 +291,9 @@ void parameters_destroy(parameter_list *self) {
     free((void *)self->items[i].public.choices);
     free((void *)self->items[i].public.choice_types);
     free((void *)self->items[i].public.choice_numbers);
+    for (size_t c = 0; c < self->items[i].condition_count; c++)
+      free(self->items[i].conditions[c].allows);
+    free(self->items[i].conditions);
   }
   free(self->items);
   free(self->views);

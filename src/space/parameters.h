@@ -3,14 +3,25 @@
 #ifndef SPACE_PARAMETERS_H
 #define SPACE_PARAMETERS_H
 
+#include "base/archive.h"
 #include "base/options.h"
 #include "base/text.h"
 
 #include <dsml/system.h>
 
 /* As a job writes them. The first three are those of dsml_kind. */
-#define NUMBER_KINDS "real|log|integer|log-integer"
-enum { KIND_LOG_INTEGER = DSML_INTEGER + 1, KIND_CATEGORICAL };
+#define NUMBER_KINDS "real|log|integer|log-integer|periodic"
+enum { KIND_LOG_INTEGER = DSML_INTEGER + 1, KIND_PERIODIC, KIND_CATEGORICAL };
+
+#define WHEN_ADVICE                                                                                \
+  "it is written as when = { method = \"sgd\" }, in the table of one parameter. A name with the "  \
+  "word when needs quotes, as in \"rate.when\" = 1"
+
+/* That a parameter has one of some choices. */
+typedef struct {
+  size_t position, count; /* with a count of 0, it is held still at a value that never meets it */
+  bool *allows;           /* per choice */
+} condition;
 
 typedef struct {
   dsml_parameter public;
@@ -19,6 +30,9 @@ typedef struct {
   double step;          /* 0 if there is none */
   double value;         /* at which it is held, or NAN; equal bounds and no spread hold it too */
   bool is_log;          /* whether it is searched on a log scale, be it whole or not */
+  bool is_periodic, has_when;
+  condition *conditions; /* its own, and those of all that it depends on */
+  size_t condition_count;
 } parameter;
 
 typedef struct {
@@ -35,6 +49,27 @@ void parameters_destroy(parameter_list *self);
 
 static inline bool parameter_is_held(const parameter *self) {
   return !isnan(self->value) || self->lower == self->upper || self->spread == 0;
+}
+
+/* A periodic parameter's value from lower to just below upper; any other's as it is. */
+double parameter_wrap(const parameter *self, double value);
+
+/* Whether it matters at these values of all the parameters. */
+static inline bool parameter_is_active(const parameter *self, dsml_type type, const void *values) {
+  for (size_t i = 0; i < self->condition_count; i++) {
+    const condition *own = &self->conditions[i];
+    double choice = type_read(type, values, own->position);
+    if (!(choice >= 0 && choice < (double)own->count && own->allows[(size_t)choice]))
+      return false;
+  }
+  return true;
+}
+
+static inline bool parameter_is_never_active(const parameter *self) {
+  for (size_t i = 0; i < self->condition_count; i++)
+    if (!self->conditions[i].count)
+      return true;
+  return false;
 }
 
 /* The choice that a value stands for, or NULL. */

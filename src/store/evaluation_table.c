@@ -59,8 +59,12 @@ static void *add_column(archive *table, const char *name, dsml_type type, size_t
   return data;
 }
 
-/* Choices that are not all integers or all reals are stored as their texts. */
-static dsml_type column_type(const dsml_parameter *named) {
+/* Choices that are not all integers or all reals are stored as their texts. Where a parameter may
+ * be inactive, the column needs a mark for that: NAN, or no text. */
+static dsml_type column_type(const parameter *own) {
+  const dsml_parameter *named = &own->public;
+  if (own->has_when)
+    return named->choice_count ? DSML_U8 : DSML_F64;
   if (!named->choice_count)
     return named->kind == DSML_INTEGER ? DSML_I64 : DSML_F64;
   dsml_choice_type first = named->choice_types[0];
@@ -70,8 +74,9 @@ static dsml_type column_type(const dsml_parameter *named) {
   return first == DSML_CHOICE_INTEGER ? DSML_I64 : first == DSML_CHOICE_REAL ? DSML_F64 : DSML_U8;
 }
 
-static void add_parameter(archive *table, const dsml_parameter *named, size_t rows) {
-  dsml_type type = column_type(named);
+static void add_parameter(archive *table, const parameter *own, size_t rows) {
+  const dsml_parameter *named = &own->public;
+  dsml_type type = column_type(own);
   size_t width = 0;
   for (size_t i = 0; type == DSML_U8 && i < named->choice_count; i++)
     width = larger(width, strlen(named->choices[i]) + 1);
@@ -86,7 +91,7 @@ static archive table_create(const table_layout *layout, size_t rows, size_t host
   archive table = {0};
   add_column(&table, "generation", DSML_I64, rows, 0);
   for (size_t i = 0; layout->dimension && i < layout->parameters->count; i++)
-    add_parameter(&table, layout->parameters->views[i], rows);
+    add_parameter(&table, &layout->parameters->items[i], rows);
   if (layout->dimension && !layout->parameters->count)
     add_column(&table, "x", DSML_F64, rows, layout->dimension);
   add_column(&table, layout->score_name, DSML_F64, rows, 0);
@@ -130,6 +135,8 @@ static const array *write_point(const table_layout *layout, const array *column,
   for (size_t i = 0; i < layout->dimension; i++, column++) {
     const dsml_parameter *named = layout->parameters->views[i];
     const char *choice = parameter_choice(named, point[i]);
+    if (!parameter_is_active(&layout->parameters->items[i], DSML_F64, point))
+      continue;
     if (column->type == DSML_F64)
       *(double *)cell_of(column, row) = choice ? named->choice_numbers[(size_t)point[i]] : point[i];
     else if (column->type == DSML_I64 && choice)

@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "space/parameters.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +38,10 @@ json_t *json_choice(const dsml_parameter *named, size_t index) {
                                                 : json_string(named->choices[index]);
 }
 
-json_t *json_parameter(const dsml_parameter *named, const array *values, size_t index) {
+json_t *json_parameter(const parameter *own, const array *values, size_t index) {
+  const dsml_parameter *named = &own->public;
+  if (!parameter_is_active(own, values->type, values->data))
+    return json_null();
   double value = type_read(values->type, values->data, index);
   if (parameter_choice(named, value))
     return json_choice(named, (size_t)value);

@@ -2,7 +2,7 @@
 #ifndef STORE_JSON_H
 #define STORE_JSON_H
 
-#include "base/archive.h"
+#include "space/parameters.h"
 #include "store/lock.h"
 
 #include <jansson.h>
@@ -13,8 +13,9 @@ json_t *json_finite(double value);
 json_t *json_text(const char *text);
 json_t *json_element(const array *values, size_t index);
 json_t *json_choice(const dsml_parameter *named, size_t index);
-/* An element that is a named parameter's value, in the type that the model gets. */
-json_t *json_parameter(const dsml_parameter *named, const array *values, size_t index);
+/* An element that is a named parameter's value, in the type that the model gets; null if it is
+ * inactive. */
+json_t *json_parameter(const parameter *own, const array *values, size_t index);
 /* Indented, with the fewest digits that keep each real. The caller frees it. */
 char *json_format(const json_t *contents);
 

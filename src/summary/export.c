@@ -73,7 +73,8 @@ static void print_parameters(const parameter_list *list, const array *stored, FI
     bool shows_type = named->public.kind == DSML_INTEGER || named->step || parameter_is_held(named);
     short_text number =
         shows_type ? parameter_number_text(list->views[i], value) : real_text(value);
-    print_pair(out, list->views[i]->name, choice ? choice : number.text);
+    bool is_active = parameter_is_active(named, stored->type, stored->data);
+    print_pair(out, list->views[i]->name, !is_active ? "" : choice ? choice : number.text);
   }
 }
 
@@ -116,7 +117,7 @@ static json_t *json_answer(const stored_run *source) {
   const array *named = stored_run_parameter_field(source);
   const parameter_list *list = &source->parameters;
   for (size_t i = 0; named && i < list->count; i++)
-    json_object_set_new(answer, list->views[i]->name, json_parameter(list->views[i], named, i));
+    json_object_set_new(answer, list->views[i]->name, json_parameter(&list->items[i], named, i));
   for (size_t i = 0; i < source->contents.count; i++) {
     const array *stored = &source->contents.arrays[i];
     const char *name = field_name(stored);

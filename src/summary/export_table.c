@@ -54,14 +54,14 @@ static const dsml_parameter *parameter_of(const archive *table, const parameter_
   return same ? named->views[index] : NULL;
 }
 
-/* A choice that is stored as its text gets its type back. */
+/* A choice that is stored as its text gets its type back. An inactive one has no text. */
 static void print_json_choice(const dsml_parameter *named, char *text, FILE *out) {
   size_t index = parameter_find_choice(named, text);
-  if (index == named->choice_count || !isfinite(named->choice_numbers[index])) {
+  if (index == named->choice_count ? *text != 0 : !isfinite(named->choice_numbers[index])) {
     print_json_text(text, out);
     return;
   }
-  fputs(text, out);
+  fputs(*text ? text : "null", out);
   free(text);
 }
 
@@ -76,7 +76,7 @@ static void print_cell(const array *column, const dsml_parameter *named, size_t 
   else if (type_is_whole(column->type))
     fprintf(out, "%" PRId64, type_read_whole(column->type, column->data, at));
   else if (as_json ? isfinite(value) : !isnan(value))
-    fputs((named ? typed_real_text : real_text)(value).text, out);
+    fputs((named ? parameter_number_text(named, value) : real_text(value)).text, out);
   else if (as_json)
     fputs("null", out);
 }

@@ -24,19 +24,22 @@ static json_t *named_parameters(const job *source, const void *answer) {
   array values = {.type = part->type, .data = (char *)answer + part->offset};
   json_t *named = json_object();
   for (size_t i = 0; i < list->count; i++)
-    json_object_set_new(named, list->views[i]->name, json_parameter(list->views[i], &values, i));
+    json_object_set_new(named, list->views[i]->name, json_parameter(&list->items[i], &values, i));
   return named;
 }
 
 /* By name, or as a list where the parameters have none. */
-static json_t *standard_errors_of(const job *source) {
+static json_t *standard_errors_of(const job *source, const json_t *named) {
   const algorithm *table = source->algorithm;
   const double *errors = table->standard_errors ? table->standard_errors(source->search) : NULL;
   const parameter_list *list = &source->system->parameters;
   json_t *all = !errors ? json_null() : list->count ? json_object() : json_array();
   for (size_t i = 0; errors && i < job_dimension(source); i++)
     if (list->count)
-      json_object_set_new(all, list->views[i]->name, json_finite(errors[i]));
+      json_object_set_new(all, list->views[i]->name,
+                          json_is_null(json_object_get(named, list->views[i]->name))
+                              ? json_null()
+                              : json_finite(errors[i]));
     else
       json_array_append_new(all, json_finite(errors[i]));
   return all;
@@ -97,7 +100,8 @@ json_t *summary_create(const run *source, double seconds, json_t *metrics) {
   json_object_set_new(summary, "non_finite", json_integer(source->progress.non_finite));
   json_object_set_new(summary, "parameters", named_parameters(task, answer));
   if (task->system->has_residuals && task->algorithm->standard_errors)
-    json_object_set_new(summary, "standard_errors", standard_errors_of(task));
+    json_object_set_new(summary, "standard_errors",
+                        standard_errors_of(task, json_object_get(summary, "parameters")));
   if (task->algorithm->summarise && !source->unsound)
     add_posterior(summary, task);
   if (task->constraints.count) {
@@ -132,6 +136,8 @@ static void say_each(json_t *object, const json_t *errors, bool in_full) {
   const char *name;
   json_t *item;
   json_object_foreach(object, name, item) {
+    if (in_full && json_is_null(item)) /* an inactive parameter */
+      continue;
     size_t digits = (size_t)usual_digits(json_number_value(item));
     char *text = in_full ? json_format(item)
                          : json_dumps(item, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits));

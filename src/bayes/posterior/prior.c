@@ -50,6 +50,8 @@ static void read_unknowns(prior *self, algorithm_setup *setup) {
     else if (own.public.kind == DSML_CATEGORICAL)
       coordinates_reject(&described, i, "choices", "posterior",
                          "cannot be sampled; list them under [sweep], and compare their evidence");
+    else if (own.is_periodic)
+      options_reject(job, "posterior.kind", "is periodic, which needs [cns]");
     else if (self->dimension == MOST_UNKNOWNS)
       options_reject(job, "posterior", "samples at most %d parameters", MOST_UNKNOWNS);
     else

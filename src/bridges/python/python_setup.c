@@ -44,6 +44,16 @@ static void add_texts(message *request, const char *const *texts, size_t count) 
     message_add_word(request, texts[i]);
 }
 
+static void add_conditions(message *request, const parameter *own) {
+  message_add_integer(request, (int64_t)own->condition_count);
+  for (size_t i = 0; i < own->condition_count; i++) {
+    message_add_integer(request, (int64_t)own->conditions[i].position);
+    message_add_integer(request, (int64_t)own->conditions[i].count);
+    for (size_t k = 0; k < own->conditions[i].count; k++)
+      message_add_integer(request, own->conditions[i].allows[k]);
+  }
+}
+
 static bool load(python_model *self, const dsml_setup *host, const char *path, bool is_mutated,
                  error *err) {
   message *request = &self->request;
@@ -60,6 +70,7 @@ static bool load(python_model *self, const dsml_setup *host, const char *path, b
     message_add_integer(request, (int64_t)named->choice_count);
     for (size_t c = 0; c < named->choice_count; c++)
       message_add_integer(request, named->choice_types[c]);
+    add_conditions(request, (const parameter *)named);
   }
   return python_exchange(self, err);
 }

@@ -52,7 +52,9 @@ static void reset(void *state, uint64_t key, const double *mean, const double *s
   for (size_t i = 0; i < self->dimension; i++)
     for (size_t k = 0; k < self->choices[i]; k++)
       self->probabilities[i * self->width + k] =
-          (isnan(mean[i]) ? 1 : 0.5) / (double)self->choices[i] + (mean[i] == (double)k ? 0.5 : 0);
+          mean[i] < 0 ? mean[i] == choice_held((double)k)
+                      : (isnan(mean[i]) ? 1 : 0.5) / (double)self->choices[i] +
+                            (mean[i] == (double)k ? 0.5 : 0);
 }
 
 static void draw(void *state, uint64_t key, const sample_set *samples) {
@@ -80,6 +82,8 @@ static void replicate(double *p, double *pull, size_t count, double least) {
     p[k] = least + p[k] * (1 - least * (double)count) / spare;
 }
 
+/* A choice that was inactive in a sample is NAN there, and the others are compared among
+ * themselves. */
 static void learn(void *state, const sample_set *samples, const selection *chosen) {
   categorical *self = state;
   double d = (double)self->dimension, count = (double)samples->count;
@@ -90,15 +94,25 @@ static void learn(void *state, const sample_set *samples, const selection *chose
   for (size_t i = 0; i < self->dimension; i++) {
     size_t choices = self->choices[i];
     memset(self->pull, 0, 2 * self->width * sizeof(double));
+    double *p = self->probabilities + i * self->width, active = 0, sum = 0;
     for (size_t sample = 0; sample < samples->count; sample++) {
-      size_t k = (size_t)samples->points[sample * self->dimension + i];
-      self->pull[k] += chosen->utilities[sample];
-      self->times_drawn[k]++;
+      double drawn = samples->points[sample * self->dimension + i];
+      if (isnan(drawn))
+        continue;
+      self->pull[(size_t)drawn] += chosen->utilities[sample];
+      self->times_drawn[(size_t)drawn]++;
+      sum += chosen->utilities[sample];
+      active++;
     }
-    for (size_t k = 0; k < choices; k++)
-      self->pull[k] *= rate * count / fmax(self->times_drawn[k], 1);
-    replicate(self->probabilities + i * self->width, self->pull, choices,
-              straying / (double)(choices - 1));
+    double level = active && active < count ? sum / active : 0;
+    bool is_held = false;
+    for (size_t k = 0; k < choices; k++) {
+      self->pull[k] -= level * self->times_drawn[k];
+      self->pull[k] *= rate * active / fmax(self->times_drawn[k], 1);
+      is_held |= p[k] == 1;
+    }
+    if (!is_held)
+      replicate(p, self->pull, choices, straying / (double)(choices - 1));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/pcg.h"
 #include "numerics/algebra.h"
+#include "optimise/cns/inactive.h"
 #include "optimise/cns/integers.h"
 
 #include <stdlib.h>
@@ -129,6 +130,16 @@ static void adopt_old(const distribution *self, const sample_set *samples,
   }
 }
 
+static void restore_inactive(distribution *self, const double *kept) {
+  const family *numbers = self->settings->families[NUMBERS];
+  locate(self);
+  inactive_restore(&self->settings->space, kept, self->spread[NUMBERS], self->centre[NUMBERS],
+                   self->stretch);
+  if (numbers->move)
+    numbers->move(self->factors[NUMBERS], self->centre[NUMBERS]);
+  stretch(self);
+}
+
 void distribution_learn(distribution *self, point_rows rows, const selection *chosen) {
   const double on_a_plateau = 1.4; /* our own */
   const sample_set samples[] = {factor_of(rows, NUMBERS), factor_of(rows, CHOICES)};
@@ -143,6 +154,10 @@ void distribution_learn(distribution *self, point_rows rows, const selection *ch
        integers_centre_samples(space, self->centre[NUMBERS], samples[NUMBERS].points, chosen)) ||
       chosen->has_old)
     adopt_old(self, samples, chosen);
+  double *kept = space->conditional
+                     ? inactive_set_aside(space, self->centre[NUMBERS], self->spread[NUMBERS],
+                                          samples[NUMBERS].points, samples[CHOICES].points, chosen)
+                     : NULL;
   for (int f = 0; f < FACTORS; f++)
     if (self->factors[f])
       self->settings->families[f]->learn(self->factors[f], &samples[f], chosen);
@@ -153,6 +168,9 @@ void distribution_learn(distribution *self, point_rows rows, const selection *ch
                         self->spread[NUMBERS], self->centre[NUMBERS]);
     self->settings->families[NUMBERS]->move(self->factors[NUMBERS], self->centre[NUMBERS]);
   }
+  if (kept && self->factors[NUMBERS])
+    restore_inactive(self, kept);
+  free(kept);
   settle(self);
 }
 
@@ -176,8 +194,15 @@ bool distribution_is_sound(const distribution *self) {
 
 extent distribution_extent(const distribution *self, double least) {
   const search_space *space = &self->settings->space;
-  extent most = {space->counts[NUMBERS] > space->stepped ? 0 : NAN, 0};
+  void *values = space->conditional ? allocate(1, space->field->bytes) : NULL;
+  if (values)
+    space_decode(space, self->centre[NUMBERS], self->centre[CHOICES], values);
+  extent most = {0, 0};
+  bool has_real = false;
   for (size_t i = 0; i < space->counts[NUMBERS]; i++) {
+    if (!space_is_active(space, space->axes[i].position, values))
+      continue;
+    has_real |= !space->axes[i].steps.step;
     double centre = fabs(self->centre[NUMBERS][i]), size = least * space->sizes[i];
     size = centre > size ? centre : size;
     bool by_size = size < space->spread[i] && !space->axes[i].is_log;
@@ -186,5 +211,6 @@ extent distribution_extent(const distribution *self, double least) {
     most.width = width > most.width ? width : most.width;
     most.reach = reach > most.reach ? reach : most.reach;
   }
-  return most;
+  free(values);
+  return (extent){has_real ? most.width : NAN, most.reach};
 }

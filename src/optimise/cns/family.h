@@ -35,7 +35,7 @@ typedef struct {
   /* Lists the state, and when saving adds what users read, such as cns/covariance. */
   void (*bind)(void *self, archive *store);
 
-  /* Starts anew. A categorical coordinate's mean is a choice to favour, or NAN. */
+  /* Starts anew. A categorical coordinate's mean is a choice to favour, a choice_held, or NAN. */
   void (*reset)(void *self, uint64_t key, const double *mean, const double *spread);
   void (*draw)(void *self, uint64_t key, const sample_set *samples);
   /* One step of the natural gradient. */
@@ -50,6 +50,11 @@ typedef struct {
   /* Sets the mean. NULL if the family has no such parameter. */
   void (*move)(void *self, const double *mean);
 } family;
+
+/* The mean that keeps a categorical coordinate at one choice for the whole search. */
+static inline double choice_held(double choice) {
+  return -1 - choice;
+}
 
 extern const family gaussian_family, diagonal_family, low_rank_family, categorical_family,
     scored_family;

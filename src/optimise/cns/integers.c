@@ -1,7 +1,9 @@
 #include "optimise/cns/integers.h"
 
 static double middle_of_cell(const axis *along, double coordinate) {
-  return axis_coordinate(along, axis_value(along, coordinate));
+  double middle = axis_coordinate(along, axis_value(along, coordinate));
+  return along->period ? middle + along->period * round((coordinate - middle) / along->period)
+                       : middle;
 }
 
 bool integers_centre_samples(const search_space *space, const double *centre, double *points,

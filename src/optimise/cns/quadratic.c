@@ -82,9 +82,13 @@ static const double *point_at(const quadratic *self, size_t row) {
   return point_coordinates(&self->known->archive.points, NUMBERS, row);
 }
 
+static double from_origin(const quadratic *self, const double *point, size_t j) {
+  return axis_distance(&self->known->settings->space.axes[j], self->origin[j], point[j]);
+}
+
 static void to_frame(const quadratic *self, const double *point, double *scaled) {
   for (size_t j = 0; j < dimension_of(self); j++)
-    scaled[j] = (point[j] - self->origin[j]) / self->units[j];
+    scaled[j] = from_origin(self, point, j) / self->units[j];
 }
 
 /* `order` ranks the rows. The frame is centred on the best, in units of the mean distance. */
@@ -94,7 +98,7 @@ static bool fit_best(quadratic *self, const size_t *rows, const ranked *order, s
   for (size_t j = 0; j < d; j++) {
     double distance = 0;
     for (size_t i = 0; i < used; i++)
-      distance += fabs(point_at(self, rows[order[i].sample])[j] - self->origin[j]);
+      distance += fabs(from_origin(self, point_at(self, rows[order[i].sample]), j));
     self->units[j] = distance > 0 ? distance / (double)used : 1;
   }
   double *points = allocate_aligned(used * (d + 2), sizeof *points), *weights = points + used * d;

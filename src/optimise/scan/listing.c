@@ -1,5 +1,7 @@
 #include "optimise/scan/listing.h"
 
+#include "optimise/branches.h"
+
 /* In generations without a new point, which cost nothing. Our own. */
 enum { STALE_BEFORE_LISTING = 30, DRAWS_BETWEEN_LISTINGS = 4, STALE_BEFORE_ENDING = 1000 };
 
@@ -36,8 +38,8 @@ stop_reason listing_ending(const listing *self) {
 static bool add_point(const listing *self, uint64_t place, point_table *to) {
   const search_space *space = &self->known->settings->space;
   size_t row = points_add(to, 1, FROM_LISTING).first;
-  space_point(space, place * stride % (uint64_t)space->points, point_coordinates(to, NUMBERS, row),
-              point_coordinates(to, CHOICES, row));
+  branches_point(space, place * stride % (uint64_t)space->points,
+                 point_coordinates(to, NUMBERS, row), point_coordinates(to, CHOICES, row));
   point_decode(to, row);
   uint64_t digest = point_digest(space->field, point_values(to, row));
   return point_archive_find(&self->known->archive, digest) == NO_POINT &&

@@ -12,6 +12,19 @@ void scan_begin(scan *self, evaluator *known, const restarts *plans, const distr
   *self = (scan){known, plans, placed, answer_record(&known->answer)};
 }
 
+static void draw_one(const scan *self, size_t i, pcg32 *stream, point_table *to, size_t row) {
+  const search_space *space = &self->known->settings->space;
+  size_t choice = i - space->counts[NUMBERS];
+  uint32_t bits = pcg_next(stream);
+  if (i < space->counts[NUMBERS])
+    point_coordinates(to, NUMBERS, row)[i] =
+        self->placed->centre[NUMBERS][i] +
+        self->placed->spread[NUMBERS][i] * normal_from_bits(bits, pcg_next(stream)).first;
+  else
+    point_coordinates(to, CHOICES, row)[choice] = (double)(bits % space->choice_counts[choice]);
+}
+
+/* What is inactive at the answer has no value to keep, should a new choice bring it in. */
 static void draw(const void *state, uint64_t key, point_rows rows) {
   const scan *self = state;
   const search_space *space = &self->known->settings->space;
@@ -20,15 +33,10 @@ static void draw(const void *state, uint64_t key, point_rows rows) {
   for (size_t row = rows.first; row < rows.first + rows.count; row++) {
     for (int f = 0; f < FACTORS; f++)
       memcpy(point_coordinates(rows.table, f, row), home[f], space->counts[f] * sizeof(double));
-    size_t i = pcg_next(&stream) % space->dimension, choice = i - space->counts[NUMBERS];
-    uint32_t bits = pcg_next(&stream);
-    if (i < space->counts[NUMBERS])
-      point_coordinates(rows.table, NUMBERS, row)[i] =
-          self->placed->centre[NUMBERS][i] +
-          self->placed->spread[NUMBERS][i] * normal_from_bits(bits, pcg_next(&stream)).first;
-    else
-      point_coordinates(rows.table, CHOICES, row)[choice] =
-          (double)(bits % space->choice_counts[choice]);
+    draw_one(self, pcg_next(&stream) % space->dimension, &stream, rows.table, row);
+    for (size_t i = 0; space->conditional && i < space->dimension; i++)
+      if (!space_is_active(space, space_position(space, i), answer_values(&self->known->answer)))
+        draw_one(self, i, &stream, rows.table, row);
   }
 }
 

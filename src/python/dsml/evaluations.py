@@ -51,7 +51,22 @@ def choices_of(parameter: dict[str, Any]) -> list[Any]:
     return list(parameter["choices"])
 
 
+def is_active(name: str, parameters: dict[str, Any], values: dict[str, Any]) -> bool:
+    """Whether its `when` in the resolved job is met, as far as `values` tell. True is not 1."""
+
+    def is_among(value: Any, allowed: list[Any]) -> bool:
+        return any(a == value and isinstance(a, bool) == isinstance(value, bool) for a in allowed)
+
+    return all(
+        (other not in values or is_among(values[other], allowed))
+        and is_active(other, parameters, values)
+        for other, allowed in parameters[name].get("when", {}).items()
+    )
+
+
 def _text(choice: Any) -> str:
+    if choice is None:
+        return ""
     return str(choice).lower() if isinstance(choice, bool) else str(choice)
 
 
@@ -68,8 +83,10 @@ def typed(values: Any, parameter: dict[str, Any]) -> Any:
 
 
 def _retyped(column: Any, parameter: dict[str, Any]) -> Any:
-    """HDF5 has the texts of flags, and of choices of several types."""
+    """HDF5 has the texts of flags and of choices of several types, and none for an inactive one."""
     choices = choices_of(parameter)
+    if "when" in parameter and "" not in choices:
+        choices.append(None)
     if column.dtype.kind != "U" or all(isinstance(each, str) for each in choices):
         return column
     index = {_text(each): place for place, each in enumerate(choices)}

@@ -10,7 +10,8 @@ from dsml.run import Array
 
 class Point(np.ndarray[Any, Any]):
     """The array that a model file's `loss(x)` gets, with each choice as its index. It also gives
-    each value by name and in its own type, so `point["rate"]` and `f(**point)` work."""
+    each value by name and in its own type, so `point["rate"]` and `f(**point)` work. An inactive
+    parameter is None there, and has its starting value in the array."""
 
     named: dict[str, Any] = {}  # noqa: RUF012 (a view, or an array made from it, has no names)
 

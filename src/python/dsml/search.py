@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dsml import from_scipy, jobs
-from dsml.evaluations import choices_of
+from dsml.evaluations import choices_of, is_active
 from dsml.library import Evaluation, Handle, JobError
 from dsml.objective import evaluation_of
 from dsml.point import point_of
@@ -197,12 +197,17 @@ class Search:
             name: choices_of(own) or (round if "integer" in own["kind"] else float)
             for name, own in self.job.get("parameters", {}).items()
         }
+        self._conditional = [name for name in self._kinds if "when" in self.job["parameters"][name]]
 
     def _named(self, values: Array) -> dict[str, Any]:
-        return {
+        named = {
             name: kind[round(value)] if isinstance(kind, list) else kind(value)
             for (name, kind), value in zip(self._kinds.items(), values.tolist(), strict=False)
         }
+        for name in self._conditional:
+            if not is_active(name, self.job["parameters"], named):
+                named[name] = None
+        return named
 
     def _shaped(self, points: Array) -> Any:
         if self._kinds:

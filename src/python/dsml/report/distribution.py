@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from dsml.evaluations import is_active
 from dsml.report import curves
 from dsml.report.chart import Chart
 from dsml.report.groups import Group
@@ -27,10 +28,14 @@ def _is_held(run: Run, table: dict[str, Any], position: int) -> bool:
 
 def _numeric_parameters(run: Run) -> dict[str, str]:
     """The scale of each of the job's named parameters that has a mean and a spread."""
+    tables = run.job.get("parameters", {})
+    held = {name: table["value"] for name, table in tables.items() if "value" in table}
     return {
         name: table["kind"].removesuffix("-integer")
-        for position, (name, table) in enumerate(run.job.get("parameters", {}).items())
-        if table["kind"] != "categorical" and not _is_held(run, table, position)
+        for position, (name, table) in enumerate(tables.items())
+        if table["kind"] != "categorical"
+        and not _is_held(run, table, position)
+        and is_active(name, tables, held)
     }
 
 

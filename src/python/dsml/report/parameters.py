@@ -30,8 +30,17 @@ def _place(axes: Axes, run: Run, name: str, values: Array, side: str) -> Array:
     labels = [literal(text, 12) for text in texts]
     (axes.xaxis if side == "x" else axes.yaxis).set_ticks(range(len(texts)), labels)
     shifts = np.random.default_rng(1).uniform(-0.2, 0.2, len(values))
-    shifts[-1] = 0  # which has the ring
+    shifts[-1:] = 0  # which has the ring
     return places + shifts
+
+
+def _is_present(values: Array) -> Array:
+    """An inactive parameter is NaN, or None among choices."""
+    return (
+        ~np.isnan(values)
+        if values.dtype.kind == "f"
+        else np.not_equal(values.astype(object), np.array(None))
+    )
 
 
 def _score_axis(axes: Axes, scores: Array, is_loss: bool) -> None:
@@ -50,7 +59,8 @@ def charts(run: Run) -> Iterator[Chart]:
     scored = np.flatnonzero(np.isfinite(tried.get(score, ())))
     if not len(scored):
         return
-    names = [name for name in run.point_headings if np.any(tried[name] != tried[name][0])]
+    present = {name: tried[name][_is_present(tried[name])] for name in run.point_headings}
+    names = [name for name, values in present.items() if np.any(values != values[:1])]
     shown = names[:MOST_PARAMETERS]
     if not shown:
         return
@@ -67,15 +77,18 @@ def charts(run: Run) -> Iterator[Chart]:
     scores = tried[score][rows]
     panels = zip(shown, against.panels(len(shown)), along.panels(len(shown)), strict=True)
     for name, first, second in panels:
-        values = tried[name][rows]
+        is_drawn = _is_present(tried[name][rows])
+        own = rows[is_drawn]
+        values = tried[name][own]
         first.set(xlabel=literal(name, 24), ylabel=score)
         second.set(xlabel="evaluation", ylabel=literal(name, 24))
         for axes, x, y in (
-            (first, _place(first, run, name, values, "x"), scores),
-            (second, rows + 1, _place(second, run, name, values, "y")),
+            (first, _place(first, run, name, values, "x"), scores[is_drawn]),
+            (second, own + 1, _place(second, run, name, values, "y")),
         ):
             axes.plot(x, y, ".", color=COLOURS[0], alpha=0.4, markersize=3, rasterized=True)
-            axes.plot(x[-1], y[-1], "o", color=INK, fillstyle="none")
+            if is_drawn[-1]:
+                axes.plot(x[-1], y[-1], "o", color=INK, fillstyle="none")
             axes.margins(x=0.05)
         _score_axis(first, scores, score == "loss")
     yield from (against, along)

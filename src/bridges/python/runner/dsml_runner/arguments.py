@@ -33,6 +33,20 @@ class Parameter:
         self.choices = [readers[int(code)](text) for text, code in zip(texts, codes)]
         types = {type(each) for each in self.choices}
         self.column = np.array(self.choices, dtype=object if len(types) > 1 else None)
+        # The position of each parameter that it depends on, and the choices that it needs there.
+        self.conditions = [
+            (int(next(words)), [k for k, allows in enumerate(take_list(words)) if allows == "1"])
+            for _ in range(int(next(words)))
+        ]
+
+    def within(self, points: Any, index: int, vectorized: bool) -> Any:
+        """Its value at a point, or None if it is inactive. A column of numbers has NaN for that."""
+        if not vectorized:
+            is_active = all(points.item(at) in needed for at, needed in self.conditions)
+            return self.one(points.item(index)) if is_active else None
+        active = np.all([np.isin(points[:, at], needed) for at, needed in self.conditions], axis=0)
+        column, absent = self.many(points[:, index]), None if self.choices else np.nan
+        return np.where(active, column, np.array(absent))
 
     def one(self, value: float) -> Any:
         if self.kind == CATEGORICAL:
@@ -208,9 +222,12 @@ class Signature:
                 subject, *values = subject
                 named.update(pair for pair in zip(observed, values) if pair[0] in self.options)
             for index, each in self.parameters:
-                named[each.name] = (
-                    each.many(subject[:, index]) if vectorized else each.one(subject.item(index))
-                )
+                if each.conditions:
+                    named[each.name] = each.within(subject, index, vectorized)
+                elif vectorized:
+                    named[each.name] = each.many(subject[:, index])
+                else:
+                    named[each.name] = each.one(subject.item(index))
             return bound(subject, **named) if self.takes_subject else bound(**named)
 
         def call_on_data(subject: Any, rng: Any) -> Any:
