@@ -4,25 +4,24 @@ pycma has its NoiseHandler, with up to 30 evaluations for a point. With its defa
 off to 1e20 and beyond under the first two noises.
 """
 
+from functools import partial
 from typing import Any
 
 import cma
-import h5py
 import numpy as np
-from cns_peers import SIGMA, job_for, start_point
+from cns_peers import SIGMA, minimize, parser_for, start_point
 from coco_peers import cached
-from common import cases, row, sized, table, trained
+from common import cases, row, sized, table
 from models.noisy import NOISES, Noisy
 
 DIMENSION, BUDGET = 10, sized(20_000, 50)
 SEEDS = cases(range(101, 116))
 
 
-def by_dsml(shape: str, noise: str, seed: int) -> Any:
-    system = f'shape = "{shape}"\nrotation = {seed}\nnoise = "{noise}"'
-    job = job_for("noisy", system, DIMENSION, seed, "", f"cost = {BUDGET}")
-    with trained(job) as folder, h5py.File(folder / "checkpoint.h5") as run:
-        return Noisy(DIMENSION, shape, seed, noise).exact(run["state/x"][()])
+def by_dsml(shape: str, noise: str, seed: int, **keys: Any) -> Any:
+    model, start = Noisy(DIMENSION, shape, seed, noise), start_point(DIMENSION, seed)
+    found = minimize(model.loss, start, sigma=SIGMA, seed=seed, stop={"cost": BUDGET}, **keys)
+    return model.exact(found.x)
 
 
 def by_pycma(shape: str, noise: str, seed: int) -> Any:
@@ -41,10 +40,14 @@ def by_pycma(shape: str, noise: str, seed: int) -> Any:
 
 
 def main() -> None:
-    table("Loss", "Noise", "dsml: median (worst)", "pycma")
+    options = parser_for(__doc__).parse_args()
+    methods: dict[str, Any] = {"dsml: median (worst)": partial(by_dsml, **dict(options.set))}
+    methods |= {} if options.alone else {"pycma": by_pycma}
+    table("Loss", "Noise", *methods)
+    seeds = SEEDS[: options.seeds]
     for shape in cases(["Sphere", "Rotated ellipsoid"]):
         for noise in cases(list(NOISES)):
-            losses = [[by(shape, noise, seed) for seed in SEEDS] for by in (by_dsml, by_pycma)]
+            losses = [[by(shape, noise, seed) for seed in seeds] for by in methods.values()]
             row(shape, noise, *(f"{np.median(each):.2g} ({max(each):.2g})" for each in losses))
 
 

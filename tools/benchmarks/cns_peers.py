@@ -1,7 +1,10 @@
 """dsml and pycma as the CNS benchmarks run them: the same model, start and first deviation."""
 
+import argparse
+import json
 import sys
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import h5py
@@ -19,24 +22,49 @@ def start_point(dimension: int, seed: int) -> list[float]:
     return [float(x) for x in np.random.default_rng(seed).uniform(-4, 4, dimension)]
 
 
-def python_system(model: str, dimension: int, keys: str) -> str:
-    return (
-        f'[system]\npython = "{HERE}/models/{model}.py"\n'
-        f'interpreter = "{sys.executable}"\ndimension = {dimension}\n{keys}\n'
-    )
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    def setting(text: str) -> tuple[str, Any]:
+        key, value = text.split("=", 1)
+        return key, json.loads(value)
+
+    meaning = "keys of [cns], as in descent=false"
+    parser.add_argument("--set", type=setting, nargs="+", default=[], help=meaning)
+
+
+def parser_for(description: str | None, has_seeds: bool = True) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--alone", action="store_true", help="no peers, ablations or plots")
+    if has_seeds:
+        parser.add_argument("--seeds", type=int, help="only the first so many seeds or instances")
+    add_settings(parser)
+    return parser
+
+
+def minimize(f: Callable[..., Any], start: Any = None, **keys: Any) -> Any:
+    """In this process, with no bar and no warnings."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return dsml.minimize(f, start, progress=False, **keys)
+
+
+def scores_of(f: Callable[[Any], Any], start: Any, budget: int, target: float, **keys: Any) -> Any:
+    """What f gave in a run, in order, as far as the budget."""
+    scores = []
+
+    def noted(x: Any) -> Any:
+        scores.append(f(np.asarray(x)))
+        return scores[-1]
+
+    minimize(noted, start, stop={"cost": budget, "target": target}, **keys)
+    return scores[:budget]
 
 
 def job_for(model: str, system: str, dimension: int, seed: int, cns: str, stop: str) -> str:
     return (
-        f"seed = {seed}\n{python_system(model, dimension, system)}"
+        f'seed = {seed}\n[system]\npython = "{HERE}/models/{model}.py"\n'
+        f'interpreter = "{sys.executable}"\ndimension = {dimension}\n{system}\n'
         f"[cns]\nmean = {start_point(dimension, seed)}\nsigma = {SIGMA}\n{cns}\n[stop]\n{stop}\n"
     )
-
-
-def evaluations_of(job: str, budget: int) -> dict[str, Any]:
-    """The first so many of a run, in their order."""
-    with trained(job) as folder:
-        return {name: values[:budget] for name, values in dsml.Run(folder).evaluations.items()}
 
 
 def run_dsml(

@@ -74,10 +74,10 @@ def first_hit(model: Model, rounds: Any) -> float:
     return float(np.min(rounds, where=np.array(model.true) <= model.goal, initial=np.inf))
 
 
-def by_dsml(model: Model, budget: int, width: int | None) -> tuple[float, bool, int]:
+def by_dsml(model: Model, budget: int, width: int | None, keys: Any) -> tuple[float, bool, int]:
     """A run for each budget, since dsml plans for the one that it is given."""
     problem, each_round, ends = model.problem, width or 1, [0.0]
-    keys = {"residuals": model.form == "residuals", "seed": model.seed, "parallel": width}
+    keys = dict(keys, residuals=model.form == "residuals", seed=model.seed, parallel=width)
     with dsml.Search(problem.start, stop={"cost": budget * each_round}, **keys) as search:
         for _, points, _ in batches(search, model, each_round, budget if width else np.inf):
             ends += list(ends[-1] + 1 + np.arange(len(points)) // each_round)
@@ -151,7 +151,7 @@ def measure(problems: list[Problem], options: argparse.Namespace, width: int | N
             runs = [
                 [
                     [
-                        by_dsml(Model(problem, form, variant, seed), budget, width)
+                        by_dsml(Model(problem, form, variant, seed), budget, width, options.set)
                         for budget in (ROUNDS if width else BUDGETS)
                     ]
                     for seed in SEEDS[variant]
@@ -243,10 +243,11 @@ def compare(half: str, problems: Any, options: argparse.Namespace, width: int | 
         plot(found, title, unit, f"costly-{unit}-{half}.png")
 
 
-def rosenbrock(start: Any, seed: int) -> tuple[float, list[int]]:
+def rosenbrock(start: Any, seed: int, keys: Any) -> tuple[float, list[int]]:
     """The rounds to 1e-4, and the size of each batch."""
     loss, most, sizes = Classic(10, "Rosenbrock", 0).loss, sized(300, 10), []
-    with dsml.Search(start, stop={"cost": most * WIDTH}, seed=seed, parallel=WIDTH) as search:
+    keys = dict(keys, seed=seed, parallel=WIDTH)
+    with dsml.Search(start, stop={"cost": most * WIDTH}, **keys) as search:
         for rounds, points, scores in batches(search, loss, WIDTH, most):
             sizes.append(len(points))
             if min(scores) <= 1e-4:
@@ -254,16 +255,17 @@ def rosenbrock(start: Any, seed: int) -> tuple[float, list[int]]:
     return np.inf, sizes
 
 
-def print_rosenbrock() -> None:
+def print_rosenbrock(keys: Any) -> None:
     title = f"Rosenbrock-10 at width {WIDTH}, from"
     table(title, "Median rounds to 1e-4", "Each seed", "Least and most points in a batch")
-    starts = {
+    starts: dict[str, Any] = {
         "the origin": lambda _: np.zeros(10),
         "(-1.2, 1, ...)": lambda _: [-1.2, 1] * 5,
         "within ±2": lambda seed: np.random.default_rng(seed).uniform(-2, 2, 10),
     }
     for name, start in cases(list(starts.items())):
-        rounds, sizes = zip(*(rosenbrock(start(s), s) for s in cases(range(1, 6))), strict=True)
+        runs = [rosenbrock(start(seed), seed, keys) for seed in cases(range(1, 6))]
+        rounds, sizes = zip(*runs, strict=True)
         extremes = f"{min(map(min, sizes))}, {max(map(max, sizes))}"
         row(name, f"{np.median(rounds):.0f}", " ".join(map(str, rounds)), extremes)
 
@@ -281,7 +283,7 @@ def main() -> None:
             if part in options.part:
                 compare(half, cases(problems), options, width)
     if "rosenbrock" in options.part:
-        print_rosenbrock()
+        print_rosenbrock(options.set)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from importlib import metadata
 from typing import Any
 
 import numpy as np
+from cns_peers import add_settings
 from common import CACHE, HERE, kept
 from models.costly import Problem
 
@@ -20,6 +21,7 @@ def parser_for(description: str | None, parts: list[str]) -> argparse.ArgumentPa
     parser.add_argument("--problem", default="", help="only those whose names match this pattern")
     parser.add_argument("--each", action="store_true", help="print a line for each problem")
     parser.add_argument("--no-peers", action="store_true")
+    add_settings(parser)
     return parser
 
 

@@ -22,19 +22,22 @@ WIDTH, ROUNDS, CLOSE = sized(63, 4), 4, 0.05
 PEERS = {"Optuna's TPE": ("TPE", 3), "Optuna's GP": ("GP", 1), "Random search": ("Random", 5)}
 
 
-def search_for(problem: Problem, seed: int, budget: int, width: int | None = None) -> Any:
+def search_for(
+    problem: Problem, seed: int, budget: int, keys: Any, width: int | None = None
+) -> Any:
     return dsml.Search(
         parameters=problem.parameters,
         constraints=problem.constraints,
         stop={"cost": budget},
         seed=seed,
         parallel=width,
+        **dict(keys),
     )
 
 
-def by_dsml(problem: Problem, seed: int, budget: int) -> tuple[float, int]:
+def by_dsml(problem: Problem, seed: int, budget: int, keys: Any) -> tuple[float, int]:
     """The answer's true loss, and the evaluations that were spent."""
-    with search_for(problem, seed, budget) as search:
+    with search_for(problem, seed, budget, keys) as search:
         spent = sum(len(points) for _, points, _ in batches(search, problem.noisy(seed)))
         return problem.true_loss(search.result.parameters), spent
 
@@ -62,8 +65,8 @@ def ranks(losses: list[Any]) -> list[float]:
 
 
 def compare(half: str, problems: list[Problem], options: argparse.Namespace) -> None:
-    seeds = range(1, options.seeds + 1)
-    ours = np.array([[[by_dsml(p, s, b) for b in BUDGETS] for s in seeds] for p in problems])
+    seeds, keys = range(1, options.seeds + 1), options.set
+    ours = np.array([[[by_dsml(p, s, b, keys) for b in BUDGETS] for s in seeds] for p in problems])
     losses = {"dsml": ours[..., 0]}  # by problem, seed and budget
     for name in [] if options.no_peers else PEERS:
         found = [by_peer(name, each, BUDGETS[-1]) for each in problems]
@@ -83,18 +86,18 @@ def compare(half: str, problems: list[Problem], options: argparse.Namespace) -> 
         row(f"{budget} evaluations", *means, f"{ours[:, :, at, 1].max():.0f}")
 
 
-def wide_by_dsml(problem: Problem, seed: int) -> list[float]:
+def wide_by_dsml(problem: Problem, seed: int, keys: Any) -> list[float]:
     """The answer's true loss after each round."""
     answers = np.full(ROUNDS, np.inf)
-    with search_for(problem, seed, ROUNDS * WIDTH, WIDTH) as search:
+    with search_for(problem, seed, ROUNDS * WIDTH, keys, WIDTH) as search:
         for rounds, _, _ in batches(search, problem.noisy(seed), WIDTH, ROUNDS):
             answers[rounds - 1 :] = problem.true_loss(search.result.parameters)
     return list(answers)
 
 
 def compare_wide(options: argparse.Namespace) -> None:
-    problem = TUNED[0]
-    losses = {"dsml": np.array([wide_by_dsml(problem, s) for s in range(1, sized(11, 1) + 1)])}
+    problem, seeds = TUNED[0], range(1, sized(11, 1) + 1)
+    losses = {"dsml": np.array([wide_by_dsml(problem, seed, options.set) for seed in seeds])}
     for name in [] if options.no_peers else ["Optuna's TPE", "Random search"]:
         if (found := by_peer(name, problem, ROUNDS, WIDTH)) is not None:
             losses[name] = found
@@ -105,11 +108,11 @@ def compare_wide(options: argparse.Namespace) -> None:
         row(name, *medians, f"{sum(found[:, -1] <= CLOSE)} of {len(found)}")
 
 
-def time_proposals() -> None:
+def time_proposals(keys: Any) -> None:
     """The budget is larger, so that no round is one of the last."""
     problem, points = Problem("ackley-20", ackley, box(20, -5, 10), 0.3), sized(1000, 10)
     seconds, told = [], 0
-    with search_for(problem, 1, 2 * points, WIDTH) as search:
+    with search_for(problem, 1, 2 * points, keys, WIDTH) as search:
         model, batch = problem.noisy(1), search.ask()
         while told < points:
             scores, began = [model(each) for each in batch], time.process_time()
@@ -131,7 +134,7 @@ def main() -> None:
     if "wide" in options.part:
         compare_wide(options)
     if "time" in options.part:
-        time_proposals()
+        time_proposals(options.set)
 
 
 if __name__ == "__main__":
