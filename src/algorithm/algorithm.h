@@ -21,6 +21,7 @@ typedef struct {
   size_t parallel;   /* how many pieces of work to keep going at once; 0 if the job does not say */
   double budget;     /* stop.cost, or 0 */
   const constraint_list *constraints;
+  bool is_costly; /* whether the model is the user's own; create may know better */
   /* The engine keeps these up to date: the run's cost, with the round that is being told, and the
    * mean cost of a score. */
   double spent, score_cost;

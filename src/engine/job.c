@@ -18,6 +18,8 @@
 static const algorithm *const algorithms[] = {&cns_algorithm, &dsml_algorithm, &inference_algorithm,
                                               &posterior_algorithm, NULL};
 
+enum { USUAL_SUMMARY_SAMPLES = 64 };
+
 static void read_stop_rules(stop_rules *stop, options *in) {
   stop->generations = options_integer(in, "stop.generations", 0, 1, INT64_MAX, "a budget");
   stop->cost = options_real(in, "stop.cost", NAN, 0, INFINITY, "a budget of steps plus scores");
@@ -36,8 +38,12 @@ static void read_run_options(job *self, options *in) {
   read_stop_rules(&self->stop, in);
   resources_read(in); /* they are shared out before any job is opened */
   self->checkpoint_every = options_duration(in, "checkpoint.every", "60s", "time between saves");
-  self->summary_samples = options_integer(in, "summary.samples", 64, 2, 1000000,
-                                          "fresh scores that measure a noisy answer");
+  self->summary_samples = options_integer(in, "summary.samples", 0, 2, 1000000,
+                                          "fresh scores that measure a noisy answer; 64, or for a "
+                                          "costly model up to a tenth of stop.cost");
+  self->has_own_samples = self->summary_samples;
+  if (!self->has_own_samples)
+    self->summary_samples = USUAL_SUMMARY_SAMPLES;
   self->always_share = options_choice(in, "run.share", "auto|always", 0,
                                       "whether to share out rounds too short to gain by it");
   self->members_at_once =
@@ -219,6 +225,7 @@ static bool prepare(job *self, system_opener *open_system, size_t workers, archi
                                   .parallel = parallel,
                                   .budget = self->stop.cost,
                                   .constraints = &self->constraints,
+                                  .is_costly = !options_has(in, "system.name"),
                                   .score_cost = 1,
                                   .resumes = stored,
                                   .parameter_field = -1,

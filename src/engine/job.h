@@ -39,6 +39,7 @@ typedef struct {
   size_t history_rows, history_field_count;
   int *history_fields;
   int64_t summary_samples;
+  bool has_own_samples; /* whether the job gives that number */
   bool always_share, keeps_evaluations;
   int64_t members_at_once; /* of a sweep; 0: as many as there are ranks */
 

@@ -1,9 +1,14 @@
 #include "engine/measurement.h"
 
-#include "base/moments.h"
 #include "base/pcg.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+static const double share_of_budget = 0.1;
+/* Two scores have a standard error, and with ten a target's margin of two errors means something.
+ */
+enum { FEWEST_AT_END = 2, FEWEST_FOR_CHECK = 10 };
 
 void measurement_create(measurement *self, const job *source) {
   size_t samples = (size_t)source->summary_samples;
@@ -11,12 +16,14 @@ void measurement_create(measurement *self, const job *source) {
   self->lengths = allocate(samples, sizeof *self->lengths);
   self->sums = allocate(samples, sizeof *self->sums);
   self->outputs = allocate(source->constraints.output_count, sizeof *self->outputs);
+  self->pool = allocate(1 + source->constraints.output_count, sizeof *self->pool);
 }
 
 void measurement_destroy(measurement *self) {
   free(self->lengths);
   free(self->sums);
   free(self->outputs);
+  free(self->pool);
 }
 
 static void begin_samples(measurement *self) {
@@ -26,13 +33,33 @@ static void begin_samples(measurement *self) {
   self->trial.start = source->algorithm->answer(source->search);
 }
 
-void measurement_begin(measurement *self, uint64_t key, bool is_last) {
+/* A check is part of the run, which must not depend on its budget, so it goes by what is spent. */
+static int64_t ration_for(const job *source, const trial *one, measurement_purpose purpose) {
+  bool is_check = purpose == TO_CHECK_TARGET;
+  if (!source->setup.is_costly || source->has_own_samples || (!is_check && !source->stop.cost))
+    return INT64_MAX;
+  double each = (double)trial_cell_cost(one, 0) +
+                (double)trial_scores_in(one, 0) * (source->setup.score_cost - 1);
+  double scores = share_of_budget * (is_check ? source->setup.spent : source->stop.cost) / each;
+  return (int64_t)fmax(fmin(scores, INT32_MAX), is_check ? FEWEST_FOR_CHECK : FEWEST_AT_END);
+}
+
+int64_t measurement_samples_due(const measurement *self) {
+  return self->ration < self->job->summary_samples ? self->ration : self->job->summary_samples;
+}
+
+static void empty_pool(measurement *self) {
+  memset(self->pool, 0, (1 + self->job->constraints.output_count) * sizeof *self->pool);
+  self->pooled = 0;
+}
+
+void measurement_begin(measurement *self, uint64_t key, measurement_purpose purpose) {
   const job *source = self->job;
   answer_scoring scoring = {.length = 0, .scores = 1};
   if (source->algorithm->scoring)
     source->algorithm->scoring(source->search, &scoring);
   self->scoring = scoring;
-  self->contenders_left = is_last && scoring.contenders[0] ? 2 : 0;
+  self->contenders_left = purpose == TO_END && scoring.contenders[0] ? 2 : 0;
   self->key = key;
   self->cost = 0;
   self->done = scoring.known;
@@ -54,22 +81,29 @@ void measurement_begin(measurement *self, uint64_t key, bool is_last) {
       .sums_stride = 1,
       .row_noun = "answer",
       .column_noun = "sample"};
+  self->ration = ration_for(source, &self->trial, purpose);
+  /* The contest has up to half of it. */
+  self->trial.columns = smaller(self->trial.columns, larger((size_t)self->ration / 4, 1));
+  empty_pool(self);
   if (!self->contenders_left)
     begin_samples(self);
 }
 
-static estimate summarise(const trial *samples) {
-  moments finite = {0};
-  for (size_t i = 0; i < samples->columns; i++)
-    moments_add(&finite, samples->sums[i] / (double)trial_scores_in(samples, i));
-  return (estimate){moments_mean(&finite), moments_standard_error(&finite), finite.count,
-                    (int64_t)samples->columns - finite.count};
+/* Adds the trial's scores to the pool, and returns what that comes to. */
+static estimate summarise(measurement *self) {
+  const trial *taken = &self->trial;
+  for (size_t i = 0; i < taken->columns; i++)
+    moments_add(self->pool, taken->sums[i] / (double)trial_scores_in(taken, i));
+  self->pooled += (int64_t)taken->columns;
+  return (estimate){moments_mean(self->pool), moments_standard_error(self->pool), self->pool->count,
+                    self->pooled - self->pool->count};
 }
 
 /* The second needs only to equal the first, on the same noise. */
 static bool take_contender(measurement *self, estimate result) {
   const job *source = self->job;
   double mark = result.non_finite ? -INFINITY : simulator_sign(source->system) * result.mean;
+  empty_pool(self);
   if (--self->contenders_left) {
     self->first_mark = mark;
     self->trial.start = self->scoring.contenders[1];
@@ -86,12 +120,12 @@ static bool summarise_outputs(measurement *self) {
   size_t width = outputs_told(&self->job->setup);
   bool any_varies = false;
   for (size_t i = 0; i < self->job->constraints.output_count; i++) {
-    moments finite = {0};
+    moments *finite = &self->pool[1 + i];
     for (size_t column = 0; taken->outputs && column < taken->columns; column++) {
-      moments_add(&finite, taken->outputs[column * width + i]);
+      moments_add(finite, taken->outputs[column * width + i]);
       any_varies |= !scores_agree(taken->outputs[column * width + i], taken->outputs[i]);
     }
-    self->outputs[i] = (estimate){moments_mean(&finite), fmax(moments_standard_error(&finite), 0)};
+    self->outputs[i] = (estimate){moments_mean(finite), fmax(moments_standard_error(finite), 0)};
   }
   return any_varies;
 }
@@ -110,27 +144,32 @@ static void take_samples(measurement *self, estimate result) {
     self->done = !taken->drew && scores_agree(result.mean, self->result.mean) &&
                  outputs_are_as_recorded(self);
     self->result = self->done ? (estimate){self->result.mean, 0, 2, 0} : (estimate){NAN, NAN, 0, 0};
+    empty_pool(self);
     taken->columns = 2;
     taken->rule.first_column = 1;
     return;
   }
   bool differ = result.standard_error > 0 && !scores_agree(taken->sums[0], taken->sums[1]);
   bool noisy = summarise_outputs(self) || taken->drew || differ || result.samples == 1;
-  self->done = !noisy || taken->rule.key == key_child(self->key, 1);
+  self->done = !noisy || self->ration <= 0 || taken->rule.key == key_child(self->key, 1);
   if (self->done) {
     self->result = result;
     return;
   }
   taken->rule.key = key_child(self->key, 1);
   taken->rule.first_column = 0;
-  taken->columns = (size_t)self->job->summary_samples;
+  taken->columns = (size_t)measurement_samples_due(self);
+  /* The first two have decided to go on, which is a bias that only a short ration puts up with. */
+  if (self->ration >= self->job->summary_samples)
+    empty_pool(self);
 }
 
 bool measurement_take(measurement *self) {
   self->cost += trial_cost(&self->trial);
+  self->ration -= (int64_t)self->trial.columns;
   if (self->contenders_left)
-    return take_contender(self, summarise(&self->trial));
-  take_samples(self, summarise(&self->trial));
+    return take_contender(self, summarise(self));
+  take_samples(self, summarise(self));
   return false;
 }
 

@@ -98,11 +98,30 @@ static void take_residuals(pending_round *self, round_part piece, const cell_det
   whole->residual_count = count;
 }
 
+static void take_nans(nan_places *seen, const cell_details *details) {
+  static const char *const names[] = NAN_OUTPUTS;
+  bool any = seen->any;
+  for (int i = 0; i < NAN_FACTS; i++) {
+    const double *values = details_output(details, names[i]);
+    seen->any = any;
+    for (size_t cell = 0; values && cell < details->rows * details->columns; cell++) {
+      double value = values[cell / details->rows * details->stride + cell % details->rows];
+      if (isnan(value))
+        continue;
+      seen->differ |= seen->any && value != seen->values[i];
+      seen->values[i] = value;
+      seen->any = true;
+    }
+  }
+}
+
 void pending_take(pending_round *self, round_part piece, const cell_details *details) {
   if (details->residual_count)
     take_residuals(self, piece, details);
   if (!details->output_count)
     return;
+  if (self->job->system->has_residuals && !*self->residual_counts)
+    take_nans(&self->nans, details);
   const algorithm_setup *setup = &self->job->setup;
   trial *whole = &self->round.trials[piece.trial];
   pending_trial *state = state_of(self, piece.trial);

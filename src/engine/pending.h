@@ -21,6 +21,12 @@ typedef struct {
   double *totals;                /* per cell, what it adds to each */
 } pending_trial;
 
+/* Where the scores of this start have had NaN among their residuals. */
+typedef struct {
+  bool any, differ;
+  double values[NAN_FACTS];
+} nan_places;
+
 /* Zeroed, there is none. */
 typedef struct {
   trial_round round;
@@ -32,6 +38,7 @@ typedef struct {
   round_part *missing;
   /* Of the run so far: the residuals that a score has, and any other count that one had. */
   int64_t residual_counts[2];
+  nan_places nans;
 } pending_round;
 
 /* Before `round` is filled anew. */

@@ -154,10 +154,20 @@ static uint64_t key_for(const run *self, uint64_t purpose) {
   return key_child(key_child(self->job->key, purpose), (uint64_t)self->progress.rounds);
 }
 
+static void show_cost(const run *self, int64_t more) {
+  const reported_cost *reported = &self->progress.reported;
+  self->job->setup.spent = run_cost(self) + (double)more;
+  self->job->setup.residual_count = (size_t)self->progress.residual_count;
+  if (reported->scores)
+    self->job->setup.score_cost = reported->cost / (double)reported->scores;
+}
+
 static void begin_summary(run *self, stop_reason reason) {
   self->stop = reason;
   self->phase = PHASE_SUMMARY;
-  measurement_begin(&self->measurement, key_for(self, KEY_SUMMARY), reason != STOP_TARGET);
+  show_cost(self, 0);
+  measurement_begin(&self->measurement, key_for(self, KEY_SUMMARY),
+                    reason == STOP_TARGET ? TO_END_AT_TARGET : TO_END);
 }
 
 /* The answer must pass the target by two standard errors. */
@@ -182,7 +192,8 @@ static void end_check(run *self) {
 bool run_goes_on(run *self) {
   if (self->phase == PHASE_TRAINING && self->progress.check_due) {
     self->phase = PHASE_CHECKING;
-    measurement_begin(&self->measurement, key_for(self, KEY_CHECKS), false);
+    show_cost(self, 0);
+    measurement_begin(&self->measurement, key_for(self, KEY_CHECKS), TO_CHECK_TARGET);
   }
   if (self->phase == PHASE_CHECKING && self->measurement.done)
     end_check(self);
@@ -197,14 +208,6 @@ bool run_goes_on(run *self) {
   if (stop_status(self->stop) == STATUS_OK && !measurement_is_feasible(&self->measurement))
     self->stop = STOP_INFEASIBLE;
   return false;
-}
-
-static void show_cost(const run *self, int64_t more) {
-  const reported_cost *reported = &self->progress.reported;
-  self->job->setup.spent = run_cost(self) + (double)more;
-  self->job->setup.residual_count = (size_t)self->progress.residual_count;
-  if (reported->scores)
-    self->job->setup.score_cost = reported->cost / (double)reported->scores;
 }
 
 bool run_ask(run *self, error *err) {
@@ -426,11 +429,28 @@ static void warn_of_constraints(const run *self, char **text) {
                   each->sign > 0 ? "most" : "least", each->bound);
 }
 
+static void warn_of_missing(const run *self, char **text) {
+  const nan_places *seen = &(run_has_slots(self) ? &self->slots : &self->pending)->nans;
+  const double *at = seen->values;
+  if (self->progress.residual_count || !seen->any || seen->differ)
+    return;
+  if (at[NAN_COUNT] == 1)
+    text_append(text, "residual %.0f is", at[NAN_FIRST]);
+  else if (at[NAN_COUNT] == 2)
+    text_append(text, "residuals %.0f and %.0f are", at[NAN_FIRST], at[NAN_LAST]);
+  else
+    text_append(text, "%.0f residuals, from %.0f to %.0f, are", at[NAN_COUNT], at[NAN_FIRST],
+                at[NAN_LAST]);
+  text_append(text, " NaN at every point (counting from 0), so none has a loss; give a missing "
+                    "observation the residual 0, or mask it with numpy.ma\n");
+}
+
 char *run_warnings(const run *self) {
   const job *source = self->job;
   const char *score = simulator_score_name(source->system);
   const estimate *result = &self->measurement.result;
   char *text = text_copy(source->options.warnings ? source->options.warnings : "");
+  warn_of_missing(self, &text);
   if (self->progress.non_finite && !source->algorithm->judges_failures)
     text_append(
         &text,

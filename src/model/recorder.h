@@ -10,13 +10,19 @@
 /* The output in which a command counts the lines that say that it has failed. */
 #define FAILURE_OUTPUT "failure_lines"
 
+/* The outputs that say where a fit's score has NaN among residuals that are otherwise finite. */
+enum { NAN_COUNT, NAN_FIRST, NAN_LAST, NAN_FACTS };
+#define NAN_OUTPUTS                                                                                \
+  { "nan_residuals", "first_nan_residual", "last_nan_residual" }
+
 /* The field to which outputs named "totals[0]" and so on are added. */
 #define TOTALS "totals"
 
 enum { MOST_OUTPUTS = 1000, MOST_TOTALS = 900, MOST_RESIDUALS = 1000000 };
 
 #define RESIDUALS_DIFFER                                                                           \
-  "it has %zu residuals at one point and %zu at another; where it fails, make one of them NaN"
+  "it has %zu residuals at one point and %zu at another; where it fails, make one of them NaN, "   \
+  "and keep any mask the same"
 
 /* The index in such a name; SIZE_MAX for any other. */
 size_t totals_index(const char *name);

@@ -69,6 +69,19 @@ static void call_metric(dsml_call *call, const char *name, double value) {
   add_output(self, index, self->reported[index]++ % call->lanes, name, value);
 }
 
+static void report_nans(workspace *self, size_t lane, const double *values, size_t count,
+                        size_t stride) {
+  static const char *const names[] = NAN_OUTPUTS;
+  double facts[NAN_FACTS] = {0};
+  for (size_t i = 0; i < count; i++)
+    if (isnan(values[i * stride])) {
+      facts[NAN_FIRST] = facts[NAN_COUNT]++ > 0 ? facts[NAN_FIRST] : (double)i;
+      facts[NAN_LAST] = (double)i;
+    }
+  for (int i = 0; i < NAN_FACTS && facts[NAN_COUNT] < (double)count; i++)
+    workspace_output(self, lane, names[i], facts[i]);
+}
+
 double workspace_residuals(workspace *self, size_t lane, const double *values, size_t count,
                            size_t stride) {
   if (self->has_message)
@@ -79,6 +92,8 @@ double workspace_residuals(workspace *self, size_t lane, const double *values, s
   double sum = 0;
   for (size_t i = 0; i < count; i++)
     sum += values[i * stride] * values[i * stride];
+  if (isnan(sum))
+    report_nans(self, lane, values, count, stride);
   if (!isfinite(sum) || self->outputs != OUTPUTS_OF_SCORES || !self->record)
     return sum;
   double *kept = recorder_residuals(self->record, workspace_cell(self, lane), count);

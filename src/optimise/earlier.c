@@ -1,6 +1,7 @@
 #include "optimise/earlier.h"
 
 #include "base/csv_table.h"
+#include "base/moments.h"
 #include "format/columns.h"
 #include "optimise/point_set.h"
 
@@ -266,6 +267,18 @@ static bool read_outputs(const reader *self, size_t row, double repeats, double 
   return true;
 }
 
+/* An equality has no tolerance until its output has a scale. */
+static void guess_scales(const earlier_points *self, const constraint_list *limits) {
+  for (const constraint *each = limits->items; each < limits->items + limits->count; each++) {
+    moments distances = {0};
+    for (size_t point = 0; each->is_equality && point < self->count; point++)
+      moments_add(&distances, log(fabs(self->outputs[point * limits->output_count + each->output] -
+                                       each->limit)));
+    if (distances.count)
+      constraints_set_scale(limits, each->output, exp(distances.mean));
+  }
+}
+
 static bool read_rows(earlier_points *self, const reader *from, error *err) {
   const field *part = from->settings->space.field;
   const constraint_list *limits = from->settings->constraints;
@@ -291,6 +304,7 @@ static bool read_rows(earlier_points *self, const reader *from, error *err) {
     ok = read_outputs(from, row, repeats[point], self->outputs + point * width, err);
   }
   self->count = seen.count;
+  guess_scales(self, limits);
   for (size_t point = 0; point < self->count; point++) {
     losses[point] = repeats[point] ? losses[point] : INFINITY;
     standings[point] = constraints_standing(limits, losses[point], self->outputs + point * width);

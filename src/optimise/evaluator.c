@@ -15,6 +15,7 @@ void evaluator_create(evaluator *self, const search_settings *settings) {
   point_archive_create(&self->archive, settings);
   answer_create(&self->answer, settings);
   feasibility_create(&self->feasibility, settings);
+  output_scales_create(&self->scales, settings);
   points_create(&self->openings, settings, WITH_ALL & ~WITH_NOISE);
   const void *start = settings->space.start_values;
   answer_begin(&self->answer, start, feasibility_allows(&self->feasibility, start));
@@ -28,6 +29,7 @@ void evaluator_destroy(evaluator *self) {
   point_archive_destroy(&self->archive);
   answer_destroy(&self->answer);
   feasibility_destroy(&self->feasibility);
+  output_scales_destroy(&self->scales);
   points_destroy(&self->openings);
 }
 
@@ -37,6 +39,7 @@ void evaluator_bind(evaluator *self, archive *store, const void *stored) {
                   MEMBER(self, next_repeat), MEMBER(self, next_duel),
                   MEMBER(self, imports_refuted));
   point_archive_bind(&self->archive, store);
+  output_scales_bind(&self->scales, store);
   answer_bind(&self->answer, store, stored);
   const field *part = self->settings->space.field;
   size_t shape[] = {self->openings.count, part->count};
@@ -94,7 +97,8 @@ static bool keeps_archive(const evaluator *self) {
 /* The archive has no residuals, and an import is only a claim until an opening has confirmed it. */
 static bool archive_answers(const evaluator *self, const batch *next, size_t row, size_t known) {
   int64_t source = next->points.sources[row];
-  return known != NO_POINT && !(source == FROM_LOCAL && next->wants_residuals) &&
+  return known != NO_POINT &&
+         !((source == FROM_LOCAL || source == FROM_ERRORS) && next->wants_residuals) &&
          !(source == FROM_OPENING && self->archive.points.sources[known] == FROM_IMPORT);
 }
 
@@ -229,9 +233,25 @@ static void take_new_points(evaluator *self, const batch *done) {
     answer_offer(&self->answer, points, best);
 }
 
+/* Another scale may put the answer outside a tolerance, or an earlier point inside it. */
+static void rescale_outputs(evaluator *self, const point_table *scored) {
+  const constraint_list *limits = self->settings->constraints;
+  const point_table *recent = &self->archive.recent;
+  answer *best = &self->answer;
+  if (!limits->count || !output_scales_take(&self->scales, scored, best->noisy) || best->noisy)
+    return;
+  /* An answer that broke the constraints has no loss on record, and gives way to any that has. */
+  if (isfinite(best->loss) && constraints_violation(limits, best->outputs) > 0)
+    best->loss = constraints_standing(limits, 0, best->outputs);
+  for (size_t row = 0; row < recent->count; row++)
+    if (recent->sources[row] != FROM_IMPORT)
+      answer_offer(best, recent, row);
+}
+
 bool evaluator_take(evaluator *self, batch *done) {
   point_table *points = &done->points;
   point_rows openings = {points};
+  rescale_outputs(self, points);
   /* The evaluator's own points come first in a batch, but for a repeat, which comes last. */
   while (openings.count < points->count && points->sources[openings.count] == FROM_OPENING)
     answer_offer(&self->answer, points, openings.count++);

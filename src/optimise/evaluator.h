@@ -8,6 +8,7 @@
 #include "optimise/archive.h"
 #include "optimise/batch.h"
 #include "optimise/feasibility.h"
+#include "optimise/output_scales.h"
 
 /* The children of the job's seed, for randomness that belongs to no round. */
 enum {
@@ -25,6 +26,7 @@ typedef struct {
   point_archive archive;
   answer answer;
   feasibility feasibility;
+  output_scales scales;
   int64_t search, generation; /* how many of each have ended */
   size_t under_way[SOURCES];  /* the points in the slots; between rounds there are none */
   const batch *slots;         /* those slots' batches, of which an idle one has no points */

@@ -98,9 +98,7 @@ static void retry_failures(void *state) {
 }
 
 static const double *standard_errors_of(void *state) {
-  const portfolio *self = search_of(state);
-  const answer *best = &self->evaluator.answer;
-  return best->noisy ? NULL : standard_errors_at(&self->local.errors, answer_values(best));
+  return standard_errors_of_answer(&search_of(state)->errors);
 }
 
 /* A start that a whole search could not beat is a good one. Before that, little has been shown. */
@@ -108,16 +106,14 @@ static bool start_is_in_doubt(void *state) {
   const int64_t enough_generations = 10;
   const portfolio *self = search_of(state);
   const evaluator *known = &self->evaluator;
-  return self->settings.scores_start && self->settings.space.has_own_start &&
+  return self->settings.scores_start && self->settings.space.has_own_start && known->has_score &&
          known->generation >= enough_generations && !known->search && !self->local.converged &&
          !finished(state) && answer_is_start(&known->answer);
 }
 
 static void doubts(void *state, char **text) {
   const portfolio *self = search_of(state);
-  if (self->local.errors.space)
-    standard_errors_doubts(&self->local.errors, standard_errors_of(state),
-                           &self->settings.system->parameters, text);
+  standard_errors_doubts(&search_of(state)->errors, text);
   if (self->evaluator.imports_refuted)
     text_append(text, "start.evaluations was set aside, since this model does not give its best "
                       "point the score that the file does\n");

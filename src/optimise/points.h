@@ -12,6 +12,7 @@ typedef enum {
   FROM_REPEAT,  /* a second score of a point, to look for noise */
   FROM_IMPORT,  /* a row of start.evaluations, which this run has not scored */
   FROM_LOCAL,
+  FROM_ERRORS,
   FROM_LISTING,
   FROM_GLOBAL,
   FROM_SCAN,

@@ -4,6 +4,7 @@
  *     fill a batch, in this order:
  *       the evaluator's own points     the start, or under noise the answer's duel with the centre
  *       the local model's probes       while a descent is under way
+ *       the probes for a fit's errors  once that has ended at a new answer
  *       samples, from one sampler      the listing, if the sampling finds no new point;
  *                                      else the scan, if this search is one;
  *                                      else CNS, screened by the surrogate while that pays
@@ -35,13 +36,17 @@ static bool uses_surrogate(const portfolio *self) {
          (size_t)known->generation < generations && !local_suffices(&self->local);
 }
 
+static bool is_probing(const portfolio *self) {
+  return local_is_descending(&self->local) || standard_errors_are_under_way(&self->errors);
+}
+
 static point_source choose_sampler(const portfolio *self) {
   if (listing_is_due(&self->listing))
     return FROM_LISTING;
   if (self->restarts.kind == SCAN)
     return FROM_SCAN;
   bool screens = uses_surrogate(self) && surrogate_screens(&self->surrogate);
-  return screens && !local_is_descending(&self->local) ? FROM_SURROGATE : FROM_CNS;
+  return screens && !is_probing(self) ? FROM_SURROGATE : FROM_CNS;
 }
 
 /* How many samples join the points that a batch already has. */
@@ -51,7 +56,7 @@ static size_t places_for_samples(const portfolio *self, point_source sampler, co
     return !next->points.count;
   size_t repeats = evaluator_wants_repeat(&self->evaluator), taken = next->new_count + repeats;
   /* Beside a descent they only fill the job's width. */
-  if (local_is_descending(&self->local))
+  if (is_probing(self))
     return round_up(taken, larger(settings->parallel, 1)) - taken;
   size_t samples = cns_size(&self->cns).samples;
   if (sampler == FROM_SURROGATE || samples <= 2)
@@ -79,12 +84,15 @@ bool portfolio_propose(portfolio *self, uint64_t key, batch *next, error *err) {
   size_t places = self->settings.slots ? 1 : SIZE_MAX;
   bool descends = local_is_descending(&self->local);
   batch_clear(next);
-  next->wants_residuals = descends && self->settings.system->has_residuals;
-  next->rollouts = descends ? 1 : cns_rollouts(&self->cns);
+  next->wants_residuals =
+      self->settings.system->has_residuals && (is_probing(self) || self->settings.fits_models);
+  next->rollouts = is_probing(self) ? 1 : cns_rollouts(&self->cns);
 
   evaluator_propose(known, known->answer.held ? sound_centre(self) : NULL, places, next);
   if (descends)
     ask(self, FROM_LOCAL, key, places - next->points.count, next);
+  if (standard_errors_are_under_way(&self->errors))
+    ask(self, FROM_ERRORS, key, places - next->points.count, next);
   point_source sampler = choose_sampler(self);
   ask(self, sampler, key, places_for_samples(self, sampler, next), next);
   evaluator_complete(known, next);
@@ -168,7 +176,7 @@ static search_progress show(portfolio *self, point_source source, point_rows sco
 static point_rows samples_of(batch *done) {
   const point_table *points = &done->points;
   size_t row = 0;
-  while (row < points->count && points->sources[row] <= FROM_LOCAL)
+  while (row < points->count && points->sources[row] <= FROM_ERRORS)
     row++;
   return batch_part(done, row < points->count ? (point_source)points->sources[row] : SOURCES);
 }
@@ -192,6 +200,7 @@ void portfolio_observe(portfolio *self, batch *done, outcome *result) {
   int64_t search = known->search;
   size_t size = cns_size(&self->cns).samples;
   bool was_descending = local_is_descending(&self->local);
+  bool was_measuring = standard_errors_are_under_way(&self->errors);
   point_rows samples = samples_of(done);
   bool samples_count =
       samples.count && !self->ending && done->points.searches[samples.first] == search;
@@ -203,13 +212,15 @@ void portfolio_observe(portfolio *self, batch *done, outcome *result) {
   report_take(&self->report, done, &self->cns.distribution, result);
 
   /* By generations, a round of probes is a row of the history, and its samples may be too few. */
-  bool is_round_of_probes = was_descending && !settings->slots;
+  bool is_round_of_probes = (was_descending || was_measuring) && !settings->slots;
   if (is_round_of_probes && samples.count < settings->usual_samples) {
     self->local.spent += (int64_t)samples.count;
     samples_count = false;
   }
   if (was_descending)
     show(self, FROM_LOCAL, batch_part(done, FROM_LOCAL));
+  if (was_measuring)
+    show(self, FROM_ERRORS, batch_part(done, FROM_ERRORS));
   bool descent_ended = was_descending && !local_is_descending(&self->local);
 
   point_source sampler =
@@ -222,14 +233,17 @@ void portfolio_observe(portfolio *self, batch *done, outcome *result) {
   if (is_round_of_probes ? !local_awaits_slopes(&self->local) : progress != GOES_ON)
     report_end(&self->report, done, is_round_of_probes ? (size_t)self->report.count : size, search,
                result);
-  if ((progress || descent_ended) && !self->ending)
+  if (descent_ended || (progress && self->ending == SEARCH_CONVERGED))
+    standard_errors_consider(&self->errors);
+  if ((progress || descent_ended || was_measuring) && !self->ending && !is_probing(self))
     local_consider(&self->local);
   conclude(self, result);
 }
 
 stop_reason portfolio_ending(const portfolio *self) {
   const evaluator *known = &self->evaluator;
-  if ((size_t)known->opened + known->under_way[FROM_OPENING] < known->openings.count)
+  if ((size_t)known->opened + known->under_way[FROM_OPENING] < known->openings.count ||
+      standard_errors_are_under_way(&self->errors))
     return STOP_NONE;
   if (!self->settings.space.dimension && known->generation)
     return STOP_EXHAUSTED;
@@ -287,6 +301,8 @@ bool portfolio_create(portfolio *self, algorithm_setup *setup, error *err) {
     local_create(&self->local, known, &self->restarts, &self->cns.distribution);
     enlist(self, FROM_LOCAL, &local_proposer, &self->local);
   }
+  if (standard_errors_create(&self->errors, known))
+    enlist(self, FROM_ERRORS, &errors_proposer, &self->errors);
   if (!place_first_search(self, setup, err))
     return false;
   if (settings->noisy)

@@ -4,6 +4,7 @@
 
 #include "optimise/cns/surrogate.h"
 #include "optimise/local/local.h"
+#include "optimise/local/standard_errors.h"
 #include "optimise/report.h"
 #include "optimise/scan/listing.h"
 #include "optimise/scan/scan.h"
@@ -18,8 +19,9 @@ typedef struct {
   cns cns;
   scan scan;
   listing listing;
-  local_search local;  /* if the settings ask for it */
-  surrogate surrogate; /* the same */
+  local_search local;     /* if the settings ask for it */
+  surrogate surrogate;    /* the same */
+  standard_errors errors; /* of a fit */
   struct {
     const proposer *calls; /* NULL for one that the job does without */
     void *state;

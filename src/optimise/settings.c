@@ -1,5 +1,6 @@
 #include "optimise/settings.h"
 
+#include "algorithm/residual_noise.h"
 #include "base/files.h"
 #include "model/guard.h"
 #include "model/library.h"
@@ -265,8 +266,8 @@ bool search_settings_read(search_settings *self, algorithm_setup *setup, error *
     return false;
   self->rule = (update_rule)options_choice(job, "cns.update", "rank|raw|baseline", UPDATE_RANK,
                                            "what stands for a sample's loss");
-  self->is_costly = options_flag(job, "cns.costly", !options_has(job, "system.name"),
-                                 "whether to spend time on saving evaluations");
+  self->is_costly = setup->is_costly = options_flag(job, "cns.costly", setup->is_costly,
+                                                    "whether to spend time on saving evaluations");
   read_family(self, job);
   size_t parameters = scored_parameters(self, job);
   read_rate(self, job, parameters);
@@ -277,8 +278,8 @@ bool search_settings_read(search_settings *self, algorithm_setup *setup, error *
   read_descent(self, job);
   read_surrogate(self, job);
   read_memory(self, job);
-  self->fits_models =
-      (self->descends || saves_evaluations(self)) && self->space.dimension <= MOST_FOR_SURROGATE;
+  self->fits_models = (self->descends || self->system->has_residuals || saves_evaluations(self)) &&
+                      self->space.dimension <= MOST_FOR_SURROGATE;
   self->restarts = options_integer(job, "cns.restarts", self->rule == UPDATE_RANK ? -1 : 0, 0,
                                    INT64_MAX, "the most restarts");
   setup->ends_by_itself = self->restarts >= 0 && self->rule == UPDATE_RANK && !self->noisy;
@@ -289,6 +290,7 @@ bool search_settings_read(search_settings *self, algorithm_setup *setup, error *
   self->counts_own_digits = self->tolerance == usual_tolerance;
   self->scores_start =
       options_flag(job, "cns.score_start", true, "whether the start competes for the answer");
+  self->noise = residual_noise_read(setup, "cns.noise");
   warn_of_unused(self, job);
   return options_finish(job, "cns", err);
 }

@@ -36,6 +36,7 @@ typedef struct {
 
   const char *shaping; /* the output that is added to a score for ranking, or NULL */
   bool noisy;
+  double noise; /* the deviation of a fit's residuals, if it is above 0 */
   int64_t rollouts, max_effort;
   int64_t steps, scores; /* of a rollout, as in a trial */
 } search_settings;

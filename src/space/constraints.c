@@ -7,6 +7,23 @@
 
 static const double least_unmet = 1e200;
 
+/* No search lands on one number exactly. An equality's tolerance is a part of its limit, or where
+ * that is 0 of its output's scale. A limit such as a date is far larger than any change that
+ * matters, so the tolerance is also at most a part of the scale, as far as round-off allows. */
+static const double usual_part = 1e-6, most_of_scale = 1e-4, round_off = 1e-14;
+
+void constraints_set_scale(const constraint_list *self, size_t output, double scale) {
+  self->scales[output] = scale;
+  for (constraint *each = self->items; each < self->items + self->count; each++) {
+    if (each->output != output || each->has_own_tolerance)
+      continue;
+    double size = fabs(each->limit), tolerance = usual_part * (size > 0 ? size : scale);
+    if (scale > 0)
+      tolerance = fmin(tolerance, fmax(most_of_scale * scale, round_off * size));
+    each->bound = each->limit + each->sign * tolerance;
+  }
+}
+
 static void read_range(constraint_list *self, options *job, size_t output) {
   const char *table = options_key(job, "constraints.%s", self->outputs[output]);
   const setting *given = settings_find(job->given, table);
@@ -16,21 +33,24 @@ static void read_range(constraint_list *self, options *job, size_t output) {
                               "the least that this output may be");
   double upper = options_real(job, options_key(job, "%s.upper", table), NAN, -INFINITY, INFINITY,
                               "the most that this output may be");
-  /* No search lands on one number exactly. */
-  double tolerance = options_real(job, options_key(job, "%s.tolerance", table),
-                                  lower != upper ? 0 : 1e-6 * (lower ? fabs(lower) : 1), 0,
-                                  INFINITY, "how far past its limits it may be");
+  double tolerance =
+      options_real(job, options_key(job, "%s.tolerance", table), lower != upper ? 0 : NAN, 0,
+                   INFINITY, "how far past its limits it may be");
   if (lower > upper || lower == INFINITY || upper == -INFINITY)
     options_reject(job, table, "must leave lower below upper");
-  if (isfinite(lower))
-    *APPEND(self->items, self->count) = (constraint){output, -1, lower - tolerance};
-  if (isfinite(upper))
-    *APPEND(self->items, self->count) = (constraint){output, 1, upper + tolerance};
+  for (int sign = -1; sign <= 1; sign += 2) {
+    double limit = sign < 0 ? lower : upper;
+    if (isfinite(limit))
+      *APPEND(self->items, self->count) = (constraint){
+          output, sign, limit + sign * tolerance, limit, lower == upper, !isnan(tolerance)};
+  }
+  constraints_set_scale(self, output, 0);
 }
 
 void constraints_read(constraint_list *self, options *job) {
   *self = (constraint_list){0};
   self->outputs = options_children(job, "constraints", &self->output_count);
+  self->scales = allocate(self->output_count, sizeof *self->scales);
   if (self->output_count > MOST_CONSTRAINED)
     options_reject(job, "constraints", "lists more than the limit of %d outputs", MOST_CONSTRAINED);
   for (size_t output = 0; output < self->output_count && !job->failed; output++)
@@ -50,16 +70,15 @@ void constraints_read(constraint_list *self, options *job) {
 
 void constraints_destroy(constraint_list *self) {
   free(self->items);
+  free(self->scales);
 }
 
 double constraints_violation(const constraint_list *self, const double *outputs) {
   double sum = 0;
   for (size_t i = 0; i < self->count; i++) {
     const constraint *each = &self->items[i];
-    double excess = constraint_excess(each, outputs);
-    sum += excess <= 0     ? 0
-           : isnan(excess) ? INFINITY
-                           : excess / (each->bound ? fabs(each->bound) : 1);
+    double excess = constraint_excess(each, outputs), scale = self->scales[each->output];
+    sum += excess <= 0 ? 0 : isnan(excess) ? INFINITY : excess / (scale > 0 ? scale : 1);
   }
   return sum;
 }

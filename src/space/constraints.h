@@ -4,12 +4,15 @@
 
 #include "base/options.h"
 
-/* One side of an output's range. */
 enum { MOST_CONSTRAINED = 1000 };
 
+/* One side of an output's range. */
 typedef struct {
   size_t output;
-  double sign, bound; /* 1 for an upper bound, -1 for a lower */
+  double sign;  /* 1 for an upper bound, -1 for a lower */
+  double bound; /* the limit, and the tolerance beyond it */
+  double limit;
+  bool is_equality, has_own_tolerance;
 } constraint;
 
 /* Zeroed, there are none. */
@@ -18,18 +21,21 @@ typedef struct {
   size_t output_count;
   constraint *items;
   size_t count;
+  double *scales; /* of the outputs, as the search has measured them; 0 until it has */
 } constraint_list;
 
 /* Bad values are left in the job. */
 void constraints_read(constraint_list *self, options *job);
 void constraints_destroy(constraint_list *self);
+/* It also moves the bounds of an equality whose tolerance the job does not give. */
+void constraints_set_scale(const constraint_list *self, size_t output, double scale);
 
 /* Below, `outputs` has a value for each name. The excess is at most 0 where a constraint is met. */
 static inline double constraint_excess(const constraint *self, const double *outputs) {
   return self->sign * (outputs[self->output] - self->bound);
 }
 
-/* The sum of the excesses above 0, each as a fraction of its bound unless that is 0. It is infinite
+/* The sum of the excesses above 0, each as a fraction of its output's scale. It is infinite
  * if an output is NaN. */
 double constraints_violation(const constraint_list *self, const double *outputs);
 

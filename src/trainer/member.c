@@ -170,7 +170,8 @@ static bool is_quick(void *context) {
   const double allowed_seconds = 0.25; /* of the second that mpirun leaves after TERM */
   double rate = fmax(self->scheduled.seconds_per_cost, round_rate(&self->traffic.scheduled));
   const trial *next = &self->run.measurement.trial;
-  double scores = self->run.has_drawn ? (double)self->job->summary_samples : (double)next->columns;
+  double scores = self->run.has_drawn ? (double)measurement_samples_due(&self->run.measurement)
+                                      : (double)next->columns;
   return rate > 0 && !run_is_in_doubt(&self->run) &&
          rate * scores * (double)trial_cell_cost(next, 0) < allowed_seconds;
 }

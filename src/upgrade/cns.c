@@ -1,7 +1,7 @@
 /* The rules for [cns]. The answer, the distribution, the restarts and every remembered point are
  * kept. A descent, the surrogate and the tasks in flight are not: those parts begin afresh. */
 #include "base/text.h"
-#include "optimise/proposer.h"
+#include "optimise/local/standard_errors.h"
 #include "upgrade/rules.h"
 
 #include <stdlib.h>
@@ -146,6 +146,22 @@ static void add_openings(old_run *old, const array *state, bool doubts_answer, l
     memcpy(old_set(old, "cns/answer/start", part.type, 1, &part.count), values, bytes);
 }
 
+/* The errors stay as they were, unless differences of two widths had disagreed. */
+static void upgrade_errors(old_run *old) {
+  if (old_number(old, "cns/fit/degrees_of_freedom", 0) < 1 ||
+      (old_number(old, "cns/fit/is_rough", 0) && !old_number(old, "cns/fit/is_confirmed", 0)))
+    old_remove(old, "cns/fit");
+  else
+    old_set_number(old, "cns/fit/state", DSML_I64, ERRORS_FOUND);
+}
+
+/* An equality's default tolerance was written into the job, and is now measured. */
+static void loosen_tolerances(old_run *old) {
+  for (const setting *item = old->job.items; item < old->job.items + old->job.count; item++)
+    if (key_within(item->key, "constraints") && strcmp(strrchr(item->key, '.'), ".tolerance") == 0)
+      old_loosen(old, item->key);
+}
+
 void upgrade_cns(old_run *old) {
   const setting_value *searched = old_key(old, "cns.field");
   char *name = text_format("state/%s", searched && searched->text ? searched->text : "");
@@ -169,4 +185,6 @@ void upgrade_cns(old_run *old) {
   add_openings(old, &kept, is_imported, later, width);
   upgrade_family(old);
   upgrade_counters(old);
+  upgrade_errors(old);
+  loosen_tolerances(old);
 }

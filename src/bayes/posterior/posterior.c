@@ -1,6 +1,7 @@
 /* The posterior of an objective's parameters, as an algorithm. A generation is a stage, or as much
  * of one as the budget allows. A point's streams are named by its number, so a stage that is cut
  * in two draws the same points. */
+#include "algorithm/residual_noise.h"
 #include "base/pcg.h"
 #include "base/text.h"
 #include "bayes/posterior/doubts.h"
@@ -37,21 +38,6 @@ typedef struct {
 
 static const char *const columns[] = {"temperature", "effective_samples", "components", "samples"};
 
-static double read_noise(const algorithm_setup *setup) {
-  const char *key = "posterior.noise";
-  const setting_value *given =
-      options_value(setup->job, key, "a residual's deviation, or \"unknown\"");
-  if (!given)
-    return NAN;
-  bool is_number = given->type == VALUE_REAL || given->type == VALUE_INTEGER;
-  if (!setup->system->has_residuals)
-    options_reject(setup->job, key, "needs a model that gives residuals");
-  else if (is_number ? !(given->real > 0 && isfinite(given->real))
-                     : given->type != VALUE_TEXT || strcasecmp(given->text, "unknown") != 0)
-    options_reject(setup->job, key, "must be a number above 0, or \"unknown\"");
-  return is_number ? given->real : 0;
-}
-
 static void destroy(void *state) {
   posterior *self = state;
   sampler_destroy(&self->sampler);
@@ -79,7 +65,7 @@ static void *create(algorithm_setup *setup, error *err) {
   sampler_read(&settings, setup, self->prior.dimension);
   self->sample_count = (size_t)options_integer(setup->job, "posterior.samples", 4000, 1000,
                                                10000000, "samples of equal weight to write");
-  self->noise = read_noise(setup);
+  self->noise = residual_noise_read(setup, "posterior.noise");
   double bytes = sampler_bytes(&settings, self->prior.dimension) +
                  sizeof(double) * ((double)self->sample_count + (double)settings.patience / 4) *
                      (double)(self->prior.field->count + 3);

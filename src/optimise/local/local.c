@@ -60,14 +60,11 @@ void local_create(local_search *self, evaluator *known, const restarts *plans,
       self->descent.model.high[j] = space->axes[i].high;
       self->reals[j++] = i;
     }
-  if (settings->system->has_residuals)
-    standard_errors_create(&self->errors, space, self->reals);
 }
 
 static void destroy(void *state) {
   local_search *self = state;
   descent_destroy(&self->descent);
-  standard_errors_destroy(&self->errors);
   free(self->reals);
   free(self->origin);
 }
@@ -75,8 +72,6 @@ static void destroy(void *state) {
 /* A run that has stored no descents begins one after its next generation. */
 static void bind(void *state, archive *store) {
   local_search *self = state;
-  if (self->errors.space && (!store->loading || archive_find(store, "cns/fit/loss")))
-    standard_errors_bind(&self->errors, store);
   if (store->loading && !archive_find(store, "cns/local/begun")) {
     self->descent.stage = DESCENT_IDLE;
     self->begun = 0;
@@ -264,19 +259,10 @@ static void end_descent(local_search *self) {
   self->sampled = restarts_spent(self->plans);
 }
 
-static bool has_fresh_slopes(const descent *own) {
-  return own->has_slopes && own->stage != DESCENT_STENCIL;
-}
-
 static search_progress observe(void *state, point_rows scored) {
   local_search *self = state;
-  const descent *own = &self->descent;
   for (size_t i = 0; i < scored.count && local_is_descending(self); i++) {
-    bool had_slopes = has_fresh_slopes(own);
     tell_probe(self, scored.table, scored.first + i);
-    if (own->model.is_fit && has_fresh_slopes(own) && !had_slopes)
-      standard_errors_offer(&self->errors, &own->model, (size_t)own->residual_count,
-                            self->known->answer.loss);
     if (!local_is_descending(self))
       end_descent(self);
   }

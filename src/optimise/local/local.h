@@ -6,7 +6,6 @@
 #define OPTIMISE_LOCAL_LOCAL_H
 
 #include "optimise/local/descent.h"
-#include "optimise/local/standard_errors.h"
 #include "optimise/proposer.h"
 #include "optimise/restarts.h"
 
@@ -17,7 +16,6 @@ typedef struct {
   size_t *reals; /* which of the numbers it moves */
   descent descent;
   void *origin; /* of the latest descent, as the field holds it */
-  standard_errors errors;
 
   int64_t begun, converged; /* descents */
   int64_t elsewhere;        /* those that have ended at another loss than the first did */

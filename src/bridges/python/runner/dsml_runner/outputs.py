@@ -7,8 +7,10 @@ import struct
 from array import array
 from typing import Any, Iterable, Iterator, Mapping
 
+import numpy as np
+
 from .channel import ModelError, pack_words
-from .reals import as_array
+from .reals import as_array, is_masked_array
 
 HEADING = struct.Struct("=2Q")
 RESIDUALS = "residuals"
@@ -41,8 +43,17 @@ def spread_arrays(
             yield name, value
 
 
+def _observed(result: Any) -> Any:
+    """Without those that are masked. NumPy also masks a quotient that has overflowed, which is a
+    failure, and must not pass for a missing observation."""
+    if not is_masked_array(result) or result.dtype.kind not in "fiu" or np.all(result.mask):
+        return result
+    values = np.asarray(result)
+    return values if np.isinf(values).any() else values[~np.broadcast_to(result.mask, values.shape)]
+
+
 def as_residuals(result: Any) -> Any:
-    values = as_array(result)
+    values = as_array(_observed(result))
     if values.dtype.kind not in "fiu" or not values.size:
         raise ModelError(
             f"residuals must return an array of real numbers, not {reprlib.repr(result)}"

@@ -13,7 +13,7 @@ from .channel import ModelError
 from .model import Model
 from .noise import RowGenerator, uneven_draws
 from .outputs import RESIDUALS, Outputs, split, spread_arrays
-from .reals import TruthWatch, as_array, as_real
+from .reals import TruthWatch, as_array, as_real, is_masked_array
 from .state import State, check_names, take_result
 
 
@@ -65,6 +65,7 @@ class VectorizedEngine:
                     f"a vectorized residuals must return an array per row, shape "
                     f"({self.rng.batch[0]}, n), not shape {rows.shape}"
                 )
+            rows = result if is_masked_array(result) else rows
             return [self.outputs.add_residuals(lane, rows[lane]) for lane in range(self.live)]
         return self._as_rows(role, result)
 

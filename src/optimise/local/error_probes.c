@@ -1,0 +1,288 @@
+#include "optimise/local/error_probes.h"
+
+#include "numerics/algebra.h"
+
+#include <float.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The constants are our own, tried on NIST's regressions, whole and rounded. These are parts of a
+ * coordinate's scale: the longest step, and what a value near 0 counts as. */
+static const double reach = 0.3, least_size = 0.01;
+/* The first step is this many times the root of a value's precision. */
+static const double first_step = 4;
+/* The widths of the check and of the first arms, in standard errors and at least in round-offs. */
+static const double check_width = 1e-5, arm_width = 1e-3, least_round_offs = 1e5;
+/* A row's error, as a part of it: what the check must show, what arms aim at, what is good enough,
+ * and what will do where curvature allows no wider ones. */
+static const double checked = 5e-4, aim = 1e-3, good = 3e-3, fair = 0.03;
+/* The most that arms grow by in a pass, and where they have seen nothing. */
+static const double growth = 30, blind_growth = 300;
+enum { ARMS = 3, MOST_PASSES = FIRST_PASS_OF_ARMS + 6 };
+
+/* They are uneven, so that a staircase does not pass for a line. */
+static const double both_sides[ARMS] = {1, -0.8137, 0.4371}, one_side[ARMS] = {1, 0.6137, 0.2871};
+
+/* What a pass has shown along one direction. The first three are lengths of residuals. */
+typedef struct {
+  double signal, bend, error;
+  double arm; /* the first, along the row's own coordinate */
+  bool failed[ARMS];
+} reading;
+
+static double precision_of(const jacobian *slopes) {
+  return slopes->settings->space.field->type == DSML_F32 ? FLT_EPSILON : DBL_EPSILON;
+}
+
+/* A coordinate on its bound stays there. */
+static bool is_probed(const jacobian *slopes, size_t j) {
+  return fmin(jacobian_room(slopes, j, 1), jacobian_room(slopes, j, -1)) > 0;
+}
+
+static void add_probe(error_probes *self, const jacobian *slopes, const double *step,
+                      double factor) {
+  point_table *points = &self->points;
+  const search_space *space = &points->settings->space;
+  size_t row = points_append(points, points, 0);
+  for (size_t j = 0; j < slopes->dimension; j++) {
+    const axis *along = jacobian_axis(slopes, j);
+    if (step[j] != 0)
+      space_write(space, along, axis_nearest(along, jacobian_value(slopes, j) + factor * step[j]),
+                  point_values(points, row));
+  }
+  space_encode(space, point_values(points, row), point_coordinates(points, NUMBERS, row),
+               point_coordinates(points, CHOICES, row));
+}
+
+static jacobian jacobian_at_centre(const error_probes *self) {
+  const point_table *points = &self->points;
+  return jacobian_create(points->settings, self->reals, point_values(points, 0),
+                         points_residual_count(points));
+}
+
+void error_probes_begin(error_probes *self) {
+  jacobian slopes = jacobian_at_centre(self);
+  self->pass = PASS_OF_AXES;
+  for (size_t j = 0; j < slopes.dimension; j++) {
+    double *step = jacobian_row(&slopes, j);
+    double up = jacobian_room(&slopes, j, 1), down = jacobian_room(&slopes, j, -1);
+    step[j] = first_step * sqrt(precision_of(&slopes)) *
+              fmax(fabs(jacobian_value(&slopes, j)), least_size * jacobian_scale(&slopes, j));
+    if (is_probed(&slopes, j))
+      add_probe(self, &slopes, step, up < fmin(step[j], down) ? -1 : 1);
+  }
+  jacobian_destroy(&slopes);
+}
+
+static void read_axes(error_probes *self, jacobian *slopes, reading *found) {
+  double extent = jacobian_length(slopes, slopes->centre);
+  for (size_t k = 0, probe = 1; k < slopes->dimension; k++) {
+    double *row = jacobian_row(slopes, k);
+    if (!is_probed(slopes, k))
+      continue;
+    found[k].failed[0] = !jacobian_read(slopes, &self->points, probe++, row);
+    found[k].signal = jacobian_length(slopes, row);
+    found[k].arm = row[k];
+    extent += row[k] != 0 ? found[k].signal * fabs(jacobian_value(slopes, k) / row[k]) : 0;
+  }
+  self->round_off = DBL_EPSILON * extent;
+}
+
+/* Newton's divided differences over the arms, whose lengths are read from the row's own coordinate.
+ * `misses` gains the squares of the outputs' errors. */
+static reading read_arms(const error_probes *self, jacobian *slopes, size_t k, size_t probe,
+                         double *misses) {
+  size_t width = slopes->width;
+  double *arms = allocate(ARMS * width, sizeof *arms), at[ARMS];
+  reading found = {0};
+  bool is_whole = true;
+  for (size_t i = 0; i < ARMS; i++) {
+    found.failed[i] = !jacobian_read(slopes, &self->points, probe + i, arms + i * width);
+    at[i] = arms[i * width + k] / arms[k];
+    is_whole &= !found.failed[i] && fabs(at[i]) > 0 && (!i || at[i] != at[i - 1]);
+  }
+  found.arm = arms[k];
+  double *row = jacobian_row(slopes, k), *bend = arms + width, *doubt = bend + width;
+  memcpy(row, arms, slopes->dimension * sizeof *row);
+  if (is_whole && at[2] != 1) {
+    for (size_t i = 0; i < width; i++) {
+      double third = (doubt[i] / at[2] - arms[i]) / (at[2] - 1);
+      bend[i] = (bend[i] / at[1] - arms[i]) / (at[1] - 1);
+      doubt[i] = at[1] * (third - bend[i]) / (at[2] - at[1]);
+      row[i] = arms[i] - bend[i];
+    }
+    for (size_t i = slopes->dimension; i < slopes->first_residual; i++)
+      misses[i] += doubt[i] * doubt[i];
+    found.signal = jacobian_length(slopes, row);
+    found.bend = jacobian_length(slopes, bend);
+    found.error = jacobian_length(slopes, doubt);
+  }
+  free(arms);
+  return found;
+}
+
+/* The largest multiple of a step that stays within reach, and with a sign within the bounds. */
+static double room_along(const jacobian *slopes, const double *step, double sign) {
+  double most = INFINITY;
+  for (size_t j = 0; j < slopes->dimension; j++)
+    if (step[j] != 0)
+      most = fmin(most, fmin(jacobian_room(slopes, j, copysign(1, sign * step[j])),
+                             reach * jacobian_scale(slopes, j)) /
+                            fabs(step[j]));
+  return most;
+}
+
+static double width_of(const error_probes *self, const jacobian *slopes, double in_errors) {
+  double noise = slopes->settings->noise, count = (double)(slopes->width - slopes->first_residual);
+  double deviation = noise > 0 ? noise : jacobian_length(slopes, slopes->centre) / sqrt(count);
+  return fmax(in_errors * deviation, least_round_offs * self->round_off);
+}
+
+/* The check's step, and what the rows say that it does. */
+static double *predict_check(const error_probes *self, const jacobian *slopes) {
+  double *sum = allocate(slopes->width, sizeof *sum);
+  for (size_t k = 0; k < slopes->dimension; k++)
+    if (is_probed(slopes, k))
+      add_multiple(sum, width_of(self, slopes, check_width), jacobian_row(slopes, k),
+                   slopes->width);
+  return sum;
+}
+
+static bool check_agrees(const error_probes *self, const jacobian *slopes,
+                         const double *predicted) {
+  double *miss = allocate(slopes->width, sizeof *miss);
+  bool has_score = jacobian_read(slopes, &self->points, self->points.count - 1, miss);
+  for (size_t i = 0; i < slopes->width; i++)
+    miss[i] = fabs(miss[i] - predicted[i]) / width_of(self, slopes, check_width);
+  double doubt = fmax(jacobian_length(slopes, miss), jacobian_output_error(slopes, miss));
+  free(miss);
+  return has_score && doubt < checked;
+}
+
+/* How many times wider a direction's next arms should be. */
+static double widening(const error_probes *self, const jacobian *slopes, size_t k, reading found) {
+  const double plainly = 10, shrinkage = 0.5;
+  double size = slopes->sizes[k], doubt = fmax(found.error, self->round_off);
+  bool is_lost = jacobian_is_lost(slopes, k);
+  if (self->pass >= FIRST_PASS_OF_ARMS && found.failed[0] + found.failed[1] + found.failed[2])
+    return found.failed[0] != found.failed[1] ? 1 : 1 / growth;
+  /* A valley that is curved and level. */
+  if (is_lost && found.bend > plainly * doubt)
+    return 1;
+  if (is_lost && doubt < plainly * self->round_off + DBL_MIN)
+    return blind_growth;
+  /* Rounding may be why the check has failed, unless the steps were wider than a standard error. */
+  if (self->pass < FIRST_PASS_OF_ARMS)
+    return fmax(width_of(self, slopes, arm_width) / size,
+                found.signal < width_of(self, slopes, 3) ? growth : 0);
+  double wanted = fmin(doubt / size / aim, growth);
+  if (doubt < good * size || found.bend < doubt)
+    return fmax(wanted, 1);
+  /* The cubic term is about bend^2 / size, and is as large as the present error at this factor. */
+  double balanced = cbrt(doubt * size / found.bend / found.bend);
+  return balanced > 1 / shrinkage ? fmin(wanted, balanced) : doubt < fair * size ? 1 : shrinkage;
+}
+
+/* Adds a direction's arms. Returns whether they differ from the last. */
+static bool place_arms(error_probes *self, const jacobian *slopes, size_t k, reading last,
+                       double factor) {
+  const double alike = 1.3, lopsided = 3;
+  double *step = allocate(slopes->dimension, sizeof *step);
+  add_multiple(step, slopes->sizes[k], jacobian_row(slopes, k), slopes->dimension);
+  if (step[k] == 0) /* too short to change its last digit */
+    step[k] = sqrt(precision_of(slopes)) * jacobian_scale(slopes, k);
+  double ahead = last.failed[0] && !last.failed[1] ? 0 : fmin(factor, room_along(slopes, step, 1));
+  double behind =
+      last.failed[1] && !last.failed[0] ? 0 : fmin(factor, room_along(slopes, step, -1));
+  bool is_central = lopsided * fmin(ahead, behind) > fmax(ahead, behind);
+  double length = is_central ? fmin(ahead, behind) : ahead > behind ? ahead : -behind;
+  for (size_t i = 0; i < ARMS; i++)
+    add_probe(self, slopes, step, length * (is_central ? both_sides : one_side)[i]);
+  double change = fabs(length * step[k] / last.arm);
+  free(step);
+  return last.failed[0] || last.failed[1] || !(change < alike && change > 1 / alike);
+}
+
+/* Returns the error of the outputs' slopes, as a part of them. */
+static double read_pass(error_probes *self, jacobian *slopes, reading *found) {
+  double *misses = allocate(slopes->width, sizeof *misses);
+  bool has_arms = self->pass >= FIRST_PASS_OF_ARMS;
+  if (!has_arms)
+    read_axes(self, slopes, found);
+  for (size_t k = 0, probe = 1; has_arms && k < slopes->dimension; k++)
+    if (is_probed(slopes, k)) {
+      found[k] = read_arms(self, slopes, k, probe, misses);
+      probe += ARMS;
+    }
+  for (size_t i = 0; i < slopes->first_residual; i++)
+    misses[i] = sqrt(misses[i]);
+  double output_error = jacobian_output_error(slopes, misses);
+  for (size_t k = 0; k < slopes->dimension; k++) {
+    slopes->errors[k] = fmax(found[k].error, self->round_off);
+    if (!is_probed(slopes, k))
+      jacobian_row(slopes, k)[k] = jacobian_scale(slopes, k);
+  }
+  jacobian_whiten(slopes);
+  free(misses);
+  return output_error;
+}
+
+/* Returns whether the axes have passed their check. Before that, it adds the check if it may. */
+static bool see_to_check(error_probes *self, const jacobian *slopes) {
+  bool is_possible = true;
+  for (size_t k = 0; k < slopes->dimension; k++)
+    is_possible &= !is_probed(slopes, k) || !jacobian_is_lost(slopes, k);
+  double *predicted = predict_check(self, slopes);
+  bool agrees = self->pass == PASS_OF_CHECK && check_agrees(self, slopes, predicted);
+  if (self->pass == PASS_OF_AXES && is_possible && room_along(slopes, predicted, 1) >= 1)
+    add_probe(self, slopes, predicted, 1);
+  free(predicted);
+  return agrees;
+}
+
+static pass_verdict judge_pass(error_probes *self, jacobian *slopes, reading *found,
+                               fit_covariance *result) {
+  size_t count = self->points.count;
+  double output_error = read_pass(self, slopes, found);
+  bool has_arms = self->pass >= FIRST_PASS_OF_ARMS;
+  bool is_checked = !has_arms && see_to_check(self, slopes);
+  if (self->points.count > count) {
+    self->pass = PASS_OF_CHECK;
+    return (pass_verdict){.goes_on = true};
+  }
+  pass_verdict verdict = {is_checked || (has_arms && output_error < WORST_ROW_ERROR)};
+  /* A row is lost for good if no other arms would show it, and it would not matter if they did. */
+  bool lost_for_good = true;
+  double for_outputs = output_error > good ? fmin(output_error / aim, growth) : 0;
+  self->points.count = 1;
+  for (size_t k = 0; !is_checked && k < slopes->dimension; k++) {
+    if (!is_probed(slopes, k))
+      continue;
+    double factor = widening(self, slopes, k, found[k]);
+    bool is_new = place_arms(self, slopes, k, found[k],
+                             factor < 1 && has_arms ? factor : fmax(factor, for_outputs));
+    verdict.goes_on |= is_new || !has_arms;
+    verdict.is_sound &= !found[k].failed[0] && !found[k].failed[1] && !found[k].failed[2];
+    verdict.span = fmax(verdict.span, found[k].signal);
+    if (jacobian_is_lost(slopes, k))
+      lost_for_good &= !is_new && found[k].error <= width_of(self, slopes, 1);
+  }
+  jacobian_conclude(slopes, result);
+  result->error = fmax(result->error, output_error);
+  verdict.is_sound &= !result->undetermined || lost_for_good;
+  self->pass = has_arms ? self->pass + 1 : FIRST_PASS_OF_ARMS;
+  verdict.goes_on &= self->pass < MOST_PASSES && !(verdict.is_sound && result->error < good);
+  return verdict;
+}
+
+pass_verdict error_probes_conclude(error_probes *self, fit_covariance *result) {
+  jacobian slopes = jacobian_at_centre(self);
+  reading *found = allocate(slopes.dimension, sizeof *found);
+  pass_verdict verdict = {0};
+  if (jacobian_read(&slopes, &self->points, 0, slopes.centre))
+    verdict = judge_pass(self, &slopes, found, result);
+  self->points.count = verdict.goes_on ? self->points.count : 1;
+  free(found);
+  jacobian_destroy(&slopes);
+  return verdict;
+}
