@@ -296,3 +296,10 @@ def test_a_bad_form_is_refused_with_its_line(new_run, table, cause):
 def test_a_posterior_refuses_them(tables):
     with pytest.raises(dsml.JobError, match=r"needs \[cns\]"):
         dsml.Search.from_job({"system": {}, "posterior": {}, "stop": {"cost": 9}} | tables)
+
+
+@pytest.mark.parametrize("table", ["[dsml]", '[inference]\ndata = "none.csv"'])
+def test_other_algorithms_refuse_them(new_run, table):
+    named = '[parameters]\nz = { kind = "periodic", lower = 0, upper = 1 }'
+    run = new_run(f'[system]\nname = "ou"\n{named}\n{table}\n[stop]\ncost = 9')
+    assert ":4: parameters.z.kind is periodic, which needs [cns]" in run.train(status=2).stderr

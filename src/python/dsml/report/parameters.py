@@ -36,11 +36,9 @@ def _place(axes: Axes, run: Run, name: str, values: Array, side: str) -> Array:
 
 def _is_present(values: Array) -> Array:
     """An inactive parameter is NaN, or None among choices."""
-    return (
-        ~np.isnan(values)
-        if values.dtype.kind == "f"
-        else np.not_equal(values.astype(object), np.array(None))
-    )
+    if values.dtype.kind == "f":
+        return np.asarray(~np.isnan(values))
+    return np.array([each is not None for each in values.tolist()], bool)
 
 
 def _score_axis(axes: Axes, scores: Array, is_loss: bool) -> None:
