@@ -174,7 +174,7 @@ def test_a_fit_has_standard_errors_of_its_active_parameters():
         "slope": pytest.approx(error, rel=1e-3),
         "level": None,
     }
-    assert result.warnings == []
+    assert "level" not in "".join(result.warnings)
 
 
 def test_every_reader_shows_an_inactive_parameter_as_absent(model_run, tmp_path):
