@@ -18,7 +18,7 @@ static const double check_width = 1e-5, arm_width = 1e-3, least_round_offs = 1e5
 static const double checked = 5e-4, aim = 1e-3, good = 3e-3, fair = 0.03;
 /* The most that arms grow by in a pass, and where they have seen nothing. */
 static const double growth = 30, blind_growth = 300;
-enum { ARMS = 3, MOST_PASSES = FIRST_PASS_OF_ARMS + 6 };
+enum { ARMS = 3, MOST_PASSES = FIRST_PASS_OF_ARMS + 8 };
 
 /* They are uneven, so that a staircase does not pass for a line. */
 static const double both_sides[ARMS] = {1, -0.8137, 0.4371}, one_side[ARMS] = {1, 0.6137, 0.2871};
@@ -32,11 +32,6 @@ typedef struct {
 
 static double precision_of(const jacobian *slopes) {
   return slopes->settings->space.field->type == DSML_F32 ? FLT_EPSILON : DBL_EPSILON;
-}
-
-/* A coordinate on its bound stays there. */
-static bool is_probed(const jacobian *slopes, size_t j) {
-  return fmin(jacobian_room(slopes, j, 1), jacobian_room(slopes, j, -1)) > 0;
 }
 
 static void add_probe(error_probes *self, const jacobian *slopes, const double *step,
@@ -68,7 +63,7 @@ void error_probes_begin(error_probes *self) {
     double up = jacobian_room(&slopes, j, 1), down = jacobian_room(&slopes, j, -1);
     step[j] = first_step * sqrt(precision_of(&slopes)) *
               fmax(fabs(jacobian_value(&slopes, j)), least_size * jacobian_scale(&slopes, j));
-    if (is_probed(&slopes, j))
+    if (jacobian_is_free(&slopes, j))
       add_probe(self, &slopes, step, up < fmin(step[j], down) ? -1 : 1);
   }
   jacobian_destroy(&slopes);
@@ -78,7 +73,7 @@ static void read_axes(error_probes *self, jacobian *slopes, reading *found) {
   double extent = jacobian_length(slopes, slopes->centre);
   for (size_t k = 0, probe = 1; k < slopes->dimension; k++) {
     double *row = jacobian_row(slopes, k);
-    if (!is_probed(slopes, k))
+    if (!jacobian_is_free(slopes, k))
       continue;
     found[k].failed[0] = !jacobian_read(slopes, &self->points, probe++, row);
     found[k].signal = jacobian_length(slopes, row);
@@ -142,7 +137,7 @@ static double width_of(const error_probes *self, const jacobian *slopes, double 
 static double *predict_check(const error_probes *self, const jacobian *slopes) {
   double *sum = allocate(slopes->width, sizeof *sum);
   for (size_t k = 0; k < slopes->dimension; k++)
-    if (is_probed(slopes, k))
+    if (jacobian_is_free(slopes, k))
       add_multiple(sum, width_of(self, slopes, check_width), jacobian_row(slopes, k),
                    slopes->width);
   return sum;
@@ -159,28 +154,48 @@ static bool check_agrees(const error_probes *self, const jacobian *slopes,
   return has_score && doubt < checked;
 }
 
+static bool is_smooth(const error_probes *self, reading found) {
+  const double most_round_offs = 1e3;
+  return found.error <= most_round_offs * self->round_off;
+}
+
+/* The least error of the other rows, which is what rounding alone does to this one. */
+static double grain_beside(const error_probes *self, const jacobian *slopes, const reading *found,
+                           size_t row) {
+  double least = INFINITY;
+  for (size_t k = 0; k < slopes->dimension; k++)
+    if (k != row && found[k].signal > 0)
+      least = fmin(least, found[k].error);
+  return least < INFINITY ? fmax(least, self->round_off) : self->round_off;
+}
+
 /* How many times wider a direction's next arms should be. */
-static double widening(const error_probes *self, const jacobian *slopes, size_t k, reading found) {
-  const double plainly = 10, shrinkage = 0.5;
+static double widening(const error_probes *self, const jacobian *slopes, const reading *all,
+                       size_t k) {
+  const double plainly = 3, shrinkage = 0.5;
+  reading found = all[k];
   double size = slopes->sizes[k], doubt = fmax(found.error, self->round_off);
-  bool is_lost = jacobian_is_lost(slopes, k);
-  if (self->pass >= FIRST_PASS_OF_ARMS && found.failed[0] + found.failed[1] + found.failed[2])
+  bool is_lost = !(doubt < WORST_ROW_ERROR * size), is_curved = found.bend > plainly * doubt;
+  if (self->pass >= FIRST_PASS_OF_ARMS && (found.failed[0] || found.failed[1] || found.failed[2]))
     return found.failed[0] != found.failed[1] ? 1 : 1 / growth;
-  /* A valley that is curved and level. */
-  if (is_lost && found.bend > plainly * doubt)
-    return 1;
-  if (is_lost && doubt < plainly * self->round_off + DBL_MIN)
-    return blind_growth;
+  /* A level valley, if it is curved, is known to be one long before the arms are at full reach. */
+  if (is_lost && is_smooth(self, found))
+    return is_curved ? 1 : blind_growth;
   /* Rounding may be why the check has failed, unless the steps were wider than a standard error. */
   if (self->pass < FIRST_PASS_OF_ARMS)
     return fmax(width_of(self, slopes, arm_width) / size,
-                found.signal < width_of(self, slopes, 3) ? growth : 0);
+                found.signal < width_of(self, slopes, plainly) ? growth : 0);
   double wanted = fmin(doubt / size / aim, growth);
-  if (doubt < good * size || found.bend < doubt)
+  if (doubt < good * size || !is_curved)
     return fmax(wanted, 1);
-  /* The cubic term is about bend^2 / size, and is as large as the present error at this factor. */
+  /* The cubic term is at most about bend^2 / size, which this factor makes as large as the error.
+   */
   double balanced = cbrt(doubt * size / found.bend / found.bend);
-  return balanced > 1 / shrinkage ? fmin(wanted, balanced) : doubt < fair * size ? 1 : shrinkage;
+  if (balanced > 1 / shrinkage || doubt < plainly * grain_beside(self, slopes, all, k))
+    return fmin(wanted, fmax(balanced, 1 / shrinkage));
+  return doubt < fair * size ? 1
+         : is_lost           ? fmax(balanced * shrinkage * shrinkage, 1 / growth)
+                             : shrinkage;
 }
 
 /* Adds a direction's arms. Returns whether they differ from the last. */
@@ -200,7 +215,8 @@ static bool place_arms(error_probes *self, const jacobian *slopes, size_t k, rea
     add_probe(self, slopes, step, length * (is_central ? both_sides : one_side)[i]);
   double change = fabs(length * step[k] / last.arm);
   free(step);
-  return last.failed[0] || last.failed[1] || !(change < alike && change > 1 / alike);
+  bool has_turned = last.signal > lopsided * slopes->sizes[k];
+  return has_turned || last.failed[0] || last.failed[1] || !(change < alike && change > 1 / alike);
 }
 
 /* Returns the error of the outputs' slopes, as a part of them. */
@@ -210,7 +226,7 @@ static double read_pass(error_probes *self, jacobian *slopes, reading *found) {
   if (!has_arms)
     read_axes(self, slopes, found);
   for (size_t k = 0, probe = 1; has_arms && k < slopes->dimension; k++)
-    if (is_probed(slopes, k)) {
+    if (jacobian_is_free(slopes, k)) {
       found[k] = read_arms(self, slopes, k, probe, misses);
       probe += ARMS;
     }
@@ -219,7 +235,7 @@ static double read_pass(error_probes *self, jacobian *slopes, reading *found) {
   double output_error = jacobian_output_error(slopes, misses);
   for (size_t k = 0; k < slopes->dimension; k++) {
     slopes->errors[k] = fmax(found[k].error, self->round_off);
-    if (!is_probed(slopes, k))
+    if (!jacobian_is_free(slopes, k))
       jacobian_row(slopes, k)[k] = jacobian_scale(slopes, k);
   }
   jacobian_whiten(slopes);
@@ -231,7 +247,7 @@ static double read_pass(error_probes *self, jacobian *slopes, reading *found) {
 static bool see_to_check(error_probes *self, const jacobian *slopes) {
   bool is_possible = true;
   for (size_t k = 0; k < slopes->dimension; k++)
-    is_possible &= !is_probed(slopes, k) || !jacobian_is_lost(slopes, k);
+    is_possible &= !jacobian_is_free(slopes, k) || !jacobian_is_lost(slopes, k);
   double *predicted = predict_check(self, slopes);
   bool agrees = self->pass == PASS_OF_CHECK && check_agrees(self, slopes, predicted);
   if (self->pass == PASS_OF_AXES && is_possible && room_along(slopes, predicted, 1) >= 1)
@@ -256,20 +272,21 @@ static pass_verdict judge_pass(error_probes *self, jacobian *slopes, reading *fo
   double for_outputs = output_error > good ? fmin(output_error / aim, growth) : 0;
   self->points.count = 1;
   for (size_t k = 0; !is_checked && k < slopes->dimension; k++) {
-    if (!is_probed(slopes, k))
+    if (!jacobian_is_free(slopes, k))
       continue;
-    double factor = widening(self, slopes, k, found[k]);
+    double factor = widening(self, slopes, found, k);
     bool is_new = place_arms(self, slopes, k, found[k],
                              factor < 1 && has_arms ? factor : fmax(factor, for_outputs));
     verdict.goes_on |= is_new || !has_arms;
     verdict.is_sound &= !found[k].failed[0] && !found[k].failed[1] && !found[k].failed[2];
     verdict.span = fmax(verdict.span, found[k].signal);
     if (jacobian_is_lost(slopes, k))
-      lost_for_good &= !is_new && found[k].error <= width_of(self, slopes, 1);
+      lost_for_good &= !is_new && slopes->sizes[k] <= width_of(self, slopes, 1) &&
+                       (factor > 1 || is_smooth(self, found[k]));
   }
   jacobian_conclude(slopes, result);
   result->error = fmax(result->error, output_error);
-  verdict.is_sound &= !result->undetermined || lost_for_good;
+  verdict.is_sound &= !result->lost || (result->undetermined && lost_for_good);
   self->pass = has_arms ? self->pass + 1 : FIRST_PASS_OF_ARMS;
   verdict.goes_on &= self->pass < MOST_PASSES && !(verdict.is_sound && result->error < good);
   return verdict;

@@ -41,15 +41,24 @@ double jacobian_value(const jacobian *self, size_t coordinate) {
 }
 
 double jacobian_scale(const jacobian *self, size_t coordinate) {
-  double size = fabs(jacobian_value(self, coordinate));
-  return jacobian_axis(self, coordinate)->is_log
+  const axis *along = jacobian_axis(self, coordinate);
+  double size = along->period ? along->period : fabs(jacobian_value(self, coordinate));
+  return along->is_log || along->period
              ? size
              : fmax(size, self->settings->space.first_spread[self->reals[coordinate]]);
 }
 
 double jacobian_room(const jacobian *self, size_t coordinate, double sign) {
   const axis *along = jacobian_axis(self, coordinate);
+  if (along->period)
+    return INFINITY;
   return sign * ((sign > 0 ? along->upper : along->lower) - jacobian_value(self, coordinate));
+}
+
+bool jacobian_is_free(const jacobian *self, size_t coordinate) {
+  return fmin(jacobian_room(self, coordinate, 1), jacobian_room(self, coordinate, -1)) > 0 &&
+         space_is_active(&self->settings->space, jacobian_axis(self, coordinate)->position,
+                         self->values);
 }
 
 static double overlap(const jacobian *self, const double *a, const double *b) {
@@ -67,7 +76,8 @@ bool jacobian_read(const jacobian *self, const point_table *points, size_t point
   if (point >= points->count) /* in a damaged checkpoint */
     return false;
   for (size_t j = 0; j < n; j++)
-    row[j] = value_in(self, point_values(points, point), j) - jacobian_value(self, j);
+    row[j] = axis_distance(jacobian_axis(self, j), jacobian_value(self, j),
+                           value_in(self, point_values(points, point), j));
   const double *residuals = point_residuals(points, point);
   if (!residuals || !isfinite(points->losses[point]))
     return false;
@@ -227,7 +237,7 @@ static double hold_limits(jacobian *self, int64_t *is_held) {
   size_t n = self->dimension;
   memset(is_held, 0, self->first_residual * sizeof *is_held);
   for (size_t j = 0; j < n; j++)
-    is_held[j] = !(fmin(jacobian_room(self, j, 1), jacobian_room(self, j, -1)) > 0);
+    is_held[j] = !jacobian_is_free(self, j);
   for (size_t i = 0; i < limits->count; i++)
     is_held[n + limits->items[i].output] = limits->items[i].is_equality;
   hold_all(self, is_held);
@@ -256,10 +266,13 @@ void jacobian_conclude(jacobian *self, fit_covariance *result) {
   double observations = count_observations(self), rank = 0, noise = self->settings->noise;
   double distance = hold_limits(self, result->is_held);
   result->error = 0;
+  result->lost = 0;
   for (size_t k = 0; k < n; k++)
     if (!jacobian_is_lost(self, k)) {
       result->error = fmax(result->error, self->errors[k]);
       rank++;
+    } else {
+      result->lost += dot(jacobian_row(self, k), jacobian_row(self, k), n) > 0;
     }
   result->freedom = observations - rank;
   result->deviation = noise > 0 ? noise

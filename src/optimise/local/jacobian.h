@@ -31,7 +31,7 @@ typedef struct {
   double deviation;   /* of a residual; NAN if there is no freedom to measure it with */
   double error;       /* the worst row's, as a part of it */
   double distance;    /* to the minimum, in standard errors per direction; 0 if no digit moves */
-  size_t undetermined;
+  size_t lost, undetermined; /* rows that no limit has taken, and the parameters that they move */
 } fit_covariance;
 
 /* All of it is 0. It borrows `reals`. */
@@ -56,6 +56,8 @@ double jacobian_value(const jacobian *self, size_t coordinate);
 double jacobian_scale(const jacobian *self, size_t coordinate);
 /* How far a coordinate is from its upper bound, or with a sign of -1 from its lower one. */
 double jacobian_room(const jacobian *self, size_t coordinate, double sign);
+/* One that is on a bound, or does not matter under the point's choices, is held. */
+bool jacobian_is_free(const jacobian *self, size_t coordinate);
 /* The length of a row's residuals. */
 double jacobian_length(const jacobian *self, const double *row);
 /* Makes a row of a point, less the centre. False if the point has failed, when it has only a step.

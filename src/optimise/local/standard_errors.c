@@ -36,6 +36,10 @@ static size_t position_of(const standard_errors *self, size_t real) {
   return space_of(self)->axes[self->reals[real]].position;
 }
 
+static bool is_active(const standard_errors *self, size_t position) {
+  return space_is_active(space_of(self), position, answer_values(&self->known->answer));
+}
+
 static double answer_along(const standard_errors *self, size_t real) {
   return type_read(space_of(self)->field->type, answer_values(&self->known->answer),
                    position_of(self, real));
@@ -115,7 +119,8 @@ static bool is_near(const standard_errors *self, double errors) {
   if (self->state != ERRORS_FOUND)
     return fabs(best->loss - self->loss) <= same_loss * self->loss;
   for (size_t j = 0, n = space_reals(space_of(self)); j < n; j++)
-    if (fabs(answer_along(self, j) - self->point[j]) >
+    if (fabs(axis_distance(&space_of(self)->axes[self->reals[j]], self->point[j],
+                           answer_along(self, j))) >
         fmax(fmax(errors, self->span) * sqrt(self->measured.covariance[j * n + j]),
              same_value * fabs(self->point[j])))
       return false;
@@ -226,7 +231,8 @@ const double *standard_errors_of_answer(standard_errors *self) {
   for (size_t i = 0; i < space_of(self)->field->count; i++)
     self->errors[i] = NAN;
   for (size_t j = 0, n = space_reals(space_of(self)); j < n; j++)
-    self->errors[position_of(self, j)] = sqrt(found->covariance[j * n + j]);
+    if (is_active(self, position_of(self, j)))
+      self->errors[position_of(self, j)] = sqrt(found->covariance[j * n + j]);
   return self->errors;
 }
 
@@ -259,7 +265,8 @@ void standard_errors_doubts(standard_errors *self, char **text) {
   size_t n = space_reals(space), numbers = space->counts[NUMBERS];
   char *open = NULL, *bounded = NULL, *limited = NULL, *discrete = NULL;
   for (size_t j = 0; j < n; j++)
-    if (isinf(found->covariance[j * n + j]) || found->is_held[j])
+    if ((isinf(found->covariance[j * n + j]) || found->is_held[j]) &&
+        is_active(self, position_of(self, j)))
       name_parameter(self, position_of(self, j), found->is_held[j] ? &bounded : &open);
   for (size_t i = 0; i < limits->count; i++) {
     size_t output = limits->items[i].output;
@@ -268,10 +275,8 @@ void standard_errors_doubts(standard_errors *self, char **text) {
       text_append(&limited, "%s%s", limited ? ", " : "", limits->outputs[output]);
   }
   for (size_t i = 0; i < space->dimension; i++)
-    if (i >= numbers || space->axes[i].steps.step)
-      name_parameter(self,
-                     i < numbers ? space->axes[i].position : space->choice_positions[i - numbers],
-                     &discrete);
+    if ((i >= numbers || space->axes[i].steps.step) && is_active(self, space_position(space, i)))
+      name_parameter(self, space_position(space, i), &discrete);
   say(text, "the data does not determine", open,
       ": other values fit as well; hold one of them still, or add data");
   say(text, "the answer lies on a bound of", bounded, ", and the standard errors hold it there");
