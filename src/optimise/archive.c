@@ -10,7 +10,7 @@ enum { SAVED = WITH_LOSSES | WITH_OUTPUTS | WITH_SOURCES | WITH_SEARCHES | WITH_
 
 enum {
   IN_FULL = WITH_NUMBERS | WITH_CHOICES | WITH_VALUES | WITH_LOSSES | WITH_OUTPUTS |
-            WITH_RESIDUALS | WITH_SOURCES
+            WITH_RESIDUALS | WITH_SOURCES | WITH_GENERATIONS
 };
 /* Of the recent evaluations. Their outputs and residuals have 16 MB, if a local model can do with
  * it. */

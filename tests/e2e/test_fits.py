@@ -105,3 +105,10 @@ def test_nists_certified_values(new_run, name):
     run.train()
     assert run.summary["loss"] == pytest.approx(problem.least, rel=1e-6, abs=1e-22)
     assert run.summary["standard_errors"] == pytest.approx(problem.errors, rel=5e-3)
+
+
+def test_a_vectorised_model_may_mask_an_observation(model_run):
+    seen = f"np.ma.masked_invalid({SEEN} + [np.nan])"
+    run = model_run(VECTORISED.replace(str(SEEN), seen).replace("(5)", "(6)"), NAMED + ONCE)
+    run.train()
+    assert_is_the_least_squares_line(run)

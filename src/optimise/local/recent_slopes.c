@@ -15,7 +15,7 @@ enum { MOST_POINTS = 1024, SPARE_POINTS = 3 };
 /* It takes one point at a time. The rows are a triangle, and the centre is 0. */
 typedef struct {
   jacobian fit;
-  double *overall; /* the sum of the points */
+  double *overall;       /* the sum of the points */
   double *misses, *room; /* the former sums the squares of what is left of each column */
   double count, spare;   /* the latter: the points that the plane had a prediction for */
   bool is_noisy, by_generation;
