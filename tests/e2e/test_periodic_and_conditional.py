@@ -168,7 +168,8 @@ def test_a_fit_has_standard_errors_of_its_active_parameters():
         stop={"cost": 600},
     )
     assert result.parameters["slope"] == pytest.approx(times @ data / (times @ times))
-    error = math.sqrt(result.fun / 19 / (times @ times))
+    # The residual at time 0 is 0 for any slope, and so is no observation.
+    error = math.sqrt(result.fun / 18 / (times @ times))
     assert result.summary["standard_errors"] == {
         "form": None,
         "slope": pytest.approx(error, rel=1e-3),
