@@ -19,6 +19,7 @@ void dgelsy_(const int *m, const int *n, const int *nrhs, double *a, const int *
 void dgesv_(const int *n, const int *nrhs, double *a, const int *lda, int *pivots, double *b,
             const int *ldb, int *info);
 void dpotrf_(const char *triangle, const int *n, double *a, const int *lda, int *info, size_t);
+void dpotri_(const char *triangle, const int *n, double *a, const int *lda, int *info, size_t);
 void dsyev_(const char *wanted, const char *triangle, const int *n, double *a, const int *lda,
             double *values, double *work, const int *lwork, int *info, size_t, size_t);
 void dposv_(const char *triangle, const int *n, const int *nrhs, double *a, const int *lda,
