@@ -20,6 +20,9 @@ void dgesv_(const int *n, const int *nrhs, double *a, const int *lda, int *pivot
             const int *ldb, int *info);
 void dpotrf_(const char *triangle, const int *n, double *a, const int *lda, int *info, size_t);
 void dpotri_(const char *triangle, const int *n, double *a, const int *lda, int *info, size_t);
+void dtrsm_(const char *side, const char *triangle, const char *form, const char *diagonal,
+            const int *m, const int *n, const double *alpha, const double *a, const int *lda,
+            double *b, const int *ldb, size_t, size_t, size_t, size_t);
 void dsyev_(const char *wanted, const char *triangle, const int *n, double *a, const int *lda,
             double *values, double *work, const int *lwork, int *info, size_t, size_t);
 void dposv_(const char *triangle, const int *n, const int *nrhs, double *a, const int *lda,

@@ -28,7 +28,7 @@ void gp_create(gaussian_process *self, const gp_domain *domain, size_t capacity)
   self->columns = allocate_aligned(capacity * domain->dimension, sizeof(double));
   self->factor = allocate_aligned(capacity * capacity, sizeof(double));
   self->whitened = allocate_aligned(capacity, sizeof(double));
-  self->work = allocate_aligned(capacity * (GP_LANES + 1), sizeof(double));
+  self->work = allocate_aligned(capacity * GP_LANES, sizeof(double));
 }
 
 void gp_destroy(gaussian_process *self) {
@@ -48,22 +48,26 @@ static inline double decay(double s) {
   return y * y * y * y;
 }
 
+/* Inlined, GCC merges this loop with its caller's, and vectorises neither. */
+DSML_SIMD __attribute__((noinline)) static void add_gaps(double *restrict sums, double own,
+                                                         const double *others, size_t count,
+                                                         double is_circle, double weight) {
+#pragma omp simd
+  for (size_t i = 0; i < count; i++) {
+    double gap = gp_gap(own, others[i], is_circle);
+    sums[i] += weight * gap * gap;
+  }
+}
+
 /* The correlations of a point with the first `count` (4.17). Or else their slopes: the derivative
  * by the log of a length is the slope times (gap / length)^2. */
 DSML_SIMD static void correlate(const gaussian_process *self, const double *point, size_t count,
                                 bool wants_slopes, double *restrict row) {
   count = round_up(count, VECTOR); /* since a ragged end would take longer than the rest */
   memset(row, 0, count * sizeof *row);
-  for (size_t j = 0; j < self->domain->dimension; j++) {
-    const double *column = self->columns + j * self->capacity;
-    double weight = 5 / (self->lengths[j] * self->lengths[j]), own = point[j];
-    double is_circle = self->domain->is_circle[j];
-#pragma omp simd
-    for (size_t i = 0; i < count; i++) {
-      double gap = gp_gap(own, column[i], is_circle);
-      row[i] += weight * gap * gap;
-    }
-  }
+  for (size_t j = 0; j < self->domain->dimension; j++)
+    add_gaps(row, point[j], self->columns + j * self->capacity, count, self->domain->is_circle[j],
+             5 / (self->lengths[j] * self->lengths[j]));
   double linear = wants_slopes ? 5.0 / 3 : 1, square = wants_slopes ? 0 : 1.0 / 3;
 #pragma omp simd
   for (size_t i = 0; i < count; i++) {
@@ -255,35 +259,23 @@ void gp_believe(gaussian_process *self, const double *point) {
   self->whitened[self->count++] = 0;
 }
 
-/* (2.25) and (2.26), by v = L^-1 k. Each point has a lane of the vector unit. */
+/* (2.25) and (2.26), by v = L^-1 k. */
 DSML_SIMD void gp_predict(gaussian_process *self, const double *points, size_t count,
                           gp_forecast *result) {
-  size_t n = self->count;
-  double *v = self->work, *row = v + self->capacity * GP_LANES;
-  memset(v, 0, n * GP_LANES * sizeof *v);
-  for (size_t lane = 0; lane < count; lane++) {
-    correlate(self, points + lane * self->domain->dimension, n, false, row);
-    for (size_t i = 0; i < n; i++)
-      v[i * GP_LANES + lane] = row[i];
-  }
-  double shifts[GP_LANES] = {0}, explained[GP_LANES] = {0};
-  for (size_t i = 0; i < n; i++) {
-    const double *l = factor_row(self, i);
-    double sums[GP_LANES], inverse = 1 / l[i];
-    memcpy(sums, v + i * GP_LANES, sizeof sums);
-    for (size_t k = 0; k < i; k++)
-#pragma GCC unroll 32 /* which keeps the sums in registers */
-      for (size_t lane = 0; lane < GP_LANES; lane++)
-        sums[lane] -= l[k] * v[k * GP_LANES + lane];
-    for (size_t lane = 0; lane < GP_LANES; lane++) {
-      double own = v[i * GP_LANES + lane] = sums[lane] * inverse;
-      shifts[lane] += own * self->whitened[i];
-      explained[lane] += own * own;
-    }
-  }
-  for (size_t lane = 0; lane < count; lane++) {
-    result->means[lane] = self->mean + shifts[lane];
-    result->variances[lane] = self->variance * fmax(1 - explained[lane], least_noise * least_noise);
+  for (size_t i = 0; i < count; i++)
+    correlate(self, points + i * self->domain->dimension, self->count, false,
+              self->work + i * self->capacity);
+  int n = (int)self->count, sides = (int)count, stride = (int)self->capacity;
+  if (count == 1)
+    whiten(self, self->work);
+  else
+    BLAS(dtrsm_("L", "U", "T", "N", &n, &sides, &(double){1}, self->factor, &stride, self->work,
+                &stride, 1, 1, 1, 1));
+  for (size_t i = 0; i < count; i++) {
+    const double *v = self->work + i * self->capacity;
+    result->means[i] = self->mean + dot(v, self->whitened, self->count);
+    result->variances[i] =
+        self->variance * fmax(1 - dot(v, v, self->count), least_noise * least_noise);
   }
 }
 

@@ -63,7 +63,7 @@ void gp_condition(gaussian_process *self, gp_data data);
 /* Conditions on a point as if it had scored what is expected: no mean moves, and variances fall.
  * Lowering `count` again forgets it. Does nothing without room. */
 void gp_believe(gaussian_process *self, const double *point);
-/* For up to GP_LANES points, which cost as much as one. */
+/* For up to GP_LANES points, which are quicker together. */
 void gp_predict(gaussian_process *self, const double *points, size_t count, gp_forecast *result);
 
 /* What is minimised by gp_fit, but for the priors: minus the log likelihood of the values, up to a

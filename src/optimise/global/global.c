@@ -217,6 +217,14 @@ static bool pick(picking *self, int blocks) {
   return self->merit > -INFINITY;
 }
 
+/* Many full models would take too long. */
+static int round_blocks(const beliefs *model) {
+  size_t points = 0;
+  for (size_t i = 0; i < MODELS; i++)
+    points += model->models[i].is_used * model->count;
+  return points > (size_t)2 * MOST_MODELLED ? ROUND_BLOCKS / 2 : ROUND_BLOCKS;
+}
+
 static void propose(void *state, uint64_t key, size_t places, point_table *to) {
   global_model *model = state;
   evaluator *known = model->known;
@@ -241,7 +249,7 @@ static void propose(void *state, uint64_t key, size_t places, point_table *to) {
     if (&known->slots[slot].points != to)
       add_pending(&self, &known->slots[slot].points, 0);
   add_pending(&self, to, 0);
-  int blocks = places > 1 || self.count > recent->count ? ROUND_BLOCKS : LONE_BLOCKS;
+  int blocks = places > 1 || self.count > recent->count ? round_blocks(self.beliefs) : LONE_BLOCKS;
   for (size_t i = 0; i < places && pick(&self, blocks); i++)
     add_pending(&self, to, points_add_values(to, values_of(&self, GP_LANES), FROM_GLOBAL));
   free(self.points);
