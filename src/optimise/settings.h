@@ -6,6 +6,9 @@
 #include "optimise/cns/family.h"
 #include "optimise/space.h"
 
+/* The most numbers that a local or a global model is fitted in. */
+enum { MOST_IN_MODEL = 40 };
+
 typedef struct {
   const simulator *system;
   const constraint_list *constraints;
@@ -27,7 +30,7 @@ typedef struct {
   int64_t rejections;
   bool is_costly;     /* whether an evaluation is worth more than the time that saving it takes */
   bool is_customised; /* whether the job has a family or samples of its own choice */
-  bool descends, surrogate, remembers, scores_start;
+  bool descends, explores, surrogate, remembers, scores_start;
   bool fits_models;    /* whether a local or a global model reads the recent evaluations */
   bool looks_ahead;    /* whether the surrogate leaves every sample to be scored */
   size_t outputs_told; /* for each cell of a trial */
@@ -44,6 +47,11 @@ typedef struct {
 /* The settings point into themselves, and must not move. Destroy them even after a failure. */
 bool search_settings_read(search_settings *self, algorithm_setup *setup, error *err);
 void search_settings_destroy(search_settings *self);
+
+/* How many points are scored at a time. */
+static inline size_t search_width(const search_settings *self) {
+  return larger(larger(self->slots, self->parallel), 1);
+}
 
 /* CMA-ES's default. */
 static inline size_t usual_samples_in(double dimension) {

@@ -60,3 +60,11 @@ bool space_limit(const search_space *self, const double *centre, const double *s
   }
   return any;
 }
+
+bool space_is_boxed(const search_space *self) {
+  const double no_limit = 1e100;
+  bool is_boxed = true;
+  for (size_t i = 0; i < self->counts[NUMBERS]; i++)
+    is_boxed &= axis_range(&self->axes[i]) > 0 && axis_range(&self->axes[i]) < no_limit;
+  return is_boxed;
+}

@@ -6,6 +6,8 @@
 #include "algorithm/algorithm.h"
 #include "space/axis.h"
 
+#include <float.h>
+
 /* The numbers and the choices are the two factors of the distribution. */
 enum { NUMBERS, CHOICES, FACTORS };
 
@@ -40,6 +42,22 @@ static inline size_t space_reals(const search_space *self) {
   return self->counts[NUMBERS] - self->stepped;
 }
 
+static inline bool space_is_all_real(const search_space *self) {
+  return space_reals(self) == self->dimension;
+}
+
+/* The relative round-off of a value. */
+static inline double space_precision(const search_space *self) {
+  return self->field->type == DSML_F32 ? FLT_EPSILON : DBL_EPSILON;
+}
+
+/* A number on the search's scale, but without the bend at a bound. */
+static inline double space_on_own_scale(const search_space *self, const axis *along,
+                                        const void *values) {
+  double value = type_read(self->field->type, values, along->position);
+  return along->is_log ? log(value) : value;
+}
+
 /* The place in the field of a coordinate, counting the numbers and then the choices. */
 static inline size_t space_position(const search_space *self, size_t coordinate) {
   size_t numbers = self->counts[NUMBERS];
@@ -53,6 +71,8 @@ static inline bool space_is_active(const search_space *self, size_t position, co
          parameter_is_active(&self->conditional[position], self->field->type, values);
 }
 
+/* Whether every number has two bounds, or a period. */
+bool space_is_boxed(const search_space *self);
 /* Gives each inactive value its start, so that points that differ only in those are one. */
 void space_reset_inactive(const search_space *self, void *values);
 /* Writes one number into the field's values. */

@@ -4,6 +4,7 @@
 #include "numerics/algebra.h"
 #include "numerics/qp.h"
 
+#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -137,7 +138,7 @@ bool local_model_step(const local_model *self, double radius, double *step, doub
   double enough = 0;
   for (size_t j = 0; j < n; j++)
     enough = hypot(enough, self->slopes[j] / self->weights[j] / radius);
-  double too_little = 1e-18 * enough;
+  double too_little = fmax(1e-18 * enough, DBL_MIN);
   while (enough > slack * too_little) {
     double damping = sqrt(enough) * sqrt(too_little);
     bool fits = damped_step(self, damping, step, multipliers) &&

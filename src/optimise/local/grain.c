@@ -1,0 +1,94 @@
+#include "optimise/local/grain.h"
+
+#include "optimise/point_set.h"
+
+#include <float.h>
+#include <string.h>
+
+enum { MOST_DIGITS = 9, MOST_ROWS = 8, MOST_RESIDUALS_READ = 16 };
+
+static bool has_values(const point_table *recent, size_t row, const void *values) {
+  return memcmp(point_values(recent, row), values, recent->settings->space.field->bytes) == 0;
+}
+
+static size_t find_before(const point_table *recent, size_t row, const void *values) {
+  while (row-- > 0 && !has_values(recent, row, values))
+    ;
+  return row;
+}
+
+size_t recent_find(const point_table *recent, const void *values) {
+  return find_before(recent, recent->count, values);
+}
+
+double grain_of_value(double value) {
+  if (value == 0)
+    return INFINITY;
+  double place = pow(10, floor(log10(fabs(value))) + 1 - MOST_DIGITS), digits = fabs(value) / place;
+  if (!(fabs(digits - round(digits)) < 1e-6))
+    return (float)value == value ? FLT_EPSILON * fabs(value) : 0;
+  for (int64_t whole = llround(digits); whole && whole % 10 == 0; whole /= 10)
+    place *= 10;
+  return place;
+}
+
+/* A polynomial has few digits at a round point, and that says nothing. */
+static bool is_round(const point_table *recent, size_t row) {
+  const field *part = recent->settings->space.field;
+  for (size_t i = 0; i < part->count; i++) {
+    double value = type_read(part->type, point_values(recent, row), i);
+    if (grain_of_value(value) < 1e-6 * fabs(value))
+      return false;
+  }
+  return true;
+}
+
+static double value_of(const point_table *recent, size_t row, size_t column) {
+  return point_residuals(recent, row) ? point_residuals(recent, row)[column] : recent->losses[row];
+}
+
+double grain_of_rounding(const point_table *recent, const size_t *rows, size_t count) {
+  size_t used[MOST_ROWS], used_count = 0, columns = larger(points_residual_count(recent), 1);
+  for (size_t i = 0; i < count && used_count < MOST_ROWS; i++)
+    if (!is_round(recent, rows[i]))
+      used[used_count++] = rows[i];
+  double squares = 0, read = 0;
+  for (size_t column = 0; column < columns; column += 1 + columns / MOST_RESIDUALS_READ, read++) {
+    double place = INFINITY;
+    bool varies = false;
+    for (size_t i = 0; i < used_count && place > 0; i++) {
+      place = fmin(place, grain_of_value(value_of(recent, used[i], column)));
+      varies |= value_of(recent, used[i], column) != value_of(recent, used[0], column);
+    }
+    squares += varies && isfinite(place) ? place * place / 12 : 0;
+  }
+  return sqrt(squares / read);
+}
+
+repeat_noise grain_of_repeats(const point_table *recent, double loss) {
+  size_t columns = larger(points_residual_count(recent), 1), count = 0, alike = 0;
+  double scaled = 0, unscaled = 0, of_alike = 0, power = points_residual_count(recent) ? 1 : 2;
+  for (size_t row = recent->count; row-- > 0 && alike < MOST_ROWS;) {
+    size_t first = recent->sources[row] == FROM_REPEAT
+                       ? find_before(recent, row, point_values(recent, row))
+                       : NO_POINT;
+    if (first == NO_POINT || !isfinite(recent->losses[row] - recent->losses[first]) ||
+        !point_residuals(recent, row) != !point_residuals(recent, first))
+      continue;
+    double variance = 0, own = (recent->losses[row] + recent->losses[first]) / 2;
+    for (size_t column = 0; column < columns; column++)
+      variance += pow(value_of(recent, row, column) - value_of(recent, first, column), 2) / 2 /
+                  (double)columns;
+    bool is_alike = fabs(own) <= 4 * (fabs(loss) + fabs(recent->losses[row] - own));
+    double ratio = pow(fabs(loss / own), power);
+    scaled += fmin(ratio, 1) * variance;
+    unscaled += variance;
+    of_alike += is_alike ? variance : 0;
+    alike += is_alike;
+    count++;
+  }
+  if (!count)
+    return (repeat_noise){0, INFINITY};
+  return (repeat_noise){sqrt(scaled / (double)count),
+                        sqrt(alike ? of_alike / (double)alike : unscaled / (double)count), alike};
+}
