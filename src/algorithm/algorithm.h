@@ -50,6 +50,7 @@ static inline size_t outputs_told(const algorithm_setup *setup) {
  * arrival sets `best`, `exact` and `non_finite` whether or not it ends a generation. */
 typedef struct {
   bool generation;    /* whether it ended a generation; the rest matters only if so */
+  bool is_whole;      /* whether a run may stop here all the same; `exact` then counts too */
   double score;       /* for the history: an estimate that selection has not biased */
   double best;        /* the best candidate's, luck included; NAN if none was finite */
   bool exact;         /* whether `score` is the answer's own, with no noise */

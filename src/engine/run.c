@@ -253,8 +253,10 @@ static bool take_outcome(run *self, const outcome *result, double seconds, error
   }
   self->unsound = false;
   self->unsaved = true;
-  done->mid_generation = !result->generation;
+  done->mid_generation = !result->generation && !result->is_whole;
   done->non_finite += result->non_finite;
+  if (result->is_whole)
+    done->proven = result->exact ? (done->score = result->score) : NAN;
   if (!result->generation)
     return true;
   done->generations++;

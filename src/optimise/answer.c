@@ -95,6 +95,11 @@ void answer_defend(answer *self, const void *values) {
   self->held = HELD_AGAINST_START;
 }
 
+void answer_replace(answer *self, const void *values) {
+  answer_defend(self, values);
+  self->gain = self->square = self->weight = 0;
+}
+
 void answer_hold_after_restart(answer *self) {
   self->held = self->noisy && self->feasible ? HELD_AFTER_RESTART : NOT_HELD;
   self->gain = self->square = self->weight = 0;

@@ -48,6 +48,8 @@ bool answer_take_repeat(answer *self, double first, double second);
 
 /* The rest is for noise. Makes these values, which may be its own, the start to beat. */
 void answer_defend(answer *self, const void *values);
+/* The same for a model's estimate, which earlier duels say nothing of. */
+void answer_replace(answer *self, const void *values);
 void answer_hold_after_restart(answer *self);
 /* The values that the centre has to beat in this generation; NULL if no duel is due. */
 const void *answer_defender(const answer *self, int64_t generation);

@@ -103,7 +103,7 @@ static void keep_recent(point_table *recent, size_t first, point_source dropped)
   recent->count = kept;
 }
 
-void point_archive_record(point_archive *self, const point_table *from, size_t row) {
+void point_archive_record(point_archive *self, const point_table *from, size_t row, bool is_noisy) {
   point_table *recent = &self->recent;
   if (!recent->settings->fits_models)
     return;
@@ -111,7 +111,10 @@ void point_archive_record(point_archive *self, const point_table *from, size_t r
     points_expect_residuals(recent, points_residual_count(from));
   if (recent->count >= recent_capacity(recent->settings, points_residual_count(recent)))
     keep_recent(recent, recent->count / 2, SOURCES);
-  points_append(recent, from, row);
+  size_t own = points_append(recent, from, row), bytes = recent->settings->space.field->bytes;
+  for (size_t other = 0; is_noisy && other < own; other++)
+    if (memcmp(point_values(recent, other), point_values(recent, own), bytes) == 0)
+      recent->sources[own] = FROM_REPEAT;
 }
 
 void point_archive_drop_imports(point_archive *self) {

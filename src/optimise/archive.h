@@ -24,8 +24,8 @@ void point_archive_bind(point_archive *self, archive *store);
 size_t point_archive_find(const point_archive *self, uint64_t digest);
 /* Adds a row that has its digest, in place of any of the same point. */
 void point_archive_add(point_archive *self, const point_table *from, size_t row);
-/* Adds a row to the recent ones. */
-void point_archive_record(point_archive *self, const point_table *from, size_t row);
+/* Adds a row to the recent ones. Under noise, one that is there already is marked as a repeat. */
+void point_archive_record(point_archive *self, const point_table *from, size_t row, bool is_noisy);
 void point_archive_drop_imports(point_archive *self);
 /* The mark is not saved, so a run that draws none of them again keeps its bits. */
 void point_archive_retry_failures(point_archive *self);

@@ -48,6 +48,14 @@ static const void *listed_values(batch *self, size_t rows) {
   return self->values;
 }
 
+bool batch_is_for_models(const batch *self) {
+  const point_table *points = &self->points;
+  for (size_t row = 0; points->settings->fits_models && row < points->count; row++)
+    if (points->sources[row] == FROM_LOCAL || points->sources[row] == FROM_GLOBAL)
+      return true;
+  return false;
+}
+
 void batch_plan(batch *self) {
   const search_settings *settings = self->points.settings;
   make_room(self, self->points.count, (size_t)self->rollouts);
@@ -57,7 +65,7 @@ void batch_plan(batch *self) {
       self->listed[rows++] = point;
   self->trial = (trial){.rule = {.key = self->key,
                                  .scores = settings->scores,
-                                 .shared_noise = true,
+                                 .shared_noise = !batch_is_for_models(self),
                                  .row_field = settings->space.field_index},
                         .rows = rows,
                         .columns = (size_t)self->rollouts,

@@ -25,6 +25,9 @@ typedef struct {
 void batch_create(batch *self, const search_settings *settings);
 void batch_destroy(batch *self);
 void batch_clear(batch *self);
+/* Samples are ranked, and do best on the same noise. A model's points each have their own, since it
+ * averages over them. */
+bool batch_is_for_models(const batch *self);
 /* Makes the trial, once all points are in. */
 void batch_plan(batch *self);
 /* Adds the results of part of the trial, which begins at this row and column. */

@@ -135,7 +135,7 @@ bool evaluator_wants_repeat(const evaluator *self) {
 
 /* A repeat is of the last new point, whose row is its ticket. In a slot it holds back that point's
  * score, which a short run must not lose if it is the start's. */
-void evaluator_complete(const evaluator *self, batch *next) {
+void evaluator_complete(const evaluator *self, uint64_t key, batch *next) {
   point_table *points = &next->points;
   bool is_opening = self->settings->slots && next->new_count && *points->sources == FROM_OPENING;
   if (evaluator_wants_repeat(self) && next->new_count && !is_opening) {
@@ -146,7 +146,8 @@ void evaluator_complete(const evaluator *self, batch *next) {
     points->sources[row] = FROM_REPEAT;
     points->tickets[row] = (int64_t)last;
   }
-  next->key = evaluator_key(self, KEY_ROLLOUTS, self->generation);
+  next->key = batch_is_for_models(next) ? key_child(key, UINT32_MAX)
+                                        : evaluator_key(self, KEY_ROLLOUTS, self->generation);
   batch_plan(next);
 }
 
@@ -220,7 +221,7 @@ static void take_new_points(evaluator *self, const batch *done) {
   for (size_t i = 0; i < done->trial.rows; i++) {
     size_t row = done->listed[i];
     if (self->answer.noisy || points->sources[row] != FROM_REPEAT)
-      point_archive_record(&self->archive, points, row);
+      point_archive_record(&self->archive, points, row, self->answer.noisy);
     if (points->sources[row] == FROM_DUEL || points->sources[row] == FROM_REPEAT)
       continue;
     if (keeps)
@@ -248,9 +249,41 @@ static void rescale_outputs(evaluator *self, const point_table *scored) {
       answer_offer(best, recent, row);
 }
 
+/* Simulators report a failure as 1e20, 9.99e99 or the largest number of a type. */
+static bool is_stand_in(double value, double usual) {
+  const double least = 1e10, apart = 1e6, digits = 2e-3;
+  if (!(value >= fmax(least, apart * usual)))
+    return false;
+  double power = pow(10, round(log10(value))), leading = value / pow(10, floor(log10(value)));
+  bool is_nines = value < power && power - value < digits * power &&
+                  scores_agree(leading * 100, round(leading * 100));
+  return is_nines || fabs(value / power - 1) < FLT_EPSILON || value == DBL_MAX ||
+         (float)value == FLT_MAX;
+}
+
+static void strike_stand_ins(const evaluator *self, point_table *points) {
+  const point_table *recent = &self->archive.recent;
+  double usual = INFINITY;
+  bool has_large = false;
+  for (size_t row = 0; self->settings->fits_models && row < points->count; row++) {
+    usual = fmin(usual, fabs(points->losses[row]));
+    has_large |= is_stand_in(points->losses[row], 0);
+  }
+  for (size_t row = 0; has_large && row < recent->count; row++)
+    usual = fmin(usual, fabs(recent->losses[row]));
+  for (size_t row = 0; has_large && row < points->count; row++)
+    if (is_stand_in(points->losses[row], usual)) {
+      double *outputs = point_outputs(points, row);
+      points->losses[row] = INFINITY;
+      for (size_t i = 0; i < self->settings->outputs_told; i++)
+        outputs[i] = is_stand_in(fabs(outputs[i]), 0) ? NAN : outputs[i];
+    }
+}
+
 bool evaluator_take(evaluator *self, batch *done) {
   point_table *points = &done->points;
   point_rows openings = {points};
+  strike_stand_ins(self, points);
   rescale_outputs(self, points);
   /* The evaluator's own points come first in a batch, but for a repeat, which comes last. */
   while (openings.count < points->count && points->sources[openings.count] == FROM_OPENING)

@@ -56,7 +56,7 @@ void evaluator_propose(evaluator *self, double *const *centre, size_t places, ba
 /* Settles those of the rows from `first` on that need no evaluation. */
 void evaluator_screen(const evaluator *self, batch *next, size_t first);
 /* Adds a repeat if one is due, and makes the trial. */
-void evaluator_complete(const evaluator *self, batch *next);
+void evaluator_complete(const evaluator *self, uint64_t key, batch *next);
 bool evaluator_wants_repeat(const evaluator *self);
 
 /* Takes in a batch that has its losses. False if it has refuted start.evaluations. */

@@ -46,7 +46,7 @@ static void add_to_archive(point_archive *to, const earlier_points *earlier) {
     one.digests[0] = point_digest(settings->space.field, point_values(&one, 0));
     memcpy(one.outputs, earlier->outputs + row * width, width * sizeof(double));
     point_archive_add(to, &one, 0);
-    point_archive_record(to, &one, 0);
+    point_archive_record(to, &one, 0, false);
   }
   points_destroy(&one);
 }

@@ -1,7 +1,7 @@
 #include "optimise/memory.h"
 
 #include "optimise/cns/surrogate.h"
-#include "optimise/local/local.h"
+#include "optimise/global/exploration.h"
 
 /* A point has its coordinates, its noise and its values, and about ten numbers beside them. */
 enum { COPIES_OF_POINT = 3, LABELS = 10 };
@@ -28,6 +28,8 @@ bool search_claim_memory(const search_settings *settings, const algorithm_setup 
                  distribution_bytes(settings, samples);
   if (settings->surrogate)
     bytes += quadratic_bytes(settings->space.counts[NUMBERS]) + sizeof(double) * values;
+  if (settings->explores)
+    bytes += global_bytes(settings);
   if (settings->descends)
     bytes += local_bytes(settings);
   if (settings->remembers || settings->surrogate)

@@ -3,14 +3,15 @@
  *   until a stop rule, or the last search that cns.restarts allows has ended:
  *     fill a batch, in this order:
  *       the evaluator's own points     the start, or under noise the answer's duel with the centre
- *       the local model's probes       while a descent is under way
+ *       the local model's probes       while a descent is under way, and it is its turn
  *       the probes for a fit's errors  once that has ended at a new answer
  *       samples, from one sampler      the listing, if the sampling finds no new point;
+ *                                      else the global model, while evaluations are few;
  *                                      else the scan, if this search is one;
  *                                      else CNS, screened by the surrogate while that pays
  *     have it scored; the evaluator keeps the archive and the answer
  *     show each proposer its own points
- *     when the first descent ends, move CNS to its minimum
+ *     when the first descent and the global model have ended, move CNS to the answer
  *     when a generation ends, restart if the search has converged, or a descent has outdone it
  *     when either ends, begin a descent if one is due
  */
@@ -40,9 +41,11 @@ static bool is_probing(const portfolio *self) {
   return local_is_descending(&self->local) || standard_errors_are_under_way(&self->errors);
 }
 
-static point_source choose_sampler(const portfolio *self) {
+static point_source choose_sampler(const portfolio *self, bool may_explore) {
   if (listing_is_due(&self->listing))
     return FROM_LISTING;
+  if (may_explore && self->exploring.is_under_way)
+    return FROM_GLOBAL;
   if (self->restarts.kind == SCAN)
     return FROM_SCAN;
   bool screens = uses_surrogate(self) && surrogate_screens(&self->surrogate);
@@ -55,16 +58,16 @@ static size_t places_for_samples(const portfolio *self, point_source sampler, co
   if (settings->slots)
     return !next->points.count;
   size_t repeats = evaluator_wants_repeat(&self->evaluator), taken = next->new_count + repeats;
+  size_t width = search_width(settings), samples = cns_size(&self->cns).samples;
   /* Beside a descent they only fill the job's width. */
-  if (is_probing(self))
-    return round_up(taken, larger(settings->parallel, 1)) - taken;
-  size_t samples = cns_size(&self->cns).samples;
+  if (sampler == FROM_GLOBAL || (is_probing(self) && !self->exploring.is_under_way))
+    return round_up(larger(taken, !next->points.count + repeats), width) - taken;
   if (sampler == FROM_SURROGATE || samples <= 2)
     return samples;
   /* One more point may take the ranks a whole wave more. So a generation makes room for a repeat,
    * and for the other points too if it fills the job's width and can spare it. */
-  bool is_full = settings->parallel > 2 && samples % settings->parallel == 0;
-  return samples - (is_full && samples >= settings->usual_samples + taken ? taken : repeats);
+  bool is_full = width > 2 && samples % width == 0;
+  return samples - (is_full && samples >= 2 * taken + 2 ? taken : repeats);
 }
 
 static void ask(portfolio *self, point_source source, uint64_t key, size_t places, batch *next) {
@@ -82,20 +85,30 @@ static double *const *sound_centre(const portfolio *self) {
 bool portfolio_propose(portfolio *self, uint64_t key, batch *next, error *err) {
   evaluator *known = &self->evaluator;
   size_t places = self->settings.slots ? 1 : SIZE_MAX;
-  bool descends = local_is_descending(&self->local);
+  bool is_modelling = local_is_descending(&self->local) || self->exploring.is_under_way;
   batch_clear(next);
   next->wants_residuals =
       self->settings.system->has_residuals && (is_probing(self) || self->settings.fits_models);
   next->rollouts = is_probing(self) ? 1 : cns_rollouts(&self->cns);
 
-  evaluator_propose(known, known->answer.held ? sound_centre(self) : NULL, places, next);
-  if (descends)
+  evaluator_propose(known, known->answer.held && !is_modelling ? sound_centre(self) : NULL, places,
+                    next);
+  if (local_is_descending(&self->local) && !exploration_has_turn(&self->exploring))
     ask(self, FROM_LOCAL, key, places - next->points.count, next);
   if (standard_errors_are_under_way(&self->errors))
     ask(self, FROM_ERRORS, key, places - next->points.count, next);
-  point_source sampler = choose_sampler(self);
+  point_source sampler = choose_sampler(self, true);
+  if (sampler == FROM_GLOBAL && places_for_samples(self, sampler, next)) {
+    size_t first = next->points.count;
+    exploration_propose(&self->exploring, &next->points);
+    evaluator_screen(known, next, first);
+  }
   ask(self, sampler, key, places_for_samples(self, sampler, next), next);
-  evaluator_complete(known, next);
+  if (!next->points.count) { /* the global model has found no point that is new and feasible */
+    sampler = choose_sampler(self, false);
+    ask(self, sampler, key, places_for_samples(self, sampler, next), next);
+  }
+  evaluator_complete(known, key, next);
 
   if (known->feasibility.failed) {
     *err = known->feasibility.failure;
@@ -124,13 +137,10 @@ static void begin_first_search(portfolio *self, double *const *centre, const dou
   begin_search(self);
 }
 
-static void end_descent(portfolio *self) {
+/* The sampling begins where the models have left off. */
+static void hand_over(portfolio *self) {
   const evaluator *known = &self->evaluator;
-  /* A fit's minimum is certain enough to end a job that allows one search. */
-  if (self->settings.system->has_residuals && !self->settings.restarts &&
-      self->local.descent.converged)
-    self->ending = SEARCH_CONVERGED;
-  if (known->generation || self->settings.slots || !isfinite(known->answer.loss))
+  if (known->generation || known->under_way[FROM_CNS] || !known->has_score)
     return;
   size_t d = self->settings.space.counts[NUMBERS];
   double *spread = allocate(d, sizeof *spread);
@@ -199,11 +209,13 @@ void portfolio_observe(portfolio *self, batch *done, outcome *result) {
   evaluator *known = &self->evaluator;
   int64_t search = known->search;
   size_t size = cns_size(&self->cns).samples;
+  bool was_exploring = self->exploring.is_under_way;
   bool was_descending = local_is_descending(&self->local);
   bool was_measuring = standard_errors_are_under_way(&self->errors);
   point_rows samples = samples_of(done);
-  bool samples_count =
-      samples.count && !self->ending && done->points.searches[samples.first] == search;
+  bool samples_count = samples.count && !self->ending &&
+                       done->points.searches[samples.first] == search &&
+                       done->points.sources[samples.first] != FROM_GLOBAL;
   if (!evaluator_take(known, done)) {
     begin_first_search(self, settings->space.start, settings->space.first_spread);
     listing_begin(&self->listing, known);
@@ -211,9 +223,9 @@ void portfolio_observe(portfolio *self, batch *done, outcome *result) {
   }
   report_take(&self->report, done, &self->cns.distribution, result);
 
-  /* By generations, a round of probes is a row of the history, and its samples may be too few. */
+  /* Samples that only fill a round of probes may be too few to learn from. */
   bool is_round_of_probes = (was_descending || was_measuring) && !settings->slots;
-  if (is_round_of_probes && samples.count < settings->usual_samples) {
+  if (is_round_of_probes && samples.count < settings->usual_samples && !was_exploring) {
     self->local.spent += (int64_t)samples.count;
     samples_count = false;
   }
@@ -228,14 +240,31 @@ void portfolio_observe(portfolio *self, batch *done, outcome *result) {
   search_progress progress = samples_count ? show(self, sampler, samples) : GOES_ON;
   if (progress)
     end_generation(self, sampler, progress, is_round_of_probes ? samples.count : size);
-  if (descent_ended && !known->answer.noisy)
-    end_descent(self);
-  if (is_round_of_probes ? !local_awaits_slopes(&self->local) : progress != GOES_ON)
-    report_end(&self->report, done, is_round_of_probes ? (size_t)self->report.count : size, search,
+  exploration_take(&self->exploring, done);
+  bool is_exploring = self->exploring.is_under_way;
+  if (descent_ended && self->local.is_checked && !settings->restarts &&
+      space_is_all_real(&settings->space))
+    self->ending = SEARCH_CONVERGED;
+  /* The probes for a fit's errors are the check of its descent. */
+  if (was_measuring && self->local.is_checked && self->errors.state == ERRORS_OFF_MINIMUM &&
+      !standard_errors_are_under_way(&self->errors)) {
+    self->local.is_checked = false;
+    self->ending = GOES_ON;
+  }
+  if ((descent_ended || was_exploring) && !is_exploring)
+    hand_over(self);
+  /* The models' points come in no generations, so the history has a row for as many as one has. */
+  bool is_modelled = is_round_of_probes || (was_exploring && !samples_count);
+  result->is_whole = is_modelled && known->has_score && !settings->slots;
+  bool has_row = (size_t)self->report.count >= settings->samples || self->ending ||
+                 (result->is_whole && *done->points.sources == FROM_OPENING);
+  if (is_modelled ? has_row : progress != GOES_ON)
+    report_end(&self->report, done, is_modelled ? (size_t)self->report.count : size, search,
                result);
   if (descent_ended || (progress && self->ending == SEARCH_CONVERGED))
     standard_errors_consider(&self->errors);
-  if ((progress || descent_ended || was_measuring) && !self->ending && !is_probing(self))
+  if ((progress || descent_ended || was_measuring) && !self->ending && !is_probing(self) &&
+      !is_exploring)
     local_consider(&self->local);
   conclude(self, result);
 }
@@ -297,6 +326,10 @@ bool portfolio_create(portfolio *self, algorithm_setup *setup, error *err) {
     surrogate_create(&self->surrogate, &self->cns);
     enlist(self, FROM_SURROGATE, &surrogate_proposer, &self->surrogate);
   }
+  if (settings->explores) {
+    exploration_create(&self->exploring, known, &self->local);
+    enlist(self, FROM_GLOBAL, &global_proposer, &self->exploring.model);
+  }
   if (settings->descends) {
     local_create(&self->local, known, &self->restarts, &self->cns.distribution);
     enlist(self, FROM_LOCAL, &local_proposer, &self->local);
@@ -325,6 +358,8 @@ void portfolio_bind(portfolio *self, archive *store, const void *stored) {
   archive_integer(store, "cns/ending", &self->ending);
   evaluator_bind(&self->evaluator, store, stored);
   restarts_bind(&self->restarts, store);
+  if (self->settings.explores)
+    exploration_bind(&self->exploring, store);
   report_bind(&self->report, store);
   for (int source = 0; source < SOURCES; source++)
     if (self->proposers[source].calls)

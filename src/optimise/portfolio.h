@@ -3,7 +3,7 @@
 #define OPTIMISE_PORTFOLIO_H
 
 #include "optimise/cns/surrogate.h"
-#include "optimise/local/local.h"
+#include "optimise/global/exploration.h"
 #include "optimise/local/standard_errors.h"
 #include "optimise/report.h"
 #include "optimise/scan/listing.h"
@@ -20,6 +20,7 @@ typedef struct {
   scan scan;
   listing listing;
   local_search local;     /* if the settings ask for it */
+  exploration exploring; /* the same */
   surrogate surrogate;    /* the same */
   standard_errors errors; /* of a fit */
   struct {

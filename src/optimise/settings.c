@@ -17,7 +17,7 @@ enum { MOST_FOR_LOW_RANK = 10000 };
 /* A quadratic costs the sixth power of the dimension: a second at 40. Beside descents it earns
  * nothing past 10, or in a wide job 20. A descent's step costs the third power. */
 enum { MOST_FOR_NARROW_SURROGATE = 10, MOST_FOR_WIDE_SURROGATE = 20, MOST_FOR_SURROGATE = 40 };
-enum { MOST_FOR_DESCENT = 1000 };
+enum { MOST_FOR_DESCENT = 1000, MOST_WIDTH_TO_EXPLORE = 256 };
 enum { MOST_SAMPLES = 10000000, LEAST_FOR_POLICY = 32 };
 /* Restarts double the samples nine times, as IPOP-CMA-ES does, within 32 MB for each copy. */
 enum { MOST_GROWTH = 512, MOST_VALUES = 4000000 };
@@ -186,8 +186,9 @@ static bool saves_evaluations(const search_settings *self) {
 
 static void read_descent(search_settings *self, options *job) {
   size_t reals = space_reals(&self->space);
-  bool is_possible =
-      reals && reals <= MOST_FOR_DESCENT && self->rule == UPDATE_RANK && !self->noisy;
+  bool is_possible = reals && reals <= MOST_FOR_DESCENT && self->rule == UPDATE_RANK &&
+                     (!self->noisy || (self->space.dimension <= MOST_IN_MODEL &&
+                                       !self->system->totals && !self->shaping));
   bool pays = self->system->has_residuals ||
               (reals <= MOST_FOR_FULL && (self->constraints->count || saves_evaluations(self)));
   self->descends = options_flag(job, "cns.descent", is_possible && pays,
@@ -195,8 +196,8 @@ static void read_descent(search_settings *self, options *job) {
   if (self->descends && !is_possible)
     options_reject(
         job, "cns.descent",
-        "needs from 1 to %d real parameters, update = \"rank\" and a score without noise",
-        MOST_FOR_DESCENT);
+        "needs update = \"rank\", and from 1 to %d real parameters, or under noise to %d",
+        MOST_FOR_DESCENT, MOST_IN_MODEL);
 }
 
 static void read_surrogate(search_settings *self, options *job) {
@@ -222,6 +223,16 @@ static void read_surrogate(search_settings *self, options *job) {
                    MOST_FOR_SURROGATE, self->space.counts[NUMBERS]);
   else if (self->rule != UPDATE_RANK || self->noisy)
     options_reject(job, "cns.surrogate", "needs update = \"rank\" and a score without noise");
+}
+
+/* A search of real numbers that is to end at its first minimum needs no other. */
+static bool is_worth_exploring(const search_settings *self, const options *job) {
+  bool is_declined = !self->surrogate && options_has(job, "cns.surrogate");
+  return saves_evaluations(self) && !is_declined && self->space.dimension && self->fits_models &&
+         space_is_boxed(&self->space) && self->rule == UPDATE_RANK &&
+         !self->system->has_residuals && !self->system->totals && !self->shaping &&
+         search_width(self) <= MOST_WIDTH_TO_EXPLORE &&
+         (self->restarts || !space_is_all_real(&self->space));
 }
 
 static void read_memory(search_settings *self, options *job) {
@@ -279,9 +290,10 @@ bool search_settings_read(search_settings *self, algorithm_setup *setup, error *
   read_surrogate(self, job);
   read_memory(self, job);
   self->fits_models = (self->descends || self->system->has_residuals || saves_evaluations(self)) &&
-                      self->space.dimension <= MOST_FOR_SURROGATE;
+                      self->space.dimension <= MOST_IN_MODEL;
   self->restarts = options_integer(job, "cns.restarts", self->rule == UPDATE_RANK ? -1 : 0, 0,
                                    INT64_MAX, "the most restarts");
+  self->explores = is_worth_exploring(self, job);
   setup->ends_by_itself = self->restarts >= 0 && self->rule == UPDATE_RANK && !self->noisy;
   self->tolerance = options_real(job, "cns.tolerance", usual_tolerance, 0, 1,
                                  "the fraction of sigma at which a search has converged");

@@ -168,7 +168,8 @@ static bool is_possible(const slot_table *self, size_t slot, int64_t state) {
             (state != SLOT_RUNNING ||
              (size_t)self->cells_done[slot] < work->trial.rows * work->trial.columns);
   for (size_t row = 0; row < points->count; row++) {
-    size_t tickets = points->sources[row] == FROM_LOCAL    ? self->search->local.descent.batch.count
+    size_t tickets = points->sources[row] == FROM_LOCAL
+                         ? larger(self->search->local.differences.descent.batch.count, 1)
                      : points->sources[row] == FROM_REPEAT ? row
                                                            : SIZE_MAX;
     ok &= (size_t)points->sources[row] < SOURCES && (size_t)points->tickets[row] < tickets;

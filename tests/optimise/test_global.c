@@ -22,7 +22,7 @@ static void open_rig(rig *self, int seed, int dimension, const char *keys) {
                             seed, dimension, keys);
   self->known = &((portfolio *)self->job->job->search)->evaluator;
   self->recent = &self->known->archive.recent;
-  ck_assert(global_serves(&self->known->settings->space));
+  ck_assert(space_is_boxed(&self->known->settings->space));
   global_create(&self->model, self->known);
   points_create(&self->round, self->known->settings, WITH_ALL);
 }
@@ -44,7 +44,7 @@ static void run(rig *self, objective *loss, int rounds, size_t places) {
     for (size_t row = 0; row < self->round.count; row++) {
       self->round.losses[row] =
           loss(point_values(&self->round, row), point_outputs(&self->round, row));
-      point_archive_record(&self->known->archive, &self->round, row);
+      point_archive_record(&self->known->archive, &self->round, row, false);
     }
   }
 }
@@ -134,7 +134,7 @@ START_TEST(no_point_is_known_pending_or_infeasible) {
   self.known->slot_count = 1;
   run(&self, bowl, 1, 63);
   for (size_t row = 0; row < slot.points.count; row++)
-    point_archive_record(&self.known->archive, &slot.points, row);
+    point_archive_record(&self.known->archive, &slot.points, row, false);
   ck_assert_int_eq(self.recent->count, 30);
   bool seen[6][6] = {0};
   for (size_t row = 0; row < 30; row++) {

@@ -12,7 +12,6 @@ enum { ELITE = 16 };
 static const double stand_in_factor = 1e9;
 /* Under noise an answer is judged so many deviations worse than its mean. */
 static const double caution = 1;
-static const double least_hill = 0.05; /* in deviations of the signal */
 
 void beliefs_create(beliefs *self, const evaluator *known) {
   size_t constraints = known->settings->constraints->count;
@@ -216,34 +215,6 @@ void beliefs_predict(beliefs *self, const double *points, size_t count, double f
   }
 }
 
-/* A row is the best of its well if a hill parts it from the nearest better row (Maree,
- * Alderliesten, Thierens and Bosman, 2018). */
-static void find_wells(beliefs *self, size_t trusted) {
-  gaussian_process *process = &self->models[OF_LOSS].process;
-  size_t d = self->cube.domain.dimension;
-  double points[GP_LANES * GP_MOST_DIMENSIONS];
-  for (size_t first = 1; first < trusted; first += GP_LANES / 2) {
-    size_t count = smaller(GP_LANES / 2, trusted - first);
-    for (size_t i = 0; i < count; i++) {
-      size_t row = self->order[first + i].sample, nearest = row;
-      double least = INFINITY;
-      for (const ranked *better = self->order; better < self->order + first + i; better++) {
-        double own = distance(self, row, better->sample, least);
-        nearest = own < least ? better->sample : nearest;
-        least = fmin(least, own);
-      }
-      for (size_t lane = 2 * i; lane < 2 * i + 2; lane++)
-        memcpy(points + lane * d, beliefs_point(self, row), d * sizeof *points);
-      cube_halve(&self->cube, beliefs_point(self, nearest), points + (2 * i + 1) * d);
-    }
-    gp_forecast loss;
-    gp_predict(process, points, 2 * count, &loss);
-    for (size_t i = 0; i < count && self->well_count < MOST_WELLS; i++)
-      if (loss.means[2 * i + 1] > loss.means[2 * i] + least_hill * sqrt(process->variance))
-        self->wells[self->well_count++] = (well){self->order[first + i].sample, loss.means[2 * i]};
-  }
-}
-
 /* First come the rows that are feasible, by their loss, and then the others by their chance. Under
  * noise the models must agree that a row is, and they give its loss. */
 static void rank_rows(beliefs *self, const size_t *rows) {
@@ -253,7 +224,6 @@ static void rank_rows(beliefs *self, const size_t *rows) {
   bool noisy = self->known->answer.noisy;
   double keys[MOST_MODELLED] = {0}, points[GP_LANES * GP_MOST_DIMENSIONS], log_chances[GP_LANES];
   double best = INFINITY, worst = -INFINITY;
-  size_t trusted = 0;
   self->feasible = 0;
   for (size_t first = 0; first < self->count; first += GP_LANES) {
     size_t count = smaller(GP_LANES, self->count - first);
@@ -268,7 +238,6 @@ static void rank_rows(beliefs *self, const size_t *rows) {
                                                                           : 3 - log_chances[i])
                         : noisy ? loss.means[i] + caution * sqrt(loss.variances[i])
                                 : warp_apply(&process->warp, recent_of(self)->losses[row]);
-      trusted += counts;
       self->feasible += is_feasible(self, row);
       best = counts ? fmin(best, loss.means[i]) : best;
       worst = fmax(worst, loss.means[i]);
@@ -280,11 +249,7 @@ static void rank_rows(beliefs *self, const size_t *rows) {
     self->order[i].sample = rows[self->order[i].sample];
 
   /* Until a point is feasible, any that is will do. */
-  self->wells[0] =
-      (well){self->order[0].sample,
-             trusted ? best : fmax(worst, process->mean) + 3 * sqrt(process->variance)};
-  self->well_count = 1;
-  find_wells(self, trusted);
+  self->record = isfinite(best) ? best : fmax(worst, process->mean) + 3 * sqrt(process->variance);
 }
 
 void beliefs_refresh(beliefs *self) {

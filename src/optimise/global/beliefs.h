@@ -16,19 +16,12 @@ enum { MOST_MODELLED = 300, MOST_BELIEVED = 132 };
  * work. */
 static const double same_place = 1e-3;
 
-enum { MOST_WELLS = 6 };
-
-typedef struct {
-  size_t row;    /* its best */
-  double record; /* the warped loss to beat there */
-} well;
-
 typedef struct {
   const evaluator *known;
   cube cube;
-  uint64_t digest,
-      fitted_digest; /* of the recent rows, and of those that hyperparameters are from */
-  double *points;    /* of each recent row, in the cube */
+  uint64_t digest;        /* of the recent rows */
+  uint64_t fitted_digest; /* of those that the hyperparameters are from */
+  double *points;         /* of each recent row, in the cube */
   struct {
     gaussian_process process; /* a hazard is avoided where it is below 0 */
     bool is_used, is_fitted;
@@ -42,9 +35,8 @@ typedef struct {
   bool has_score, is_informed; /* the second if any model has seen two values */
   size_t count;                /* of the rows that are modelled */
   ranked order[MOST_MODELLED]; /* those rows, with the most trusted answer first */
-  size_t feasible;             /* how many of them are; those come first */
-  well wells[MOST_WELLS];      /* the first is the answer's */
-  size_t well_count;
+  size_t feasible;             /* how many of them are feasible; those come first */
+  double record;               /* the warped loss to beat */
 } beliefs;
 
 void beliefs_create(beliefs *self, const evaluator *known);

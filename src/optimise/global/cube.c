@@ -57,14 +57,6 @@ double cube_distance(const cube *self, const double *a, const double *b, double 
   return sum;
 }
 
-void cube_halve(const cube *self, const double *other, double *point) {
-  for (size_t j = 0; j < self->space->counts[NUMBERS]; j++) {
-    bool goes_round = self->domain.is_circle[j] && fabs(other[j] - point[j]) > 0.5;
-    point[j] = (point[j] + other[j]) / 2;
-    point[j] += !goes_round ? 0 : point[j] < 0.5 ? 0.5 : -0.5;
-  }
-}
-
 /* By Hickernell's wrap-around discrepancy (1998). It evens out each coordinate and each group of
  * them, where keeping the greatest distance would send every point to a corner. */
 double cube_crowding(const cube *self, const double *point, const double *others, size_t count) {

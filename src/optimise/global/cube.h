@@ -21,9 +21,7 @@ double cube_distance(const cube *self, const double *a, const double *b, double 
 /* How much a point would add to the unevenness of some others. */
 double cube_crowding(const cube *self, const double *point, const double *others, size_t count);
 
-/* These leave a point that is yet to be settled. This one moves its numbers halfway to another's.
- */
-void cube_halve(const cube *self, const double *other, double *point);
+/* These two leave a point that is yet to be settled. */
 void cube_draw(const cube *self, pcg32 *stream, double *point);
 /* Moves some coordinates, each by about `radius` times its length. */
 void cube_perturb(const cube *self, pcg32 *stream, const double *lengths, double radius,

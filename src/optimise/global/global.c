@@ -3,7 +3,7 @@
  *   take each pending point to score what is expected of it
  *   for each place:
  *     while too little is known, take the candidate that fills the space most evenly
- *     else draw candidates all over, and at many radii around the best points and each well
+ *     else draw candidates all over, and at many radii around the best points
  *          climb from the one with the most expected improvement, times its chance to be feasible
  *     take that point as pending too
  *
@@ -19,9 +19,6 @@
 enum { LONE_BLOCKS = 6, ROUND_BLOCKS = 4, FILLING_BLOCKS = 2, MOST_BLOCKS = 64 };
 static const double least_radius = 0.01, most_radius = 0.8, climbing_factor = 0.5;
 enum { FIRST_POINTS = 8 }; /* that only fill the space */
-/* A gain in a lesser well counts for so little that it is sought once the best has none to give.
- * Such a well has the points that are this much nearer to it than to any deeper one. */
-static const double lesser_worth = 1e-3, well_reach = 0.5;
 /* No failure ever refutes the gain that is expected where the model fails, so at face value its
  * chance would let that gain draw most points over the edge. */
 static const double failure_weight = 8;
@@ -35,22 +32,12 @@ typedef struct {
   double *points; /* the recent ones, and then the pending */
   size_t count, expected;
   size_t explorers; /* those of them that are not a descent's, nor a repeat */
-  double records[MOST_WELLS];
+  double record;
 
   double candidates[GP_LANES * GP_MOST_DIMENSIONS];
   char *values; /* of the candidates, and then of the leader */
   double leader[GP_MOST_DIMENSIONS], merit;
 } picking;
-
-bool global_serves(const search_space *space) {
-  const double no_limit = 1e100;
-  bool serves = space->dimension && space->dimension <= GP_MOST_DIMENSIONS;
-  for (size_t j = 0; serves && j < space->counts[NUMBERS]; j++) {
-    double range = axis_range(&space->axes[j]);
-    serves = range > 0 && range < no_limit;
-  }
-  return serves;
-}
 
 double global_bytes(const search_settings *settings) {
   const double side = MOST_MODELLED + MOST_BELIEVED + GP_LANES + GP_MOST_DIMENSIONS;
@@ -111,7 +98,7 @@ static void offer_candidates(picking *self, const double *merits) {
   }
 }
 
-typedef enum { ALL_OVER, AROUND_THE_BEST, IN_THE_WELLS, AROUND_THE_LEADER } candidate_origin;
+typedef enum { ALL_OVER, AROUND_THE_BEST, AROUND_THE_LEADER } candidate_origin;
 
 static void draw_candidates(picking *self, candidate_origin origin) {
   const beliefs *model = self->beliefs;
@@ -123,8 +110,7 @@ static void draw_candidates(picking *self, candidate_origin origin) {
       /* Most are near one of the first few. */
       double rank = pow((double)model->count, pow(pcg_uniform(&self->stream), 2)) - 1;
       double radius = most_radius * pow(least_radius / most_radius, pcg_uniform(&self->stream));
-      size_t row = origin == IN_THE_WELLS ? model->wells[lane % model->well_count].row
-                                          : model->order[(size_t)rank].sample;
+      size_t row = model->order[(size_t)rank].sample;
       memcpy(point, origin == AROUND_THE_LEADER ? self->leader : beliefs_point(model, row),
              self->d * sizeof *point);
       cube_perturb(&model->cube, &self->stream, model->models[OF_LOSS].process.lengths,
@@ -144,25 +130,6 @@ static void try_filling(picking *self, candidate_origin origin) {
   offer_candidates(self, merits);
 }
 
-static size_t well_of(const picking *self, const double *point) {
-  const beliefs *model = self->beliefs;
-  size_t own = 0;
-  double least = INFINITY;
-  for (size_t i = 0; i < model->well_count; i++) {
-    double distance =
-        cube_distance(&model->cube, point, beliefs_point(model, model->wells[i].row), least);
-    own = distance < well_reach * well_reach * least ? i : own;
-    least = fmin(least, distance);
-  }
-  return own;
-}
-
-static void expect(picking *self, const double *point) {
-  double loss = beliefs_expect(self->beliefs, point), *own = &self->records[well_of(self, point)];
-  *own = fmin(*own, loss);
-  *self->records = fmin(*self->records, loss);
-}
-
 /* The model's odds against a gain are not to be trusted far, so they are made to grow slowly. Where
  * no gain is in sight, the search then goes where it knows least and is unlikely to fail. */
 static double log_gain(double z) {
@@ -180,11 +147,7 @@ static void try_improving(picking *self, candidate_origin origin) {
   beliefs_predict(self->beliefs, self->candidates, GP_LANES, failure_weight, &loss, merits);
   for (size_t lane = 0; lane < GP_LANES; lane++) {
     double variance = loss.variances[lane], deviation = sqrt(variance), total = variance + noise;
-    double gain = log_gain((*self->records - loss.means[lane]) / deviation);
-    size_t own = well_of(self, self->candidates + lane * self->d);
-    if (own)
-      gain = fmax(gain, log(lesser_worth) +
-                            log_gain((self->records[own] - loss.means[lane]) / deviation));
+    double gain = log_gain((self->record - loss.means[lane]) / deviation);
     merits[lane] += gain + log(deviation) + log(variance / (total + sqrt(total * noise)));
   }
   offer_candidates(self, merits);
@@ -202,14 +165,16 @@ static bool knows_enough(const picking *self) {
 static bool pick(picking *self, int blocks) {
   size_t recent = self->known->archive.recent.count;
   bool improves = knows_enough(self);
-  while (improves && self->expected < smaller(self->count - recent, MOST_BELIEVED))
-    expect(self, self->points + (recent + self->expected++) * self->d);
+  while (improves && self->expected < smaller(self->count - recent, MOST_BELIEVED)) {
+    const double *pending = self->points + (recent + self->expected++) * self->d;
+    self->record = fmin(self->record, beliefs_expect(self->beliefs, pending));
+  }
   bool is_hasty = self->count - recent > MOST_BELIEVED;
   int drawn = is_hasty ? 1 : improves ? blocks : FILLING_BLOCKS;
   self->merit = -INFINITY;
   for (int i = 0; i < drawn || (i < MOST_BLOCKS && self->merit == -INFINITY); i++)
     if (improves)
-      try_improving(self, i % 8 == 2 ? ALL_OVER : i % 4 == 1 ? IN_THE_WELLS : AROUND_THE_BEST);
+      try_improving(self, i % 8 == 2 ? ALL_OVER : AROUND_THE_BEST);
     else /* where `feasible` allows little, the known points show the way */
       try_filling(self, i < MOST_BLOCKS / 2 ? ALL_OVER : AROUND_THE_BEST);
   for (int i = 0; improves && !is_hasty && i < blocks && self->merit > -INFINITY; i++)
@@ -239,10 +204,9 @@ static void propose(void *state, uint64_t key, size_t places, point_table *to) {
       allocate(recent->count * space->dimension, sizeof(double)),
       recent->count,
 
+      .record = model->beliefs.record,
       .values = allocate(GP_LANES + 1, space->field->bytes)};
   memcpy(self.points, model->beliefs.points, self.count * self.d * sizeof *self.points);
-  for (size_t i = 0; i < model->beliefs.well_count; i++)
-    self.records[i] = model->beliefs.wells[i].record;
   for (size_t row = 0; row < recent->count; row++)
     self.explorers += explores(recent->sources[row]);
   for (size_t slot = 0; slot < known->slot_count; slot++)

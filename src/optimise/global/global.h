@@ -14,11 +14,9 @@ typedef struct {
 /* It leaves a place empty only if it finds no point that is feasible and, without noise, new. */
 extern const proposer global_proposer;
 
-/* Whether every number has two bounds, and there are few enough coordinates. */
-bool global_serves(const search_space *space);
 /* The most memory that it takes. */
 double global_bytes(const search_settings *settings);
-/* For a space that it serves. It points into itself, and must not move. */
+/* For a space in a box. It points into itself, and must not move. */
 void global_create(global_model *self, evaluator *known);
 
 /* The recent row that is best by the models, not by luck; NO_POINT if none is feasible. */
