@@ -69,9 +69,9 @@ def test_an_endless_space_with_nothing_new_ends_too(new_run, model):
 
 def test_remembering_changes_the_cost_and_not_the_search(new_run):
     remembering, forgetting = new_run(MIXED), new_run(MIXED)
-    remembering.train("stop.generations=600")
+    remembering.train("stop.generations=600", "cns.costly=false")
     repeats = calls(remembering).total() - len(take_calls(remembering))
-    forgetting.train("stop.generations=600", "cns.remember=false")
+    forgetting.train("stop.generations=600", "cns.costly=false", "cns.remember=false")
     assert repeats <= 6 < calls(forgetting).total() - len(calls(forgetting))
     for name in ("history/batch", "history/loss", "state/x"):
         assert np.array_equal(remembering[name], forgetting[name])
@@ -140,7 +140,7 @@ def test_the_best_of_them_is_the_answer_once_it_is_confirmed(new_run, tmp_path, 
     run.train("stop.generations=3")
     assert run.summary["parameters"] == {"k": "c", "n": 5, "rate": 0.25}
     assert (run.summary["loss"], run.summary["warnings"]) == (-7.5, [])
-    assert calls(run)["c 5 0.25"] == 2  # with the final score
+    assert calls(run)["c 5 0.25"] == 3  # with the look for noise and the final score
 
 
 @pytest.mark.parametrize("order", ["generation", "arrival"])
@@ -233,6 +233,6 @@ def test_the_surrogate_asks_about_each_sample_once(new_run, model):
         "def loss(x):\n    return abs(x).sum()\n"
     )
     run = new_run('[system]\npython = "model.py"\ndimension = 4\n[cns]\nsurrogate = true')
-    run.train("stop.generations=20")
+    run.train("stop.generations=20", "cns.descent=false")
     assert run["progress/rounds"] > 20  # some generations took several
     assert calls(run).total() <= len(calls(run)) + 5

@@ -35,9 +35,16 @@ def python_run(new_run, tmp_path):
 )
 def test_a_good_start_stays_the_answer(python_run, model, keys):
     run = python_run(model, CLOSE + keys)
-    run.train("cns.descent=false")  # which would find the minimum at once
+    run.train("cns.costly=false")  # the models would find the minimum
     assert list(run["state/x"]) == [0.301] * 20
     assert "the answer is the start" in run.summary["warnings"][0]
+
+
+@pytest.mark.parametrize("keys", ["", "noisy = true"])
+def test_the_global_model_leaves_no_good_start_for_a_worse_point(python_run, keys):
+    run = python_run(HIDDEN, CLOSE + keys, cost=100)
+    run.train()
+    assert np.sum((run["state/x"] - 0.3) ** 2) < 1e-3
 
 
 @pytest.mark.parametrize("model", [BOWL, NOISY], ids=["plain", "noisy"])

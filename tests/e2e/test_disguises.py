@@ -1,0 +1,119 @@
+"""One problem has one answer, however it is written, and a search that says so has found it."""
+
+import numpy as np
+import pytest
+
+import dsml
+
+TIME = np.linspace(-100, 100, 60)
+UNIX = 1.7e9
+
+
+def pulse(p):
+    return p[0] * np.exp(-(((TIME - p[1]) / p[2]) ** 2) / 2)
+
+
+def two_pulses(p):
+    return pulse(p[:3]) + pulse(p[3:])
+
+
+# The data are the model at its truth, plus a part that is orthogonal to its slopes there.
+def problem(model, truth, start):
+    truth = np.array(truth, float)
+    steps = 1e-5 * np.eye(len(truth))
+    slopes = np.array([model(truth + step) - model(truth - step) for step in steps]).T
+    error = np.random.default_rng(3).normal(0, 0.1, len(TIME))
+    seen = model(truth) + error - slopes @ np.linalg.lstsq(slopes, error, rcond=None)[0]
+    return lambda p: model(p) - seen, truth, np.array(start, float)
+
+
+PROBLEMS = {
+    "three": problem(pulse, [3, 6, 20], [4, -10, 40]),
+    "six": problem(two_pulses, [3, -40, 15, 2, 35, 20], [4, -30, 20, 1.5, 45, 25]),
+}
+# Each has what it changes, and the part of the least loss that it may leave.
+DISGUISES = {
+    "plain": ({}, 1e-8),
+    "small units": ({"unit": 1e-9}, 1e-8),
+    "large units": ({"unit": 1e9}, 1e-8),
+    "mixed units": ({"unit": np.array([1e9, 1, 1e-9])}, 1e-8),
+    "small scores": ({"factor": 1e-9}, 1e-8),
+    "large scores": ({"factor": 1e9}, 1e-8),
+    "unix time": ({"offset": np.array([0, UNIX, 0])}, 1e-8),
+    "wide bounds": ({"bound": 1e6}, 1e-8),
+    "unused choice": ({"choice": True}, 1e-8),
+    "float32": ({"output": np.float32}, 1e-4),
+    "four digits": ({"output": np.vectorize(lambda value: float(f"{value:.4g}"))}, 3e-3),
+    "noise": ({"noise": 0.01}, 0.03),
+    "stand-in": ({"failure": 1e20}, 1e-8),
+}
+
+
+def solve(name, as_fit, stop, unit=1, factor=1, offset=0, output=np.float64, **rest):
+    residuals, truth, start = PROBLEMS[name]
+    unit, offset = np.resize(unit, len(start)), np.resize(offset, len(start))
+    rng, names = np.random.default_rng(1), [f"p{i}" for i in range(len(start))]
+
+    def plain(values):
+        return (np.array([values[each] for each in names]) - offset) / unit
+
+    def model(**values):
+        p = plain(values)
+        value = factor * residuals(p)
+        value = value if as_fit else value @ value
+        value = value * (1 + rest.get("noise", 0) * rng.standard_normal(np.shape(value)))
+        fails = "failure" in rest and (p[0] > 4.2 or p[2] < 12)
+        return np.full_like(value, rest["failure"]) if fails else output(value)
+
+    bounds = {"lower": -rest["bound"], "upper": rest["bound"]} if "bound" in rest else {}
+    named = {n: {"start": s, **bounds} for n, s in zip(names, start * unit + offset, strict=True)}
+    named |= {"unused": {"choices": ["a", "b"]}} if "choice" in rest else {}
+    result = dsml.minimize(model, parameters=named, residuals=as_fit, stop=stop)
+    found, least = (np.sum(residuals(p) ** 2) for p in (plain(result.parameters), truth))
+    return result, found / least - 1
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("disguise", DISGUISES)
+@pytest.mark.parametrize("as_fit", [False, True], ids=["loss", "fit"])
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_a_disguise_changes_no_answer(name, as_fit, disguise):
+    changes, allowed = DISGUISES[disguise]
+    result, excess = solve(name, as_fit, None, **changes)
+    assert result.success
+    assert excess < allowed
+    _, excess = solve(name, as_fit, {"cost": 500}, **changes)
+    assert excess < allowed
+
+
+def test_a_bowl_ends_soon_without_a_stop():
+    result = dsml.minimize(lambda x: (x[0] - 1) ** 2 + (x[1] - 2) ** 2, [0, 0])
+    assert result.success and result.nfev <= 60
+    assert result.x == pytest.approx([1, 2], abs=1e-9)
+
+
+def test_a_start_gives_the_scale_within_far_wider_bounds():
+    dose = np.logspace(-10, -6, 30)
+
+    def loss(p):
+        return np.sum((p[0] * dose / (dose + p[1]) + p[2] - 80 * dose / (dose + 6e-9) - 5) ** 2)
+
+    result = dsml.minimize(loss, [100, 1e-9, 10], bounds=[(0, 1000), (0, 1), (0, 100)])
+    assert result.x == pytest.approx([80, 6e-9, 5], rel=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:the standard errors")
+def test_a_fit_moves_an_integer_on_a_fine_grid():
+    time, seen = np.array([0, 1, 2, 4, 8, 12]), np.array([9900, 7500, 5400, 3050, 890, 290])
+    count = {"start": 9000, "kind": "integer", "lower": 5000, "upper": 15000}
+    named = {"a": count, "k": {"start": 0.1}}
+    result = dsml.minimize(
+        lambda a, k: a * np.exp(-k * time) - seen, parameters=named, residuals=True
+    )
+    assert result.success and result.parameters["a"] == 9943
+
+
+def test_an_integer_takes_its_scale_from_its_start():
+    named = {"n": {"kind": "integer", "lower": 1, "start": 250}, "a": {"lower": 0, "upper": 1}}
+    with dsml.Search(parameters=named, descent=False) as search:
+        assert np.std([point["n"] for point in search.ask()]) > 20
