@@ -18,8 +18,9 @@ from models.costly import HELD_OUT, TUNED, Problem, ackley, box
 
 BUDGETS = sized([50, 100, 200], [10])  # Optuna's GP needs PyTorch from its eleventh trial on
 WIDTH, ROUNDS, CLOSE = sized(63, 4), 4, 0.05
-# Each sampler's name in Optuna, and its seeds. One run of the GP takes about a minute.
+# Each sampler's name in Optuna, and its seeds. One run of the GP takes up to three minutes.
 PEERS = {"Optuna's TPE": ("TPE", 3), "Optuna's GP": ("GP", 1), "Random search": ("Random", 5)}
+SHORTER = {("Optuna's GP", "tuned"): BUDGETS[:2]}
 
 
 def search_for(
@@ -56,7 +57,7 @@ def by_peer(name: str, problem: Problem, rounds: int, width: int = 1) -> Any:
     return None if None in found else np.array(found)
 
 
-def ranks(losses: list[Any]) -> list[float]:
+def ranks(losses: tuple[Any, ...]) -> list[float]:
     """Each method's rank from 1, averaged over every way to pick one seed for each method."""
     return [
         0.5 + sum(np.mean((own[:, None] > rival) + (own[:, None] == rival) / 2) for rival in losses)
@@ -69,11 +70,12 @@ def compare(half: str, problems: list[Problem], options: argparse.Namespace) -> 
     ours = np.array([[[by_dsml(p, s, b, keys) for b in BUDGETS] for s in seeds] for p in problems])
     losses = {"dsml": ours[..., 0]}  # by problem, seed and budget
     for name in [] if options.no_peers else PEERS:
-        found = [by_peer(name, each, BUDGETS[-1]) for each in problems]
+        budgets = SHORTER.get((name, half), BUDGETS)
+        found = [by_peer(name, each, budgets[-1]) for each in problems]
         if any(each is None for each in found):
             print(f"\n{name} is left out of the {half} half: it is neither cached nor installed.")
         else:
-            losses[name] = np.array(found)[..., np.subtract(BUDGETS, 1)]
+            losses[name] = np.array(found)[..., np.subtract(budgets, 1)]
     if options.each or options.no_peers:
         table(f"Median true loss at {' / '.join(map(str, BUDGETS))}", *losses)
         for index, problem in enumerate(problems):
@@ -81,9 +83,11 @@ def compare(half: str, problems: list[Problem], options: argparse.Namespace) -> 
             row(problem.name, *(" / ".join(f"{loss:.4g}" for loss in each) for each in medians))
     table(f"Mean rank on {len(problems)} {half} problems", *losses, "Most that dsml spent")
     for at, budget in enumerate(BUDGETS):
-        places = [ranks([each[i, :, at] for each in losses.values()]) for i in range(len(problems))]
-        means = (f"{each:.2f}" for each in np.mean(places, axis=0))
-        row(f"{budget} evaluations", *means, f"{ours[:, :, at, 1].max():.0f}")
+        ran = {name: each[..., at] for name, each in losses.items() if at < each.shape[-1]}
+        places = np.mean([ranks(each) for each in zip(*ran.values(), strict=True)], axis=0)
+        means = {name: f"{place:.2f}" for name, place in zip(ran, places, strict=True)}
+        cells = (means.get(name, "not run") for name in losses)
+        row(f"{budget} evaluations", *cells, f"{ours[:, :, at, 1].max():.0f}")
 
 
 def wide_by_dsml(problem: Problem, seed: int, keys: Any) -> list[float]:
