@@ -27,6 +27,7 @@
 /* Our own. The sampling begins this wide after the first descent, as a part of a restart's reach.
  */
 static const double spread_after_descent = 0.5;
+static const double stuck_spread = 1e-3; /* as a part of each value */
 /* A fit costs the sixth power of the dimension, and pays in the first generations alone. */
 enum { MODELLED_GENERATIONS_PER_NUMBER = 100 };
 
@@ -150,6 +151,25 @@ static void hand_over(portfolio *self) {
   free(spread);
 }
 
+/* A last search that has converged elsewhere says nothing of the place where a descent got stuck.
+ * So one more begins close around that. */
+static bool search_where_stuck(portfolio *self) {
+  const search_space *space = &self->settings.space;
+  const answer *best = &self->evaluator.answer;
+  if (!local_is_stuck_at_answer(&self->local) ||
+      !(self->stuck_loss - best->loss > stuck_spread * fabs(best->loss)))
+    return false;
+  self->stuck_loss = best->loss;
+  double *const *centre = answer_locate(best);
+  double *spread = allocate(space->counts[NUMBERS], sizeof *spread);
+  for (size_t i = 0; i < space->counts[NUMBERS]; i++)
+    spread[i] =
+        stuck_spread * (centre[NUMBERS][i] ? fabs(centre[NUMBERS][i]) : space->first_spread[i]);
+  begin_first_search(self, centre, spread);
+  free(spread);
+  return true;
+}
+
 static void end_generation(portfolio *self, point_source sampler, search_progress progress,
                            size_t samples) {
   evaluator *known = &self->evaluator;
@@ -173,9 +193,18 @@ static void end_generation(portfolio *self, point_source sampler, search_progres
     restarts_begin(&self->restarts, &self->cns.distribution, is_lost);
     answer_hold_after_restart(&known->answer);
     begin_search(self);
-  } else if (progress != GENERATION_ENDED) {
+  } else if (progress != GENERATION_ENDED &&
+             !(progress == SEARCH_CONVERGED && search_where_stuck(self))) {
     self->ending = progress;
   }
+}
+
+/* Where the data leave a parameter open, the fit may be on a saddle or a plateau. */
+static bool fit_is_at_minimum(const portfolio *self) {
+  const double exact = 1e-18, near = 0.01; /* in standard errors */
+  return (self->errors.state == ERRORS_FOUND && !self->errors.measured.undetermined &&
+          self->errors.measured.distance < near) ||
+         self->evaluator.answer.loss <= exact * fmin(self->local.first_loss, 1);
 }
 
 static search_progress show(portfolio *self, point_source source, point_rows scored) {
@@ -246,9 +275,9 @@ void portfolio_observe(portfolio *self, batch *done, outcome *result) {
       space_is_all_real(&settings->space))
     self->ending = SEARCH_CONVERGED;
   /* The probes for a fit's errors are the check of its descent. */
-  if (was_measuring && self->local.is_checked && self->errors.state == ERRORS_OFF_MINIMUM &&
+  if (was_measuring && self->local.is_checked && !fit_is_at_minimum(self) &&
       !standard_errors_are_under_way(&self->errors)) {
-    self->local.is_checked = false;
+    self->local.is_checked = self->local.is_record_final = false;
     self->ending = GOES_ON;
   }
   if ((descent_ended || was_exploring) && !is_exploring)
@@ -314,6 +343,7 @@ bool portfolio_create(portfolio *self, algorithm_setup *setup, error *err) {
   evaluator *known = &self->evaluator;
   if (!search_settings_read(settings, setup, err) || !search_claim_memory(settings, setup, err))
     return false;
+  self->stuck_loss = INFINITY;
   report_declare(settings, setup);
   evaluator_create(known, settings);
   restarts_create(&self->restarts, known);
@@ -356,6 +386,8 @@ void portfolio_destroy(portfolio *self) {
 
 void portfolio_bind(portfolio *self, archive *store, const void *stored) {
   archive_integer(store, "cns/ending", &self->ending);
+  if (!store->loading || archive_find(store, "cns/stuck_loss"))
+    archive_real(store, "cns/stuck_loss", &self->stuck_loss);
   evaluator_bind(&self->evaluator, store, stored);
   restarts_bind(&self->restarts, store);
   if (self->settings.explores)

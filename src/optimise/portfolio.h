@@ -14,13 +14,14 @@ typedef struct {
   evaluator evaluator;
   restarts restarts;
   report report;
-  int64_t ending; /* GOES_ON, or how the last search that the job allows has ended */
+  int64_t ending;    /* GOES_ON, or how the last search that the job allows has ended */
+  double stuck_loss; /* where the latest search around a stuck descent began */
 
   cns cns;
   scan scan;
   listing listing;
   local_search local;     /* if the settings ask for it */
-  exploration exploring; /* the same */
+  exploration exploring;  /* the same */
   surrogate surrogate;    /* the same */
   standard_errors errors; /* of a fit */
   struct {

@@ -92,6 +92,34 @@ def test_a_bowl_ends_soon_without_a_stop():
     assert result.x == pytest.approx([1, 2], abs=1e-9)
 
 
+def rosenbrock(x):
+    return np.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2)
+
+
+HOURS = np.linspace(0, 100, 30)
+# Each has a place where a descent can go no further: the model, its start and its least loss.
+TRAPS = {
+    "steep start": (lambda x: np.exp(x[0]) - 2 * x[0], [100], 2 - 2 * np.log(2)),
+    "far start": (rosenbrock, [2500] * 3, 0),
+    "steep fit": (lambda p: p[0] * np.exp(p[1] * HOURS) - 2 * np.exp(HOURS / 50), [1, 0.5], 0),
+    "flat axes": (lambda x: (x[0] * x[1] - 1) ** 2, [0, 0], 0),
+    "flat fit": (lambda p: p[0] * np.expm1(p[1] * HOURS) - np.expm1(-HOURS / 9), [0, 0], 0),
+    "saddle": (lambda x: x @ x + 4 * x[0] * x[1] + (x @ x) ** 2, [0, 0], -0.25),
+    "kink": (lambda x: 100 * abs(x[0] - x[1]) + (x[0] - 1) ** 2 + (x[1] - 3) ** 2, [0, 0], 2),
+    "failed start": (lambda x: 1e20 if x[0] < 2.5 else (x[0] - 4) ** 2 + x[1] ** 2, [2, 1], 0),
+    "three digits": (lambda x: float(f"{rosenbrock(x) + 10:.3g}"), [-1.2, 1, 1], 10),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("trap", TRAPS)
+def test_a_descent_that_is_stuck_does_not_end_the_search(trap):
+    model, start, least = TRAPS[trap]
+    assert dsml.minimize(model, start, residuals="fit" in trap).fun == pytest.approx(
+        least, abs=1e-6
+    )
+
+
 def test_a_start_gives_the_scale_within_far_wider_bounds():
     dose = np.logspace(-10, -6, 30)
 

@@ -245,20 +245,26 @@ static double hold_limits(jacobian *self, int64_t *is_held) {
   double *step = allocate(n, sizeof *step);
   int64_t *stops = allocate(self->first_residual, sizeof *stops);
   find_step(self, step, stops);
+  /* A value far below its first spread may still carry the whole fit. */
+  const double telling_part = 1e-3;
+  double length = sqrt(dot(step, step, n)), carried = 0;
   bool moves = false;
   for (size_t j = 0; j < n; j++) {
-    double move = 0;
-    for (size_t k = 0; k < n; k++)
+    double move = 0, variance = 0;
+    for (size_t k = 0; k < n; k++) {
       move += step[k] * jacobian_row(self, k)[j];
+      variance += pow(jacobian_row(self, k)[j], 2);
+    }
     moves |= fabs(move) > least_move * jacobian_scale(self, j);
+    carried = fmax(carried, variance > 0 ? fabs(jacobian_value(self, j)) / sqrt(variance) : 0);
   }
-  double length = moves ? sqrt(dot(step, step, n)) : 0;
+  moves |= carried > 0 && length > telling_part * carried;
   hold_all(self, stops);
   for (size_t column = 0; column < self->first_residual; column++)
     is_held[column] |= stops[column];
   free(step);
   free(stops);
-  return length;
+  return moves ? length : 0;
 }
 
 void jacobian_conclude(jacobian *self, fit_covariance *result) {

@@ -234,6 +234,11 @@ void local_abandon(local_search *self) {
   }
 }
 
+bool local_is_stuck_at_answer(const local_search *self) {
+  return self->begun && !self->known->answer.noisy && !self->is_record_final &&
+         !has_new_record(self);
+}
+
 bool local_supersedes_search(const local_search *self) {
   return self->is_record_final && !self->known->answer.noisy && !has_new_record(self) &&
          space_is_all_real(space_of(self)) && sampling_width(self) < settled;

@@ -54,6 +54,8 @@ void local_consider(local_search *self);
 void local_finish(local_search *self);
 /* Ends the descent as soon as none of its probes is under way. */
 void local_abandon(local_search *self);
+/* Whether the answer is from a descent that did not converge. */
+bool local_is_stuck_at_answer(const local_search *self);
 /* Whether the sampling has narrowed, and not beaten a minimum that a descent has found. */
 bool local_supersedes_search(const local_search *self);
 /* Whether the loss has shown one minimum alone, so that a surrogate would only cost time. */

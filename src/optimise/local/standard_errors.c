@@ -99,7 +99,7 @@ static void bind(void *state, archive *store) {
   if (!store->loading || archive_find(store, "cns/fit/told")) {
     ARCHIVE_MEMBERS(store, "cns/fit", MEMBER(self, told), MEMBER(self, span),
                     MEMBER(&self->probes, pass), MEMBER(&self->probes, round_off),
-                    MEMBER(&self->measured, error));
+                    MEMBER(&self->measured, error), MEMBER(&self->measured, distance));
     size_t limits = n + self->known->settings->constraints->output_count;
     archive_bind(store, "cns/fit/is_held", DSML_I64, 1, &limits, self->measured.is_held);
     points_bind(&self->probes.points, store, "cns/fit/probes", WITH_ALL);

@@ -188,20 +188,6 @@ bool survey_read(survey *self, const region *around, bool both_sides) {
   return has_ended;
 }
 
-double survey_gain(survey *self, const region *around) {
-  size_t centre = recent_find(&around->known->archive.recent, around->centre);
-  double most = 0;
-  for (size_t j = 0; centre != NO_POINT && j < (size_t)around->count; j++) {
-    const arm_end ends[] = {read_arm(self, around, j, 0, centre),
-                            read_arm(self, around, j, 1, centre)};
-    fit_parabola(self, j, ends);
-    bool is_between = ends[0].at * ends[1].at < 0 && isfinite(ends[0].rise + ends[1].rise);
-    most =
-        fmax(most, fmax(-fmin(ends[0].rise, ends[1].rise), is_between ? gain_along(self, j) : 0));
-  }
-  return most;
-}
-
 /* Each radius is such that the loss curves alike along all, within limits: no longer than a few
  * arms, and for the typical number about one. */
 double survey_shape(const survey *self, region *around) {

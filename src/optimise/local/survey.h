@@ -24,9 +24,6 @@ void survey_begin(survey *self, const region *around);
 void survey_place(const survey *self, const region *around, bool both_sides, point_table *probes);
 /* Once those have been scored, and the centre has. Returns whether it has ended. */
 bool survey_read(survey *self, const region *around, bool both_sides);
-/* The parabolas from the arms as they are, whatever they show. Returns the most that one of them
- * promises to gain. */
-double survey_gain(survey *self, const region *around);
 /* Shapes the region by what it has found. Returns the loss's curvature there. */
 double survey_shape(const survey *self, region *around);
 

@@ -6,7 +6,7 @@
  *     fit the model to the points around, and measure their noise
  *     widen the region if the noise would blur it, and reshape it towards the Hessian
  *     if the last step missed and the slopes are in doubt, probe where they are most so
- *     else if the step promises nothing, check along each number, and end if that agrees
+ *     else if the step promises nothing, end, after a check if that would end the run
  *     else try the step; in a wide job, try several lengths, and probe around its end
  *     move to the best of those, and resize the region by how much of the promise came true
  *
@@ -15,6 +15,7 @@
 
 #include "base/noise.h"
 #include "numerics/algebra.h"
+#include "optimise/local/check.h"
 #include "optimise/local/grain.h"
 #include "optimise/local/step.h"
 
@@ -22,7 +23,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_PROBES = 64, MOST_CHECKS = 3 };
+enum { MOST_PROBES = 64 };
 
 /* The constants are our own, tuned on Moré and Wild's problems. The model's points: for each of its
  * terms, for each number of a fit, and for each place of a round. */
@@ -50,8 +51,11 @@ static const double ahead_radius = 0.33, repair_radius = 0.5;
 /* Probes without a gain before the end: in windows under noise, or else for each number. */
 static const double noisy_patience = 1.5, rough_patience = 3;
 static const double heavy_noise = 0.15; /* as a part of the first loss */
-/* A negligible gain, as a part of the loss and of the gain so far. */
-static const double negligible_of_loss = 1e-14, negligible_of_gain = 1e-24;
+/* A negligible gain, as a part of the loss and of its height. */
+static const double negligible_of_loss = 1e-14, negligible_of_height = 1e-24;
+/* What the loss should rise by in a check, and the least arm of one. */
+static const double rise_of_loss = 1e-8, rise_of_height = 1e-12, rise_in_noise = 200,
+                    least_round_offs = 64;
 /* After a survey: the roughness's length, a fit's radius in arms, and the probes for each number.
  */
 static const double first_length = 5, first_fit_radius = 2, most_per_number = 40;
@@ -97,7 +101,7 @@ void trust_bind(trust_descent *self, archive *store) {
   size_t constraints = settings_of(self)->constraints->count;
   ARCHIVE_MEMBERS(store, "cns/trust", MEMBER(self, stage), MEMBER(self, ending),
                   MEMBER(self, trials), MEMBER(self, told), MEMBER(self, yields),
-                  MEMBER(self, spent), MEMBER(self, checks), MEMBER(self, is_sound),
+                  MEMBER(self, spent), MEMBER(self, height), MEMBER(self, is_sound),
                   MEMBER(self, has_missed), MEMBER(self, repairs), MEMBER(self, is_blurred),
                   MEMBER(self, idle), MEMBER(self, unnoticed), MEMBER(self, loss),
                   MEMBER(self, first_loss));
@@ -131,7 +135,7 @@ void trust_begin(trust_descent *self, const void *values, const double *spread, 
   region_begin(&self->region, values, spread);
   survey_begin(&self->survey, &self->region);
   memset(self->multipliers, 0, 2 * settings_of(self)->constraints->count * sizeof(double));
-  self->spent = self->checks = self->has_missed = self->repairs = self->is_blurred = self->idle = 0;
+  self->spent = self->has_missed = self->repairs = self->is_blurred = self->idle = 0;
   self->unnoticed = 0;
   self->loss = self->first_loss = INFINITY;
   enter(self, TRUST_SURVEY);
@@ -387,49 +391,55 @@ static bool is_feasible(const trust_descent *self) {
           constraints_are_met_at(settings_of(self)->constraints, point_standing(recent, row)));
 }
 
-/* A gain that is not worth an evaluation: beside the loss, or beside what has been gained. */
-static double negligible(const trust_descent *self) {
-  return fmax(negligible_of_loss * fabs(self->loss),
-              negligible_of_gain * fabs(self->first_loss - self->loss));
-}
-
-/* The arms are those along which the loss should rise well above its grain. */
-static void begin_check(trust_descent *self, const double *curvatures) {
-  double rise = fmax(1e6 * negligible(self), 30 * self->roughness.noise);
-  double precision = space_precision(&settings_of(self)->space);
+/* A start may be any number of decades above all that matters. */
+static void measure_height(trust_descent *self, const double *curvatures) {
+  double height = 0;
   for (size_t j = 0; j < dimension_of(self); j++) {
-    self->survey.arms[j] = fmax(fmin(sqrt(2 * rise / curvatures[j]), self->survey.arms[j]),
-                                8 * precision * fabs(region_position(&self->region, j)));
-    self->survey.is_open[j] = true;
+    double size = fmax(fabs(region_position(&self->region, j)), fmin(self->survey.arms[j], 1));
+    height = fmax(height, curvatures[j] * size * size);
   }
-  enter(self, TRUST_CHECK);
-  survey_place(&self->survey, &self->region, true, &self->probes);
+  self->height = fmin(height, fabs(self->first_loss - self->loss));
 }
 
-void trust_check(trust_descent *self, double loss, const double *curvatures) {
-  self->loss = loss;
-  begin_check(self, curvatures);
-}
-
-static void check_model(trust_descent *self, const step_model *stepping) {
+static void find_curvatures(const trust_descent *self, const step_model *stepping,
+                            double *curvatures) {
   size_t n = dimension_of(self);
-  double direction[MOST_IN_MODEL], curvatures[MOST_IN_MODEL];
+  double direction[MOST_IN_MODEL];
   for (size_t j = 0; j < n; j++) {
     for (size_t k = 0; k < n; k++)
       direction[k] = self->region.inverse[k * n + j];
     curvatures[j] = local_model_curvature(&stepping->model, direction);
   }
-  begin_check(self, curvatures);
 }
 
-static void conclude(trust_descent *self, const step_model *stepping) {
+/* A gain that is not worth an evaluation. */
+static double negligible(const trust_descent *self) {
+  return fmax(negligible_of_loss * fabs(self->loss), negligible_of_height * self->height);
+}
+
+void trust_check(trust_descent *self, double loss, const double *curvatures) {
+  self->loss = loss;
+  measure_height(self, curvatures);
+  double rise = fmax(fmax(rise_of_loss * fabs(loss), rise_of_height * self->height),
+                     rise_in_noise * self->roughness.noise);
+  double least = least_round_offs * space_precision(&settings_of(self)->space),
+         *arms = self->survey.arms;
+  for (size_t j = 0; j < dimension_of(self); j++) {
+    double wanted = rise > 0 ? sqrt(2 * rise / curvatures[j]) : sqrt(rise_of_height) * arms[j];
+    arms[j] = fmax(fmin(wanted, arms[j]), least * fabs(region_position(&self->region, j)));
+  }
+  enter(self, TRUST_CHECK);
+  check_place(&self->region, arms, &self->probes);
+}
+
+static void conclude(trust_descent *self, const step_model *stepping, const double *curvatures) {
   const search_settings *settings = settings_of(self);
   bool needs_check =
-      settings->restarts >= 0 && !is_fit(self) && !is_noisy(self) && !settings->constraints->count;
-  if (!is_feasible(self) || step_model_is_blocked(stepping) || self->checks == MOST_CHECKS)
+      !settings->restarts && !is_fit(self) && !is_noisy(self) && !settings->constraints->count;
+  if (!is_feasible(self) || step_model_is_blocked(stepping))
     end(self, DESCENT_GAVE_UP);
   else if (needs_check)
-    check_model(self, stepping);
+    trust_check(self, self->loss, curvatures);
   else
     end(self, DESCENT_CONVERGED);
 }
@@ -463,7 +473,10 @@ static double choose_probes(trust_descent *self, step_model *stepping, uint64_t 
   double length = sqrt(dot(step, step, n)), promised = promise_of(self, stepping, step);
   double per_value = surface_loss_per_value(fitted), blur = known->noise * per_value;
   double slope_error = sqrt(fmax(variances[n - 1], 0)), ratio = known->noise / known->curvature;
+  double curvatures[MOST_IN_MODEL];
   self->loss = *stepping->model.values;
+  find_curvatures(self, stepping, curvatures);
+  measure_height(self, curvatures);
   self->is_blurred = is_noisy(self) || least > blurring;
   bool is_at_noise = least > bounding;
   bool is_well_placed = slope_error <= sqrt(1 + ratio * ratio + pow(known->length, -2));
@@ -480,7 +493,7 @@ static double choose_probes(trust_descent *self, step_model *stepping, uint64_t 
   enter(self, TRUST_STEP);
   if ((is_futile && is_certain && !is_noisy(self)) ||
       (is_at_noise && (double)self->idle > patience)) {
-    conclude(self, stepping);
+    conclude(self, stepping, curvatures);
   } else if (is_futile && self->is_sound && !is_at_noise) {
     radius = fmax(0.1, fmin(least, 0.5));
     self->repairs = 0;
@@ -588,12 +601,8 @@ void trust_advance(trust_descent *self, size_t width, uint64_t key) {
     return;
   }
   if (self->stage == TRUST_CHECK) {
-    self->checks++;
-    if (survey_gain(&self->survey, &self->region) <=
-        fmax(1e3 * negligible(self), 4 * self->roughness.noise)) {
-      end(self, DESCENT_CONVERGED);
-      return;
-    }
+    end(self, check_passes(&self->region, self->survey.arms) ? DESCENT_CONVERGED : DESCENT_GAVE_UP);
+    return;
   }
   take_probes(self);
   double size = 0;

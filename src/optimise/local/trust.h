@@ -24,7 +24,7 @@ typedef struct {
 
   int64_t stage, ending, trials, yields;
   int64_t told; /* how many of the probes have been scored */
-  int64_t spent, checks;
+  int64_t spent;
   int64_t is_sound;   /* whether the slopes were well enough known for the last trial */
   int64_t has_missed; /* whether that failed to gain */
   int64_t repairs;    /* probes since then, to improve the slopes */
@@ -32,6 +32,7 @@ typedef struct {
   int64_t idle;       /* probes since the merit last fell by more than the noise */
   double unnoticed;   /* what it has fallen by since then */
   double loss, first_loss;
+  double height; /* what the loss has fallen by, or would rise by at the scale of its numbers */
 } trust_descent;
 
 void trust_create(trust_descent *self, evaluator *known);
