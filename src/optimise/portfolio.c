@@ -138,10 +138,11 @@ static void begin_first_search(portfolio *self, double *const *centre, const dou
   begin_search(self);
 }
 
-/* The sampling begins where the models have left off. */
+/* The sampling begins where the models have left off, unless noise has kept them at the start. */
 static void hand_over(portfolio *self) {
   const evaluator *known = &self->evaluator;
-  if (known->generation || known->under_way[FROM_CNS] || !known->has_score)
+  if (known->generation || known->under_way[FROM_CNS] || !known->has_score ||
+      (known->answer.noisy && answer_is_start(&known->answer)))
     return;
   size_t d = self->settings.space.counts[NUMBERS];
   double *spread = allocate(d, sizeof *spread);

@@ -21,6 +21,7 @@ rate = { kind = "log", lower = 1e-3, upper = 1 }
 seconds = { kind = "integer", lower = 1, upper = 9 }
 "a/b" = { choices = ["=1+1", "two, \\"three\\"", "größe"] }
 [cns]
+costly = false
 [stop]
 generations = 6
 """
@@ -191,7 +192,7 @@ PRICED = {
 def test_a_reported_cost_replaces_1_in_the_budget(new_run, tmp_path, kind):
     (tmp_path / "model.py").write_text(PRICED[kind])
     system = 'python = "model.py"\ndimension = 2' if "def " in PRICED[kind] else PRICED[kind]
-    job = f"[system]\n{system}\n[cns]\n[stop]\ncost = 5.5\n"
+    job = f"[system]\n{system}\n[cns]\ndescent = false\n[stop]\ncost = 5.5\n"
     job += '[run]\nevaluations = true\nshare = "always"'
     run, pieced = new_run(job), new_run(job)
     run.train()

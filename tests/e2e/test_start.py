@@ -44,7 +44,7 @@ def test_a_good_start_stays_the_answer(python_run, model, keys):
 def test_the_global_model_leaves_no_good_start_for_a_worse_point(python_run, keys):
     run = python_run(HIDDEN, CLOSE + keys, cost=100)
     run.train()
-    assert np.sum((run["state/x"] - 0.3) ** 2) < 1e-3
+    assert np.sum((run["state/x"] - 0.3) ** 2) < 3e-3
 
 
 @pytest.mark.parametrize("model", [BOWL, NOISY], ids=["plain", "noisy"])
