@@ -13,11 +13,10 @@
  * Under noise, a point's merit is the model's and not its own score. */
 #include "optimise/local/trust.h"
 
-#include "base/noise.h"
 #include "numerics/algebra.h"
 #include "optimise/local/check.h"
 #include "optimise/local/grain.h"
-#include "optimise/local/step.h"
+#include "optimise/local/trust_probes.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -60,26 +59,6 @@ static const double rise_of_loss = 1e-8, rise_of_height = 1e-12, rise_in_noise =
  */
 static const double first_length = 5, first_fit_radius = 2, most_per_number = 40;
 
-static const search_settings *settings_of(const trust_descent *self) {
-  return self->region.known->settings;
-}
-
-static const point_table *recent_of(const trust_descent *self) {
-  return &self->region.known->archive.recent;
-}
-
-static size_t dimension_of(const trust_descent *self) {
-  return (size_t)self->region.count;
-}
-
-static bool is_fit(const trust_descent *self) {
-  return settings_of(self)->system->has_residuals;
-}
-
-static bool is_noisy(const trust_descent *self) {
-  return self->region.known->answer.noisy;
-}
-
 void trust_create(trust_descent *self, evaluator *known) {
   const search_settings *settings = known->settings;
   size_t constraints = settings->constraints->count;
@@ -98,7 +77,7 @@ void trust_destroy(trust_descent *self) {
 }
 
 void trust_bind(trust_descent *self, archive *store) {
-  size_t constraints = settings_of(self)->constraints->count;
+  size_t constraints = trust_settings(self)->constraints->count;
   ARCHIVE_MEMBERS(store, "cns/trust", MEMBER(self, stage), MEMBER(self, ending),
                   MEMBER(self, trials), MEMBER(self, told), MEMBER(self, yields),
                   MEMBER(self, spent), MEMBER(self, height), MEMBER(self, is_sound),
@@ -134,13 +113,13 @@ void trust_begin(trust_descent *self, const void *values, const double *spread, 
   self->yields = yields;
   region_begin(&self->region, values, spread);
   survey_begin(&self->survey, &self->region);
-  memset(self->multipliers, 0, 2 * settings_of(self)->constraints->count * sizeof(double));
+  memset(self->multipliers, 0, 2 * trust_settings(self)->constraints->count * sizeof(double));
   self->spent = self->has_missed = self->repairs = self->is_blurred = self->idle = 0;
   self->unnoticed = 0;
   self->loss = self->first_loss = INFINITY;
   enter(self, TRUST_SURVEY);
   points_add_values(&self->probes, self->region.centre, FROM_LOCAL);
-  survey_place(&self->survey, &self->region, !is_fit(self), &self->probes);
+  survey_place(&self->survey, &self->region, !trust_is_fit(self), &self->probes);
 }
 
 /* The roughness is in the region's coordinates, and keeps its meaning. */
@@ -152,27 +131,19 @@ static void resize(trust_descent *self, double factor) {
 
 /* How many points the model is fitted to. */
 static size_t window_of(const trust_descent *self) {
-  size_t n = dimension_of(self);
-  double needed = is_fit(self) ? points_per_number * (double)n + 6
-                               : points_per_term * (double)quadratic_terms(n) + 6;
-  double wanted =
-      fmax(needed * (is_noisy(self) ? more_in_noise : 1), points_per_place * (double)self->width);
-  return (size_t)fmin(fmax(wanted, is_noisy(self) ? least_in_noise : 0),
+  size_t n = trust_dimension(self);
+  double needed = trust_is_fit(self) ? points_per_number * (double)n + 6
+                                     : points_per_term * (double)quadratic_terms(n) + 6;
+  double wanted = fmax(needed * (trust_is_noisy(self) ? more_in_noise : 1),
+                       points_per_place * (double)self->width);
+  return (size_t)fmin(fmax(wanted, trust_is_noisy(self) ? least_in_noise : 0),
                       fmax(most_points, 3 * (double)n));
-}
-
-/* The loss, plus a penalty in proportion to each broken constraint (Han, 1977; Powell, 1978). */
-static double merit_of(const trust_descent *self, const double *values, const double *margins) {
-  double merit = *values;
-  for (size_t i = 0; i < settings_of(self)->constraints->count; i++)
-    merit += self->penalties[i] * fmax(values[1 + i] + (margins ? margins[i] : 0), 0);
-  return isfinite(merit) ? merit : INFINITY;
 }
 
 /* Its own, or where noise blurs the region the model's, which is then not NULL. */
 static double merit_at(const trust_descent *self, const surface *smoothed, const void *point) {
-  const point_table *recent = recent_of(self);
-  const constraint_list *limits = settings_of(self)->constraints;
+  const point_table *recent = trust_recent(self);
+  const constraint_list *limits = trust_settings(self)->constraints;
   size_t row = recent_find(recent, point);
   if (row == NO_POINT || !isfinite(point_standing(recent, row)))
     return INFINITY;
@@ -190,7 +161,7 @@ static double merit_at(const trust_descent *self, const surface *smoothed, const
   }
   for (size_t i = 0; smoothed && i < limits->count; i++)
     values[1 + i] += surface_noise_of(smoothed, i);
-  double merit = merit_of(self, values, NULL);
+  double merit = trust_merit(self, values, NULL);
   free(values);
   return merit;
 }
@@ -198,7 +169,7 @@ static double merit_at(const trust_descent *self, const surface *smoothed, const
 static double distance_to(const trust_descent *self, const void *point) {
   double z[MOST_IN_MODEL];
   region_locate(&self->region, point, z);
-  return sqrt(dot(z, z, dimension_of(self)));
+  return sqrt(dot(z, z, trust_dimension(self)));
 }
 
 /* The usual thresholds (Conn, Scheinberg and Vicente, 2009). A step that missed for lack of good
@@ -247,17 +218,17 @@ static void take_probes(trust_descent *self) {
     self->unnoticed = (double)(self->idle = 0);
   if (best != NO_POINT)
     memcpy(self->region.centre, point_values(&self->probes, best),
-           settings_of(self)->space.field->bytes);
+           trust_settings(self)->space.field->bytes);
 }
 
 /* In radii: where the model's own error equals the noise. Within it, points tell little. */
 static double least_radius(const trust_descent *self, const surface *fitted,
                            const step_model *stepping) {
   const roughness *known = &self->roughness;
-  size_t n = dimension_of(self);
+  size_t n = trust_dimension(self);
   double ratio = known->noise / known->curvature,
          blur = known->noise * surface_loss_per_value(fitted);
-  double balanced = is_fit(self) ? sqrt(2 * ratio) : cbrt(2 * ratio * known->length);
+  double balanced = trust_is_fit(self) ? sqrt(2 * ratio) : cbrt(2 * ratio * known->length);
   double curvature = 0,
          slope = sqrt(dot(stepping->model.slopes, stepping->model.slopes, n) / (double)n);
   for (size_t k = 0; k < n; k++)
@@ -274,14 +245,14 @@ static double least_radius(const trust_descent *self, const surface *fitted,
 /* Towards the shape in which the loss curves alike in all directions. While its slope matters more
  * than a curvature, that says little of how far to go. */
 static void reshape(trust_descent *self, const surface *fitted, const step_model *stepping) {
-  size_t n = dimension_of(self);
+  size_t n = trust_dimension(self);
   double slope = sqrt(dot(stepping->model.slopes, stepping->model.slopes, n));
-  if (settings_of(self)->constraints->count)
+  if (trust_settings(self)->constraints->count)
     slope = fmax(slope, DBL_MIN);
   double doubt = self->roughness.curvature * surface_loss_per_value(fitted);
   double factors[MOST_IN_MODEL], mean = 0,
                                  top = fmax(stepping->curvatures[n - 1], -stepping->curvatures[0]);
-  double rate = fmin((is_fit(self) ? fit_reshaping : reshaping) * (double)self->probes.count /
+  double rate = fmin((trust_is_fit(self) ? fit_reshaping : reshaping) * (double)self->probes.count /
                          sqrt((double)n),
                      reshaping);
   for (size_t k = 0; k < n; k++) {
@@ -295,106 +266,25 @@ static void reshape(trust_descent *self, const surface *fitted, const step_model
     region_stretch(&self->region, stepping->directions, factors);
 }
 
-static bool add_probe(trust_descent *self, const double *z) {
-  void *values = allocate(1, settings_of(self)->space.field->bytes);
-  region_point(&self->region, z, values);
-  bool is_new = recent_find(&self->probes, values) == NO_POINT &&
-                (is_noisy(self) || recent_find(recent_of(self), values) == NO_POINT);
-  if (is_new)
-    points_add_values(&self->probes, values, FROM_LOCAL);
-  free(values);
-  return is_new;
-}
-
-/* The fall in merit that the model gives the step, as the bounds and grids leave it. */
-static double promise_of(const trust_descent *self, const step_model *stepping,
-                         const double *step) {
-  const surface *fitted = stepping->fitted;
-  const local_model *model = &stepping->model;
-  double *values = allocate_aligned(fitted->width, sizeof *values);
-  double now = merit_of(self, model->values, model->margins);
-  values[0] = *model->values;
-  double fall =
-      -dot(model->slopes, step, model->dimension) - local_model_curvature(model, step) / 2;
-  for (size_t i = 0; i + 1 < fitted->first_residual; i++)
-    values[1 + i] = local_model_excess(model, i, step);
-  fall += now - merit_of(self, values, model->margins);
-  if (fitted->width > 1) {
-    surface_predict(fitted, step, values);
-    double full = now - merit_of(self, values, model->margins);
-    fall = full > 0 && (full < 4 * fall || fall <= 0) && fall > 1e-9 * fabs(now) ? full : fall;
-  }
-  free(values);
-  return fall;
-}
-
 static void set_penalties(trust_descent *self, const step_model *stepping) {
-  for (size_t i = 0; i < settings_of(self)->constraints->count; i++) {
+  for (size_t i = 0; i < trust_settings(self)->constraints->count; i++) {
     double least = 1.5 * (self->multipliers[i] = stepping->multipliers[i]);
     self->penalties[i] = fmax(least, (self->penalties[i] + least) / 2);
   }
 }
 
-static void add_trials(trust_descent *self, step_model *stepping, const double *first) {
-  static const double lengths[MOST_TRIALS] = {1, 2, 0.5, 4, 0.25, 8};
-  size_t n = dimension_of(self), wanted = smaller((self->width + 2) / 3, MOST_TRIALS);
-  double step[MOST_IN_MODEL], length = sqrt(dot(first, first, n));
-  for (size_t i = 0; i < wanted; i++) {
-    memcpy(step, first, n * sizeof *step);
-    if (i)
-      step_model_solve(stepping, lengths[i] * length, step);
-    /* Past the model's minimum, which may be too near. */
-    double own = sqrt(dot(step, step, n));
-    if (i && lengths[i] > 1 && own < 0.7 * lengths[i] * length && own > 0)
-      scale(step, sqrt(lengths[i] * length / own), n);
-    double promised = promise_of(self, stepping, step);
-    promised = fmax(promised, self->trials ? *self->promised : DBL_MIN);
-    if (add_probe(self, step))
-      self->promised[self->trials++] = promised;
-  }
-}
-
-/* First along the directions in which the slope is least known, then at random. Each goes downhill,
- * or away from a bound that would cut it short. */
-static void add_repairs(trust_descent *self, const step_model *stepping, const double *doubtful,
-                        const double *around, double radius, size_t wanted, uint64_t key) {
-  size_t n = dimension_of(self), goal = self->probes.count + wanted, tries = 2 * (wanted + n);
-  double *random = allocate_aligned(tries * n, sizeof *random), z[MOST_IN_MODEL];
-  void *values = allocate(1, settings_of(self)->space.field->bytes);
-  normals_fill(key, random, tries * n);
-  orthogonalise(random, tries, n);
-  for (size_t i = 0; i < tries && self->probes.count < goal; i++) {
-    const double *direction = i < n && doubtful ? doubtful + (n - 1 - i) * n : random + i * n;
-    double stride = radius / sqrt(dot(direction, direction, n)), reached[2];
-    stride *= dot(direction, stepping->model.slopes, n) > 0 && doubtful ? -1 : 1;
-    for (int side = 0; side < 2; side++, stride = -stride) {
-      memcpy(z, around, n * sizeof *z);
-      add_multiple(z, stride, direction, n);
-      region_point(&self->region, z, values);
-      region_locate(&self->region, values, z);
-      add_multiple(z, -1, around, n);
-      reached[side] = fabs(dot(z, direction, n)) / fmax(sqrt(dot(z, z, n)) / radius, 1);
-    }
-    memcpy(z, around, n * sizeof *z);
-    add_multiple(z, reached[1] > 1.5 * reached[0] ? -stride : stride, direction, n);
-    add_probe(self, z);
-  }
-  free(values);
-  free(random);
-}
-
 static bool is_feasible(const trust_descent *self) {
-  const point_table *recent = recent_of(self);
+  const point_table *recent = trust_recent(self);
   size_t row = recent_find(recent, self->region.centre);
-  return is_noisy(self) ||
+  return trust_is_noisy(self) ||
          (row != NO_POINT &&
-          constraints_are_met_at(settings_of(self)->constraints, point_standing(recent, row)));
+          constraints_are_met_at(trust_settings(self)->constraints, point_standing(recent, row)));
 }
 
 /* A start may be any number of decades above all that matters. */
 static void measure_height(trust_descent *self, const double *curvatures) {
   double height = 0;
-  for (size_t j = 0; j < dimension_of(self); j++) {
+  for (size_t j = 0; j < trust_dimension(self); j++) {
     double size = fmax(fabs(region_position(&self->region, j)), fmin(self->survey.arms[j], 1));
     height = fmax(height, curvatures[j] * size * size);
   }
@@ -403,7 +293,7 @@ static void measure_height(trust_descent *self, const double *curvatures) {
 
 static void find_curvatures(const trust_descent *self, const step_model *stepping,
                             double *curvatures) {
-  size_t n = dimension_of(self);
+  size_t n = trust_dimension(self);
   double direction[MOST_IN_MODEL];
   for (size_t j = 0; j < n; j++) {
     for (size_t k = 0; k < n; k++)
@@ -422,9 +312,9 @@ void trust_check(trust_descent *self, double loss, const double *curvatures) {
   measure_height(self, curvatures);
   double rise = fmax(fmax(rise_of_loss * fabs(loss), rise_of_height * self->height),
                      rise_in_noise * self->roughness.noise);
-  double least = least_round_offs * space_precision(&settings_of(self)->space),
+  double least = least_round_offs * space_precision(&trust_settings(self)->space),
          *arms = self->survey.arms;
-  for (size_t j = 0; j < dimension_of(self); j++) {
+  for (size_t j = 0; j < trust_dimension(self); j++) {
     double wanted = rise > 0 ? sqrt(2 * rise / curvatures[j]) : sqrt(rise_of_height) * arms[j];
     arms[j] = fmax(fmin(wanted, arms[j]), least * fabs(region_position(&self->region, j)));
   }
@@ -433,9 +323,9 @@ void trust_check(trust_descent *self, double loss, const double *curvatures) {
 }
 
 static void conclude(trust_descent *self, const step_model *stepping, const double *curvatures) {
-  const search_settings *settings = settings_of(self);
-  bool needs_check =
-      !settings->restarts && !is_fit(self) && !is_noisy(self) && !settings->constraints->count;
+  const search_settings *settings = trust_settings(self);
+  bool needs_check = !settings->restarts && !trust_is_fit(self) && !trust_is_noisy(self) &&
+                     !settings->constraints->count;
   if (!is_feasible(self) || step_model_is_blocked(stepping))
     end(self, DESCENT_GAVE_UP);
   else if (needs_check)
@@ -445,7 +335,7 @@ static void conclude(trust_descent *self, const step_model *stepping, const doub
 }
 
 static bool has_reached_grid(const trust_descent *self) {
-  for (size_t j = 0; j < dimension_of(self); j++) {
+  for (size_t j = 0; j < trust_dimension(self); j++) {
     const axis *along = region_axis(&self->region, j);
     if (along->steps.step &&
         region_extent(&self->region, j) < axis_cell(along, region_position(&self->region, j)))
@@ -459,25 +349,26 @@ static bool has_reached_grid(const trust_descent *self) {
 static double choose_probes(trust_descent *self, step_model *stepping, uint64_t key) {
   const surface *fitted = stepping->fitted;
   const roughness *known = &self->roughness;
-  size_t n = dimension_of(self);
+  size_t n = trust_dimension(self);
   double least = least_radius(self, fitted, stepping),
-         radius = fmax(1, fmin(least, is_noisy(self) || known->noise <= 3 * fitted->least_noise
-                                          ? most_widening
-                                          : rough_widening));
+         radius =
+             fmax(1, fmin(least, trust_is_noisy(self) || known->noise <= 3 * fitted->least_noise
+                                     ? most_widening
+                                     : rough_widening));
   double step[MOST_IN_MODEL], variances[MOST_IN_MODEL], centre[MOST_IN_MODEL] = {0};
   double *doubtful = allocate_aligned(n * n, sizeof *doubtful);
   taylor_slope_covariance(&fitted->fit, doubtful);
   eigenvectors(doubtful, n, variances);
   step_model_solve(stepping, radius, step);
   set_penalties(self, stepping);
-  double length = sqrt(dot(step, step, n)), promised = promise_of(self, stepping, step);
+  double length = sqrt(dot(step, step, n)), promised = trust_promise(self, stepping, step);
   double per_value = surface_loss_per_value(fitted), blur = known->noise * per_value;
   double slope_error = sqrt(fmax(variances[n - 1], 0)), ratio = known->noise / known->curvature;
   double curvatures[MOST_IN_MODEL];
   self->loss = *stepping->model.values;
   find_curvatures(self, stepping, curvatures);
   measure_height(self, curvatures);
-  self->is_blurred = is_noisy(self) || least > blurring;
+  self->is_blurred = trust_is_noisy(self) || least > blurring;
   bool is_at_noise = least > bounding;
   bool is_well_placed = slope_error <= sqrt(1 + ratio * ratio + pow(known->length, -2));
   bool is_precise = slope_error * known->curvature * per_value * length <= sound_error * promised;
@@ -485,13 +376,13 @@ static double choose_probes(trust_descent *self, step_model *stepping, uint64_t 
 
   bool is_futile = !(promised > negligible(self)) && (is_feasible(self) || !length);
   bool is_lost_in_noise = is_at_noise && promised < blur;
-  double patience =
-      is_noisy(self) ? noisy_patience * (double)window_of(self) : rough_patience * (double)(n + 1);
+  double patience = trust_is_noisy(self) ? noisy_patience * (double)window_of(self)
+                                         : rough_patience * (double)(n + 1);
   double doubted_gain =
       pow(slope_error * known->curvature * per_value, 2) / fmax(stepping->curvatures[0], DBL_MIN);
   bool is_certain = doubted_gain < 1e4 * negligible(self) || (is_at_noise && self->is_sound);
   enter(self, TRUST_STEP);
-  if ((is_futile && is_certain && !is_noisy(self)) ||
+  if ((is_futile && is_certain && !trust_is_noisy(self)) ||
       (is_at_noise && (double)self->idle > patience)) {
     conclude(self, stepping, curvatures);
   } else if (is_futile && self->is_sound && !is_at_noise) {
@@ -501,19 +392,20 @@ static double choose_probes(trust_descent *self, step_model *stepping, uint64_t 
     bool needs_repair = is_futile || (is_lost_in_noise ? (double)self->repairs < (double)n
                                                        : (self->has_missed && !self->is_sound) ||
                                                              slope_error > 1e6);
-    bool needs_repeat = is_noisy(self) && is_at_noise && fitted->repeats < (is_fit(self) ? 1 : 2);
+    bool needs_repeat =
+        trust_is_noisy(self) && is_at_noise && fitted->repeats < (trust_is_fit(self) ? 1 : 2);
     if (self->width > 1 ? !is_futile : !needs_repair && !needs_repeat)
-      add_trials(self, stepping, step);
+      trust_add_trials(self, stepping, step);
     if (needs_repeat)
-      add_probe(self, centre);
+      trust_add_probe(self, centre);
     bool goes_ahead = self->trials && self->width > n;
     size_t wanted = self->width - self->probes.count;
-    add_repairs(self, stepping, goes_ahead || is_lost_in_noise ? NULL : doubtful,
-                goes_ahead ? step : centre,
-                goes_ahead    ? fmax(ahead_radius * length, fmin(least, radius))
-                : is_at_noise ? radius
-                              : fmax(repair_radius, least),
-                wanted, key);
+    trust_add_repairs(self, stepping, goes_ahead || is_lost_in_noise ? NULL : doubtful,
+                      goes_ahead ? step : centre,
+                      goes_ahead    ? fmax(ahead_radius * length, fmin(least, radius))
+                      : is_at_noise ? radius
+                                    : fmax(repair_radius, least),
+                      wanted, key);
     self->repairs += (int64_t)wanted;
     radius = self->probes.count ? radius : 0.1;
   }
@@ -524,7 +416,7 @@ static double choose_probes(trust_descent *self, step_model *stepping, uint64_t 
 /* Noise as large as the loss is likely to grow with it, and then no region is wide enough. Ranks do
  * better there than a model of the values. */
 static bool ends_in_noise(trust_descent *self, double deviation) {
-  bool is_heavy = is_noisy(self) && !is_fit(self) &&
+  bool is_heavy = trust_is_noisy(self) && !trust_is_fit(self) &&
                   !(self->loss < self->first_loss - 4 * deviation) &&
                   deviation > heavy_noise * fabs(self->first_loss);
   if (is_heavy)
@@ -555,7 +447,7 @@ static void plan(trust_descent *self, uint64_t key) {
 
 /* Whether none of the survey's last losses has the digits that differences need. */
 static bool is_rounded(const trust_descent *self) {
-  const point_table *recent = recent_of(self);
+  const point_table *recent = trust_recent(self);
   bool lacks_digits = true;
   for (size_t i = 0; i < smaller(recent->count, self->probes.count); i++)
     lacks_digits &= grain_of_value(recent->losses[recent->count - 1 - i]) != 0;
@@ -563,7 +455,7 @@ static bool is_rounded(const trust_descent *self) {
 }
 
 static void take_survey(trust_descent *self, uint64_t key) {
-  const point_table *recent = recent_of(self);
+  const point_table *recent = trust_recent(self);
   size_t centre = recent_find(recent, self->region.centre);
   if (centre == NO_POINT || !isfinite(recent->losses[centre])) {
     end(self, DESCENT_GAVE_UP);
@@ -572,29 +464,30 @@ static void take_survey(trust_descent *self, uint64_t key) {
   self->first_loss = recent->losses[centre];
   if (ends_in_noise(self, grain_of_repeats(recent, self->first_loss).least))
     return;
-  if (!survey_read(&self->survey, &self->region, !is_fit(self))) {
+  if (!survey_read(&self->survey, &self->region, !trust_is_fit(self))) {
     enter(self, TRUST_SURVEY);
-    survey_place(&self->survey, &self->region, !is_fit(self), &self->probes);
+    survey_place(&self->survey, &self->region, !trust_is_fit(self), &self->probes);
     return;
   }
   double rise = survey_shape(&self->survey, &self->region),
          count = (double)points_residual_count(recent);
-  self->roughness = (roughness){first_length, is_fit(self) ? sqrt(rise / count) / 5 : rise / 3,
-                                grain_of_repeats(recent, self->first_loss).least};
-  self->is_blurred = is_noisy(self);
+  self->roughness =
+      (roughness){first_length, trust_is_fit(self) ? sqrt(rise / count) / 5 : rise / 3,
+                  grain_of_repeats(recent, self->first_loss).least};
+  self->is_blurred = trust_is_noisy(self);
   if (self->yields && !self->is_blurred && !is_rounded(self)) {
     end(self, DESCENT_SURVEYED);
     return;
   }
-  if (!settings_of(self)->constraints->count)
+  if (!trust_settings(self)->constraints->count)
     take_probes(self);
-  resize(self, is_fit(self) ? first_fit_radius : sqrt((double)dimension_of(self)));
+  resize(self, trust_is_fit(self) ? first_fit_radius : sqrt((double)trust_dimension(self)));
   plan(self, key);
 }
 
 void trust_advance(trust_descent *self, size_t width, uint64_t key) {
   self->width = smaller(width, MOST_PROBES);
-  size_t n = dimension_of(self);
+  size_t n = trust_dimension(self);
   self->spent += (int64_t)self->probes.count;
   if (self->stage == TRUST_SURVEY) {
     take_survey(self, key);
@@ -609,8 +502,8 @@ void trust_advance(trust_descent *self, size_t width, uint64_t key) {
   for (size_t j = 0; j < n; j++)
     size += fabs(region_position(&self->region, j)) + region_extent(&self->region, j);
   /* A crawl along a ridge is better left to the sampling. */
-  double most = (most_per_number * (double)(n + 5)) * (is_fit(self) ? 5 : 1) *
-                sqrt((double)self->width) * (is_noisy(self) ? 2 : 1);
+  double most = (most_per_number * (double)(n + 5)) * (trust_is_fit(self) ? 5 : 1) *
+                sqrt((double)self->width) * (trust_is_noisy(self) ? 2 : 1);
   if (has_reached_grid(self))
     end(self, DESCENT_ON_GRID);
   else if (!(size < 1e100) || (double)self->spent > most)
