@@ -124,7 +124,8 @@ static void add_number(search_space *self, parameter *own, const coordinates *jo
   self->is_open[i] = isnan(own->spread) && !(range < 1e100) && !own->step;
   if (self->is_open[i] && !along.is_log && !isnan(own->start) && !job->continues)
     scale_by_start(self, i, start);
-  else if (own->step && !along.is_log && isnan(own->spread) && !(range < 1e100) && !isnan(own->start) && !job->continues)
+  else if (own->step && !along.is_log && isnan(own->spread) && !(range < 1e100) &&
+           !isnan(own->start) && !job->continues)
     self->spread[i] = self->first_spread[i] = fmax(spread, fabs(start) / 4);
   else if (!along.is_log && !along.period)
     fit_scale(self, i, start, !isnan(own->spread));

@@ -62,7 +62,8 @@ static void write_point(const difference_descent *self, const double *point, voi
   for (size_t j = 0; j < self->descent.model.dimension; j++) {
     const axis *along = axis_of(self, j);
     if (point[j] != space_on_own_scale(space, along, self->origin))
-      space_write(space, along, axis_nearest(along, along->is_log ? exp(point[j]) : point[j]), values);
+      space_write(space, along, axis_nearest(along, along->is_log ? exp(point[j]) : point[j]),
+                  values);
   }
 }
 
@@ -102,6 +103,7 @@ void differences_tell(difference_descent *self, const point_table *points, size_
     values[1 + i] = constraint_excess(&limits->items[i], point_outputs(points, row));
   if (space_of(self)->field->type == DSML_F32)
     round_to_singles(self, probe);
-  descent_tell(&self->descent, probe, values, point_residuals(points, row), points_residual_count(points));
+  descent_tell(&self->descent, probe, values, point_residuals(points, row),
+               points_residual_count(points));
   free(values);
 }

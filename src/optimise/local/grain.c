@@ -52,7 +52,8 @@ double grain_of_rounding(const point_table *recent, const size_t *rows, size_t c
   for (size_t i = 0; i < count && used_count < MOST_ROWS; i++)
     if (!is_round(recent, rows[i]))
       used[used_count++] = rows[i];
-  double squares = 0, read = 0;
+  double squares = 0;
+  size_t read = 0;
   for (size_t column = 0; column < columns; column += 1 + columns / MOST_RESIDUALS_READ, read++) {
     double place = INFINITY;
     bool varies = false;
@@ -62,7 +63,7 @@ double grain_of_rounding(const point_table *recent, const size_t *rows, size_t c
     }
     squares += varies && isfinite(place) ? place * place / 12 : 0;
   }
-  return sqrt(squares / read);
+  return sqrt(squares / (double)read);
 }
 
 repeat_noise grain_of_repeats(const point_table *recent, double loss) {

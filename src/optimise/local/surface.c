@@ -179,7 +179,8 @@ static guess judge(surface *self, const double *multipliers, double length, doub
     return tried;
   double *values = allocate_aligned(self->count, sizeof *values), misfit = 0, judged = 0;
   size_t stride = 1 + residuals_of(self) / MOST_COLUMNS_JUDGED;
-  for (size_t column = 0; column < larger(residuals_of(self), 1); column += stride, judged++) {
+  for (size_t column = 0; column < larger(residuals_of(self), 1); column += stride) {
+    judged++;
     if (residuals_of(self))
       copy_column(self, self->first_residual + column, values);
     else

@@ -69,9 +69,9 @@ void trust_add_repairs(trust_descent *self, const step_model *stepping, const do
     const double *direction = i < n && doubtful ? doubtful + (n - 1 - i) * n : random + i * n;
     double stride = radius / sqrt(dot(direction, direction, n)), reached[2];
     stride *= dot(direction, stepping->model.slopes, n) > 0 && doubtful ? -1 : 1;
-    for (int side = 0; side < 2; side++, stride = -stride) {
+    for (int side = 0; side < 2; side++) {
       memcpy(z, around, n * sizeof *z);
-      add_multiple(z, stride, direction, n);
+      add_multiple(z, side ? -stride : stride, direction, n);
       region_point(&self->region, z, values);
       region_locate(&self->region, values, z);
       add_multiple(z, -1, around, n);
