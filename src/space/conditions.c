@@ -40,7 +40,7 @@ static bool add_condition(parameter *self, condition added) {
     memset(own->allows, true, own->count);
   }
   bool any = !own->count;
-  for (size_t k = 0; k < own->count; k++)
+  for (size_t k = 0; k < added.count; k++)
     any |= own->allows[k] &= added.allows[k];
   return any;
 }
