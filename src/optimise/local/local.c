@@ -28,6 +28,7 @@ static const double dwarfed = 4e-3, least_cells = 8;
 static const double spread_to_finish = 0.15;
 /* The real parameters from which differences are the quicker: on a loss, and in a fit. */
 static const double many_in_loss = 5, many_in_fit = 20;
+static const double long_run = 2000; /* samples */
 
 static const search_settings *settings_of(const local_search *self) {
   return self->known->settings;
@@ -96,7 +97,10 @@ static bool favours_differences(const local_search *self, const double *arms) {
   bool moves_reals = true;
   for (size_t i = 0; i < space->counts[NUMBERS]; i++)
     moves_reals &= (arms[i] > 0) == !space->axes[i].steps.step;
-  double least = is_fit(self) ? many_in_fit : many_in_loss;
+  /* A fitted model takes far more time, which a long run or a lone minimum does not repay. */
+  bool is_routine = !is_fit(self) && self->converged > 1 &&
+                    (!self->elsewhere || restarts_spent(self->plans) > long_run);
+  double least = is_routine ? 1 : is_fit(self) ? many_in_fit : many_in_loss;
   return moves_reals && (double)reals >= least && search_width(settings_of(self)) <= reals;
 }
 
