@@ -111,9 +111,9 @@ void point_archive_record(point_archive *self, const point_table *from, size_t r
     points_expect_residuals(recent, points_residual_count(from));
   if (recent->count >= recent_capacity(recent->settings, points_residual_count(recent)))
     keep_recent(recent, recent->count / 2, SOURCES);
-  size_t own = points_append(recent, from, row), bytes = recent->settings->space.field->bytes;
+  size_t own = points_append(recent, from, row);
   for (size_t other = 0; is_noisy && other < own; other++)
-    if (memcmp(point_values(recent, other), point_values(recent, own), bytes) == 0)
+    if (point_has_values(recent, other, point_values(recent, own)))
       recent->sources[own] = FROM_REPEAT;
 }
 

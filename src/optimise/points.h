@@ -5,6 +5,8 @@
 
 #include "optimise/settings.h"
 
+#include <string.h>
+
 /* Who asked for a point. Those from FROM_LOCAL on are the proposers. */
 typedef enum {
   FROM_OPENING, /* the start, or the best point of start.evaluations */
@@ -108,6 +110,10 @@ static inline double *point_coordinates(const point_table *self, int factor, siz
 static inline void *point_values(const point_table *self, size_t row) {
   const search_space *space = &self->settings->space;
   return (space->plain ? self->columns[NUMBERS] : self->values) + row * space->field->bytes;
+}
+
+static inline bool point_has_values(const point_table *self, size_t row, const void *values) {
+  return memcmp(point_values(self, row), values, self->settings->space.field->bytes) == 0;
 }
 
 /* Those that are constrained, and then the one that shapes the ranking. */

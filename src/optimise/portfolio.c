@@ -14,6 +14,8 @@
  *     when the first descent and the global model have ended, move CNS to the answer
  *     when a generation ends, restart if the search has converged, or a descent has outdone it
  *     when either ends, begin a descent if one is due
+ *     with no restart left, end at a minimum that has passed its check, or when the sampling has
+ *       converged; if a descent is stuck at the answer, sample close around that first
  */
 #include "optimise/portfolio.h"
 

@@ -205,7 +205,7 @@ static void read_surrogate(search_settings *self, options *job) {
   size_t most =
       self->slots || self->parallel > 2 ? MOST_FOR_WIDE_SURROGATE : MOST_FOR_NARROW_SURROGATE;
   bool pays = saves_evaluations(self) && space->dimension && space->dimension <= most &&
-              space_reals(space) == space->dimension && self->rule == UPDATE_RANK && !self->noisy &&
+              space_is_all_real(space) && self->rule == UPDATE_RANK && !self->noisy &&
               !self->constraints->count;
   self->surrogate = options_flag(job, "cns.surrogate", pays,
                                  "whether a quadratic model stands in for most evaluations");

@@ -31,7 +31,7 @@ typedef struct {
 } reading;
 
 static double precision_of(const jacobian *slopes) {
-  return slopes->settings->space.field->type == DSML_F32 ? FLT_EPSILON : DBL_EPSILON;
+  return space_precision(&slopes->settings->space);
 }
 
 static void add_probe(error_probes *self, const jacobian *slopes, const double *step,

@@ -3,16 +3,11 @@
 #include "optimise/point_set.h"
 
 #include <float.h>
-#include <string.h>
 
 enum { MOST_DIGITS = 9, MOST_ROWS = 8, MOST_RESIDUALS_READ = 16 };
 
-static bool has_values(const point_table *recent, size_t row, const void *values) {
-  return memcmp(point_values(recent, row), values, recent->settings->space.field->bytes) == 0;
-}
-
 static size_t find_before(const point_table *recent, size_t row, const void *values) {
-  while (row-- > 0 && !has_values(recent, row, values))
+  while (row-- > 0 && !point_has_values(recent, row, values))
     ;
   return row;
 }

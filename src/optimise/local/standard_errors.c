@@ -153,8 +153,7 @@ void standard_errors_consider(standard_errors *self) {
   for (size_t j = 0; j < space_reals(space_of(self)); j++)
     self->point[j] = answer_along(self, j);
   for (size_t row = recent->count; row-- > 0 && !self->told;)
-    if (point_residuals(recent, row) &&
-        memcmp(point_values(recent, row), answer_values(best), space_of(self)->field->bytes) == 0)
+    if (point_residuals(recent, row) && point_has_values(recent, row, answer_values(best)))
       take_score(self, 0, recent, row);
   error_probes_begin(&self->probes);
   /* With every parameter on a bound there is nothing to probe, but an answer is still needed. */
