@@ -125,8 +125,9 @@ void pending_take(pending_round *self, round_part piece, const cell_details *det
   const algorithm_setup *setup = &self->job->setup;
   trial *whole = &self->round.trials[piece.trial];
   pending_trial *state = state_of(self, piece.trial);
-  take_values(whole, piece.part, details, details_output(details, COST_OUTPUT),
-              (destination){&state->costs, 1, 0, 1});
+  if (simulator_reports_cost(self->job->system))
+    take_values(whole, piece.part, details, details_output(details, COST_OUTPUT),
+                (destination){&state->costs, 1, 0, 1});
   if (simulator_keeps_folders(self->job->system))
     take_values(whole, piece.part, details, details_output(details, FAILURE_OUTPUT),
                 (destination){&state->failure_lines, 1, 0, 1});

@@ -45,6 +45,7 @@ simulator *simulator_open(const dsml_system *table, const bridge *way,
   if (!self->table.name)
     self->table.name = "the system";
   parameters_read(&self->parameters, request->job);
+  objectives_read(&self->objectives, request->job);
   self->needs = request->needs;
   self->lineage.has_parameters = self->parameters.count && self->needs.inherited_parameters;
   self->states_folder = request->states_folder;

@@ -1,6 +1,7 @@
 #include "model/simulator.h"
 
 #include "base/text.h"
+#include "model/recorder.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +27,11 @@ int simulator_field(const simulator *self, const char *name) {
 }
 
 const char *simulator_score_name(const simulator *self) {
-  return self->sense == DSML_LOSS ? "loss" : "reward";
+  return self->objectives.count ? "hypervolume" : self->sense == DSML_LOSS ? "loss" : "reward";
+}
+
+bool simulator_reports_cost(const simulator *self) {
+  return !objectives_include(&self->objectives, COST_OUTPUT);
 }
 
 void *state_create(const simulator *self) {

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "model/bridge.h"
+#include "space/objectives.h"
 #include "space/parameters.h"
 
 #include <dsml/system.h>
@@ -63,6 +64,7 @@ typedef struct simulator {
   const opaque_calls *opaque; /* NULL unless its state is */
   const char *states_folder;  /* where opaque states are stored */
   parameter_list parameters;
+  objective_list objectives;
   void **blocks; /* what setup allocated */
   size_t block_count;
   struct workspace *workspace;
@@ -87,12 +89,15 @@ int simulator_add_field(simulator *self, const char *name, dsml_type type, int r
                         const size_t *shape);
 /* The field's index, or -1. */
 int simulator_field(const simulator *self, const char *name);
-/* "reward" or "loss". */
+/* Of what a run reports as its score: "reward" or "loss", or with objectives "hypervolume". */
 const char *simulator_score_name(const simulator *self);
 /* Multiplies a score into one that is better when higher. */
 static inline double simulator_sign(const simulator *self) {
   return self->sense == DSML_LOSS ? -1 : 1;
 }
+
+/* Whether the output "cost" is what an evaluation has cost, and no objective of that name. */
+bool simulator_reports_cost(const simulator *self);
 
 static inline bool simulator_keeps_folders(const simulator *self) {
   return self->bridge && self->bridge->keeps_folders;

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const double least_unmet = 1e200;
 
@@ -47,28 +48,46 @@ static void read_range(constraint_list *self, options *job, size_t output) {
   constraints_set_scale(self, output, 0);
 }
 
+static size_t list_output(constraint_list *self, const char *name) {
+  size_t output = 0;
+  while (output < self->output_count && strcmp(self->outputs[output], name) != 0)
+    output++;
+  if (output == self->output_count)
+    *APPEND(self->outputs, self->output_count) = name;
+  return output;
+}
+
+static bool is_limited(const constraint_list *self, const char *name) {
+  for (const constraint *each = self->items; each < self->items + self->count; each++)
+    if (strcmp(self->outputs[each->output], name) == 0)
+      return true;
+  return false;
+}
+
 void constraints_read(constraint_list *self, options *job) {
   *self = (constraint_list){0};
-  self->outputs = options_children(job, "constraints", &self->output_count);
-  self->scales = allocate(self->output_count, sizeof *self->scales);
-  if (self->output_count > MOST_CONSTRAINED)
+  size_t objectives, count;
+  const char *const *first = options_children(job, "objectives", &objectives);
+  const char *const *names = options_children(job, "constraints", &count);
+  self->scales = allocate(objectives + count, sizeof *self->scales);
+  if (count > MOST_CONSTRAINED)
     options_reject(job, "constraints", "lists more than the limit of %d outputs", MOST_CONSTRAINED);
-  for (size_t output = 0; output < self->output_count && !job->failed; output++)
-    read_range(self, job, output);
+  for (size_t i = 0; i < objectives && !job->failed; i++)
+    list_output(self, first[i]);
+  for (size_t i = 0; i < count && !job->failed; i++)
+    read_range(self, job, list_output(self, names[i]));
   /* A misspelt limit is reported as that. */
   error unknown;
-  if (!self->output_count || !options_finish(job, "constraints", &unknown))
+  if (!count || !options_finish(job, "constraints", &unknown))
     return;
-  for (size_t output = 0, item = 0; output < self->output_count; output++) {
-    if (item == self->count || self->items[item].output != output)
-      options_reject(job, options_key(job, "constraints.%s", self->outputs[output]),
+  for (size_t i = 0; i < count; i++)
+    if (!is_limited(self, names[i]))
+      options_reject(job, options_key(job, "constraints.%s", names[i]),
                      "needs a finite lower or upper");
-    while (item < self->count && self->items[item].output == output)
-      item++;
-  }
 }
 
 void constraints_destroy(constraint_list *self) {
+  free(self->outputs);
   free(self->items);
   free(self->scales);
 }

@@ -17,7 +17,9 @@ typedef struct {
 
 /* Zeroed, there are none. */
 typedef struct {
-  const char *const *outputs; /* their names, which the options own */
+  /* The outputs that a search is told: any objectives, and then the others that are constrained.
+   * The options own their names. */
+  const char **outputs;
   size_t output_count;
   constraint *items;
   size_t count;
