@@ -28,6 +28,7 @@ RETIRED = (
 # A budget, and a score that is then reached. Where the best is known, it is in the comment.
 GOALS = {
     "arrival": (300, 1e-3),  # 0
+    "arrival-2": (300, 1e-6),  # 0
     "auto-mid-generation": (2e4, -100),
     "auto-mid-race": (3e4, 100),
     "auto-vectorised": (5e3, 10),
@@ -35,14 +36,18 @@ GOALS = {
     "cns": (600, 1.001),  # 1.0001
     "cns-tuner": (3e4, 50),
     "constrained": (600, 1.99),  # 2
+    "descent-2": (300, 1e-6),  # 0
     "diagonal-large": (1e4, 600),
     "diagonal-rollouts": (3e4, 0.2),
     "dsml": (2e4, 60),
     "family-baseline": (3000, 0.01),  # 0
+    "fit-2": (100, 1e-12),  # 0
     "fixed-from-another": (5000, 60),
     "full-noise": (3000, 0.5),  # 0
     "full-raw": (3000, 0.01),  # 0
     "full-restarts": (5000, 0.1),  # 0
+    "global-model-2": (100, 4.252),  # 4.25
+    "halving-2": (1500, 0.05),  # 0
     "journal-1": (300, 5),  # 4
     "low-rank": (2e4, 1),  # 0
     "mid-descent": (800, 1e-6),  # 0
@@ -63,8 +68,8 @@ GOALS = {
     "states-1": (2000, 0.3),
     "surrogate-mid-generation": (600, 1e-4),  # 0
 }
-INFERENCE = ["inference", "inference-mid-generation", "inference-published"]
-OTHERS = ["posterior-mid-stage", "sweep"]
+INFERENCE = ["filter-2", "inference", "inference-mid-generation", "inference-published"]
+POSTERIORS = ["posterior-2", "posterior-mid-stage"]
 
 
 def copy_of(case, tmp_path):
@@ -95,7 +100,7 @@ def assert_history_begins_with(before, after):
 
 
 def test_each_case_has_its_goal():
-    assert sorted(CASES) == sorted([*GOALS, *INFERENCE, *OTHERS])
+    assert sorted(CASES) == sorted([*GOALS, *INFERENCE, *POSTERIORS, "sweep"])
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -160,8 +165,9 @@ def test_a_stored_filter_ends_as_a_new_one_does(new_run, tmp_path, case):
     np.testing.assert_allclose(after.inference["mean"], expected, atol=0.02)
 
 
-def test_a_posterior_ends_its_stage_with_the_points_that_it_had(tmp_path):
-    run = copy_of("posterior-mid-stage", tmp_path)
+@pytest.mark.parametrize("case", POSTERIORS)
+def test_a_posterior_ends_its_stage_with_the_points_that_it_had(tmp_path, case):
+    run = copy_of(case, tmp_path)
     before = dsml.load(run.folder).evaluations["x[0]"]
     run.train()
     after = dsml.load(run.folder)
@@ -221,7 +227,7 @@ def points_of(rows):
     return [tuple(row) for row in np.column_stack([rows[name] for name in rows if "[" in name])]
 
 
-@pytest.mark.parametrize("case", ["arrival", "constrained", "mid-descent"])
+@pytest.mark.parametrize("case", ["arrival", "arrival-2", "constrained", "mid-descent"])
 def test_what_only_the_journal_had_is_counted_and_never_run_again(tmp_path, case):
     run = copy_of(case, tmp_path)
     before = points_of(dsml.load(run.folder).evaluations)
@@ -289,7 +295,7 @@ def test_stored_searches_go_on_to_their_answers(tmp_path, name, answer):
     folder = shutil.copytree(FORMATS / "searches-1", tmp_path / "run")
     run = Run(folder / f"{name}.toml", folder / name)
     before = dsml.load(run.folder)
-    run.train("stop.cost=20000")
+    run.train(f"stop.cost={1000 if name == 'fit' else 20000}")
     assert_history_begins_with(before, dsml.load(run.folder))
     if answer:
         # The constrained job has no descents and no full covariance, and creeps along its limit.

@@ -1,8 +1,8 @@
 """Stores what a release makes of the jobs in a folder, for tests/e2e/test_released_formats.py.
 
-    DSML_BUILD=RELEASED_BUILD python tests/formats/store.py tests/formats/v1-later
+    DSML_BUILD=RELEASED_BUILD python tests/formats/store.py tests/formats/v2
 
-Each case in STARTS that has no checkpoint yet is trained, and kept with the release's exports of
+Each of its cases in STARTS that has no checkpoint yet is trained, and kept with the release's exports of
 it. For a new format, copy the jobs, models and data to a new folder, and the release's headers to
 its include/. Check that each case is stored in the state that its name and comment promise.
 
@@ -19,13 +19,20 @@ from harness import DSML, ENVIRONMENT, TRAIN, Run, execute  # noqa: E402
 # For each start, the call of the model that kills it, if any, and its settings.
 STARTS = {
     "arrival": [(None, "stop.cost=16"), (20, "stop.cost=100")],
+    "arrival-2": [(None, "stop.cost=16"), (14, "stop.cost=100")],
     "constrained": [(None, "stop.cost=12"), (22, "stop.cost=100")],
+    "descent-2": [(45, "checkpoint.every=0s")],
+    "filter-2": [(14, "checkpoint.every=0s")],
+    "fit-2": [(14, "checkpoint.every=0s")],
+    "global-model-2": [(24, "checkpoint.every=0s")],
+    "halving-2": [(130, "checkpoint.every=0s")],
     "low-rank": [(None, "stop.generations=6")],
     "mid-descent": [(15, "checkpoint.every=0s")],
     "mid-halving": [(130, "checkpoint.every=0s")],
     "mujoco": [(None, "stop.generations=2")],
     "noted-states": [(None, "stop.generations=2"), (2325, "stop.generations=300")],
     "plastic-rnn": [(None, "stop.generations=3")],
+    "posterior-2": [(None, "stop.cost=270"), (12, "stop.cost=1000")],
     "posterior-mid-stage": [(None, "stop.cost=50"), (12, "stop.cost=1000")],
     "sgd-mlp": [(None, "stop.generations=2")],
     "side-searches": [(None, "stop.generations=90")],
@@ -52,7 +59,7 @@ def main(cases):
     work.mkdir()
     try:
         for name in STARTS:
-            if not (cases / name / "checkpoint.h5").exists():
+            if (cases / name).exists() and not (cases / name / "checkpoint.h5").exists():
                 store(cases / name, work / name)
     finally:
         shutil.rmtree(work)
