@@ -186,6 +186,9 @@ typedef struct dsml_system {
   int (*feasible)(dsml_call *);
   /* Calls call->metric for figures about the final answer, which is lane 0. */
   int (*report)(dsml_call *);
+  /* For [posterior]: writes to call->score a term to add to the log of the parameters' own priors,
+   * or -INFINITY. Like feasible it runs on rank 0 and costs nothing. */
+  int (*log_prior)(dsml_call *);
 } dsml_system;
 
 /* Shorthands for systems without lanes. */

@@ -98,7 +98,7 @@ static const algorithm *find_algorithm(const options *in) {
   const algorithm *const *entry = algorithms;
   while (*entry && !options_has(in, (*entry)->table))
     entry++;
-  return *entry;
+  return !*entry && options_has(in, "objectives") ? &cns_algorithm : *entry;
 }
 
 static bool check_algorithm(job *self, error *err) {
@@ -159,6 +159,11 @@ static bool check_match(job *self, error *err) {
   if (options_has(in, "constraints") && !own->takes_constraints)
     options_reject(in, "constraints", "needs %s, and this job has [%s]",
                    TABLES_WITH(in, takes_constraints), own->table);
+  if (self->system->objectives.count && !own->takes_constraints)
+    options_reject(in, "objectives", "needs %s, and this job has [%s]",
+                   TABLES_WITH(in, takes_constraints), own->table);
+  if (self->system->objectives.count && options_has(in, "stop.target"))
+    options_reject(in, "stop.target", "has no meaning beside [objectives]");
   if (options_has(in, "start.evaluations") && !own->takes_evaluations)
     options_reject(in, "start.evaluations", "needs %s, and this job has [%s]",
                    TABLES_WITH(in, takes_evaluations), own->table);

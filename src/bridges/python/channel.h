@@ -20,7 +20,8 @@ typedef enum {
   MESSAGE_CLOSE,
   MESSAGE_FINGERPRINT,
   MESSAGE_LOAD_STATE, /* these two hold a path, which is empty for the spare */
-  MESSAGE_STORE_STATE
+  MESSAGE_STORE_STATE,
+  MESSAGE_LOG_PRIOR
 } message_kind;
 
 typedef struct {

@@ -254,6 +254,10 @@ static int feasible(dsml_call *call) {
   return ask(call, MESSAGE_FEASIBLE, (draw_counts){0});
 }
 
+static int log_prior(dsml_call *call) {
+  return ask(call, MESSAGE_LOG_PRIOR, (draw_counts){0});
+}
+
 static int report(dsml_call *call) {
   const python_model *self = call->model;
   return ask(call, MESSAGE_REPORT, self->report.draws);
@@ -297,6 +301,7 @@ static void trim(dsml_system *table, const void *model) {
   table->init = self->init.defined ? init : NULL;
   table->feasible = self->feasible.defined ? feasible : NULL;
   table->report = self->report.defined ? report : NULL;
+  table->log_prior = self->log_prior.defined ? log_prior : NULL;
 }
 
 static bool fingerprint(void *model, char **text, error *err) {

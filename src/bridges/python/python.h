@@ -31,7 +31,7 @@ typedef struct {
   message request, reply;
   python_field *fields;
   size_t field_count;
-  python_function init, step, score, feasible, report;
+  python_function init, step, score, feasible, report, log_prior;
   bool is_stateful, is_vectorized, draws_are_known, holding, drew_before;
   size_t waiting_noise, waiting_steps; /* in a request that is put off; 0 if there is none */
 } python_model;

@@ -54,12 +54,15 @@ static void add_conditions(message *request, const parameter *own) {
   }
 }
 
-static bool load(python_model *self, const dsml_setup *host, const char *path, bool is_mutated,
+static bool load(python_model *self, const dsml_setup *host, const options *job, const char *path,
                  error *err) {
+  const simulator *target = setup_target(host);
   message *request = &self->request;
   message_begin(request, (message_header){.kind = MESSAGE_LOAD});
   message_add_word(request, path);
-  message_add_integer(request, is_mutated);
+  message_add_integer(request, target->lineage.has_parameters);
+  message_add_integer(request, options_has(job, "posterior.observed"));
+  add_texts(request, target->objectives.names, target->objectives.count);
   message_add_integer(request, (int64_t)host->parameter_count);
   for (size_t i = 0; i < host->parameter_count; i++) {
     const dsml_parameter *named = host->parameters[i];
@@ -197,6 +200,7 @@ static bool build(python_model *self, dsml_setup *host, error *err) {
   self->score = take_function(reply);
   self->feasible = take_function(reply);
   self->report = take_function(reply);
+  self->log_prior = take_function(reply);
   host->is_objective = !self->step.defined;
   host->max_steps = STEPS_PER_REQUEST;
   while (!reply->malformed && reply->read < reply->header.size)
@@ -227,12 +231,11 @@ int python_setup(dsml_setup *host, options *job) {
   python_model *self = host->model = allocate(1, sizeof *self);
   const char *key;
   char *path = find_model(job, &key), *interpreter = find_interpreter(job, key);
-  bool is_mutated = setup_target(host)->lineage.has_parameters;
   error err;
   if (!job->failed)
     self->process = runner_open(interpreter, job->folder, &self->number, &err);
   free(interpreter);
-  bool ok = job->failed || (self->process && load(self, host, path, is_mutated, &err) &&
+  bool ok = job->failed || (self->process && load(self, host, job, path, &err) &&
                             read_options(self, host, job, &err));
   free(path);
   /* A misspelt option is reported before the model loads its data, or fails for want of it. */

@@ -8,7 +8,7 @@ import struct
 from typing import Iterable, Iterator
 
 DONE, ERROR, LOAD, BUILD, INIT, COUNT_DRAWS, ADVANCE, SCORE, FEASIBLE, REPORT, CLOSE = range(11)
-FINGERPRINT, LOAD_STATE, STORE_STATE = range(CLOSE + 1, CLOSE + 4)
+FINGERPRINT, LOAD_STATE, STORE_STATE, LOG_PRIOR = range(CLOSE + 1, CLOSE + 5)
 DESCRIPTOR = 3
 HEADER = struct.Struct("=IIIIQ")
 LONGEST_ERROR = 3400  # bytes; what fits in one of dsml's messages

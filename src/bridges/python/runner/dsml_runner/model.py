@@ -13,12 +13,12 @@ import numpy as np
 
 from .arguments import Parameter, Signature, arguments_of, describe_option, read_options
 from .batch import REAL, Batch
-from .channel import ModelError
-from .outputs import RESIDUALS
+from .channel import ModelError, take_list
+from .outputs import ARRAY_SENSES, OBJECTIVES, RESIDUALS, SIMULATE
 from .state import Field, fields_of
 
 SENSES = ("reward", "loss")
-ROLES = ("init", "step", "score", "feasible", "report")
+ROLES = ("init", "step", "score", "feasible", "report", "log_prior")
 # States per request: enough to hide a round trip, to hide NumPy's overhead, and the limit.
 PLAIN_LANES, VECTORIZED_LANES, MOST_LANES = 64, 1024, 65536
 LARGE_STATE = 50_000  # bytes, which take as long to send as a round trip does
@@ -59,19 +59,32 @@ def functions_of(owner: object, names: tuple[str, ...]) -> list[str]:
     return [name for name in names if callable(getattr(owner, name, None))]
 
 
-def score_names(module: types.ModuleType) -> tuple[str, ...]:
-    """Beside a loss or a reward, `residuals` is a mere helper."""
+def score_names(module: types.ModuleType, simulates: bool, trades: bool) -> tuple[str, ...]:
+    """The first kind of function that the job can use. Beside it, the others are mere helpers."""
     owners = [module, *filter(inspect.isclass, vars(module).values())]
-    return SENSES if any(functions_of(each, SENSES) for each in owners) else (RESIDUALS,)
+    kinds: list[tuple[str, ...]] = [(OBJECTIVES,), SENSES] if trades else [SENSES, (RESIDUALS,)]
+    kinds = [(SIMULATE,)] if simulates else kinds
+    for names in kinds:
+        if any(functions_of(each, names) for each in owners):
+            return names
+    lacking = " or ".join(name for names in kinds for name in sorted(names))
+    text = f"{module.__file__} has no function named {lacking}, and no class with such a method"
+    if simulates:
+        text += "; posterior.observed is for a model that has no likelihood"
+    elif any(functions_of(each, (OBJECTIVES,)) for each in owners):
+        text += "; for its function objectives, add [objectives] to the job"
+    elif any(functions_of(each, (SIMULATE,)) for each in owners):
+        text += "; for its function simulate, give the data as observed under [posterior]"
+    raise ModelError(text)
 
 
 def is_stateful(owner: object) -> bool:
     return inspect.isclass(owner) and getattr(owner, "stateful", None) is True
 
 
-def find_owner(module: types.ModuleType) -> Any:
+def find_owner(module: types.ModuleType, senses: tuple[str, ...]) -> Any:
     """What has the functions: a class, or else the module."""
-    senses_of = functools.partial(functions_of, names=score_names(module))
+    senses_of = functools.partial(functions_of, names=senses)
     if inspect.isclass(getattr(module, "Model", None)) and senses_of(module.Model):
         return module.Model
     classes = {each for each in vars(module).values() if inspect.isclass(each) and senses_of(each)}
@@ -82,15 +95,10 @@ def find_owner(module: types.ModuleType) -> Any:
     leaves = classes - {base for each in classes for base in each.__mro__[1:]}
     if len(leaves) == 1:
         return leaves.pop()
-    if leaves:
-        names = sorted(each.__name__ for each in leaves)
-        raise ModelError(
-            f"{module.__file__} has several models, {' and '.join(names)}; choose one with a last "
-            f"line such as Model = {names[0]}"
-        )
+    names = sorted(each.__name__ for each in leaves)
     raise ModelError(
-        f"{module.__file__} has no function named loss or reward or residuals, and no class with "
-        "such a method"
+        f"{module.__file__} has several models, {' and '.join(names)}; choose one with a last "
+        f"line such as Model = {names[0]}"
     )
 
 
@@ -100,11 +108,13 @@ class Model:
 
     def __init__(self, words: Iterator[str]) -> None:
         path, is_mutated = os.path.normpath(next(words)), next(words) == "1"
+        simulates, self.objectives = next(words) == "1", take_list(words)
         self.module = import_file(path)
         self.modules = {**modules_in(os.path.dirname(path)), self.module.__name__: self.module}
         self.parameters = [Parameter(words) for _ in range(int(next(words)))]
-        self.owner = find_owner(self.module)
-        self.sense, *others = functions_of(self.owner, score_names(self.module))
+        senses = score_names(self.module, simulates, bool(self.objectives))
+        self.owner = find_owner(self.module, senses)
+        self.sense, *others = functions_of(self.owner, senses)
         if others:
             raise ModelError(
                 "it has both a loss and a reward; rename the one that is not the score"
@@ -166,7 +176,7 @@ class Model:
         for role in ROLES:
             name = self.sense if role == "score" else role
             function: Any = getattr(self.owner, name, None)
-            if callable(function) and (role != "step" or self.has_state):
+            if callable(function) and role != ("log_prior" if self.has_state else "step"):
                 has_self = is_class and inspect.isfunction(inspect.getattr_static(self.owner, name))
                 parameters = [] if self.has_state else self.parameters
                 supplied = self.supplied if role in ("step", "score", "report") else None
@@ -175,8 +185,9 @@ class Model:
                 )
                 if self.has_state and role != "init" and not found[role].takes_subject:
                     raise ModelError(f"{name} must take the state as its first argument")
-        if "feasible" in found and found["feasible"].takes_rng:
-            raise ModelError("feasible gets no rng")
+        for role in ("feasible", "log_prior"):
+            if role in found and found[role].takes_rng:
+                raise ModelError(f"{role} gets no rng")
         return found
 
     def _setting(self, *names: str) -> Any:
@@ -284,7 +295,7 @@ class Model:
             # Lanes only save round trips here, which are nothing beside a large state.
             lanes = PLAIN_LANES if sum(each.row_bytes for each in self.fields) < LARGE_STATE else 0
         draws_rows = self.vectorized and (self.takes_rng("step") or self.takes_rng("score"))
-        words: list[object] = [int(self.sense != "reward"), int(self.sense == RESIDUALS)]
+        words: list[object] = [int(self.sense != "reward"), int(self.sense in ARRAY_SENSES)]
         words += [lanes, int(self.vectorized)]
         words += [int(not draws_rows), int(self.stateful), self.totals]
         for role in ROLES:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import reprlib
 import struct
 from array import array
@@ -10,10 +11,11 @@ from typing import Any, Iterable, Iterator, Mapping
 import numpy as np
 
 from .channel import ModelError, pack_words
-from .reals import as_array, is_masked_array
+from .reals import as_array, as_real, is_masked_array
 
 HEADING = struct.Struct("=2Q")
-RESIDUALS = "residuals"
+RESIDUALS, SIMULATE, OBJECTIVES = "residuals", "simulate", "objectives"
+ARRAY_SENSES = (RESIDUALS, SIMULATE)  # a simulation's numbers travel as residuals do
 
 
 def split(result: Mapping[Any, Any], sense: str) -> tuple[Any, Iterator[tuple[str, Any]]]:
@@ -22,6 +24,19 @@ def split(result: Mapping[Any, Any], sense: str) -> tuple[Any, Iterator[tuple[st
         keys = ", ".join(map(repr, result)) or "none"
         raise ModelError(f"a dict that {sense} returns must have the key {sense!r}; it has {keys}")
     return result[sense], ((str(name), value) for name, value in result.items() if name != sense)
+
+
+def split_objectives(
+    result: Any, function: str, names: list[str]
+) -> tuple[float, Iterator[tuple[str, Any]]]:
+    """Beside [objectives] every key is an output, and the score only tells of a failure."""
+    if isinstance(result, Mapping):
+        return 0.0, ((str(name), value) for name, value in result.items())
+    if result is not None and ((number := as_real(result)) is None or math.isfinite(number)):
+        raise ModelError(
+            f"{function} must return a dict with {' and '.join(names)}, not {reprlib.repr(result)}"
+        )
+    return math.nan, iter(())
 
 
 def spread_arrays(
@@ -52,11 +67,11 @@ def _observed(result: Any) -> Any:
     return values if np.isinf(values).any() else values[~np.broadcast_to(result.mask, values.shape)]
 
 
-def as_residuals(result: Any) -> Any:
-    values = as_array(_observed(result))
-    if values.dtype.kind not in "fiu" or not values.size:
+def as_residuals(result: Any, sense: str = RESIDUALS) -> Any:
+    values = as_array(_observed(result) if sense == RESIDUALS else result)
+    if values.dtype.kind not in ("fiu" if sense == RESIDUALS else "fiub") or not values.size:
         raise ModelError(
-            f"residuals must return an array of real numbers, not {reprlib.repr(result)}"
+            f"{sense} must return an array of real numbers, not {reprlib.repr(result)}"
         )
     return values
 
@@ -72,9 +87,9 @@ class Outputs:
         self.named.clear()
         self.residuals.clear()
 
-    def add_residuals(self, lane: int, result: Any) -> float:
+    def add_residuals(self, lane: int, result: Any, sense: str) -> float:
         """Returns a stand-in for the score, which dsml works out."""
-        values = as_residuals(result)
+        values = as_residuals(result, sense)
         heading = struct.pack("=3Q", 0, values.size, lane)
         self.residuals.append(heading + values.astype(float).tobytes())
         return 0.0

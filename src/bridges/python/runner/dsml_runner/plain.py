@@ -10,7 +10,7 @@ from typing import Any, Iterator
 from .batch import Batch
 from .model import Model
 from .noise import Seeded
-from .outputs import RESIDUALS, Outputs, split, spread_arrays
+from .outputs import ARRAY_SENSES, Outputs, split, split_objectives, spread_arrays
 from .reals import TruthWatch, as_number
 from .state import State, check_names, take_result
 
@@ -22,7 +22,7 @@ class PlainEngine:
         self.model, self.seeded = model, seeded
         self.outputs = Outputs()
         self.truths = TruthWatch(model.sense)
-        self.is_fit = model.sense == RESIDUALS
+        self.is_fit = model.sense in ARRAY_SENSES
         self.takes_seed = {role: model.takes_seed(role) for role in model.functions}
 
     def subject(self, batch: Batch, lane: int = 0) -> Any:
@@ -43,14 +43,17 @@ class PlainEngine:
     def _number(self, role: str, subject: Any, seeds: Iterator[int], lane: int) -> float:
         result = self.call(role, subject, seeds)
         is_fit = self.is_fit and role == "score"
-        if is_fit or not isinstance(result, float):
+        names = self.model.objectives if role == "score" else []
+        if is_fit or names or not isinstance(result, float):
             function = self.model.signatures[role].name
-            if role == "score" and isinstance(result, Mapping):
-                result, others = split(result, function)
+            if names or (role == "score" and isinstance(result, Mapping)):
+                result, others = (
+                    split_objectives(result, function, names) if names else split(result, function)
+                )
                 for name, value in spread_arrays(others, self.model.totals, 0):
                     self.outputs.add(name, (lane,), (as_number(value, function, name),))
             if is_fit:
-                return self.outputs.add_residuals(lane, result)
+                return self.outputs.add_residuals(lane, result, function)
             result = as_number(result, function)
         if role == "score" and not self.model.has_state:
             self.truths.note(result)

@@ -31,6 +31,7 @@ from .vectorized import VectorizedEngine
 # In seconds. No call that is quicker than the first has run a program, and the second is ample for
 # SLURM to signal every process of a node.
 SHORTEST_PROGRAM, LONGEST_LINGER = 1e-3, 0.025
+ROLE_OF = {kinds.SCORE: "score", kinds.FEASIBLE: "feasible", kinds.LOG_PRIOR: "log_prior"}
 
 
 class Session:
@@ -79,7 +80,7 @@ class Session:
         elif kind == kinds.SCORE and flag and isinstance(engine, PlainEngine):
             size, times = 8 * lanes, engine.score_timed(batch, flag)
         else:
-            engine.evaluate("score" if kind == kinds.SCORE else "feasible", batch)
+            engine.evaluate(ROLE_OF[kind], batch)
             size = 8 * lanes
             if kind == kinds.FEASIBLE:
                 batch.scores[np.isnan(batch.scores)] = 0

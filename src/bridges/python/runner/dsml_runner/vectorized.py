@@ -12,7 +12,7 @@ from .batch import REAL, Batch, Leg
 from .channel import ModelError
 from .model import Model
 from .noise import RowGenerator, uneven_draws
-from .outputs import RESIDUALS, Outputs, split, spread_arrays
+from .outputs import ARRAY_SENSES, Outputs, split, split_objectives, spread_arrays
 from .reals import TruthWatch, as_array, as_real, is_masked_array
 from .state import State, check_names, take_result
 
@@ -52,21 +52,27 @@ class VectorizedEngine:
             raise uneven_draws()
 
     def _as_scores(self, role: str, result: Any) -> Any:
-        if role == "score" and isinstance(result, Mapping):
-            result, others = split(result, self.model.sense)
+        sense, names = self.model.sense, self.model.objectives
+        if role == "score" and (names or isinstance(result, Mapping)):
+            result, others = (
+                split_objectives(result, sense, names) if names else split(result, sense)
+            )
+            result = np.full(self.rng.batch, result) if names else result
             for name, value in spread_arrays(others, self.model.totals, 1):
                 each = value if np.ndim(as_array(value)) else [value] * self.rng.batch[0]
                 values = self._as_rows(role, each, f" for its output {name!r}")
                 self.outputs.add(name, range(self.live), values[: self.live].tolist())
-        if role == "score" and self.model.sense == RESIDUALS:
+        if role == "score" and sense in ARRAY_SENSES:
             rows = as_array(result)
             if rows.ndim < 2 or rows.shape[:1] != self.rng.batch:
                 raise ModelError(
-                    f"a vectorized residuals must return an array per row, shape "
+                    f"a vectorized {sense} must return an array per row, shape "
                     f"({self.rng.batch[0]}, n), not shape {rows.shape}"
                 )
             rows = result if is_masked_array(result) else rows
-            return [self.outputs.add_residuals(lane, rows[lane]) for lane in range(self.live)]
+            return [
+                self.outputs.add_residuals(lane, rows[lane], sense) for lane in range(self.live)
+            ]
         return self._as_rows(role, result)
 
     def _as_rows(self, role: str, result: Any, what: str = "") -> Any:
