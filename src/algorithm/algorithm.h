@@ -81,6 +81,7 @@ typedef struct {
 typedef struct {
   const credible_interval *intervals; /* one for each value of the point's field, or NULL */
   double log_evidence, log_evidence_error, effective_samples; /* all 0 without samples */
+  const credible_interval *noise; /* a residual's deviation, if that was inferred */
 } posterior_summary;
 
 typedef struct {
@@ -135,6 +136,9 @@ typedef struct {
    * NULL if they are not known. */
   const double *(*standard_errors)(void *self);
   posterior_summary (*summarise)(void *self);
+  /* Why the result may not be used if the run ends now, for the caller to free; or NULL. The run
+   * then fails, with all that it has stored. */
+  char *(*refusal)(void *self);
   /* Extends *text with a line for each thing that leaves the answer in doubt, as it stands now. */
   void (*doubts)(void *self, char **text);
   /* Extends *text with lines of advice for a dry run in which this many ranks take pieces. */

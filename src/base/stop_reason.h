@@ -15,7 +15,6 @@ typedef enum {
   STOP_CONVERGED,
   STOP_DIVERGED,
   STOP_EXHAUSTED, /* every point of a finite space has been scored */
-  STOP_STALLED,   /* a posterior's sampler makes no more progress */
   STOP_END_OF_DATA,
   STOP_SWEEP_DONE,
   STOP_WALL_TIME,
@@ -25,15 +24,16 @@ typedef enum {
   STOP_OTHER_MEMBER, /* of the sweep has failed */
   STOP_NON_FINITE,
   STOP_INFEASIBLE, /* the answer does not meet the job's constraints */
+  STOP_UNRELIABLE, /* the algorithm does not stand by its result */
   STOP_ERROR
 } stop_reason;
 
 /* summary.json's stop_reason; NULL for none. */
 static inline const char *stop_name(stop_reason reason) {
   static const char *const names[STOP_ERROR + 1] = {
-      NULL,        "generations", "cost",         "target",     "converged",  "diverged",
-      "exhausted", "stalled",     "end_of_data",  "sweep_done", "wall_time",  "allocation",
-      "signal",    "stop_file",   "other_member", "non_finite", "infeasible", "error"};
+      NULL,        "generations",  "cost",       "target",     "converged",  "diverged",
+      "exhausted", "end_of_data",  "sweep_done", "wall_time",  "allocation", "signal",
+      "stop_file", "other_member", "non_finite", "infeasible", "unreliable", "error"};
   return names[reason];
 }
 

@@ -101,7 +101,7 @@ static stop_reason own_ending(const run *self) {
     return never_finite ? STOP_NON_FINITE : STOP_COST;
   const algorithm *table = source->algorithm;
   stop_reason own = table->finished ? table->finished(source->search) : STOP_NONE;
-  return (own == STOP_EXHAUSTED || own == STOP_STALLED) && never_finite ? STOP_NON_FINITE : own;
+  return (own == STOP_EXHAUSTED || own == STOP_UNRELIABLE) && never_finite ? STOP_NON_FINITE : own;
 }
 
 bool run_take_over(run *self, archive *stored, error *err) {
@@ -189,6 +189,11 @@ static void end_check(run *self) {
   self->unsaved = true;
 }
 
+static char *refusal_of(const run *self) {
+  const algorithm *table = self->job->algorithm;
+  return table->refusal ? table->refusal(self->job->search) : NULL;
+}
+
 bool run_goes_on(run *self) {
   if (self->phase == PHASE_TRAINING && self->progress.check_due) {
     self->phase = PHASE_CHECKING;
@@ -207,6 +212,9 @@ bool run_goes_on(run *self) {
     return true;
   if (stop_status(self->stop) == STATUS_OK && !measurement_is_feasible(&self->measurement))
     self->stop = STOP_INFEASIBLE;
+  char *refusal = stop_status(self->stop) == STATUS_OK ? refusal_of(self) : NULL;
+  self->stop = refusal ? STOP_UNRELIABLE : self->stop;
+  free(refusal);
   return false;
 }
 
@@ -417,6 +425,20 @@ void run_interrupt(run *self, stop_reason reason) {
 double run_cost(const run *self) {
   return (double)(self->progress.cost - self->progress.reported.scores) +
          self->progress.reported.cost;
+}
+
+char *run_failure(const run *self) {
+  const char *score = simulator_score_name(self->job->system);
+  if (self->stop == STOP_INFEASIBLE)
+    return text_copy("no point was found that meets the constraints");
+  if (self->stop == STOP_UNRELIABLE)
+    return refusal_of(self);
+  if (self->stop != STOP_NON_FINITE)
+    return NULL;
+  if (!self->progress.generations)
+    return text_format("no candidate had a finite %s", score);
+  return text_format("no candidate had a finite %s in the last %" PRId64 " generations", score,
+                     self->progress.barren_generations);
 }
 
 static void warn_of_constraints(const run *self, char **text) {

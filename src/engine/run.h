@@ -95,6 +95,8 @@ static inline bool run_takes_arrivals(const run *self) {
 }
 
 double run_cost(const run *self);
+/* Why a run has failed by itself, for the caller to free; NULL if it has not. */
+char *run_failure(const run *self);
 /* A line for each thing that leaves the result in doubt, for the caller to free. */
 char *run_warnings(const run *self);
 /* What is measured of the answer is measured again once this has changed. */

@@ -36,7 +36,9 @@ static bool write_status(dsml_search *self, error *err) {
   if (!self->kept.has_begun)
     return true;
   stop_reason reason = self->ended ? self->run.stop : STOP_NONE;
-  json_t *status = status_of_run(&self->run, loop_seconds(self), reason, NULL, &(rank_usage){1});
+  char *failure = reason ? run_failure(&self->run) : NULL;
+  json_t *status = status_of_run(&self->run, loop_seconds(self), reason, failure, &(rank_usage){1});
+  free(failure);
   return json_write(&self->kept.lock, STATUS_FILE, status, err);
 }
 

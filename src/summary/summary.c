@@ -45,23 +45,27 @@ static json_t *standard_errors_of(const job *source, const json_t *named) {
   return all;
 }
 
+static json_t *interval_of(credible_interval own) {
+  return json_pack("{s:o,s:o,s:o,s:o,s:o}", "median", json_finite(own.median), "lower",
+                   json_finite(own.lower), "upper", json_finite(own.upper), "mean",
+                   json_finite(own.mean), "deviation", json_finite(own.deviation));
+}
+
 static void add_posterior(json_t *summary, const job *source) {
   posterior_summary found = source->algorithm->summarise(source->search);
   const parameter_list *list = &source->system->parameters;
   const field *point = &source->system->fields[source->setup.point_field];
   json_t *all = json_object();
   for (size_t i = 0; found.intervals && i < point->count; i++) {
-    credible_interval own = found.intervals[i];
     char *name = list->count        ? text_copy(list->views[i]->name)
                  : point->count > 1 ? text_format("%s[%zu]", point->name, i)
                                     : text_copy(point->name);
-    json_object_set_new(all, name,
-                        json_pack("{s:o,s:o,s:o,s:o,s:o}", "median", json_finite(own.median),
-                                  "lower", json_finite(own.lower), "upper", json_finite(own.upper),
-                                  "mean", json_finite(own.mean), "deviation",
-                                  json_finite(own.deviation)));
+    json_object_set_new(all, name, interval_of(found.intervals[i]));
     free(name);
   }
+  if (found.noise) /* a parameter may have taken the name */
+    json_object_set_new(all, json_object_get(all, "noise") ? "posterior.noise" : "noise",
+                        interval_of(*found.noise));
   json_object_set_new(summary, "intervals", all);
   if (!found.effective_samples)
     return;

@@ -9,8 +9,6 @@
 #include "summary/usage.h"
 #include "trainer/admission.h"
 
-#include <inttypes.h>
-
 static bool is_sweep(const members *self) {
   return self->runs->axis_count;
 }
@@ -159,19 +157,6 @@ void members_keep_up(members *self, double now) {
     self->status_written = now;
 }
 
-/* NULL unless the run failed by itself. The caller frees it. */
-static char *own_failure(const run *source) {
-  if (source->stop == STOP_INFEASIBLE)
-    return text_copy("no point was found that meets the constraints");
-  if (source->stop != STOP_NON_FINITE)
-    return NULL;
-  if (!source->progress.generations)
-    return text_format("no candidate had a finite %s", simulator_score_name(source->job->system));
-  return text_format("no candidate had a finite %s in the last %" PRId64 " generations",
-                     simulator_score_name(source->job->system),
-                     source->progress.barren_generations);
-}
-
 /* A run whose write has failed, this one or an earlier, ends with an error. */
 static void check_write(members *self, member *item, bool ok, const error *err) {
   if (!ok)
@@ -199,17 +184,17 @@ void members_end_run(members *self, member *item, bool say_usage) {
     recording_drop_saved(&item->kept.recording);
   if (!is_sweep(self) && lock_check(&item->kept.lock, &err))
     remove_kept_folders(self);
-  char *barren = own_failure(source);
-  if (barren)
-    console_note("%s: %s", item->source.folder, barren);
-  self->failure = barren && self->failure != STOP_NON_FINITE ? source->stop : self->failure;
+  char *failure = run_failure(source);
+  if (failure)
+    console_note("%s: %s", item->source.folder, failure);
+  self->failure = failure && self->failure != STOP_NON_FINITE ? source->stop : self->failure;
   json_t *summary = summary_create(source, member_seconds(item, clock_now()), item->metrics);
   json_t *usage = usage_summary(self->usage, clock_now() - self->began);
   json_object_set_new(summary, "ranks", usage);
   json_array_set(self->summaries, item->index, summary);
   check_write(self, item, json_write(&item->kept.lock, SUMMARY_FILE, summary, &err), &err);
-  write_status(self, item, source->stop, barren ? barren : message_for(self, source->stop));
-  free(barren);
+  write_status(self, item, source->stop, failure ? failure : message_for(self, source->stop));
+  free(failure);
   if (!is_sweep(self) && self->end->reason != STOP_ERROR) {
     summary_say(summary, source);
     if (say_usage)

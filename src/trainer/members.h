@@ -16,7 +16,7 @@ typedef struct {
   size_t active_count, most_active, started, retired;
   bool has_begun; /* whether any has, and so has outdated what a sweep's folder holds */
   json_t *summaries;
-  stop_reason failure; /* of a member that found no finite or feasible point; the others go on */
+  stop_reason failure; /* of a member that has failed by itself; the others go on */
   double began, status_written;
 } members;
 

@@ -276,7 +276,7 @@ DSML = '[dsml]\ntuner = "off"\nmutants = 4\nmu = 2\ntau = 3\n[stop]\ngenerations
     [
         (STEPS, DSML, ["0.1", "1.0"]),
         (LEARNER, DSML, ["0.1", "1.0"]),
-        (PLAIN, f"{LINE}[posterior]\n[stop]\ngenerations = 6", ["0.1"]),
+        (PLAIN, f"{LINE}[posterior]\n[stop]\ngenerations = 3", ["0.1"]),
     ],
     ids=["dsml", "opaque", "posterior"],
 )
@@ -285,14 +285,15 @@ def test_each_algorithm_refuses_a_change_and_passes_a_comment(
 ):
     run = model_run(source, rest)
     unbroken = new_run(run.job)
-    unbroken.train()
-    run.train("stop.generations=2")
+    status = int("[posterior]" in rest)  # its budget ends first
+    unbroken.train(status=status)
+    run.train("stop.generations=2", status=status)
     for number in changes:
         edit(tmp_path / "mine.py", number, "0.75")
         assert_refused(run, "mine.py")
         edit(tmp_path / "mine.py", "0.75", number)
     edit(tmp_path / "mine.py", "import numpy as np", "# a comment")
-    run.train()
+    run.train(status=status)
     assert run.bits() == unbroken.bits()
 
 

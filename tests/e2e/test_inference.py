@@ -61,14 +61,13 @@ def test_a_linear_gaussian_model_gives_the_kalman_filter(new_inference, sigma):
     table[30, 2] = 5000  # far beyond any sample
     lines[31] = ",".join(map(str, table[30]))
     run = new_inference(REGRESSION + f"diffusion = [0.01, 0.002]\nsigma = {sigma}", lines)
-    run.train()
+    assert "far more than the filter had predicted" in run.train(status=1).stderr
     means, covariances, log_predictives = kalman(table, [0.01, 0.002], sigma)
     np.testing.assert_allclose(run["inference/mean"], means, rtol=1e-5, atol=1e-7)
     np.testing.assert_allclose(run["inference/covariance"], covariances, rtol=1e-5, atol=1e-7)
     np.testing.assert_allclose(run["inference/log_predictive"], log_predictives, rtol=1e-5)
     assert np.array_equal(run["cns/covariance"], run["inference/covariance"][-1])
     assert np.array_equal(run["cns/mean"], run["state/x"])
-    assert run.summary["stop_reason"] == "end_of_data"
     assert run.summary["reward"] == pytest.approx(np.nanmean(log_predictives))
     assert [float(row["x[1]"]) for row in posterior(run)] == list(run["inference/mean"][:, 1])
 
@@ -105,7 +104,7 @@ def test_appended_rows_give_the_bits_of_one_run_at_any_rank_count(new_inference)
     whole.train("run.share=always", ranks=3)
     for end in (5, 21, 22, 40, 40, 59, 60):
         parts = new_inference(WIENER, lines[:end])
-        parts.train()
+        parts.train(status=None)  # so few rows may fail the checks
         assert len(parts["inference/time"]) == end - 1
     assert parts.bits() == whole.bits()
     assert posterior(parts) == posterior(whole)
@@ -128,7 +127,7 @@ def test_changed_rows_are_refused_and_the_run_is_kept(new_inference, edited, mes
 
 
 def test_a_missing_value_is_a_longer_interval_and_dates_are_times(new_inference):
-    job = WIENER + "diffusion = 0.01\n"
+    job = WIENER + "diffusion = 0.01\nsigma = 0.3\n"
     plain = new_inference(job, ["t,w", "0,0", "1,1.5", "3.5,-2"], "plain")
     rows = ["2024-02-28;0", "2024-02-29;1,5", "2024-03-01;", "2024-03-02 12:00;-2"]
     dated = new_inference(
@@ -161,7 +160,7 @@ def test_a_missing_value_is_a_longer_interval_and_dates_are_times(new_inference)
 def test_dates_are_read_in_plain_forms_or_a_stated_one(new_inference, form, first, second, days):
     job = WIENER + ("" if form is None else f'time_format = "{form}"')
     run = new_inference(job, ["t;w", f"{first};0", f"{second};1"])
-    run.train()
+    run.train(status=None)
     assert np.diff(run["inference/time"]) == [days]
 
 
@@ -172,7 +171,7 @@ def test_dates_are_read_in_plain_forms_or_a_stated_one(new_inference, form, firs
 def test_only_the_job_makes_thousands_of_a_point(new_inference, extra, value):
     rows = ["t,w,sensor", "0,21.375,192.168.100.101", "1,21.412,192.168.100.101"]
     run = new_inference(WIENER + extra, rows)
-    run.train()
+    run.train(status=None)
     assert run["inference/observations"][0] == [value]
 
 

@@ -37,12 +37,12 @@ def table_of(run):
     return {name: np.array([float(row[name] or "nan") for row in rows]) for name in rows[0]}
 
 
-def warnings_by_seed(run, seeds):
-    run.train(f"sweep.seed={list(seeds)}")
-    return [member.summary["warnings"] for member in dsml.load(run.folder)]
+def members_by_seed(run, seeds, status=0):
+    run.train(f"sweep.seed={list(seeds)}", status=status)
+    return list(dsml.load(run.folder))
 
 
-def test_an_epidemic_taken_row_by_row_points_to_posterior(model_run, tmp_path):
+def test_an_epidemic_taken_row_by_row_fails_and_points_to_posterior(model_run, tmp_path):
     (tmp_path / "d.csv").write_text(
         "time,ill\n" + "".join(f"{t},{n}\n" for t, n in enumerate(IN_BED, 1))
     )
@@ -55,26 +55,29 @@ def test_an_epidemic_taken_row_by_row_points_to_posterior(model_run, tmp_path):
     """
     prior = f"mean = {np.log([1.5, 0.4, 1]).tolist()}\nsigma = [0.7, 0.7, 1]"
     run = model_run(source, f"dimension = 3\n[inference]\ndata = 'd.csv'\ndiffusion = 0\n{prior}")
-    assert all("use [posterior]" in " ".join(each) for each in warnings_by_seed(run, range(8)))
+    for each in members_by_seed(run, range(8), status=1):
+        assert each.status["state"] == "failed" and "use [posterior]" in each.status["message"]
+        assert len(each.inference["mean"]) == len(IN_BED)
 
 
 @pytest.mark.parametrize("keys", ["", "diffusion = 1469.1"])
 def test_the_nile_has_no_warning(model_run, keys):
-    assert not any(warnings_by_seed(model_run(LEVEL, NILE_JOB + keys), range(5)))
+    members = members_by_seed(model_run(LEVEL, NILE_JOB + keys), range(5))
+    assert not any(each.summary["warnings"] for each in members)
 
 
-def test_wiener_series_have_a_warning_only_if_their_drift_is_denied(new_run, tmp_path):
+def test_wiener_series_fail_only_if_their_drift_is_denied(new_run, tmp_path):
     for seed in range(101, 106):
         (tmp_path / "d.csv").write_text(as_csv(seed))
         job = '[system]\nname = "wiener"\n[inference]\ndata = "d.csv"\nmean = 0.5\nsigma = 0.37\n'
         tracking, fixed = new_run(job), new_run(job + "diffusion = 0")
         assert not tracking.train().stderr and tracking.summary["warnings"] == []
-        assert "far more than the filter had predicted" in fixed.train().stderr
+        assert "far more than the filter had predicted" in fixed.train(status=1).stderr
 
 
-def test_a_model_that_understates_its_noise_has_a_warning(model_run):
+def test_a_model_that_understates_its_noise_fails(model_run):
     run = model_run(LEVEL.replace("30198", "3000"), NILE_JOB + "diffusion = 100")
-    assert "far more than the filter had predicted" in run.train().stderr
+    assert "far more than the filter had predicted" in run.train(status=1).stderr
 
 
 def test_smoothed_estimates_are_those_given_all_of_the_data(model_run):

@@ -43,7 +43,7 @@ def assert_is_the_line(run, noise, constant=0):
 
 
 def warnings_of(run, *settings):
-    run.train(*settings)
+    run.train(*settings, status=None)
     return " | ".join(run.summary["warnings"])
 
 
@@ -55,7 +55,7 @@ def test_known_posteriors_are_right_cheap_and_without_warnings(name):
 
 def test_a_funnel_is_right_or_has_a_warning():
     result = by_dsml("funnel, d = 10", 1, "patience = 8000")
-    assert result.is_right or "gave up" in result.warnings[0]
+    assert result.is_right or result.warnings
 
 
 def test_a_line_with_its_intervals_predictions_and_inference_data(model_run):
@@ -124,9 +124,9 @@ def test_the_same_bits_on_any_ranks_and_after_any_budget(model_run):
     assert shared.bits() == whole.bits()
     assert not np.any(whole["history/samples"] % 7)
     for cost in (1, 300, 1234):
-        assert "the budget ran out" in warnings_of(pieces, "parallel=7", f"stop.cost={cost}")
+        assert "budget ran out" in pieces.train("parallel=7", f"stop.cost={cost}", status=1).stderr
         assert (
-            pieces.summary["cost"] == cost and "too few effective" in pieces.summary["warnings"][1]
+            pieces.summary["cost"] == cost and "too few effective" in pieces.summary["warnings"][0]
         )
     assert warnings_of(pieces, "parallel=7") == ""
     for name, bits in whole.bits().items():
@@ -153,10 +153,10 @@ def loss(a, b):
     (tmp_path / "trainer").write_text(str(trainer.pid))
     trainer.communicate()
     assert trainer.returncode == -9
-    run.train()
+    run.train(status=1)
     assert (tmp_path / "calls").stat().st_size < 540
     unbroken = model_run(BANANA, BOX + "[stop]\ncost = 500")
-    unbroken.train()
+    unbroken.train(status=1)
     assert run.bits() == unbroken.bits()
 
 

@@ -71,17 +71,24 @@ def steps(mutants: int, mu: int, tau: int) -> int:
     return mutants * (mu + sum(tau // j - mu for j in range(1, tau // (mu + 1) + 1)))
 
 
+def _run(command: Sequence[str], folder: Path) -> None:
+    """A run may end by its wall time, or with a result that may not be used."""
+    done = subprocess.run(
+        command, env=os.environ | LOCAL_MPI, stdin=subprocess.DEVNULL, capture_output=True
+    )
+    summary = folder / "summary.json"
+    reason = json.loads(summary.read_text())["stop_reason"] if summary.exists() else None
+    if done.returncode not in (0, 75) and reason not in ("infeasible", "unreliable"):
+        raise RuntimeError(done.stderr.decode())
+
+
 @contextmanager
 def trained(job: str, program: Sequence[str] = (str(TRAIN),)) -> Iterator[Path]:
-    """The run's folder. The job may end by its wall time, or with no feasible point."""
+    """The run's folder."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "job.toml").write_text(job)
         command = [*program, f"{folder}/job.toml", "--output", f"{folder}/run", "--quiet"]
-        done = subprocess.run(
-            command, env=os.environ | LOCAL_MPI, stdin=subprocess.DEVNULL, capture_output=True
-        )
-        if done.returncode not in (0, 75) and b"meets the constraints" not in done.stderr:
-            raise RuntimeError(done.stderr.decode())
+        _run(command, Path(folder, "run"))
         yield Path(folder, "run")
 
 
@@ -95,7 +102,7 @@ def train(job: str, program: Sequence[str] = (str(TRAIN),)) -> dict[str, Any]:
 def train_example(name: str, folder: Path, *settings: str) -> dict[str, Any]:
     """Trains a job of jobs/ into the folder, and gives its summary."""
     command = [str(TRAIN), f"{ROOT}/jobs/{name}.toml", "--output", str(folder), "--quiet"]
-    subprocess.run(command + [f"--set={setting}" for setting in settings], check=True)
+    _run([*command, *(f"--set={setting}" for setting in settings)], folder)
     summary: dict[str, Any] = json.loads((folder / "summary.json").read_text())
     return summary
 

@@ -60,7 +60,9 @@ class Lab:
         done = subprocess.run(
             [self.trainer, file, "--output", output, "--quiet"], capture_output=True, text=True
         )
-        if done.returncode:
+        # A filter that is run as published fails its checks, and its estimates are what is shown.
+        summary = output / "summary.json"
+        if done.returncode and not (summary.exists() and '"unreliable"' in summary.read_text()):
             raise TrainingError(done.stderr.strip())
         return output
 

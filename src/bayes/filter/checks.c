@@ -3,20 +3,23 @@
 #include "base/text.h"
 
 /* The limits are our own, set on seeds 1 to 20 of the influenza and Wiener series. */
-void check_form(const track *record, char **text) {
+char *check_form(const track *record) {
   const double most_nats = 1; /* as a root mean square over the rows */
-  size_t worst = 0, scored = 0;
+  size_t worst = 0;
+  double scored = 0, first = 0, squares = 0;
   for (size_t row = 0; row < (size_t)record->rows; row++) {
     worst = record->misfits[row] > record->misfits[worst] ? row : worst;
+    *(scored ? &squares : &first) += record->misfits[row] * record->misfits[row];
     scored += isfinite(record->log_predictives[row]) != 0;
   }
-  if (dot(record->misfits, record->misfits, (size_t)record->rows) >
-      (double)scored * most_nats * most_nats)
-    text_append(text,
-                "the likelihood of line %u of the data is far from Gaussian over the posterior, so "
-                "the estimates may be wrong by more than their deviations; for constants, use "
-                "[posterior] with the likelihood of all the data, and otherwise narrow the prior\n",
-                record->data->lines[worst]);
+  /* The first row is judged over the whole prior, most of which later rows rule out. */
+  if (squares + first / scored > scored * most_nats * most_nats)
+    return text_format(
+        "the likelihood of line %u of the data is far from Gaussian over the posterior, so "
+        "the estimates may be wrong by more than their deviations; for constants, use "
+        "[posterior] with the likelihood of all the data, and otherwise narrow the prior",
+        record->data->lines[worst]);
+  return NULL;
 }
 
 typedef struct {
@@ -47,22 +50,21 @@ static bool are_surprising(moves sum) {
                          sum.squares > (most_ratio + for_chance / sqrt(freedom)) * sum.expected);
 }
 
-void check_predictions(const track *record, char **text) {
+char *check_predictions(const track *record) {
   const size_t shortest = 16, rows = (size_t)record->rows;
   for (size_t length = shortest; length < 2 * larger(rows, shortest); length *= 2)
     for (size_t first = 0; first < rows; first += length / 2) {
       size_t end = smaller(first + length, rows), begin = end - smaller(length, end);
       for (size_t value = 0; value < record->model->dimension; value++)
-        if (are_surprising(moves_within(record, value, begin, end))) {
-          text_append(text,
-                      "lines %u to %u of the data moved %s far more than the filter had predicted, "
-                      "so its deviations may be too small; check the prior, the model's noise and "
-                      "inference.diffusion, or for constants use [posterior]\n",
-                      record->data->lines[begin], record->data->lines[end - 1],
-                      record->model->latent[value].name);
-          return;
-        }
+        if (are_surprising(moves_within(record, value, begin, end)))
+          return text_format(
+              "lines %u to %u of the data moved %s far more than the filter had predicted, "
+              "so its deviations may be too small; check the prior, the model's noise and "
+              "inference.diffusion, or for constants use [posterior]",
+              record->data->lines[begin], record->data->lines[end - 1],
+              record->model->latent[value].name);
     }
+  return NULL;
 }
 
 void check_partial_rows(const track *record, char **text) {

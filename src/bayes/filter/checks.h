@@ -1,4 +1,4 @@
-/* What leaves the filter's posterior in doubt. Each extends *text with a line, if there is cause.
+/* The filter's checks of itself. The first two give their fault, for the caller to free, or NULL.
  */
 #ifndef BAYES_FILTER_CHECKS_H
 #define BAYES_FILTER_CHECKS_H
@@ -6,10 +6,10 @@
 #include "bayes/filter/track.h"
 
 /* Whether the likelihoods were near enough to quadratics for a Gaussian to follow them. */
-void check_form(const track *record, char **text);
+char *check_form(const track *record);
 /* Whether the data moved the posterior as it had itself predicted. */
-void check_predictions(const track *record, char **text);
-/* What became of rows with values missing. */
+char *check_predictions(const track *record);
+/* Extends *text with what became of rows with values missing. */
 void check_partial_rows(const track *record, char **text);
 
 #endif

@@ -177,11 +177,14 @@ static posterior_summary summarise(void *state) {
   return (posterior_summary){self->intervals};
 }
 
+static char *refusal(void *state) {
+  const track *record = &((inference *)state)->filter.record;
+  char *fault = check_form(record);
+  return fault ? fault : check_predictions(record);
+}
+
 static void doubts(void *state, char **text) {
-  const inference *self = state;
-  check_form(&self->filter.record, text);
-  check_predictions(&self->filter.record, text);
-  check_partial_rows(&self->filter.record, text);
+  check_partial_rows(&((inference *)state)->filter.record, text);
 }
 
 static void advise(void *state, int working, char **text) {
@@ -210,5 +213,6 @@ const algorithm inference_algorithm = {.table = "inference",
                                        .scoring = scoring,
                                        .write = write_files,
                                        .summarise = summarise,
+                                       .refusal = refusal,
                                        .doubts = doubts,
                                        .advise = advise};

@@ -78,7 +78,7 @@ static void *create(algorithm_setup *setup, error *err) {
   sampler_create(&self->sampler, &settings, &self->prior);
   self->answer = memcpy(state_create(setup->system), setup->start, setup->system->state_bytes);
   self->state = memcpy(state_create(setup->system), setup->start, setup->system->state_bytes);
-  self->intervals = allocate(self->prior.field->count, sizeof *self->intervals);
+  self->intervals = allocate(self->prior.field->count + 1, sizeof *self->intervals);
   for (size_t i = 0; i < COUNT_OF(columns); i++)
     setup->columns[setup->column_count++] = columns[i];
   setup->ends_by_itself = true;
@@ -89,8 +89,23 @@ static uint64_t key_for(const posterior *self, uint64_t purpose) {
   return key_child(key_child(self->setup->seed, 0), purpose);
 }
 
-static void fill_samples(const posterior *self, sample_table into) {
-  samples_fill(into, &self->sampler.weighing, &self->sampler.draws, key_for(self, KEY_SAMPLES));
+static sample_table make_samples(const posterior *self) {
+  const weighing *found = &self->sampler.weighing;
+  const draws *scored = &self->sampler.draws;
+  sample_table all = samples_create(self->sample_count, self->prior.field->count, false);
+  if (!(found->effective > 0))
+    return all;
+  size_t *chosen = allocate(all.count, sizeof *chosen);
+  weighing_resample(found, scored, key_for(self, KEY_SAMPLES), chosen, all.count);
+  for (size_t i = 0; i < all.count; i++)
+    samples_put(&all, i, &self->prior, draws_point(scored, chosen[i]),
+                scored->items[chosen[i]].loss);
+  free(chosen);
+  all.log_evidence = found->log_evidence;
+  all.log_evidence_error = found->log_evidence_error;
+  all.effective = found->effective;
+  all.pareto_k = found->pareto_k;
+  return all;
 }
 
 static void bind(void *state, archive *store, const void *answer) {
@@ -104,15 +119,9 @@ static void bind(void *state, archive *store, const void *answer) {
     memcpy(self->answer, answer, self->setup->system->state_bytes);
     return;
   }
-  weighing *found = &self->sampler.weighing;
-  size_t shape[] = {self->sample_count, self->prior.field->count};
-  fill_samples(self, (sample_table){shape[0], shape[1],
-                                    archive_add(store, "posterior/samples", DSML_F64, 2, shape),
-                                    archive_add(store, "posterior/loss", DSML_F64, 1, shape)});
-  archive_real(store, "posterior/log_evidence", &found->log_evidence);
-  archive_real(store, "posterior/log_evidence_error", &found->log_evidence_error);
-  archive_real(store, "posterior/effective_samples", &found->effective);
-  archive_real(store, "posterior/pareto_k", &found->pareto_k);
+  sample_table all = make_samples(self);
+  samples_save(&all, store);
+  samples_destroy(&all);
 }
 
 static size_t rows_to_ask(const posterior *self) {
@@ -227,7 +236,7 @@ static const void *answer(void *state) {
 
 static stop_reason finished(void *state) {
   int64_t ending = ((posterior *)state)->sampler.ending;
-  return !ending ? STOP_NONE : ending == SAMPLER_CONVERGED ? STOP_CONVERGED : STOP_STALLED;
+  return !ending ? STOP_NONE : ending == SAMPLER_CONVERGED ? STOP_CONVERGED : STOP_UNRELIABLE;
 }
 
 static void scoring(void *state, answer_scoring *result) {
@@ -238,32 +247,25 @@ static void scoring(void *state, answer_scoring *result) {
 
 static posterior_summary summarise(void *state) {
   posterior *self = state;
-  const weighing *found = &self->sampler.weighing;
-  if (!(found->effective > 0))
-    return (posterior_summary){0};
-  sample_table all = {self->sample_count, self->prior.field->count};
-  all.values = allocate(all.count * (all.width + 1), sizeof(double));
-  all.losses = all.values + all.count * all.width;
-  fill_samples(self, all);
-  for (size_t j = 0; j < all.width; j++)
-    self->intervals[j] = samples_interval(all, j);
-  free(all.values);
-  return (posterior_summary){self->intervals, found->log_evidence, found->log_evidence_error,
-                             found->effective};
+  sample_table all = make_samples(self);
+  posterior_summary found = samples_summarise(&all, self->intervals);
+  samples_destroy(&all);
+  return found;
+}
+
+static char *refusal(void *state) {
+  int64_t ending = ((posterior *)state)->sampler.ending;
+  if (ending == SAMPLER_CONVERGED)
+    return NULL;
+  return text_copy(ending ? "the sampler gave up before the samples could be used"
+                          : "the budget ran out before the samples could be used; raise the "
+                            "limit in [stop], and run the same command again");
 }
 
 static void doubts(void *state, char **text) {
   const posterior *self = state;
   const sampler *course = &self->sampler;
   double reached = course->tempering.reached;
-  if (course->ending != SAMPLER_CONVERGED)
-    text_append(
-        text, "%s before the samples were %s; %s\n",
-        course->ending ? "the sampler gave up" : "the budget ran out, or the run was stopped,",
-        reached < 1 ? "those of the posterior, so do not use them" : "good enough",
-        course->ending ? "choose parameters in which the posterior is simpler, or begin anew with "
-                         "more posterior.particles and posterior.patience"
-                       : "raise the limit in [stop], if any, and run the same command again");
   doubts_of_weights(&course->weighing, sampler_wanted_effective(course), text);
   if (self->drew)
     text_append(
@@ -302,5 +304,6 @@ const algorithm posterior_algorithm = {.table = "posterior",
                                        .finished = finished,
                                        .scoring = scoring,
                                        .summarise = summarise,
+                                       .refusal = refusal,
                                        .doubts = doubts,
                                        .advise = advise};

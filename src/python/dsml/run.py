@@ -32,7 +32,10 @@ CHECKPOINTS = ("checkpoint.h5", "checkpoint.previous.h5")
 
 
 class RunError(Exception):
-    """A path that holds no readable run. The message names the file and the cause."""
+    """A run that has failed, or a path that holds no readable one. The message names the cause.
+    `run` is what dsml.load gives of a failed run, if it has stored anything."""
+
+    run: Any = None
 
 
 class _DamagedCheckpoint(RunError):

@@ -1,5 +1,6 @@
 """Running a whole job from Python."""
 
+import contextlib
 import os
 import shutil
 import sys
@@ -48,8 +49,8 @@ def _by_library(
         result = drive(search, objective, executor, None, False if quiet else None)
     for text in result.warnings:
         print(f"dsml: warning: {text}", file=sys.stderr)
-    if result.message in ("non_finite", "infeasible"):
-        raise RunError(f"{folder}: the run failed ({result.message})")
+    if result.message in ("non_finite", "infeasible", "unreliable"):
+        raise RunError(f"{folder}: {load(folder).status['message']}")
 
 
 def train(
@@ -63,7 +64,8 @@ def train(
     executor: Executor | None = None,
 ) -> Run | Sweep:
     """Runs a job file, or a job as a dict, and returns what dsml.load does. Ctrl-C saves the run
-    and returns it as it is. A bad job raises JobError, and a run that fails RunError.
+    and returns it as it is. A bad job raises JobError, and a run that fails RunError, whose
+    `run` has what there is.
 
     output    the run's folder, from which it goes on if it can; without one, a temporary folder
     ranks     above 1, it runs under mpirun
@@ -96,6 +98,12 @@ def train(
     except JobError:
         if scratch:
             shutil.rmtree(scratch)
+        raise
+    except RunError as failure:
+        with contextlib.suppress(RunError):
+            failure.run = load(folder)
+            if scratch:
+                weakref.finalize(failure.run, shutil.rmtree, scratch, ignore_errors=True)
         raise
     if scratch:
         weakref.finalize(found, shutil.rmtree, scratch, ignore_errors=True)
