@@ -2,9 +2,9 @@
 
     DSML_BUILD=RELEASED_BUILD python tests/formats/store.py tests/formats/v2
 
-Each of its cases in STARTS that has no checkpoint yet is trained, and kept with the release's exports of
-it. For a new format, copy the jobs, models and data to a new folder, and the release's headers to
-its include/. Check that each case is stored in the state that its name and comment promise.
+Each of its cases that has no checkpoint yet is trained as STARTS says, and kept with the release's
+exports of it. For a new format, put jobs, models and data in a new folder, under new names, and the
+release's headers in its include/. Check that each is stored in the state that its comment promises.
 
 A checkpoint holds its job's folder and a journal the host's name, so give the host a plain one.
 """
