@@ -10,7 +10,11 @@
 static double parse(const char *text, const char *label) {
   double score;
   error err;
-  return printed_score_parse(text, strlen(text), label, &score, &err) ? score : NAN;
+  printed_tail tail;
+  return printed_tail_of(&tail, text, strlen(text), &err) &&
+                 printed_score_parse(&tail, label, &score, &err)
+             ? score
+             : NAN;
 }
 
 START_TEST(scores_are_read_as_programs_print_them) {

@@ -7,7 +7,6 @@
 #include "bridges/command/folders.h"
 #include "bridges/command/printed_failures.h"
 #include "bridges/command/printed_residuals.h"
-#include "bridges/command/printed_score.h"
 #include "bridges/command/printed_text.h"
 #include "bridges/command/scratch.h"
 #include "model/workspace.h"
@@ -165,7 +164,7 @@ static bool had_room(const evaluation *self, const char *folder, error *err) {
 }
 
 static bool read_residuals(evaluation *self, const char *path, error *fault) {
-  size_t count = self->model->residual_count;
+  size_t count = self->model->readings.residual_count;
   double *residuals = allocate(count, sizeof *residuals);
   bool found = printed_residuals_read(path, count, residuals, fault);
   if (found)
@@ -178,30 +177,31 @@ static try_result read_score(evaluation *self, const char *folder) {
   const command_model *model = self->model;
   char *path = path_join(folder, model->score_file);
   error fault;
-  bool found = model->residual_count
+  const char *name = "score";
+  bool found = model->readings.residual_count
                    ? read_residuals(self, path, &fault)
-                   : printed_score_read(path, model->score_label, &self->score, &fault);
+                   : readings_score(&model->readings, path, &self->score, &name, &fault);
   free(path);
   self->fate = found ? FATE_NONE : FATE_NO_SCORE;
   if (found && isfinite(self->score))
     return SCORED;
-  self->cause = found ? text_format("gave the score %g", self->score)
-                      : text_format("left no score in %s: %s", model->score_file, fault.message);
+  self->cause = found ? text_format("gave the %s %g", name, self->score)
+                      : text_format("left no %s in %s: %s", name, model->score_file, fault.message);
   return found ? NOT_FINITE : FAILED;
 }
 
 static bool may_be_best(const evaluation *self) {
   const recorder *record = self->space->record;
-  return record && !self->model->restart.name && record->wanted.keep_as &&
-         recorder_cells(record) == 1 &&
+  return record && !self->model->restart.name && !self->model->readings.has_objectives &&
+         record->wanted.keep_as && recorder_cells(record) == 1 &&
          simulator_sign(self->space->system) * self->score >= record->wanted.keep_from;
 }
 
 /* A program may answer a stop signal with a partial score and a status of 0, a moment before the
  * signal reaches its keeper. That score would stay in the journal, and matters most if it wins. */
 static bool is_spoilt(const evaluation *self, const child *process, double seconds) {
-  return child_is_disturbed_within(process,
-                                   fmin(may_be_best(self) ? seconds : seconds / 100, 0.025));
+  bool may_win = self->model->readings.has_objectives || may_be_best(self);
+  return child_is_disturbed_within(process, fmin(may_win ? seconds : seconds / 100, 0.025));
 }
 
 static try_result judge(evaluation *self, const char *folder, child *process, error *err) {
@@ -248,19 +248,19 @@ static void log_try(evaluation *self, int64_t try_number) {
               self->cause);
 }
 
+static void take_output(void *space, const char *name, double value) {
+  workspace_output(space, 0, name, value);
+}
+
 static void read_outputs(evaluation *self, const char *folder) {
   command_model *model = self->model;
   char *path = path_join(folder, model->score_file);
-  for (size_t i = 0; i < model->output_count; i++) {
-    double value;
-    error fault;
-    if (printed_score_read(path, model->output_labels[i], &value, &fault)) {
-      workspace_output(self->space, 0, model->output_names[i], value);
-    } else if (isfinite(self->score) && !model->has_warned_of_output) {
-      console_note("an output is missing from %s, and is recorded as NaN: %s", model->score_file,
-                   fault.message);
-      model->has_warned_of_output = true;
-    }
+  error fault;
+  if (!readings_outputs(&model->readings, path, take_output, self->space, &fault) &&
+      isfinite(self->score) && !model->has_warned_of_output) {
+    console_note("an output is missing from %s, and is recorded as NaN: %s", model->score_file,
+                 fault.message);
+    model->has_warned_of_output = true;
   }
   free(path);
 }

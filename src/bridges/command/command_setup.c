@@ -272,13 +272,8 @@ static void read_rules(command_model *self, dsml_setup *host, options *job) {
   host->sense = options_choice(job, "system.sense", "reward|loss", DSML_LOSS, "what the score is");
   self->score_file =
       options_text(job, "system.score_file", OUTPUT_FILE, "where the program writes its score");
-  self->score_label = options_text(job, "system.score_label", "", "the text before the score");
-  self->residual_count = (size_t)options_integer(job, "system.residuals", 0, 1, MOST_RESIDUALS,
-                                                 "how many it writes in place of a score");
-  host->has_residuals = self->residual_count > 0;
-  if (host->has_residuals && (*self->score_label || host->sense != DSML_LOSS))
-    options_reject(job, *self->score_label ? "system.score_label" : "system.sense",
-                   "cannot stand beside system.residuals, whose squares sum to the loss");
+  readings_plan(&self->readings, job, host, &setup_target(host)->objectives);
+  host->has_residuals = self->readings.residual_count > 0;
   self->success_texts = read_signs(job, "system.success_text", "what every good run prints");
   self->failure_texts = read_signs(job, "system.failure_text", "what only a bad run prints");
   self->stdin_name = options_text(job, "system.stdin", NULL, "the input file to read as stdin");
@@ -289,31 +284,6 @@ static void read_rules(command_model *self, dsml_setup *host, options *job) {
     options_reject(job, "system.time_limit", "must be above 0");
   if (!*self->score_file || *self->score_file == '/' || strstr(self->score_file, "../"))
     options_reject(job, "system.score_file", "must lie within the scratch folder, as out.txt does");
-}
-
-/* An output's name is its label, without the marks that lead to the number. */
-static void read_outputs(command_model *self, options *job, const char *score_name) {
-  const char *key = "system.outputs";
-  self->output_labels =
-      options_texts(job, key, &self->output_count, "the texts before further numbers to record");
-  self->output_names = allocate(self->output_count, sizeof(char *));
-  for (size_t i = 0; i < self->output_count && !job->failed; i++) {
-    const char *label = self->output_labels[i];
-    char *name = self->output_names[i] = text_copy(label + strspn(label, " \t\""));
-    for (size_t end = strlen(name); end && strchr(" \t:=\"", name[end - 1]); end--)
-      name[end - 1] = '\0';
-    if (strcasecmp(name, COST_OUTPUT) == 0)
-      memcpy(name, COST_OUTPUT, sizeof COST_OUTPUT);
-    if (i == MOST_OUTPUTS)
-      options_reject(job, key, "lists more than the limit of %d", MOST_OUTPUTS);
-    if (!*name || strcasecmp(name, score_name) == 0)
-      options_reject(job, key,
-                     "must list further labels, not \"%s\"; the score's is system.score_label",
-                     label);
-    for (size_t earlier = 0; earlier < i; earlier++)
-      if (strcasecmp(name, self->output_names[earlier]) == 0)
-        options_reject(job, key, "lists \"%s\" twice", name);
-  }
 }
 
 static void read_kind(command_model *self, dsml_setup *host, options *job) {
@@ -333,7 +303,12 @@ static void check_state(const command_model *self, options *job) {
     options_reject(job, STATE_KEY, "must be a folder's name, without a slash");
   else
     check_name_is_free(self, job, STATE_KEY, name);
-  if (self->output_count || self->totals)
+  bool has_labels = options_has(job, "system.outputs");
+  if (self->readings.output_count && !has_labels)
+    options_reject(job, "system.columns",
+                   "can name only the score beside " STATE_KEY
+                   "; write \"\" for each other number");
+  if (self->readings.output_count || self->totals)
     options_reject(job, self->totals ? "system." TOTALS : "system.outputs",
                    "cannot stand beside " STATE_KEY);
 }
@@ -353,7 +328,6 @@ int command_setup(dsml_setup *host, options *job) {
   read_kind(self, host, job);
   list_placeholders(self);
   read_rules(self, host, job);
-  read_outputs(self, job, host->sense == DSML_LOSS ? "loss" : "reward");
   read_templates(self, job);
   read_files(self, job);
   /* What follows would otherwise be blamed for a misspelt key. */
@@ -395,9 +369,7 @@ void command_teardown(void *model) {
   restart_close(&self->restart);
   copies_release(&self->files);
   user_files_destroy(&self->files);
-  for (size_t i = 0; i < self->output_count; i++)
-    free(self->output_names[i]);
-  free(self->output_names);
+  readings_destroy(&self->readings);
   free(self->words);
   free(self->inputs);
   free(self->placeholders);

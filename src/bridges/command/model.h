@@ -3,6 +3,7 @@
 #define BRIDGES_COMMAND_MODEL_H
 
 #include "base/options.h"
+#include "bridges/command/readings.h"
 #include "bridges/command/restart.h"
 #include "bridges/command/template.h"
 #include "bridges/command/user_files.h"
@@ -50,17 +51,15 @@ typedef struct {
   user_files files;
   size_t word_count, input_count;
   restart restart;
-  size_t totals, residual_count;
+  size_t totals;
   bool may_observe;
   size_t observed_count; /* of the fields after the point, which the data fill */
   bool uses_seed, uses_steps;
-  const char *job_folder, *stdin_name, *score_file, *score_label;
+  const char *job_folder, *stdin_name, *score_file;
+  reading_plan readings;
   text_list success_texts, failure_texts;
   const char *output_folder;
   char *failed_folder;
-  const char *const *output_labels;
-  char **output_names;
-  size_t output_count;
   double time_limit;
   int64_t retries;
   /* No result depends on these. */
