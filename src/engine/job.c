@@ -167,9 +167,14 @@ static bool check_match(job *self, error *err) {
   if (options_has(in, "start.evaluations") && !own->takes_evaluations)
     options_reject(in, "start.evaluations", "needs %s, and this job has [%s]",
                    TABLES_WITH(in, takes_evaluations), own->table);
-  for (size_t i = 0; !own->takes_any_parameter && i < self->system->parameters.count; i++) {
+  for (size_t i = 0; i < self->system->parameters.count; i++) {
     const parameter *named = &self->system->parameters.items[i];
-    if (named->is_periodic || named->has_when)
+    if (named->has_prior && !options_has(in, "posterior"))
+      options_reject(
+          in, options_key(in, "parameters.%s.prior", named->public.name),
+          "needs [posterior], and this job has [%s]; a held parameter of that name needs quotes",
+          own->table);
+    if (!own->takes_any_parameter && (named->is_periodic || named->has_when))
       options_reject(in,
                      options_key(in, "parameters.%s.%s", named->public.name,
                                  named->has_when ? "when" : "kind"),

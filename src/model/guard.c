@@ -26,10 +26,10 @@ static const double series_grace_seconds = 1;
 static const struct {
   const char *name;
   double patience, grace;
-} kinds[] = {[CALL_TRIAL] = {"a trial", 1, 0.3},  [CALL_SETUP] = {"setup", 10, 2},
-             [CALL_INIT] = {"init", 10, 2},       [CALL_FEASIBLE] = {"feasible", 1, 0.3},
-             [CALL_REPORT] = {"report", 10, 0.3}, [CALL_TEARDOWN] = {"teardown", 10, 2},
-             [CALL_FAMILY] = {"the family", 1, 2}};
+} kinds[] = {[CALL_TRIAL] = {"a trial", 1, 0.3},   [CALL_SETUP] = {"setup", 10, 2},
+             [CALL_INIT] = {"init", 10, 2},        [CALL_FEASIBLE] = {"feasible", 1, 0.3},
+             [CALL_REPORT] = {"report", 10, 0.3},  [CALL_TEARDOWN] = {"teardown", 10, 2},
+             [CALL_FAMILY] = {"the family", 1, 2}, [CALL_LOG_PRIOR] = {"log_prior", 1, 0.3}};
 
 atomic_uint_fast64_t guard_callbacks;
 

@@ -16,7 +16,8 @@ typedef enum {
   CALL_FEASIBLE,
   CALL_REPORT,
   CALL_TEARDOWN,
-  CALL_FAMILY
+  CALL_FAMILY,
+  CALL_LOG_PRIOR
 } call_kind;
 
 /* Runs a statement that calls user code. Within another such statement, the outer one counts. */

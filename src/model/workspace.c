@@ -297,3 +297,25 @@ bool simulator_feasible(const simulator *self, const void *state, bool *feasible
   *feasible = !self->table.feasible || self->workspace->scores[0] > 0;
   return true;
 }
+
+bool simulator_consult(const simulator *self, call_kind kind, const void *state, const void *rows,
+                       size_t count, double *said, error *err) {
+  workspace *space = self->workspace;
+  bool is_prior = kind == CALL_LOG_PRIOR;
+  int (*callback)(dsml_call *) = is_prior ? self->table.log_prior : self->table.feasible;
+  size_t bytes = self->fields->bytes;
+  for (size_t first = 0; first < count; first += space->capacity) {
+    size_t lanes = smaller(space->capacity, count - first);
+    lanes_fill(space, &space->candidates, lanes, state);
+    lanes_set_field(space, &space->candidates, lanes, 0, (const char *)rows + first * bytes, bytes);
+    memset(space->noise.keys, 0, lanes * sizeof *space->noise.keys);
+    workspace_begin(space, &space->candidates, lanes, 1);
+    int result;
+    GUARDED(kind, self->hang_limit,
+            result = callback(next_call(space, space->scores, OUTPUTS_IGNORED, err)));
+    if (!succeeded(space, result, is_prior ? "log_prior" : "feasible", err))
+      return false;
+    memcpy(said + first, space->scores, lanes * sizeof *said);
+  }
+  return true;
+}

@@ -90,5 +90,9 @@ bool simulator_call(const simulator *system, int (*callback)(dsml_call *), call_
                     const char *name, uint64_t key, const void *state, error *err);
 bool simulator_init(const simulator *self, uint64_t key, void *state, error *err);
 bool simulator_feasible(const simulator *self, const void *state, bool *feasible, error *err);
+/* What feasible or log_prior, by `kind`, says of a state with each of `count` values of its first
+ * field. */
+bool simulator_consult(const simulator *self, call_kind kind, const void *state, const void *rows,
+                       size_t count, double *said, error *err);
 
 #endif

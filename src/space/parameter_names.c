@@ -66,6 +66,13 @@ static const char *owner_of_when(options *job, const setting *item) {
   return NULL;
 }
 
+/* As with `when`, a run that began with a held parameter of this name keeps it. */
+static bool names_prior(options *job, const setting *item) {
+  const char *dot = strrchr(item->key, '.');
+  return may_be_key(item) && strcasecmp(dot, ".prior") == 0 &&
+         !(job->began_with && is_quoted(job->began_with, item->key));
+}
+
 /* Whether a table describes one parameter, and is not a group of them. */
 static bool is_parameter_table(options *job, const char *name, size_t length) {
   const setting_list *given = job->given;
@@ -74,7 +81,8 @@ static bool is_parameter_table(options *job, const char *name, size_t length) {
     const char *word = word_within(item, name, length);
     if (!word || owner_of_when(job, item))
       continue;
-    if (may_be_key(item) && is_among(word, own_keys, COUNT_OF(own_keys)))
+    if (names_prior(job, item) ||
+        (may_be_key(item) && is_among(word, own_keys, COUNT_OF(own_keys))))
       return true;
     is_empty = false;
     has_parameter |= !may_be_key(item);
@@ -121,10 +129,13 @@ parameter_name *parameter_names(options *job, size_t *count) {
       table = options_key(job, "%.*s", (int)(dot - path), path);
       is_parameter = is_parameter_table(job, table, strlen(table));
     }
-    if (is_inner && is_parameter)
-      entry_of(names, count, table)->has_keys = true;
-    else
+    if (is_inner && is_parameter) {
+      parameter_name *own = entry_of(names, count, table);
+      own->has_keys = true;
+      own->has_prior |= names_prior(job, item);
+    } else {
       entry_of(names, count, path)->plain = item;
+    }
   }
   return names;
 }

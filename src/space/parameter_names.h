@@ -8,7 +8,7 @@
 typedef struct {
   const char *name;     /* lives as long as the options */
   const setting *plain; /* NAME = VALUE, or NULL */
-  bool has_keys, has_when;
+  bool has_keys, has_when, has_prior;
 } parameter_name;
 
 /* In the order written. The caller frees the list. */

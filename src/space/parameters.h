@@ -31,6 +31,7 @@ typedef struct {
   double value;         /* at which it is held, or NAN; equal bounds and no spread hold it too */
   bool is_log;          /* whether it is searched on a log scale, be it whole or not */
   bool is_periodic, has_when;
+  bool has_prior;        /* a named one, which families.h reads */
   condition *conditions; /* its own, and those of all that it depends on */
   size_t condition_count;
 } parameter;

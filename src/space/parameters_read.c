@@ -214,7 +214,8 @@ static void read_held(reader *in, const parameter_name *named) {
 /* `log = true` is another way to write a kind, and is resolved as that kind. */
 static int read_kind(const reader *in) {
   /* A value alone shows its own kind. One that holds a range still is of the range's. */
-  static const char *const of_range[] = {"lower", "upper", "start", "spread", "step", "log"};
+  static const char *const of_range[] = {"lower", "upper", "start", "spread",
+                                         "step",  "log",   "prior"};
   const setting_value *held = in->held;
   for (size_t i = 0; held && i < COUNT_OF(of_range); i++)
     held = settings_find(in->job->given, key_of(in, of_range[i])) ? NULL : held;
@@ -251,6 +252,7 @@ void parameters_read(parameter_list *self, options *job) {
     *item = parameter_of_kind(read_kind(&in));
     item->public.name = names[i].name;
     item->has_when = names[i].has_when;
+    item->has_prior = names[i].has_prior;
     self->views[i] = &item->public;
     if (item->public.kind == DSML_CATEGORICAL)
       read_choices(item, &in);

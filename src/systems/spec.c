@@ -10,7 +10,7 @@ enum { PART_JOB_FOLDER, PART_OUTPUT, PART_OPTIONS, PART_STATES, PART_NEEDS, PART
 
 static bool concerns_system(const char *key) {
   return key_within(key, "system") || key_within(key, "parameters") ||
-         key_within(key, "objectives") || strcmp(key, "posterior.observed") == 0 ||
+         key_within(key, "objectives") || key_within(key, "posterior") ||
          strcmp(key, "run.lanes") == 0 || strcmp(key, "run.hang_limit") == 0;
 }
 

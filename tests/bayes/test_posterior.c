@@ -7,22 +7,6 @@
 
 #include <stdlib.h>
 
-START_TEST(a_marginals_quantile_density_and_distribution_agree) {
-  const marginal priors[] = {marginal_uniform(-1, 3),
-                             {-INFINITY, INFINITY, 2, 3},
-                             {0, INFINITY, 0.5, 2},
-                             {1, 1.5, 1.2, 40}};
-  for (const marginal *each = priors; each < priors + COUNT_OF(priors); each++)
-    for (int z = -4; z <= 4; z++) {
-      double x = marginal_from_normal(each, z), h = 1e-6 * marginal_width(each);
-      double slope = (marginal_below(each, x + h) - marginal_below(each, x - h)) / (2 * h);
-      ck_assert_double_eq_tol(marginal_below(each, x), erfc(-z * M_SQRT1_2) / 2, 1e-12);
-      ck_assert_double_eq_tol(log(slope), marginal_log_density(each, x), 1e-4);
-    }
-  ck_assert_double_eq_tol(marginal_from_normal(&priors[1], 20), 62, 1e-9);
-}
-END_TEST
-
 START_TEST(the_shape_of_a_pareto_tail_is_found) {
   enum { COUNT = 400 };
   const double shapes[] = {-0.5, 0.2, 0.7, 1.5};
@@ -35,9 +19,10 @@ START_TEST(the_shape_of_a_pareto_tail_is_found) {
 }
 END_TEST
 
-static const prior two_unknowns = {
-    .dimension = 2,
-    .unknowns = {{.marginal = {-INFINITY, INFINITY, 0, 1}}, {.marginal = {-1.7, 1.7, 0, 1, true}}}};
+static const prior two_unknowns = {.dimension = 2,
+                                   .unknowns =
+                                       (unknown[]){{.marginal = {-INFINITY, INFINITY, 0, 1}},
+                                                   {.marginal = {-1.7, 1.7, 0, 1, true}}}};
 
 /* Its draws, weighed by its density, must integrate the prior to 1. */
 START_TEST(a_proposals_density_is_that_of_its_draws) {
@@ -131,6 +116,5 @@ START_TEST(calibration_passes_and_fails_for_a_broken_sampler) {
 }
 END_TEST
 
-RUN_TESTS(a_marginals_quantile_density_and_distribution_agree, the_shape_of_a_pareto_tail_is_found,
-          a_proposals_density_is_that_of_its_draws,
+RUN_TESTS(the_shape_of_a_pareto_tail_is_found, a_proposals_density_is_that_of_its_draws,
           calibration_passes_and_fails_for_a_broken_sampler)

@@ -43,8 +43,8 @@ static void add_up(const regression *fit, component frame, const prior *before, 
   for (size_t k = 0; k < d; k++) {
     const marginal *own = &before->unknowns[k].marginal;
     const double *row = frame.factor + k * d;
-    double strength = own->is_uniform ? weak : pow(own->deviation, -2);
-    add_multiple(pull, own->is_uniform ? 0 : strength * (own->mean - frame.mean[k]), row, k + 1);
+    double strength = own->family ? weak : pow(own->deviation, -2);
+    add_multiple(pull, own->family ? 0 : strength * (own->mean - frame.mean[k]), row, k + 1);
     for (size_t i = 0; i <= k; i++)
       add_multiple(precision + i * d, strength * row[i], row, i + 1);
   }

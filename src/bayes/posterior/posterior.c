@@ -62,6 +62,10 @@ static void *create(algorithm_setup *setup, error *err) {
   *self = (posterior){setup, .height = -INFINITY, .answer_score = NAN};
   sampler_settings settings;
   prior_read(&self->prior, setup);
+  if (self->prior.dimension > MOST_UNKNOWNS)
+    options_reject(setup->job, "posterior", "samples at most %d parameters", MOST_UNKNOWNS);
+  if (setup->system->field_count == 1)
+    options_warn_unused(setup->job, "start.from", "on a posterior, which begins from its prior");
   sampler_read(&settings, setup, self->prior.dimension);
   self->sample_count = (size_t)options_integer(setup->job, "posterior.samples", 4000, 1000,
                                                10000000, "samples of equal weight to write");
@@ -110,6 +114,7 @@ static sample_table make_samples(const posterior *self) {
 
 static void bind(void *state, archive *store, const void *answer) {
   posterior *self = state;
+  prior_bind(&self->prior, store);
   sampler_bind(&self->sampler, store);
   archive_real(store, "posterior/draws/answer_height", &self->height);
   archive_real(store, "posterior/draws/answer_score", &self->answer_score);

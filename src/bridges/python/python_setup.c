@@ -61,6 +61,7 @@ static bool load(python_model *self, const dsml_setup *host, const options *job,
   message_begin(request, (message_header){.kind = MESSAGE_LOAD});
   message_add_word(request, path);
   message_add_integer(request, target->lineage.has_parameters);
+  message_add_integer(request, options_has(job, "posterior"));
   message_add_integer(request, options_has(job, "posterior.observed"));
   add_texts(request, target->objectives.names, target->objectives.count);
   message_add_integer(request, (int64_t)host->parameter_count);

@@ -108,7 +108,8 @@ class Model:
 
     def __init__(self, words: Iterator[str]) -> None:
         path, is_mutated = os.path.normpath(next(words)), next(words) == "1"
-        simulates, self.objectives = next(words) == "1", take_list(words)
+        self.has_prior, simulates = next(words) == "1", next(words) == "1"
+        self.objectives = take_list(words)
         self.module = import_file(path)
         self.modules = {**modules_in(os.path.dirname(path)), self.module.__name__: self.module}
         self.parameters = [Parameter(words) for _ in range(int(next(words)))]
@@ -173,10 +174,11 @@ class Model:
             found["class"] = Signature("__init__", self.owner, [], has_subject=False)
             if found["class"].takes_rng:
                 raise ModelError("__init__ gets no rng; draw a random start in init(self, rng)")
+        is_used = {"step": self.has_state, "log_prior": self.has_prior and not self.has_state}
         for role in ROLES:
             name = self.sense if role == "score" else role
             function: Any = getattr(self.owner, name, None)
-            if callable(function) and role != ("log_prior" if self.has_state else "step"):
+            if callable(function) and is_used.get(role, True):
                 has_self = is_class and inspect.isfunction(inspect.getattr_static(self.owner, name))
                 parameters = [] if self.has_state else self.parameters
                 supplied = self.supplied if role in ("step", "score", "report") else None
