@@ -105,7 +105,7 @@ DSML_API int dsml_load(dsml_search **search, const char *path);
 typedef struct {
   const char *name;
   char type;          /* 'f' for double, 'i' for int64_t, 'S' for text that is padded with NULs */
-  size_t width;       /* bytes of a text, or coordinates of a point without names; otherwise 0 */
+  size_t width;       /* bytes of a text, or numbers of an array such as `x`; otherwise 0 */
   const void *values; /* one row after another */
 } dsml_column;
 

@@ -13,7 +13,8 @@
 
 typedef struct {
   const char *run, *output, *format, *field;
-  bool is_json, evaluations;
+  bool is_json;
+  const struct option *table; /* the one that asks for a table, if any */
 } command_line;
 
 static bool has_extension(const char *path, const char *extension) {
@@ -26,10 +27,14 @@ static bool read_command_line(command_line *self, int argc, char **argv, error *
                                         {"format", required_argument, NULL, 'f'},
                                         {"field", required_argument, NULL, 'n'},
                                         {"evaluations", no_argument, NULL, 'e'},
+                                        {"samples", no_argument, NULL, 's'},
+                                        {"front", no_argument, NULL, 't'},
                                         {0}};
-  for (int option; (option = getopt_long(argc, argv, ":o:f:", known, NULL)) != -1;) {
-    if (option == 'e') {
-      self->evaluations = true;
+  for (int option, index; (option = getopt_long(argc, argv, ":o:f:", known, &index)) != -1;) {
+    if (strchr("est", option)) {
+      if (self->table && self->table->val != option)
+        return FAIL(err, STATUS_USAGE, "give only one of --evaluations, --samples and --front");
+      self->table = &known[index];
     } else if (strchr("ofn", option)) {
       *(option == 'o' ? &self->output : option == 'f' ? &self->format : &self->field) = optarg;
     } else {
@@ -40,9 +45,9 @@ static bool read_command_line(command_line *self, int argc, char **argv, error *
   if (argc - optind != 1)
     return FAIL(err, STATUS_USAGE, "give one run's folder; see dsml export --help");
   self->run = argv[optind];
-  if (self->evaluations && self->field)
-    return FAIL(err, STATUS_USAGE,
-                "--field is a part of the answer, and cannot go with --evaluations");
+  if (self->table && self->field)
+    return FAIL(err, STATUS_USAGE, "--field is a part of the answer, and cannot go with --%s",
+                self->table->name);
   if (has_extension(self->output, "h5") || has_extension(self->output, "toml"))
     return FAIL(err, STATUS_USAGE, "--output %s could replace a checkpoint or a job", self->output);
   self->is_json =
@@ -81,6 +86,16 @@ static bool export_evaluations(const command_line *asked, const stored_run *sour
   return ok;
 }
 
+static bool export_rows(const command_line *asked, const stored_run *source, error *err) {
+  if (asked->table->val == 'e')
+    return export_evaluations(asked, source, err);
+  archive table;
+  bool ok = (asked->table->val == 's' ? export_samples : export_front)(source, &table, err) &&
+            deliver(asked, &table, &source->parameters, NULL, err);
+  archive_destroy(&table);
+  return ok;
+}
+
 /* The text is made first, so that a refusal leaves an earlier file as it was. */
 static bool export_run(const command_line *asked, const stored_run *source, error *err) {
   char *text = NULL;
@@ -101,13 +116,13 @@ static bool execute(int argc, char **argv, error *err) {
     return false;
   stored_run source;
   bool ok = stored_run_open(&source, asked.run, err) &&
-            (asked.evaluations ? export_evaluations : export_run)(&asked, &source, err);
+            (asked.table ? export_rows : export_run)(&asked, &source, err);
   stored_run_close(&source);
   return ok;
 }
 
 const command export_command = {
-    "export", "write a run's answer or evaluations as CSV or JSON",
+    "export", "write a run's answer, evaluations, samples or front as CSV or JSON",
     "Usage: dsml export RUN [OPTION]...\n"
     "Write the answer so far: each named parameter, and each field of the state.\n"
     "RUN is a run's folder or a checkpoint. The run may still be going.\n"
@@ -116,5 +131,7 @@ const command export_command = {
     "  -o, --output FILE    where to write (default: standard output)\n"
     "  -f, --format FORMAT  csv or json (default: csv, or json for FILE.json)\n"
     "      --field NAME     that field alone, as a bare grid or list\n"
-    "      --evaluations    in place of the answer, a row for each evaluation that was run\n",
+    "      --evaluations    in place of the answer, a row for each evaluation that was run\n"
+    "      --samples        a row for each sample of a posterior\n"
+    "      --front          a row for each point of the front of [objectives]\n",
     execute};

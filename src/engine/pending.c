@@ -9,6 +9,7 @@ static void forget(pending_trial *state) {
   free(state->outputs);
   free(state->residuals);
   free(state->totals);
+  free(state->best.residuals);
   *state = (pending_trial){0};
 }
 
@@ -50,10 +51,9 @@ static void take_totals(pending_round *self, round_part piece, const cell_detail
   size_t count = self->job->system->totals->count;
   if (!state->totals)
     state->totals = allocate(whole->rows * whole->columns * count, sizeof(double));
-  const char *name = details->names;
-  for (size_t output = 0; output < details->output_count; output++, name += strlen(name) + 1) {
-    const double *values = details->outputs + output * details->stride * details->columns;
-    size_t index = totals_index(name);
+  for (output_name each = {0}; details_next(details, &each);) {
+    const double *values = details->outputs + each.first * details->stride * details->columns;
+    size_t index = totals_index(each.name);
     for (size_t column = 0; index < count && column < details->columns; column++)
       for (size_t row = 0; row < details->rows; row++) {
         size_t cell = (piece.part.column + column) * whole->rows + piece.part.row + row;
@@ -115,11 +115,7 @@ static void take_nans(nan_places *seen, const cell_details *details) {
   }
 }
 
-void pending_take(pending_round *self, round_part piece, const cell_details *details) {
-  if (details->residual_count)
-    take_residuals(self, piece, details);
-  if (!details->output_count)
-    return;
+static void take_outputs(pending_round *self, round_part piece, const cell_details *details) {
   if (self->job->system->has_residuals && !*self->residual_counts)
     take_nans(&self->nans, details);
   const algorithm_setup *setup = &self->job->setup;
@@ -141,6 +137,43 @@ void pending_take(pending_round *self, round_part piece, const cell_details *det
   whole->outputs = state->outputs;
   if (self->job->system->totals)
     take_totals(self, piece, details);
+}
+
+/* Ties go to the first cell, whichever piece came first. */
+static void take_best(pending_round *self, round_part piece, const cell_details *details) {
+  const trial *whole = &self->round.trials[piece.trial];
+  pending_trial *state = state_of(self, piece.trial);
+  best_cell *best = &state->best;
+  size_t count = details->residual_count, width = outputs_told(&self->job->setup);
+  const double *found = NULL;
+  for (size_t column = 0; column < details->columns; column++)
+    for (size_t row = 0; row < details->rows; row++) {
+      size_t across = piece.part.column + column, down = piece.part.row + row,
+             cell = across * whole->rows + down;
+      double own = whole->sums[across * whole->sums_stride + down];
+      if (self->job->constraints.count)
+        own = state->outputs ? constraints_standing(&self->job->constraints, own,
+                                                    state->outputs + cell * width)
+                             : NAN;
+      bool is_first = !found && !best->residuals;
+      if (!isfinite(own) ||
+          !(is_first || own < best->standing || (own == best->standing && cell < best->cell)))
+        continue;
+      *best = (best_cell){cell, own, best->residuals};
+      found = details->residuals + (column * details->stride + row) * count;
+    }
+  if (found)
+    best->residuals =
+        memcpy(reallocate(best->residuals, count, sizeof *found), found, count * sizeof *found);
+}
+
+void pending_take(pending_round *self, round_part piece, const cell_details *details) {
+  if (details->residual_count)
+    take_residuals(self, piece, details);
+  if (details->output_count)
+    take_outputs(self, piece, details);
+  if (details->residual_count && self->residual_counts[0] == (int64_t)details->residual_count)
+    take_best(self, piece, details);
 }
 
 static void write_points(const job *source, const trial *part, size_t dimension, byte_writer *to) {

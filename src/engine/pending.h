@@ -12,6 +12,12 @@ typedef struct {
   double cost;
 } reported_cost;
 
+/* Of a fit: the cell of a trial that stands best so far. There is none without residuals. */
+typedef struct {
+  size_t cell;
+  double standing, *residuals;
+} best_cell;
+
 /* Each part is made when it is first needed, so a cheap round pays for none. */
 typedef struct {
   uint64_t name;
@@ -19,6 +25,7 @@ typedef struct {
   double *costs, *failure_lines; /* per cell, or NAN */
   double *outputs, *residuals;   /* as the trial has them */
   double *totals;                /* per cell, what it adds to each */
+  best_cell best;
 } pending_trial;
 
 /* Where the scores of this start have had NaN among their residuals. */

@@ -41,6 +41,7 @@ static void bind_run(run *self, archive *store, void *answer) {
     history_use_real_costs(&self->history);
   history_bind(&self->history, store);
   witnesses_bind(&self->witnesses, source, store);
+  kept_residuals_bind(&self->residuals, source, store);
   state_bind(source->system, store, "state", answer);
   source->algorithm->bind(source->search, store, store->loading ? answer : NULL);
 }
@@ -60,6 +61,7 @@ void run_destroy(run *self) {
   rescoring_destroy(self->doubt.test);
   free(self->doubt.refusal);
   witnesses_destroy(&self->witnesses);
+  kept_residuals_destroy(&self->residuals);
   history_destroy(&self->history);
   measurement_destroy(&self->measurement);
   free(self->files);
@@ -342,6 +344,7 @@ static bool begin_again(run *self, error *err) {
   done->cost += self->pending.cost;
   done->mid_generation = done->check_due = self->witnesses.count = 0;
   done->proven = done->score = NAN;
+  kept_residuals_destroy(&self->residuals);
   show_cost(self, 0);
   self->unsound = !job_renew_search(self->job, false, err);
   self->unsaved = true;
@@ -371,6 +374,8 @@ bool run_tell(run *self, double seconds, error *err) {
     pending_add_costs(&self->pending, &done->reported);
   for (size_t i = 0; self->witnesses.most && i < round->count; i++)
     witnesses_observe(&self->witnesses, &round->trials[i], done->rounds);
+  for (size_t i = 0; done->residual_count && i < round->count; i++)
+    kept_residuals_observe(&self->residuals, &self->pending, i);
   show_cost(self, self->pending.cost);
   source->algorithm->tell(source->search, key_for(self, KEY_ROUNDS), &self->pending.round, &result);
   if (source->system->totals)
@@ -397,6 +402,7 @@ bool run_arrive(run *self, size_t slot, double seconds, error *err) {
   self->unsound = true;
   self->has_drawn |= work->drew;
   witnesses_observe(&self->witnesses, work, done->rounds);
+  kept_residuals_observe(&self->residuals, &self->slots, slot);
   done->rounds += (int64_t)work->rows;
   done->cost += trial_cost(work);
   pending_add_cost_of(&self->slots, slot, &done->reported);

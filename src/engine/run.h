@@ -4,6 +4,7 @@
 #define ENGINE_RUN_H
 
 #include "engine/history.h"
+#include "engine/kept_residuals.h"
 #include "engine/measurement.h"
 #include "engine/pending.h"
 #include "engine/rescoring.h"
@@ -41,6 +42,7 @@ typedef struct {
   int64_t edition; /* how often the model's files have changed */
   run_progress progress;
   witnesses witnesses;
+  kept_residuals residuals;
   run_doubt doubt;
   history history;
   measurement measurement;

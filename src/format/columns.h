@@ -19,7 +19,8 @@ static inline char *column_of_parameter(const char *name) {
 
 static inline char *column_of_output(const char *name, const char *score_name,
                                      bool names_a_parameter) {
-  bool taken = names_a_parameter || column_is_fixed(name) || !strcmp(name, score_name);
+  bool taken =
+      names_a_parameter || column_is_fixed(name) || (score_name && !strcmp(name, score_name));
   return text_format("%s%s", taken ? "outputs." : "", name);
 }
 

@@ -3,6 +3,7 @@
 #define MODEL_RECORDER_H
 
 #include "base/bytes.h"
+#include "model/output_names.h"
 
 /* The output that replaces 1 as the cost of a score. */
 #define COST_OUTPUT "cost"
@@ -18,6 +19,7 @@ enum { NAN_COUNT, NAN_FIRST, NAN_LAST, NAN_FACTS };
 /* The field to which outputs named "totals[0]" and so on are added. */
 #define TOTALS "totals"
 
+/* An array counts as one output, and may be as long as the residuals. */
 enum { MOST_OUTPUTS = 1000, MOST_TOTALS = 900, MOST_RESIDUALS = 1000000 };
 
 #define RESIDUALS_DIFFER                                                                           \
@@ -49,8 +51,8 @@ typedef struct {
   /* One array after another. An output is its mean over a cell's scores, or NAN; the cost and
    * additions to the totals are sums. */
   const double *outputs;
-  size_t output_count;
-  const char *names; /* of the outputs, each ending in a NUL */
+  size_t output_count; /* with each number of an array */
+  const char *names;   /* see output_names.h */
   size_t names_size;
   /* Of a fit: so many for one cell, then for the next. They are NAN where a score had none. */
   const double *residuals;
@@ -73,18 +75,28 @@ typedef struct {
   double *seconds, *outputs, *reports; /* the last: how often each cell reported each output */
   int32_t *fates;
   double *residuals;
-  size_t timed_room, output_room;
+  size_t *turns; /* how often the running call has reported each output, which tells the lane */
+  size_t timed_room, output_room, turn_room, name_count;
   char *names;
 } recorder;
 
 void recorder_destroy(recorder *self);
 void recorder_begin(recorder *self, size_t rows, size_t columns);
-/* The output's index, which is new if its name is. */
+/* The output's index, which is new if its name is. y[0], y[1] and so on make an array, if they come
+ * in that order. An index lasts until the next is asked for. */
 size_t recorder_output(recorder *self, const char *name);
+/* The same for a figure of a report, which is never in an array. */
+size_t recorder_figure(recorder *self, const char *name);
+/* That of the first number of an array, which is then at least so long. */
+size_t recorder_array(recorder *self, const char *name, size_t length);
 /* Room for a cell's residuals; NULL if another cell has had another count. */
 double *recorder_residuals(recorder *self, size_t cell, size_t count);
 static inline size_t recorder_cells(const recorder *self) {
   return self->found.stride * self->found.columns;
+}
+
+static inline bool details_next(const cell_details *self, output_name *each) {
+  return output_names_next(self->names, self->names_size, each);
 }
 
 /* The values of an output, or NULL. */

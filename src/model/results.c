@@ -44,10 +44,10 @@ void results_write(byte_writer *to, const trial *part, size_t state_bytes,
 }
 
 static bool has_all_names(const cell_details *details) {
-  size_t ends = 0;
-  for (size_t i = 0; i < details->names_size; i++)
-    ends += !details->names[i];
-  return ends == details->output_count;
+  output_name last = {0};
+  while (details_next(details, &last))
+    continue;
+  return last.first + last.length == details->output_count;
 }
 
 bool results_read(byte_reader *from, results *found) {

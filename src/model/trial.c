@@ -281,13 +281,41 @@ static bool run_slice(const trial *self, workspace *space, error *err) {
   return true;
 }
 
+/* The score stands in for an objective of its own name, and an objective that is not finite fails
+ * its cell. */
+static void settle_objectives(const trial *self, const simulator *system, recorder *record) {
+  const char *score_name = system->sense == DSML_LOSS ? "loss" : "reward";
+  size_t cells = recorder_cells(record);
+  for (size_t i = 0; i < system->objectives.count; i++) {
+    const char *name = system->objectives.names[i];
+    bool is_score = strcmp(name, score_name) == 0;
+    size_t index = is_score ? recorder_output(record, name)
+                            : output_names_find(record->names, record->found.names_size, name);
+    for (size_t cell = 0; index != SIZE_MAX && cell < cells; cell++) {
+      size_t column = cell / self->rows, row = cell % self->rows, at = index * cells + cell;
+      double *sum = &self->sums[column * self->sums_stride + row];
+      if (row >= record->found.rows)
+        continue;
+      if (is_score && !record->reports[at]) {
+        record->outputs[at] = *sum;
+        record->reports[at] = (double)trial_scores_in(self, column);
+      }
+      if (record->reports[at] && !isfinite(record->outputs[at]))
+        *sum = NAN;
+    }
+  }
+}
+
 /* A score that reported no cost has one of 1. */
 static void average_outputs(const trial *self, const simulator *system, recorder *record) {
-  const double *costs = details_output(&record->found, COST_OUTPUT);
+  const double *costs =
+      simulator_reports_cost(system) ? details_output(&record->found, COST_OUTPUT) : NULL;
   size_t cells = recorder_cells(record);
-  const char *name = record->found.names;
-  for (size_t output = 0; output < record->found.output_count; output++, name += strlen(name) + 1) {
-    bool is_sum = system->totals && totals_index(name) != SIZE_MAX;
+  output_name own = {0};
+  for (size_t output = 0; output < record->found.output_count; output++) {
+    if (output == own.first + own.length)
+      details_next(&record->found, &own);
+    bool is_sum = system->totals && totals_index(own.name) != SIZE_MAX;
     double *values = record->outputs + output * cells;
     const double *reports = record->reports + output * cells;
     for (size_t cell = 0; cell < cells; cell++)
@@ -306,6 +334,8 @@ bool trial_record(trial *self, const simulator *system, recorder *record, error 
   bool ok;
   GUARDED(CALL_TRIAL, system->hang_limit, ok = run_slice(self, space, err));
   space->record = NULL;
+  if (ok && system->objectives.count && recorder_cells(record))
+    settle_objectives(self, system, record);
   if (record->found.output_count)
     average_outputs(self, system, record);
   return ok;

@@ -35,38 +35,56 @@ static void add_output(workspace *self, size_t index, size_t lane, const char *n
   size_t at = index * recorder_cells(self->record) + workspace_cell(self, lane);
   self->record->outputs[at] += value;
   self->record->reports[at]++;
-  if (!(value >= 0 && value < INFINITY) && strcmp(name, COST_OUTPUT) == 0)
+  if (!(value >= 0 && value < INFINITY) && strcmp(name, COST_OUTPUT) == 0 &&
+      simulator_reports_cost(self->system))
     call_fail(&self->call, "its output %s is %g, and must be finite and at least 0", name, value);
 }
 
-/* MOST_OUTPUTS if the output is not to be kept. */
-static size_t find_output(workspace *self, const char *name) {
-  if (self->outputs != OUTPUTS_OF_SCORES || !self->record || self->has_message)
-    return MOST_OUTPUTS;
-  size_t index = recorder_output(self->record, name);
-  if (index == MOST_OUTPUTS)
-    call_fail(&self->call, "it has more than the limit of %d outputs", MOST_OUTPUTS);
-  return index;
+static bool keeps_outputs(const workspace *self) {
+  return self->outputs == OUTPUTS_OF_SCORES && self->record && !self->has_message;
+}
+
+static bool has_few_outputs(workspace *self) {
+  if (self->record->name_count > MOST_OUTPUTS)
+    call_fail(&self->call,
+              "it has more than the limit of %d outputs. An array of up to %d numbers counts as "
+              "one, if they come in order from NAME[0]",
+              MOST_OUTPUTS, MOST_RESIDUALS);
+  return !self->has_message;
 }
 
 void workspace_output(workspace *self, size_t lane, const char *name, double value) {
-  size_t index = find_output(self, name);
-  if (index < MOST_OUTPUTS)
+  if (!keeps_outputs(self))
+    return;
+  size_t index = recorder_output(self->record, name);
+  if (has_few_outputs(self))
     add_output(self, index, lane, name, value);
+}
+
+void workspace_array(workspace *self, size_t lane, const char *name, const double *values,
+                     size_t count) {
+  if (keeps_outputs(self) && count > MOST_RESIDUALS)
+    call_fail(&self->call, "its output %s has %zu numbers, and may have %d", name, count,
+              MOST_RESIDUALS);
+  if (!keeps_outputs(self))
+    return;
+  size_t first = recorder_array(self->record, name, count);
+  for (size_t i = 0; i < count && has_few_outputs(self); i++)
+    add_output(self, first + i, lane, "", values[i]);
 }
 
 static void call_metric(dsml_call *call, const char *name, double value) {
   workspace *self = workspace_of(call);
   if (name && self->outputs == OUTPUTS_OF_REPORT) {
-    size_t figure = recorder_output(self->record, name);
+    size_t figure = recorder_figure(self->record, name);
     self->record->outputs[figure] = value;
   }
-  size_t index = name ? find_output(self, name) : MOST_OUTPUTS;
-  if (index == MOST_OUTPUTS)
+  if (!name || !keeps_outputs(self))
     return;
-  while (self->reported_count <= index)
-    *APPEND(self->reported, self->reported_count) = 0;
-  add_output(self, index, self->reported[index]++ % call->lanes, name, value);
+  size_t index = recorder_output(self->record, name);
+  self->has_reported = true;
+  if (has_few_outputs(self))
+    add_output(self, index, self->record->turns[index]++ % call->lanes, name, value);
 }
 
 static void report_nans(workspace *self, size_t lane, const double *values, size_t count,
@@ -113,12 +131,13 @@ static void call_residuals(dsml_call *call, const double *values, size_t count) 
 /* A cost for only some of the lanes would depend on which trajectories share a call. */
 static void check_reports(workspace *self) {
   const cell_details *found = &self->record->found;
-  const double *costs = details_output(found, COST_OUTPUT);
+  const double *costs =
+      simulator_reports_cost(self->system) ? details_output(found, COST_OUTPUT) : NULL;
   size_t index = costs ? (size_t)(costs - found->outputs) / recorder_cells(self->record) : SIZE_MAX;
-  if (index < self->reported_count && self->reported[index] % self->call.lanes &&
-      !self->has_message)
+  if (costs && self->record->turns[index] % self->call.lanes && !self->has_message)
     call_fail(&self->call, "it must report its %s once for each lane, in their order", COST_OUTPUT);
-  self->reported_count = 0;
+  memset(self->record->turns, 0, found->output_count * sizeof(size_t));
+  self->has_reported = false;
 }
 
 /* The spare block takes the noise's overrun, and keeps rows out of each other's cache sets. */
@@ -174,7 +193,6 @@ void workspace_destroy(workspace *self) {
   noise_destroy(&self->noise);
   free(self->scores);
   free(self->sums);
-  free(self->reported);
   free(self->call.scratch);
   free(self);
 }
@@ -208,7 +226,7 @@ static dsml_call *next_call(workspace *self, double *score, output_use outputs, 
 }
 
 static bool succeeded(workspace *self, int result, const char *callback, error *err) {
-  if (self->reported_count)
+  if (self->has_reported)
     check_reports(self);
   if (result == DSML_OK && !self->has_message)
     return true;

@@ -31,8 +31,7 @@ typedef struct workspace {
   recorder *record;
   size_t first_cell, rows;
   output_use outputs; /* of the running call */
-  /* Per output, how often the running call has reported it, which tells the lane. */
-  size_t *reported, reported_count;
+  bool has_reported;  /* whether it has called `metric` */
   /* A system whose lanes run one by one may time each, and leave the rest out after `slice`
    * seconds. */
   double slice;
@@ -50,6 +49,8 @@ static inline size_t workspace_cell(const workspace *self, size_t lane) {
 
 /* A further output of one lane's score. */
 void workspace_output(workspace *self, size_t lane, const char *name, double value);
+void workspace_array(workspace *self, size_t lane, const char *name, const double *values,
+                     size_t count);
 /* The residuals of one lane's score, `stride` apart. Returns the sum of their squares. */
 double workspace_residuals(workspace *self, size_t lane, const double *values, size_t count,
                            size_t stride);

@@ -10,6 +10,9 @@
  * was lost is done again, and is known by this. dataset_name cannot make the name. */
 #define ID_COLUMN "%id"
 
+/* Ends the name of an output that is an array, so that a lone number may share its name. */
+#define ARRAY_ENDING "[]"
+
 enum { STATUS_WIDTH = sizeof "failed_text" };
 /* The columns that follow the outputs. */
 enum { STATUS, SECONDS, HOST, ID, LAST_COLUMNS };
@@ -22,9 +25,19 @@ static char *dataset_name(const char *heading) {
   return name;
 }
 
+/* The length of its name before the ending; SIZE_MAX if it is no output's array. */
+static size_t array_stem(const array *column) {
+  size_t stem = strlen(column->name) - strlen(ARRAY_ENDING);
+  return column->rank == 2 && column->type == DSML_F64 && stem < strlen(column->name) &&
+                 strcmp(column->name + stem, ARRAY_ENDING) == 0
+             ? stem
+             : SIZE_MAX;
+}
+
 char *table_heading(const array *column) {
   char *heading = text_copy("");
-  for (const char *c = column->name; *c; c++)
+  size_t stem = array_stem(column);
+  for (const char *c = column->name; *c && (size_t)(c - column->name) < stem; c++)
     if (*c != '%') {
       text_append(&heading, "%c", *c);
     } else if (c[1] && c[2]) {
@@ -86,15 +99,20 @@ static void add_parameter(archive *table, const parameter *own, size_t rows) {
   free(name);
 }
 
+static void add_point(archive *table, const table_layout *layout, size_t rows) {
+  for (size_t i = 0; layout->dimension && i < layout->parameters->count; i++)
+    add_parameter(table, &layout->parameters->items[i], rows);
+  if (layout->dimension && !layout->parameters->count)
+    add_column(table, "x", DSML_F64, rows, layout->dimension);
+}
+
 /* Every column but the outputs. */
 static archive table_create(const table_layout *layout, size_t rows, size_t host_width) {
   archive table = {0};
   add_column(&table, "generation", DSML_I64, rows, 0);
-  for (size_t i = 0; layout->dimension && i < layout->parameters->count; i++)
-    add_parameter(&table, &layout->parameters->items[i], rows);
-  if (layout->dimension && !layout->parameters->count)
-    add_column(&table, "x", DSML_F64, rows, layout->dimension);
-  add_column(&table, layout->score_name, DSML_F64, rows, 0);
+  add_point(&table, layout, rows);
+  if (layout->score_name)
+    add_column(&table, layout->score_name, DSML_F64, rows, 0);
   add_column(&table, "status", DSML_U8, rows, STATUS_WIDTH);
   add_column(&table, "seconds", DSML_F64, rows, 0);
   add_column(&table, "host", DSML_U8, rows, host_width);
@@ -151,6 +169,14 @@ static const array *write_point(const table_layout *layout, const array *column,
   return column;
 }
 
+archive table_of_points(const table_layout *layout, const double *points, size_t rows) {
+  archive table = {0};
+  add_point(&table, layout, rows);
+  for (size_t row = 0; row < rows; row++)
+    write_point(layout, table.arrays, row, points + row * layout->dimension);
+  return table;
+}
+
 /* The record has a column after another; the table has all futures of a point together. */
 static void write_record(const table_layout *layout, const archive *table, size_t row,
                          const record *found) {
@@ -164,7 +190,8 @@ static void write_record(const table_layout *layout, const archive *table, size_
           write_point(layout, table->arrays + 1, row, found->points + point * layout->dimension);
       const record_heading *where = found->heading;
       const uint64_t place[] = {(uint64_t)where->round, where->row + point, where->column + future};
-      *(double *)cell_of(column++, row) = score;
+      if (layout->score_name)
+        *(double *)cell_of(column++, row) = score;
       write_status(cell_of(column + STATUS, row), details->fates[cell], score);
       *(double *)cell_of(column + SECONDS, row) = details->seconds[cell];
       strncpy(cell_of(column + HOST, row), found->host, row_bytes(column + HOST));
@@ -173,46 +200,83 @@ static void write_record(const table_layout *layout, const archive *table, size_
     }
 }
 
-static double *output_column(const table_layout *layout, archive *table, const char *output) {
-  bool taken = layout->dimension && !layout->parameters->count &&
-               (strcmp(output, "x") == 0 || strncmp(output, "x[", 2) == 0);
-  for (size_t i = 0; layout->dimension && i < layout->parameters->count; i++)
-    taken |= strcmp(output, layout->parameters->views[i]->name) == 0;
-  char *heading = column_of_output(output, layout->score_name, taken),
-       *name = dataset_name(heading);
+static void copy_column(const array *to, size_t first_row, size_t offset, const array *from) {
+  size_t bytes = smaller(row_bytes(to) - offset, row_bytes(from));
+  for (size_t row = 0; row < from->shape[0] && first_row + row < to->shape[0]; row++)
+    memcpy((char *)cell_of(to, first_row + row) + offset, cell_of(from, row), bytes);
+}
+
+/* The index of an output's column, which is made, or made wider, if need be. */
+static size_t column_for(archive *table, const char *name, size_t width) {
   const array *known = archive_find(table, name);
-  double *data = known ? known->data : add_column(table, name, DSML_F64, table_rows(table), 0);
+  size_t index = known ? (size_t)(known - table->arrays) : table->count;
+  if (known && (known->rank == 1 || known->shape[1] >= width))
+    return index;
+  add_column(table, name, DSML_F64, table_rows(table), width);
+  if (index == table->count - 1)
+    return index;
+  array *old = &table->arrays[index], *wider = &table->arrays[--table->count];
+  copy_column(wider, 0, 0, old);
+  free(old->name);
+  free(old->data);
+  *old = *wider;
+  return index;
+}
+
+static bool names_a_parameter(const table_layout *layout, const output_name *output) {
+  const char *name = output->name;
+  size_t length = strlen(name);
+  bool taken = layout->dimension && !layout->parameters->count &&
+               (strcmp(name, "x") == 0 || strncmp(name, "x[", 2) == 0);
+  for (size_t i = 0; layout->dimension && i < layout->parameters->count; i++) {
+    const char *other = layout->parameters->views[i]->name;
+    taken |= strncmp(name, other, length) == 0 && other[length] == (output->is_array ? '[' : 0);
+  }
+  return taken;
+}
+
+static size_t output_column(const table_layout *layout, archive *table, const output_name *output) {
+  char *own = text_format("%s%s", output->name, output->is_array ? ARRAY_ENDING : ""),
+       *heading = column_of_output(own, layout->score_name, names_a_parameter(layout, output)),
+       *name = dataset_name(heading);
+  size_t index = column_for(table, name, output->is_array ? output->length : 0);
+  free(own);
   free(heading);
   free(name);
-  return data;
+  return index;
+}
+
+double *table_output_column(const table_layout *layout, archive *table, const char *output) {
+  size_t index = output_column(layout, table, &(output_name){output});
+  return table->arrays[index].data;
 }
 
 /* The columns of the last record's outputs, since the next record usually has the same. */
 typedef struct {
   const char *names;
   size_t names_size;
-  double *columns[MOST_OUTPUTS];
+  size_t columns[MOST_OUTPUTS]; /* 0 for one that has none */
 } output_cache;
 
 static void write_outputs(const table_layout *layout, archive *table, size_t row,
                           const cell_details *details, output_cache *cache) {
   bool same = cache->names && cache->names_size == details->names_size &&
               memcmp(cache->names, details->names, details->names_size) == 0;
-  const char *name = cache->names = details->names;
+  cache->names = details->names;
   cache->names_size = details->names_size;
-  const double *values = details->outputs;
-  for (size_t i = 0; i < smaller(details->output_count, MOST_OUTPUTS);
-       i++, name += strlen(name) + 1) {
+  output_name each = {0};
+  for (size_t i = 0; i < MOST_OUTPUTS && details_next(details, &each); i++) {
     if (!same)
       cache->columns[i] =
-          totals_index(name) != SIZE_MAX ? NULL : output_column(layout, table, name);
-    if (!cache->columns[i]) {
-      values += details->rows * details->columns;
-      continue;
-    }
-    for (size_t future = 0; future < details->columns; future++)
-      for (size_t point = 0; point < details->rows; point++)
-        cache->columns[i][row + point * details->columns + future] = *values++;
+          totals_index(each.name) != SIZE_MAX ? 0 : output_column(layout, table, &each);
+    const array *column = &table->arrays[cache->columns[i]];
+    const double *values = details->outputs + each.first * details->rows * details->columns;
+    size_t length =
+        cache->columns[i] ? smaller(each.length, row_bytes(column) / sizeof(double)) : 0;
+    for (size_t k = 0; k < length; k++)
+      for (size_t future = 0; future < details->columns; future++)
+        for (size_t point = 0; point < details->rows; point++)
+          ((double *)cell_of(column, row + point * details->columns + future))[k] = *values++;
   }
 }
 
@@ -235,12 +299,6 @@ archive table_of_records(const table_layout *layout, byte_reader records) {
   }
   free(listed);
   return table;
-}
-
-static void copy_column(const array *to, size_t first_row, const array *from) {
-  size_t bytes = smaller(row_bytes(to), row_bytes(from));
-  for (size_t row = 0; row < from->shape[0] && first_row + row < to->shape[0]; row++)
-    memcpy(cell_of(to, first_row + row), cell_of(from, row), bytes);
 }
 
 static int by_name(const void *a, const void *b) {
@@ -286,6 +344,29 @@ void table_drop_ids(archive *table) {
   free(ids->data);
 }
 
+/* The array that has a place for a column such as y[3], or NULL. */
+static const array *array_with(const archive *table, const array *column, size_t *index) {
+  size_t stem = 0;
+  *index = column->rank == 1 ? element_index(column->name, &stem) : SIZE_MAX;
+  if (*index == SIZE_MAX)
+    return NULL;
+  char *name = text_format("%.*s" ARRAY_ENDING, (int)stem, column->name);
+  const array *whole = archive_find(table, name);
+  free(name);
+  return whole && whole->rank == 2 && *index < whole->shape[1] ? whole : NULL;
+}
+
+static void join_column(archive *table, size_t row, const array *column) {
+  size_t index;
+  const array *to = array_with(table, column, &index);
+  size_t offset = to ? index * sizeof(double) : 0;
+  if (!to && column->type == DSML_F64 && column->rank == 1)
+    column_for(table, column->name, 0);
+  to = to ? to : archive_find(table, column->name);
+  if (to && to->type == column->type)
+    copy_column(to, row, offset, column);
+}
+
 archive table_join(const table_layout *layout, archive *parts, size_t count) {
   size_t rows = 0, host_width = 1;
   for (size_t i = 0; i < count; i++) {
@@ -295,15 +376,13 @@ archive table_join(const table_layout *layout, archive *parts, size_t count) {
   }
   archive table = table_create(layout, rows, host_width);
   size_t first_output = table.count;
+  for (size_t i = 0; i < count; i++)
+    for (const array *each = parts[i].arrays; each < parts[i].arrays + parts[i].count; each++)
+      if (array_stem(each) != SIZE_MAX && each->shape[1])
+        column_for(&table, each->name, each->shape[1]);
   for (size_t i = 0, row = 0; i < count; i++) {
-    for (const array *column = parts[i].arrays; column < parts[i].arrays + parts[i].count;
-         column++) {
-      if (!archive_find(&table, column->name) && column->type == DSML_F64 && column->rank == 1)
-        add_column(&table, column->name, DSML_F64, rows, 0);
-      const array *to = archive_find(&table, column->name);
-      if (to && to->type == column->type)
-        copy_column(to, row, column);
-    }
+    for (size_t j = 0; j < parts[i].count; j++)
+      join_column(&table, row, &parts[i].arrays[j]);
     row += table_rows(&parts[i]);
     archive_destroy(&parts[i]);
   }

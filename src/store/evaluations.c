@@ -181,18 +181,20 @@ static bool read_folded(reading *self, const char *run_folder, error *err) {
   return ok;
 }
 
-static table_layout layout_of(const stored_run *source) {
+table_layout evaluations_layout(const stored_run *source) {
   const char *name = archive_text(&source->contents, "point_field");
   const array *point = name ? stored_run_field(source, "state", name) : NULL;
   return (table_layout){&source->parameters, point ? shape_count(point->rank, point->shape) : 0,
-                        stored_run_field(source, "history", "loss") ? "loss" : "reward"};
+                        stored_run_field(source, "history", "hypervolume") ? NULL
+                        : stored_run_field(source, "history", "loss")      ? "loss"
+                                                                           : "reward"};
 }
 
 /* The journal is read first. A running trainer removes a file from it only after folding that, so
  * no row can slip between the two readings. */
 bool evaluations_read(const stored_run *source, archive *table, bool *lacks_rows, error *err) {
   const char *run_folder = source->folder;
-  table_layout layout = layout_of(source);
+  table_layout layout = evaluations_layout(source);
   char *folder = path_join(run_folder, JOURNAL_FOLDER);
   int64_t *numbers;
   size_t count;

@@ -32,6 +32,7 @@ bool evaluations_fold(evaluation_files *self, const journal *source, const table
 /* Notes in a checkpoint how far they reach. */
 void evaluations_save(const evaluation_files *self, archive *checkpoint);
 
+table_layout evaluations_layout(const stored_run *source);
 /* All of them, the journal's included, without disturbing a run that goes on. Destroy the table
  * after a failure too. */
 bool evaluations_read(const stored_run *source, archive *table, bool *lacks_rows, error *err);

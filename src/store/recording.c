@@ -153,7 +153,8 @@ bool recording_keep_up(recording *self, double now, error *err) {
 bool recording_fold(recording *self, error *err) {
   const job *task = self->run->job;
   table_layout layout = {&task->system->parameters, job_dimension(task),
-                         simulator_score_name(task->system)};
+                         task->system->objectives.count ? NULL
+                                                        : simulator_score_name(task->system)};
   return !self->journal.count ||
          (journal_end_file(&self->journal, err) && lock_check(self->lock, err) &&
           evaluations_fold(&self->evaluations, &self->journal, &layout, err));

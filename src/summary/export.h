@@ -1,4 +1,4 @@
-/* A run's answer, or its evaluations, as text for other programs. */
+/* A run's answer, or a table of it, as text for other programs. */
 #ifndef SUMMARY_EXPORT_H
 #define SUMMARY_EXPORT_H
 
@@ -13,7 +13,12 @@
 bool export_csv(const stored_run *source, const char *only, FILE *out, error *err);
 bool export_json(const stored_run *source, const char *only, FILE *out, error *err);
 
-/* A table of evaluations: in CSV a row for each, in JSON a list for each column. */
+/* These fill a table, which is to be destroyed after a failure too. A posterior has a row for each
+ * sample, with the parameters, the noise if that was inferred, and the loss. */
+bool export_samples(const stored_run *source, archive *table, error *err);
+bool export_front(const stored_run *source, archive *table, error *err);
+
+/* A table of points: in CSV a row for each, in JSON a list for each column. */
 void export_table_csv(const archive *table, const parameter_list *named, FILE *out);
 void export_table_json(const archive *table, const parameter_list *named, FILE *out);
 

@@ -44,7 +44,8 @@ static void print_json_text(char *text, FILE *out) {
 /* The parameter of a column, or NULL. */
 static const dsml_parameter *parameter_of(const archive *table, const parameter_list *named,
                                           const array *column) {
-  size_t index = (size_t)(column - table->arrays) - 1;
+  size_t index =
+      (size_t)(column - table->arrays) - (strcmp(table->arrays->name, "generation") == 0);
   if (index >= named->count)
     return NULL;
   char *ours = column_of_parameter(named->views[index]->name), *heading = table_heading(column);

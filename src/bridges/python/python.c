@@ -89,23 +89,32 @@ static void take_seconds(python_model *self, dsml_call *call) {
     space->record->seconds[workspace_cell(space, lane)] += seconds[lane];
 }
 
-static void take_residuals(python_model *self, dsml_call *call, size_t count) {
+/* One lane's numbers, after the lane and the size of their name. Residuals have none. */
+static void take_array(python_model *self, dsml_call *call, size_t count) {
   message *reply = &self->reply;
-  const uint64_t *lane = message_take(reply, sizeof *lane);
+  const uint64_t *heading = message_take(reply, 2 * sizeof *heading);
+  if (reply->malformed || (reply->malformed = heading[0] >= self->request.header.lanes ||
+                                              heading[1] > reply->header.size))
+    return;
+  const char *name = heading[1] ? message_take(reply, heading[1]) : NULL;
   const double *values = message_take(reply, count * sizeof *values);
-  if (!reply->malformed && !(reply->malformed = *lane >= self->request.header.lanes))
-    call->score[*lane] = workspace_residuals(workspace_of(call), *lane, values, count, 1);
+  if (reply->malformed || (reply->malformed = name && name[heading[1] - 1]))
+    return;
+  if (name)
+    workspace_array(workspace_of(call), heading[0], name, values, count);
+  else
+    call->score[*heading] = workspace_residuals(workspace_of(call), *heading, values, count, 1);
 }
 
 /* For each name, its values with their lanes, in the order in which they came. Without a name they
- * are one lane's residuals. */
+ * are an array. */
 static void take_outputs(python_model *self, dsml_call *call) {
   message *reply = &self->reply;
   for (const uint64_t *sizes;
        reply->read < reply->header.size && (sizes = message_take(reply, 2 * sizeof *sizes));) {
     reply->malformed |= sizes[0] > reply->header.size || sizes[1] > reply->header.size;
     if (!sizes[0]) {
-      take_residuals(self, call, sizes[1]);
+      take_array(self, call, sizes[1]);
       continue;
     }
     const char *name = message_take(reply, sizes[0]);

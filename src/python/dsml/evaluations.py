@@ -15,6 +15,7 @@ Columns = dict[str, Any]
 
 LAST = ("status", "seconds", "host")
 FIXED = ("generation", *LAST)
+ARRAY = "[]"  # ends the name of one in a table, since a lone number may have the same
 
 
 class _Column(ctypes.Structure):
@@ -105,12 +106,23 @@ def _copied(column: _Column, rows: int) -> Columns:
     if is_text:
         texts, places = np.unique(values, return_inverse=True)
         return {name: np.array([text.decode(errors="replace") for text in texts], str)[places]}
-    if column.width:
-        return {f"{name}[{index}]": each for index, each in enumerate(values.T)}
-    return {name: values}
+    return {f"{name}{ARRAY}" if column.width else name: values}
+
+
+def spread(table: Columns) -> Columns:
+    """With a column for each number of an array."""
+    columns: Columns = {}
+    for name, values in table.items():
+        if values.ndim == 1:
+            columns[name] = values
+        else:
+            stem = name.removesuffix(ARRAY)
+            columns |= {f"{stem}[{index}]": each for index, each in enumerate(values.T)}
+    return columns
 
 
 def read_evaluations(checkpoint: Path, layout: Layout) -> Columns:
+    """An unnamed point, and an output with many numbers, is one array with a row for each."""
     library, table = ctypes.CDLL(str(programs.prefix() / programs.LIBRARY)), POINTER(_Table)()
     library.dsml_error.restype = c_char_p
     if library.dsml_read_evaluations(ctypes.byref(table), os.fsencode(checkpoint)):

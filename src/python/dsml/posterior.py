@@ -1,11 +1,12 @@
 """A run's samples by name, with the outputs that the model gave for each."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from dsml.evaluations import LAST, Columns, Layout, typed
+from dsml.evaluations import ARRAY, LAST, Columns, Layout, typed
 
 ELEMENT = re.compile(r"(.+)\[(\d+)\]")
 
@@ -31,16 +32,34 @@ def gathered(columns: Columns) -> Columns:
     return whole
 
 
-def predictions(samples: Columns, evaluations: Columns, score_name: str) -> Columns:
-    """Every sample is a point that was evaluated, so no model need be run."""
-    outputs = evaluations.keys() - {"generation", score_name, "cost", *LAST, *samples}
-    if not outputs or not samples:
-        return {}
-    known = zip(*(evaluations[name].tolist() for name in samples), strict=True)
-    row_of = {point: row for row, point in enumerate(known)}
-    wanted = zip(*(values.tolist() for values in samples.values()), strict=True)
-    rows = [row_of.get(point, -1) for point in wanted]
-    return gathered({name: np.append(evaluations[name], np.nan)[rows] for name in sorted(outputs)})
+def outputs_of(table: Columns, others: set[str]) -> Columns:
+    """The further outputs in a table of evaluations."""
+    names = sorted(table.keys() - {"generation", "cost", *LAST, *others})
+    outputs = gathered({name: table[name] for name in names if table[name].ndim == 1})
+    return outputs | {
+        name.removesuffix(ARRAY): table[name] for name in names if table[name].ndim > 1
+    }
+
+
+def rows_of(wanted: Columns, points: Columns) -> Any:
+    """The last row that has each wanted point, or -1."""
+
+    def keys(columns: Columns) -> Iterator[tuple[Any, ...]]:
+        return zip(*(columns[name].tolist() for name in present), strict=True)
+
+    # An inactive parameter has no value among the evaluations.
+    present = [
+        name for name, each in points.items() if each.dtype.kind != "O" and np.all(each == each)
+    ]
+    row_of = {point: row for row, point in enumerate(keys(points))}
+    found = [row_of.get(point, -1) for point in keys(wanted)]
+    return np.array(found or [-1] * len(next(iter(wanted.values()), ())), int)
+
+
+def at_rows(values: Any, rows: Any) -> Any:
+    found = values[rows]
+    found[rows < 0] = np.nan
+    return found
 
 
 def inference_data(samples: Columns, predicted: Columns, figures: Columns) -> Any:

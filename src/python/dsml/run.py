@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dsml import live, posterior
-from dsml.evaluations import Layout, read_evaluations, typed
+from dsml.evaluations import ARRAY, Layout, read_evaluations, spread, typed
 
 if sys.version_info >= (3, 11):
     import tomllib as tomllib
@@ -148,10 +148,11 @@ class Run:
     cns            CNS's distribution: mean, covariance or variance, probabilities
     inference      the posterior after each row of the data: time, mean, covariance and more
     posterior      of [posterior]: samples as one array, log_evidence and more
-    samples        the same samples, as one 1-D array per parameter
+    samples        the same samples, as one 1-D array per parameter, and the noise if inferred
     predictions    the model's outputs for each of those samples
     job            the resolved job as nested tables; `settings` has it by dotted key
     evaluations    one 1-D array per column, a row per evaluation; read when first used
+    points, outputs  the same rows: the parameters, and the further outputs with arrays whole
     summary        summary.json, empty while the run goes on
     status         status.json
     arrays         every dataset of the checkpoint, by path
@@ -250,11 +251,11 @@ class Run:
         found = {name: array for name, array in self._group("history/").items() if array.ndim == 1}
         if "timing/history_seconds" in self.arrays:
             found["seconds"] = self.arrays["timing/history_seconds"]
-        first = ("generation", "cost", "seconds", "reward", "loss")
+        first = ("generation", "cost", "seconds", "reward", "loss", "hypervolume")
         return {name: found[name] for name in (*first, *found) if name in found}
 
     @property
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         point = self.state.get(self._point_field or "")
         dimension = 0 if point is None else point.size
         return Layout(self.job.get("parameters", {}), dimension)
@@ -262,17 +263,29 @@ class Run:
     @property
     def point_headings(self) -> list[str]:
         """The parameters' columns among the evaluations and the samples."""
-        return self._layout.point_headings()
+        return self.layout.point_headings()
 
     @functools.cached_property
     def samples(self) -> Columns:
         if not self.posterior.get("effective_samples"):
             return {}
-        return posterior.named_samples(self.posterior["samples"], self._layout)
+        samples = posterior.named_samples(self.posterior["samples"], self.layout)
+        if "noise" in self.posterior:
+            samples["posterior.noise" if "noise" in samples else "noise"] = self.posterior["noise"]
+        return samples
+
+    @functools.cached_property
+    def predicting_rows(self) -> Array:
+        """For each sample, the row of its evaluation, or -1."""
+        return np.asarray(posterior.rows_of(self.samples, self.points))
 
     @functools.cached_property
     def predictions(self) -> Columns:
-        return posterior.predictions(self.samples, self.evaluations, self.score_name)
+        """A sample is a point that was evaluated, so no model need be run."""
+        if not self.samples or not self.outputs or self.predicting_rows.max() < 0:
+            return {}
+        rows = self.predicting_rows
+        return {name: posterior.at_rows(values, rows) for name, values in self.outputs.items()}
 
     def to_arviz(self) -> Any:
         """The samples and the predictions as ArviZ's InferenceData, with one chain."""
@@ -281,13 +294,28 @@ class Run:
         return posterior.inference_data(self.samples, self.predictions, self.posterior)
 
     @functools.cached_property
-    @_rereading
     def evaluations(self) -> Columns:
         """Every evaluation that has ended by now, be the run going, killed or over."""
+        return spread(self._table)
+
+    @functools.cached_property
+    def points(self) -> Columns:
+        if f"x{ARRAY}" in self._table and not self.layout.parameters:
+            return spread({"x": self._table[f"x{ARRAY}"]})
+        return {name: self._table[name] for name in self.point_headings if name in self._table}
+
+    @functools.cached_property
+    def outputs(self) -> Columns:
+        unnamed = [] if self.layout.parameters or not self.points else [f"x{ARRAY}"]
+        return posterior.outputs_of(self._table, {self.score_name, *self.points, *unnamed})
+
+    @functools.cached_property
+    @_rereading
+    def _table(self) -> Columns:
         if not self._checkpoint:
             return {}
         try:
-            columns = read_evaluations(self._checkpoint, self._layout)
+            columns = read_evaluations(self._checkpoint, self.layout)
         except (OSError, KeyError, ValueError) as cause:
             raise RunError(f"{self.path}: cannot read its evaluations: {cause}") from cause
         return columns if len(columns["generation"]) or self.settings.get("run.evaluations") else {}
@@ -303,7 +331,9 @@ class Run:
 
     @property
     def score_name(self) -> str:
-        """Either "reward" or "loss", as the system declares."""
+        """Either "reward" or "loss", as the system declares; with objectives, "hypervolume"."""
+        if "objectives" in self.job or "hypervolume" in self.status:
+            return "hypervolume"
         return "loss" if "loss" in self.history or "loss" in self.status else "reward"
 
     def __repr__(self) -> str:

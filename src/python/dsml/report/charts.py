@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from dsml.report import corner, curves, distribution, parameters, ranks
+from dsml.report import corner, curves, data, distribution, parameters, ranks
 from dsml.report.chart import Chart
 from dsml.report.groups import Comparison, Group, result, setting_text
 from dsml.report.style import COLOURS, GREY, literal
@@ -194,6 +194,7 @@ def _of_answer(comparison: Comparison) -> Iterator[Chart]:
     yield from _results(comparison)
     if len(comparison.runs) == 1:
         yield from corner.charts(comparison.runs[0])
+        yield from data.charts(comparison.runs[0])
 
 
 def _of_course(comparison: Comparison) -> Iterator[Chart]:

@@ -3,38 +3,18 @@
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from dsml import Run
-from dsml.report import ranks
+from dsml.report import model_checks, ranks
+from dsml.report.finding import Finding
 from dsml.report.groups import Comparison, result
 from dsml.report.style import number
 from dsml.run import Array
 
 FEWEST_ROWS = 20  # to judge a trend by
 SILENCE_SECONDS = 120  # a trainer renews its status every five
-MOST_NAMES = 3
-
-
-@dataclass
-class Finding:
-    headline: str
-    detail: str
-    is_problem: bool = True
-    is_about_speed: bool = False  # and so no reason to doubt the answer
-    names: list[str] = field(default_factory=list)  # the detail is about the first
-
-    def whose(self) -> str:
-        more = len(self.names) - MOST_NAMES
-        names = "; ".join(self.names[:MOST_NAMES]) + (f"; and {more:,} more" if more > 0 else "")
-        if len(self.names) < 2:
-            return names
-        return f"In {len(self.names):,} runs (details are of the first): {names}"
-
-    def line(self) -> str:
-        return f"{self.headline}. {self.detail}" + (f" [{self.whose()}]" if self.names else "")
 
 
 def _later_half(run: Run, column: str) -> Array:
@@ -190,10 +170,11 @@ def _ranks(usage: ranks.Usage) -> Iterator[Finding]:
 
 def examine(comparison: Comparison) -> list[Finding]:
     """Problems first, and each kind once."""
+    of_model = (model_checks.correlation, model_checks.coverage, model_checks.bounds)
     each = [
         (comparison.name_of(run), finding)
         for run in comparison.runs
-        for check in (_ending, _warnings, _selection, _progress, _timescales, _failures)
+        for check in (_ending, _warnings, *of_model, _selection, _progress, _timescales, _failures)
         for finding in check(run)
     ]
     each += [(use.name, finding) for use in ranks.usages(comparison) for finding in _ranks(use)]

@@ -10,7 +10,7 @@ from pathlib import Path
 import dsml
 from dsml.report import answer
 from dsml.report.chart import Chart
-from dsml.report.findings import Finding
+from dsml.report.finding import Finding
 from dsml.report.groups import Comparison, Group, result, setting_text
 from dsml.report.style import number, printable
 

@@ -7,18 +7,12 @@ from matplotlib.axes import Axes
 
 from dsml.report.chart import Chart
 from dsml.report.groups import result, setting_text
+from dsml.report.marginals import is_on_log_scale
 from dsml.report.style import COLOURS, INK, literal
 from dsml.run import Array, Run
 
 MOST_PARAMETERS = 48
 MOST_DOTS = 3000
-
-
-def is_on_log_scale(run: Run, heading: str) -> bool:
-    named = run.job.get("parameters", {})
-    own = named.get(heading) or named.get(heading.removeprefix("parameters."))
-    shared = run.job.get("cns") or run.job.get("posterior") or {}
-    return "log" in (own or shared).get("kind", "")
 
 
 def _place(axes: Axes, run: Run, name: str, values: Array, side: str) -> Array:

@@ -6,7 +6,7 @@ import math
 import reprlib
 import struct
 from array import array
-from typing import Any, Iterable, Iterator, Mapping
+from typing import Any, Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -40,9 +40,13 @@ def split_objectives(
 
 
 def spread_arrays(
-    outputs: Iterable[tuple[str, Any]], totals: int, row_axes: int
+    outputs: Iterable[tuple[str, Any]],
+    totals: int,
+    row_axes: int,
+    take: Callable[[str, Any], bool] | None = None,
 ) -> Iterator[tuple[str, Any]]:
-    """With an output for each number of an array. A vectorised model's have an axis of rows too."""
+    """With an output for each number of an array, unless `take` takes it whole. A vectorised
+    model's have an axis of rows too."""
     for name, value in outputs:
         if type(value) is float and name != "totals":
             yield name, value
@@ -51,6 +55,8 @@ def spread_arrays(
         if is_totals and values.shape[-1:] != (totals,):
             raise ModelError(f"the output 'totals' must have {totals} numbers, not {values.shape}")
         if is_totals or (values.ndim == row_axes + 1 and values.shape[-1] > 1 and name != "cost"):
+            if take and name != "totals" and values.dtype.kind in "fiub" and take(name, values):
+                continue
             yield from (
                 (f"{name}[{index}]", values[..., index]) for index in range(values.shape[-1])
             )
@@ -81,18 +87,22 @@ class Outputs:
 
     def __init__(self) -> None:
         self.named: dict[str, tuple[array[int], array[float]]] = {}
-        self.residuals: list[bytes] = []
+        self.arrays: list[bytes] = []
 
     def clear(self) -> None:
         self.named.clear()
-        self.residuals.clear()
+        self.arrays.clear()
 
     def add_residuals(self, lane: int, result: Any, sense: str) -> float:
         """Returns a stand-in for the score, which dsml works out."""
-        values = as_residuals(result, sense)
-        heading = struct.pack("=3Q", 0, values.size, lane)
-        self.residuals.append(heading + values.astype(float).tobytes())
+        self.add_array(lane, None, as_residuals(result, sense))
         return 0.0
+
+    def add_array(self, lane: int, name: str | None, values: Any) -> bool:
+        word = b"" if name is None else pack_words([name])
+        heading = struct.pack("=4Q", 0, values.size, lane, len(word))
+        self.arrays += [heading, word, bytes(-len(word) % 8), values.astype(float).tobytes()]
+        return True
 
     def add(self, name: str, lanes: Iterable[int], values: Iterable[float]) -> None:
         known = self.named.get(name) or self.named.setdefault(name, (array("Q"), array("d")))
@@ -100,7 +110,7 @@ class Outputs:
         known[1].extend(values)
 
     def pack(self) -> bytes:
-        parts: list[Any] = list(self.residuals)
+        parts: list[Any] = list(self.arrays)
         for name, (lanes, values) in self.named.items():
             word = pack_words([name])
             parts += [

@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 import time
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Iterator
 
 from .batch import Batch
@@ -50,7 +51,8 @@ class PlainEngine:
                 result, others = (
                     split_objectives(result, function, names) if names else split(result, function)
                 )
-                for name, value in spread_arrays(others, self.model.totals, 0):
+                take = partial(self.outputs.add_array, lane)
+                for name, value in spread_arrays(others, self.model.totals, 0, take):
                     self.outputs.add(name, (lane,), (as_number(value, function, name),))
             if is_fit:
                 return self.outputs.add_residuals(lane, result, function)

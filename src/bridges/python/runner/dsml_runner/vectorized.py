@@ -51,6 +51,11 @@ class VectorizedEngine:
         if normals.next != len(normals.rows) or uniforms.next != len(uniforms.rows):
             raise uneven_draws()
 
+    def _take_arrays(self, name: str, rows: Any) -> bool:
+        return rows.shape[:1] == self.rng.batch and all(
+            self.outputs.add_array(lane, name, rows[lane]) for lane in range(self.live)
+        )
+
     def _as_scores(self, role: str, result: Any) -> Any:
         sense, names = self.model.sense, self.model.objectives
         if role == "score" and (names or isinstance(result, Mapping)):
@@ -58,7 +63,7 @@ class VectorizedEngine:
                 split_objectives(result, sense, names) if names else split(result, sense)
             )
             result = np.full(self.rng.batch, result) if names else result
-            for name, value in spread_arrays(others, self.model.totals, 1):
+            for name, value in spread_arrays(others, self.model.totals, 1, self._take_arrays):
                 each = value if np.ndim(as_array(value)) else [value] * self.rng.batch[0]
                 values = self._as_rows(role, each, f" for its output {name!r}")
                 self.outputs.add(name, range(self.live), values[: self.live].tolist())

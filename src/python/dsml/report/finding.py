@@ -1,0 +1,24 @@
+"""One thing that a report has to say of some runs."""
+
+from dataclasses import dataclass, field
+
+MOST_NAMES = 3
+
+
+@dataclass
+class Finding:
+    headline: str
+    detail: str
+    is_problem: bool = True
+    is_about_speed: bool = False  # and so no reason to doubt the answer
+    names: list[str] = field(default_factory=list)  # the detail is about the first
+
+    def whose(self) -> str:
+        more = len(self.names) - MOST_NAMES
+        names = "; ".join(self.names[:MOST_NAMES]) + (f"; and {more:,} more" if more > 0 else "")
+        if len(self.names) < 2:
+            return names
+        return f"In {len(self.names):,} runs (details are of the first): {names}"
+
+    def line(self) -> str:
+        return f"{self.headline}. {self.detail}" + (f" [{self.whose()}]" if self.names else "")
