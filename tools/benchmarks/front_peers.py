@@ -67,13 +67,16 @@ class Peer:
     settings: tuple[Any, ...]  # of which the best counts, for each problem and budget
     seeds: int = 3
     most_evaluations: int = MARKS[-1]
-    most_objectives: int = 6
+    objectives: range = range(2, 7)
 
 
+# TPE, and COMO-CMA-ES with more than two objectives, take too long to go further. Optuna's Gaussian
+# process takes minutes for one short run, and is left out.
 PEERS = {
     "NSGA-II": Peer("pymoo", nsga_2, (20, 100)),
-    "TPE": Peer("optuna", by_optuna, ("TPE",), seeds=1, most_evaluations=sized(200, MARKS[-1])),
-    "COMO": Peer("comocma", como, (3, 10), most_objectives=2),
+    "TPE": Peer("optuna", by_optuna, ("TPE",), most_evaluations=sized(200, MARKS[-1])),
+    "COMO": Peer("comocma", como, (3, 10), objectives=range(2, 3)),
+    "COMO-3-4": Peer("comocma", como, (3, 10), 1, sized(1000, MARKS[-1]), range(3, 5)),
 }
 
 
@@ -98,7 +101,7 @@ def run(peer: Peer, setting: Any, problem: Problem, seed: int) -> list[float]:
 def percents_of(peer: Peer, problem: Problem) -> dict[int, float]:
     """The median of the seeds at each budget. It is empty if the peer does not apply, or is neither
     cached nor installed."""
-    if len(problem.ideal) > peer.most_objectives:
+    if len(problem.ideal) not in peer.objectives:
         return {}
     found = [
         [
