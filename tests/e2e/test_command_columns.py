@@ -36,6 +36,19 @@ def test_a_loss_and_a_limited_output(script_run, text, keys):
 
 
 @pytest.mark.parametrize(
+    "text, keys",
+    [("reach: #, cost = #", ""), ("#; #", 'columns = ["reach", "cost"]')],
+)
+def test_objectives_need_no_score(script_run, text, keys):
+    run = script_run(printing("k", "k^2 - 9", text=text), ["{k}"], f"{keys}\n{LINE}{BOTH}")
+    run.train()
+    rows = dsml.load(run.folder).evaluations
+    np.testing.assert_allclose(rows["reach"], rows["k"])
+    np.testing.assert_allclose(rows["Cost"], rows["k"] ** 2 - 9)
+    assert run.summary["non_finite"] == 0
+
+
+@pytest.mark.parametrize(
     "script, keys, cause",
     [
         ("echo 1 2 3", 'columns = ["loss", "size"]', "has 3 numbers, and system.columns names 2"),

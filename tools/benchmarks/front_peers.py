@@ -99,8 +99,8 @@ def run(peer: Peer, setting: Any, problem: Problem, seed: int) -> list[float]:
 
 
 def percents_of(peer: Peer, problem: Problem) -> dict[int, float]:
-    """The median of the seeds at each budget. It is empty if the peer does not apply, or is neither
-    cached nor installed."""
+    """The median of the seeds at each budget; a peer that stopped sooner keeps what it had. It is
+    empty if the peer does not apply, or is neither cached nor installed."""
     if len(problem.ideal) not in peer.objectives:
         return {}
     found = [
@@ -116,4 +116,5 @@ def percents_of(peer: Peer, problem: Problem) -> dict[int, float]:
     ]
     if any(None in each for each in found):
         return {}
-    return dict(zip(MARKS, np.median(found, axis=1).max(axis=0), strict=False))
+    best = np.median(found, axis=1).max(axis=0)
+    return {mark: best[min(at, len(best) - 1)] for at, mark in enumerate(MARKS)}

@@ -67,7 +67,7 @@ def compare(half: str, problems: list[Problem], options: argparse.Namespace) -> 
         peers = {name: percents_of(PEERS[name], problem) for name in options.peers}
         cells, bests = [], []
         for budget, own in zip(budgets, ours, strict=True):
-            ran = [(each[budget], name) for name, each in peers.items() if budget in each]
+            ran = [(each[budget], name) for name, each in peers.items() if each]
             best, name = max(ran, default=(np.nan, ""))
             cells.append(f"{own:.2f}" + (f" / {best:.2f} {name}" if ran else ""))
             bests.append(best)
