@@ -25,6 +25,9 @@ void dtrsm_(const char *side, const char *triangle, const char *form, const char
             double *b, const int *ldb, size_t, size_t, size_t, size_t);
 void dsyev_(const char *wanted, const char *triangle, const int *n, double *a, const int *lda,
             double *values, double *work, const int *lwork, int *info, size_t, size_t);
+void dsyevd_(const char *wanted, const char *triangle, const int *n, double *a, const int *lda,
+             double *values, double *work, const int *lwork, int *whole_work, const int *liwork,
+             int *info, size_t, size_t);
 void dposv_(const char *triangle, const int *n, const int *nrhs, double *a, const int *lda,
             double *b, const int *ldb, int *info, size_t);
 

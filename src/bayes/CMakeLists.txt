@@ -1,1 +1,1 @@
-dsml_layer(bayes dsml_algorithm)
+dsml_layer(bayes dsml_optimise)

@@ -165,11 +165,20 @@ void solve_transposed(const double *l, size_t size, double *b) {
   }
 }
 
+/* Dividing and conquering is much quicker on a large matrix, and takes two more of room. */
 bool eigenvectors(double *a, size_t size, double *values) {
-  int n = (int)size, room = 3 * n, status = -1;
-  double *work = allocate(3 * size, sizeof *work);
-  if (!has_nan(a, size * size))
+  bool is_large = size > 200;
+  int n = (int)size, room = is_large ? 1 + 6 * n + 2 * n * n : 3 * n, wholes = 3 + 5 * n,
+      status = 1;
+  if (has_nan(a, size * size))
+    return false;
+  double *work = allocate((size_t)room, sizeof *work);
+  int *whole_work = allocate((size_t)wholes, sizeof *whole_work);
+  if (is_large)
+    BLAS(dsyevd_("V", "L", &n, a, &n, values, work, &room, whole_work, &wholes, &status, 1, 1));
+  else
     BLAS(dsyev_("V", "L", &n, a, &n, values, work, &room, &status, 1, 1));
+  free(whole_work);
   free(work);
   return status == 0;
 }

@@ -1,6 +1,7 @@
 /* The rules for [inference] and [posterior]. */
 #include "base/memory.h"
 #include "base/text.h"
+#include "format/toml.h"
 #include "upgrade/rules.h"
 
 #include <math.h>
@@ -8,6 +9,7 @@
 #include <string.h>
 
 #define DRAWS "posterior/draws"
+#define SCORER "posterior/scorer"
 
 /* Makes each column of a table, whose rows were structs, an array of its own in `group`. */
 static void split_table(old_run *old, const char *table, dsml_type type, const char *group,
@@ -47,4 +49,51 @@ void upgrade_bayes(old_run *old) {
   split_table(old, DRAWS "/stages", DSML_I64, DRAWS "/stages", of_stage, COUNT_OF(of_stage));
   old_unpack(old, DRAWS "/tempering", DRAWS "/tempering",
              "reached:r aim:r misses:r mark:r count_at_mark:r");
+}
+
+/* Without posterior.noise, the loss was the plain sum of squares. The noise is now inferred. */
+static void infer_noise(old_run *old) {
+  size_t count, prior_count;
+  double *losses = old_values(old, DRAWS "/loss", DSML_F64, &count), height = -INFINITY;
+  const double *log_priors = old_values(old, DRAWS "/log_prior", DSML_F64, &prior_count);
+  double half = old_number(old, SCORER "/residual_count", 0) / 2;
+  int sign;
+  for (size_t i = 0; i < smaller(count, prior_count); i++) {
+    losses[i] = half * log(M_PI * losses[i]) + M_LN2 - lgamma_r(half, &sign);
+    height = fmax(height, log_priors[i] - losses[i]);
+  }
+  old_set_number(old, SCORER "/height", DSML_F64, height);
+  old_set_number(old, DRAWS "/has_converged", DSML_I64, false);
+}
+
+bool upgrade_sampler(archive *stored, error *err) {
+  enum { MOST_SAMPLED = 50, NUMBERS_OF_BEND = 5, NUMBERS_OF_TERM = 8 };
+  const array *points = archive_find(stored, DRAWS "/points");
+  const char *job = archive_text(stored, "job");
+  if (!job || !points || points->rank != 2 || !archive_find(stored, DRAWS "/ending"))
+    return true;
+  old_run old = {stored};
+  size_t count = points->shape[0],
+         shape[] = {0, NUMBERS_OF_BEND * smaller(points->shape[1], MOST_SAMPLED)};
+  old_values(&old, DRAWS "/stages/end", DSML_I64, &shape[0]);
+  old_set(&old, DRAWS "/stages/terms_end", DSML_I64, 1, shape);
+  old_set(&old, DRAWS "/stages/terms", DSML_F64, 2, (size_t[]){0, NUMBERS_OF_TERM});
+  old_set(&old, DRAWS "/stages/charts", DSML_F64, 2, shape);
+  old_set_number(&old, DRAWS "/has_converged", DSML_I64, old_number(&old, DRAWS "/ending", 0) == 1);
+  old_remove(&old, DRAWS "/ending");
+  old_default(&old, DRAWS "/tempering/has_leapt", DSML_I64, 0);
+  old_default(&old, DRAWS "/tempering/on_trial", DSML_I64, 0);
+  old_default(&old, "posterior/search/stage", DSML_I64, 0);
+  old_rename(&old, DRAWS "/answer_height", SCORER "/height");
+  old_rename(&old, DRAWS "/answer_score", SCORER "/best_score");
+  old_rename(&old, DRAWS "/drew", SCORER "/drew");
+  old_rename(&old, DRAWS "/residual_count", SCORER "/residual_count");
+  old_default(&old, SCORER "/scored", DSML_I64, (double)count);
+  old_default(&old, SCORER "/worst_score", DSML_F64, -INFINITY);
+  old_default(&old, SCORER "/worst_count", DSML_I64, 0);
+  bool ok = toml_parse_own(job, &old.job, err);
+  if (ok && old_number(&old, SCORER "/residual_count", 0) > 0 && !old_key(&old, "posterior.noise"))
+    infer_noise(&old);
+  settings_destroy(&old.job);
+  return ok;
 }

@@ -28,6 +28,8 @@ bool upgrade_engine(old_run *old, const char *run_folder, error *err);
 void upgrade_cns(old_run *old);
 void upgrade_dsml(old_run *old);
 void upgrade_bayes(old_run *old);
+/* For a posterior of either format that was sampled without a search for modes. It runs last. */
+bool upgrade_sampler(archive *stored, error *err);
 bool upgrade_keys(old_run *old, error *err);
 
 /* The job. A value is compared as its TOML without quotes: "false", "0.1" or "mixture". */

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-bool upgrade(archive *stored, const char *run_folder, error *err) {
+static bool upgrade_format_1(archive *stored, const char *run_folder, error *err) {
   const char *job = archive_text(stored, "job");
   if (stored->format == FORMAT_VERSION || !job)
     return true;
@@ -23,6 +23,10 @@ bool upgrade(archive *stored, const char *run_folder, error *err) {
   settings_destroy(&old.job);
   free(old.loose_keys);
   return ok;
+}
+
+bool upgrade(archive *stored, const char *run_folder, error *err) {
+  return upgrade_format_1(stored, run_folder, err) && upgrade_sampler(stored, err);
 }
 
 bool upgrade_read(const char *path, const char *prefix, archive *contents, error *err) {

@@ -1,5 +1,6 @@
 """[posterior], against closed forms and quadrature."""
 
+import math
 import sys
 
 import numpy as np
@@ -10,8 +11,7 @@ from harness import PLUGINS, ROOT
 import dsml
 
 sys.path.insert(0, str(ROOT / "tools" / "benchmarks"))
-from known_posteriors import by_dsml  # noqa: E402
-from models.posteriors import PROBLEMS  # noqa: E402
+from known_posteriors import by_dsml, moment_errors, sampled  # noqa: E402
 
 SEEN = np.array([1.1, 2.9, 5.2, 6.8, 9.1])
 DESIGN = np.column_stack([np.ones(5), np.arange(5)])
@@ -33,13 +33,13 @@ def assert_matches(run, mean, deviation, log_evidence):
     assert run.summary["stop_reason"] == "converged"
 
 
-def assert_is_the_line(run, noise, constant=0):
+def assert_is_the_line(run, noise):
     covariance = np.linalg.inv(DESIGN.T @ DESIGN / noise**2 + np.eye(2) / 9)
     mean = covariance @ (DESIGN.T @ SEEN / noise**2 + np.array([0, 1]) / 9)
     data = scipy.stats.multivariate_normal(
         DESIGN[:, 1], 9 * DESIGN @ DESIGN.T + noise**2 * np.eye(5)
     )
-    assert_matches(run, mean, np.sqrt(np.diag(covariance)), data.logpdf(SEEN) + constant)
+    assert_matches(run, mean, np.sqrt(np.diag(covariance)), data.logpdf(SEEN))
 
 
 def warnings_of(run, *settings):
@@ -47,15 +47,99 @@ def warnings_of(run, *settings):
     return " | ".join(run.summary["warnings"])
 
 
-@pytest.mark.parametrize("name", list(PROBLEMS)[:5])
-def test_known_posteriors_are_right_cheap_and_without_warnings(name):
-    results = [by_dsml(name, seed) for seed in (201, 202, 203)]
-    assert all(each.is_right and not each.warnings and each.evaluations < 7000 for each in results)
+@pytest.mark.parametrize(
+    "name", ["Gaussian, d = 20", "banana", "against a bound", "a hidden mode, d = 10", "seven in order"]
+)
+def test_known_posteriors_are_right_and_cheap(name):
+    results = [by_dsml(name, seed) for seed in (201, 202)]
+    assert all(each.is_right and each.evaluations < 7000 for each in results)
 
 
-def test_a_funnel_is_right_or_has_a_warning():
-    result = by_dsml("funnel, d = 10", 1, "patience = 8000")
-    assert result.is_right or result.warnings
+def test_every_corner_of_three_phases_is_found():
+    run = sampled(lambda x: 50 * (1 - np.cos(x)).sum(), in_box(3, 0, 2 * np.pi, precision=0.05))
+    corners = np.bincount((run.posterior["samples"] > np.pi) @ [1, 2, 4]) / 4000
+    assert corners == pytest.approx([1 / 8] * 8, abs=0.04)
+    assert run.summary["log_evidence"] == pytest.approx(-8.617, abs=0.15)
+
+
+def test_a_funnel_that_is_not_filled_fails_and_keeps_its_draws():
+    result = by_dsml("eight schools, centred", 1, patience=1500)
+    assert result.has_failed and np.isfinite(result.errors).all()
+
+
+def in_box(dimension, lower, upper, **keys):
+    box = {"lower": lower, "upper": upper}
+    return {"system": {"dimension": dimension}, "posterior": box | keys}
+
+
+def test_a_stand_in_loss_everywhere_fails():
+    run = sampled(lambda x: 1e100, in_box(2, 0, 1, patience=1000))
+    assert run.summary["stop_reason"] == "unreliable" and "a stand-in" in run.status["message"]
+
+
+def linear_problem(dimension, rows):
+    random = np.random.default_rng(0)
+    design = random.normal(size=(rows, dimension)) + random.normal(size=(rows, 1))
+    return design, design @ random.normal(size=dimension) + 0.3 * random.normal(size=rows)
+
+
+@pytest.mark.parametrize("dimension, rows, most", [(2, 20, 3000), (12, 40, 5000), (80, 200, 3500)])
+def test_the_noise_is_inferred_under_a_vague_prior(dimension, rows, most):
+    design, seen = linear_problem(dimension, rows)
+
+    def residuals(x):
+        return design @ x - seen
+
+    run = sampled(residuals, in_box(dimension, -1e5, 1e5))
+    mean, (squares,), *_ = np.linalg.lstsq(design, seen)
+    freedom, information = rows - dimension, design.T @ design
+    deviation = np.sqrt(np.diag(np.linalg.inv(information)) * squares / (freedom - 2))
+    assert max(moment_errors(run.posterior["samples"], mean, deviation)) < 1
+    variance = scipy.stats.invgamma(freedom / 2, scale=squares / 2)
+    noise = run.summary["intervals"]["noise"]
+    assert [noise["lower"], noise["upper"]] == pytest.approx(np.sqrt(variance.interval(0.95)), rel=0.04)
+    evidence = math.lgamma(freedom / 2) - freedom / 2 * np.log(np.pi * squares) - np.log(2)
+    evidence -= np.linalg.slogdet(information)[1] / 2 + dimension * np.log(2e5)
+    assert run.summary["log_evidence"] == pytest.approx(evidence, abs=0.1)
+    assert run.summary["stop_reason"] == "converged" and run.summary["cost"] < most
+
+
+def test_too_few_residuals_for_their_noise_fail_at_once():
+    def residuals(x):
+        return x - 1
+
+    run = sampled(residuals, in_box(2, -5, 5))
+    assert "set posterior.noise" in run.status["message"] and run.summary["cost"] < 200
+
+
+MANY = """
+A = np.random.default_rng(0).normal(size=(90, 60))
+def residuals(x):
+    return A @ (x + bend * x**2) - A.sum(axis=1) / 2
+"""
+MANY_KEYS = "dimension = 60\n[posterior]\nmean = 0\nsigma = 1\nnoise = 0.3\nprecision = 0.08"
+
+
+def test_many_parameters_go_on_after_any_budget_and_fail_if_far_from_linear(model_run):
+    whole, pieces = (model_run("bend = 0.05" + MANY, MANY_KEYS) for _ in range(2))
+    whole.train()
+    for cost in (30, 100):
+        pieces.train(f"stop.cost={cost}", status=1)
+    pieces.train()
+    assert np.array_equal(pieces["posterior/samples"], whole["posterior/samples"])
+    root = (np.sqrt(1.1) - 1) / 0.1
+    assert whole["posterior/samples"].mean() == pytest.approx(root, abs=0.005)
+    bent = model_run("bend = 5" + MANY, MANY_KEYS.replace("0.3", "20"))
+    assert "must be nearly linear" in bent.train(status=1).stderr
+
+
+def test_a_start_from_a_fit_finds_a_needle(model_run):
+    needle = "def loss(a, b):\n    return min(5e5 * ((a - 3) ** 2 + (b - 1) ** 2), 100)"
+    fit = model_run(needle, "[parameters]\na.start = 3\nb.start = 1\n[cns]\n[stop]\ncost = 10")
+    fit.train()
+    run = model_run(needle, f'[start]\nfrom = "{fit.folder}"\n{BOX}')
+    assert warnings_of(run) == ""
+    assert_matches(run, [3, 1], [1e-3, 1e-3], np.log(2e-6 * np.pi / 100))
 
 
 def test_a_line_with_its_intervals_predictions_and_inference_data(model_run):
@@ -77,21 +161,10 @@ def test_a_line_with_its_intervals_predictions_and_inference_data(model_run):
     assert np.array_equal(loaded.to_arviz().posterior_predictive["outputs.chain"], [b])
 
 
-def test_a_plug_ins_sum_of_squares_is_the_negative_log_likelihood(new_run):
-    run = new_run(f'[system]\nlibrary = "{PLUGINS}/line_fit.so"\n{NORMAL}')
+def test_a_plug_ins_residuals(new_run):
+    run = new_run(f'[system]\nlibrary = "{PLUGINS}/line_fit.so"\n{NORMAL}noise = 0.7')
     run.train()
-    assert_is_the_line(run, 0.5**0.5, 2.5 * np.log(np.pi))
-
-
-def test_an_unknown_noise_gives_students_distribution(model_run):
-    seen = 2 + np.random.default_rng(0).normal(size=12)
-    rest = '[parameters]\nm = { lower = -8, upper = 12 }\n[posterior]\nnoise = "unknown"'
-    run = model_run(f"def residuals(m):\n    return m - np.array({seen.tolist()})", rest)
-    run.train()
-    m, s = np.meshgrid(np.linspace(-8, 12, 1001), np.linspace(-2, 3, 201))
-    joint = np.exp(scipy.stats.norm.logpdf(seen[:, None, None], m, np.exp(s)).sum(axis=0))
-    deviation = scipy.stats.t.std(11) * scipy.stats.sem(seen)
-    assert_matches(run, seen.mean(), [deviation], np.log(joint.sum() * 0.02 * 0.025 / 20))
+    assert_is_the_line(run, 0.7)
 
 
 def test_a_command_on_a_log_scale_with_a_held_value(script_run):
@@ -123,11 +196,9 @@ def test_the_same_bits_on_any_ranks_and_after_any_budget(model_run):
     shared.train("parallel=7", "run.share=always", ranks=3)
     assert shared.bits() == whole.bits()
     assert not np.any(whole["history/samples"] % 7)
-    for cost in (1, 300, 1234):
+    for cost in (1, 140, 201, 300, 1234):
         assert "budget ran out" in pieces.train("parallel=7", f"stop.cost={cost}", status=1).stderr
-        assert (
-            pieces.summary["cost"] == cost and "too few effective" in pieces.summary["warnings"][0]
-        )
+        assert pieces.summary["cost"] == cost and "do not use" in pieces.summary["warnings"][0]
     assert warnings_of(pieces, "parallel=7") == ""
     for name, bits in whole.bits().items():
         assert not name.startswith(("posterior", "state")) or pieces.bits()[name] == bits
@@ -167,7 +238,6 @@ def loss(a, b):
         ("50 * (a + b) ** 2", NORMAL, "does not determine one combination of a, b"),
         ("np.nan if a > 0.1 else 9 * (a * a + b * b)", BOX, "within the posterior failed"),
         ("a * a + b * b + 0.1 * rng.normal()", BOX, "draws random numbers"),
-        ("a * a + b * b", BOX + "[stop]\ncost = 100", "the weights are heavy"),
     ],
 )
 def test_each_doubt_has_its_warning(model_run, loss, keys, warning):

@@ -11,24 +11,12 @@ static const double most_failed = 0.01, least_distance = 0.05;
  * It names a parameter that has this part of an even share in it. */
 static const double open_variance = 0.85, settled_variance = 0.1, named_share = 0.3;
 
-void doubts_of_weights(const weighing *found, double wanted, char **text) {
-  if (found->effective < wanted)
-    text_append(
-        text,
-        "there are too few effective samples, %.0f of the %.0f that are needed, so the intervals "
-        "and the evidence may be wrong; spend more evaluations, or narrow the priors\n",
-        floor(found->effective), wanted);
-  if (weighing_is_heavy(found))
-    text_append(text,
-                "the weights are heavy (Pareto k = %.2f), so a tail or a narrow neck may be "
-                "missing and the intervals too short; try log scales, or parameters whose spread "
-                "does not depend on another's value\n",
-                found->pareto_k);
-  if (found->failed > most_failed)
+void doubts_of_failures(double failed, char **text) {
+  if (failed > most_failed)
     text_append(text,
                 "%.2g%% of the evaluations within the posterior failed, and count as impossible; "
                 "mend the model, or return an infinite loss where they really are\n",
-                100 * found->failed);
+                100 * failed);
 }
 
 /* Kolmogorov's distance from the prior, over a few bins. */

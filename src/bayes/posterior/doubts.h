@@ -4,8 +4,8 @@
 
 #include "bayes/posterior/weighing.h"
 
-/* `wanted` is the number of effective samples that the job's precision needs. */
-void doubts_of_weights(const weighing *found, double wanted, char **text);
+/* `failed` is the share of the posterior's draws that had no score. */
+void doubts_of_failures(double failed, char **text);
 /* Parameters, or a combination of them, that are about as the prior had them. */
 void doubts_of_data(const weighing *found, const prior *before, char **text);
 /* Whether a sum of squares suits the deviation that each of its residuals is taken to have. */

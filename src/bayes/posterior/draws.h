@@ -6,13 +6,14 @@
 #ifndef BAYES_POSTERIOR_DRAWS_H
 #define BAYES_POSTERIOR_DRAWS_H
 
-#include "bayes/posterior/prior.h"
-#include "bayes/posterior/proposal.h"
+#include "bayes/posterior/chart.h"
+#include "bayes/posterior/scorer.h"
 
 typedef struct {
   int64_t first, end;             /* its points, once it is whole */
   int64_t tried;                  /* draws so far, with those that the prior ruled out */
   int64_t first_component, count; /* of its proposal; without any it draws from the prior */
+  int64_t terms_end;              /* those of its shear follow the last stage's */
 } stage;
 
 typedef struct {
@@ -29,8 +30,11 @@ typedef struct {
   draw *items;
   stage *stages;
   proposal components; /* of all stages */
+  row_table terms;     /* the same */
+  row_table charts;    /* one for each */
 } draws;
 
+void draws_create(draws *self, const prior *before);
 void draws_destroy(draws *self);
 void draws_bind(draws *self, archive *store);
 
@@ -42,14 +46,21 @@ static inline stage *draws_stage(const draws *self) {
   return &self->stages[self->stage_count - 1];
 }
 
-void draws_begin_stage(draws *self, const proposal *source, size_t size);
-/* The stage's draw with this number. False if it lies outside the bounds. */
-bool draws_propose(const draws *self, uint64_t key, int64_t number, double *point);
-/* The last point of a stage brings every log_all up to date. */
-void draws_add(draws *self, const double *points, const double *losses, size_t count,
-               int64_t tried);
+/* Without a source, it draws from the parameters' own priors. */
+void draws_begin_stage(draws *self, const charted_proposal *source, size_t size);
+/* A draw of the stage, so many after those that it has tried. It may be no point, and NAN. */
+void draws_propose(const draws *self, uint64_t key, int64_t ahead, double *point);
+/* Takes the stage's next draws, which are its last if it `ends`. The end of a stage brings every
+ * log_all up to date. */
+void draws_add(draws *self, const scored_point *tried, size_t count, bool ends);
 
-/* Fills the weights of all points, between stages. Returns their effective number. */
+void draws_last_proposal(const draws *self, charted_proposal *into);
+/* The share of the last stage's points that are effective. */
+double draws_last_efficiency(const draws *self);
+
+/* Fills the weights of all points. Returns their effective number. */
 double draws_weigh(const draws *self, double temperature, double *weights);
+/* The same for a fit, which needs so many: with fewer, the heaviest so many weigh alike. */
+void draws_weigh_evenly(const draws *self, double temperature, size_t needed, double *weights);
 
 #endif

@@ -145,6 +145,23 @@ static void level_shares(proposal *mixture) {
     *proposal_component(mixture, k).share /= sum;
 }
 
+static void settle(const cloud *source, double *parts, const double *covariance,
+                   proposal *mixture) {
+  for (int step = 0; step < STEPS_OF_ALL && mixture->count; step++) {
+    expect(source, mixture, parts);
+    size_t before = mixture->count;
+    maximise(source, parts, covariance, mixture);
+    if (mixture->count < before && mixture->count)
+      expect(source, mixture, parts);
+  }
+}
+
+static void grow(const cloud *source, double *parts, const double *covariance, proposal *mixture) {
+  for (int pass = 0; pass < MOST_PASSES && split_each(source, parts, mixture); pass++)
+    settle(source, parts, covariance, mixture);
+  level_shares(mixture);
+}
+
 void mixture_fit(const cloud *source, proposal *into) {
   size_t d = source->dimension;
   double *parts = allocate(MOST_COMPONENTS * source->count + d * d, sizeof *parts);
@@ -154,14 +171,20 @@ void mixture_fit(const cloud *source, proposal *into) {
   memcpy(covariance, whole.factor, d * d * sizeof *covariance);
   memcpy(parts, source->weights, source->count * sizeof *parts);
   maximise(source, parts, covariance, into);
-  for (int pass = 0; pass < MOST_PASSES && split_each(source, parts, into); pass++)
-    for (int step = 0; step < STEPS_OF_ALL && into->count; step++) {
-      expect(source, into, parts);
-      size_t before = into->count;
-      maximise(source, parts, covariance, into);
-      if (into->count < before && into->count)
-        expect(source, into, parts);
-    }
-  level_shares(into);
+  grow(source, parts, covariance, into);
+  free(parts);
+}
+
+/* Components that lie far apart are pooled with the first one's shape, and not with that of all. */
+void mixture_improve(const cloud *source, proposal *into) {
+  size_t d = source->dimension;
+  double *parts = allocate(MOST_COMPONENTS * source->count + d * d, sizeof *parts);
+  double *covariance = parts + MOST_COMPONENTS * source->count;
+  const double *factor = proposal_component(into, 0).factor;
+  for (size_t j = 0; j < d; j++)
+    for (size_t k = 0; k < d; k++)
+      covariance[j * d + k] = dot(factor + j * d, factor + k * d, smaller(j, k) + 1);
+  settle(source, parts, covariance, into);
+  grow(source, parts, covariance, into);
   free(parts);
 }

@@ -7,5 +7,7 @@
 
 /* `into` has room for MOST_COMPONENTS. It gets none if the points are too few. */
 void mixture_fit(const cloud *source, proposal *into);
+/* The same, from the components that `into` has. */
+void mixture_improve(const cloud *source, proposal *into);
 
 #endif

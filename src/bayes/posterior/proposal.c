@@ -26,7 +26,7 @@ double component_whiten(component self, size_t d, const double *point, double *y
 
 double proposal_log_density(const proposal *self, const double *point) {
   double d = (double)self->dimension, freedom = FREEDOM(d);
-  double y[MOST_UNKNOWNS], terms[MOST_COMPONENTS], top = -INFINITY, sum = 0;
+  double y[MOST_UNKNOWNS], terms[MOST_IN_PROPOSAL], top = -INFINITY, sum = 0;
   for (size_t k = 0; k < self->count; k++) {
     component own = proposal_component(self, k);
     double square = component_whiten(own, self->dimension, point, y);

@@ -7,7 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MOST_COMPONENTS = 24 };
+/* That are fitted, and with those that stand at modes. */
+enum { MOST_COMPONENTS = 24, MOST_IN_PROPOSAL = 64 };
 
 typedef struct {
   size_t dimension, count;

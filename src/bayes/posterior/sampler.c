@@ -1,105 +1,265 @@
 #include "bayes/posterior/sampler.h"
 
+#include "base/text.h"
+#include "bayes/posterior/doubts.h"
+#include "bayes/posterior/refit.h"
 #include "numerics/algebra.h"
 
 #include <stdlib.h>
 
-/* The defaults are our own, and tools/benchmarks/posteriors.py measures what they achieve. */
-void sampler_read(sampler_settings *self, const algorithm_setup *setup, size_t dimension) {
-  options *job = setup->job;
-  self->width = larger(setup->parallel, 1);
-  self->precision = options_real(job, "posterior.precision", 0.025, 0.002, 0.2,
-                                 "the standard error of means and deviations, in deviations");
-  int64_t particles = options_integer(
-      job, "posterior.particles", 200 + 4 * (int64_t)quadratic_terms(dimension),
-      10 * (int64_t)(dimension + 1), 1000000, "the effective points at each temperature");
-  self->tempering = (tempering_settings){
-      (size_t)particles, options_flag(job, "posterior.leaps", true,
-                                      "whether a quadratic that fits may skip temperatures")};
-  self->patience = (size_t)options_integer(
-      job, "posterior.patience", 40 * particles + (int64_t)(20 * pow(self->precision, -2)), 1,
-      1000000000, "evaluations without progress after which it gives up");
+/* The constants are our own. A stage ends early if the prior rules out so many draws for each that
+ * it allows; and a round, so that a stop need not wait for it. */
+enum { TRIES_PER_POINT = 100, TRIES_PER_ROUND = 20000, TRIES_AT_ONCE = 256 };
+enum { LEAST_ADDED = 100, STAGES_OF_LEAP = 5 };
+/* A proposal is kept while this share of its draws is effective. */
+static const double good_enough = 0.75;
+
+static size_t dimension_of(const sampler *self) {
+  return self->model->prior->dimension;
 }
 
 /* An estimate for a run that spends all its patience: the points, and the tables of the fits. */
-double sampler_bytes(const sampler_settings *settings, size_t dimension) {
-  double terms = (double)quadratic_terms(dimension),
-         particles = (double)settings->tempering.particles;
+static double bytes(const posterior_settings *settings, size_t dimension) {
+  double terms = (double)quadratic_terms(dimension), particles = (double)settings->particles;
   double points = (double)(settings->patience + settings->width) + 50 * particles;
-  return sizeof(double) * (2 * points * (double)(dimension + 8) +
+  return sizeof(double) * (3 * points * (double)(dimension + 8) +
                            (3000 + 4 * particles + 2 * terms) * (terms + MOST_COMPONENTS));
 }
 
-static void begin_stage(sampler *self, const proposal *source, size_t size) {
-  draws_begin_stage(&self->draws, source, round_up(size, self->settings.width));
+static void begin_stage(sampler *self, const charted_proposal *source, size_t size) {
+  draws_begin_stage(&self->draws, source, round_up(size, self->settings->width));
 }
 
 static void weigh(sampler *self) {
   weighing_destroy(&self->weighing);
-  weighing_create(&self->weighing, &self->draws);
+  weighing_create(&self->weighing, &self->draws,
+                  precision_among(self->settings, dimension_of(self)));
 }
 
-void sampler_create(sampler *self, const sampler_settings *settings, const prior *before) {
-  *self = (sampler){*settings, {before}};
-  /* More particles are for finding small modes, which the first stage must see. */
-  begin_stage(self, &(proposal){0},
-              larger(tempering_least_size(before->dimension), settings->tempering.particles));
+/* Differences mean nothing under noise, or on a grid. */
+static bool may_search(const sampler *self) {
+  bool may = self->settings->leaps && !self->model->drew;
+  for (size_t j = 0; j < dimension_of(self); j++)
+    may &= !self->model->prior->unknowns[j].axis.steps.step;
+  return may;
+}
+
+static void *create(const posterior_settings *settings, scorer *model) {
+  sampler *self = allocate(1, sizeof *self);
+  *self = (sampler){settings, model};
+  search_create(&self->search, settings, model);
+  draws_create(&self->draws, model->prior);
+  double scouts = settings->effort * (100 + 12 * (double)dimension_of(self));
+  begin_stage(self, NULL,
+              may_search(self)
+                  ? (size_t)ceil(scouts)
+                  : larger(tempering_least_size(dimension_of(self)), settings->particles));
   weigh(self);
+  return self;
 }
 
-void sampler_destroy(sampler *self) {
+static void destroy(void *state) {
+  sampler *self = state;
   weighing_destroy(&self->weighing);
   draws_destroy(&self->draws);
+  search_destroy(&self->search);
+  free(self);
 }
 
-void sampler_bind(sampler *self, archive *store) {
+/* What the stage under way still lacks. */
+static size_t points_wanted(const sampler *self) {
+  return (size_t)draws_stage(&self->draws)->end - self->draws.count;
+}
+
+static int64_t tries_left(const sampler *self) {
+  const stage *own = draws_stage(&self->draws);
+  return TRIES_PER_POINT * (own->end - own->first) - own->tried;
+}
+
+/* The points that a stage at the posterior adds: as many as the checks ask for, but no more than
+ * there are, since the proposal still improves. */
+static size_t size_at_end(const sampler *self) {
+  const double to_spare = 1.05;
+  const weighing *found = &self->weighing;
+  /* The next points are worth what the last were, or else what all have been. */
+  double count =
+      fmin((double)found->points.count, found->effective / draws_last_efficiency(&self->draws));
+  size_t wanted = (size_t)fmin(count * to_spare * fmax(found->shortfall - 1, 0),
+                               (double)self->draws.count *
+                                   (draws_last_efficiency(&self->draws) < good_enough ? 0.5 : 1));
+  return larger(smaller(wanted, self->settings->patience / 4), LEAST_ADDED);
+}
+
+static void propose_next(sampler *self, charted_proposal *next) {
+  const draws *scored = &self->draws;
+  const mode_list *modes = &self->search.modes;
+  size_t size;
+  if (!self->tempering.has_leapt) {
+    size = tempering_propose(&self->tempering, self->settings, scored, modes, next);
+    size = self->tempering.reached < 1 ? size : larger(size, size_at_end(self));
+  } else {
+    draws_last_proposal(scored, next);
+    if (draws_last_efficiency(scored) < good_enough || self->weighing.has_thin_tail)
+      refit(scored, &self->weighing, modes, next);
+    size = size_at_end(self);
+  }
+  begin_stage(self, next, size);
+}
+
+static void end_stage(sampler *self) {
+  if (self->search.stage == SEARCH_NOT_BEGUN && may_search(self)) {
+    search_begin(&self->search);
+    for (size_t i = 0; i < self->draws.count; i++) {
+      const draw *each = &self->draws.items[i];
+      scouts_add(&self->search.scouts,
+                 &(scored_point){draws_point(&self->draws, i), each->log_prior, each->loss});
+    }
+    return;
+  }
+  tempering_advance(&self->tempering, self->settings, &self->draws, self->model->scored);
+  self->has_converged = self->tempering.reached == 1 && self->weighing.shortfall <= 1;
+  if (self->has_converged)
+    return;
+  charted_proposal next = charted_create(self->model->prior);
+  propose_next(self, &next);
+  charted_destroy(&next);
+}
+
+/* Where the loss was too rough for climbing, its modes are only kept in mind. */
+static void end_search(sampler *self) {
+  const mode_list *modes = &self->search.modes;
+  size_t d = dimension_of(self);
+  if (!modes->table.count || self->search.is_cut_short) {
+    begin_stage(self, NULL, larger(tempering_least_size(d), self->settings->particles));
+    return;
+  }
+  charted_proposal next = charted_create(self->model->prior);
+  cloud peaks = modes_cloud(modes);
+  modes_chart(modes, next.chart);
+  chart_turn(next.chart, &peaks);
+  modes_propose(modes, next.chart, 1, &next.mixture);
+  tempering_leap(&self->tempering, STAGES_OF_LEAP, self->model->scored);
+  begin_stage(self, &next, (size_t)((200 + 15 * (double)d) * sqrt((double)peaks.count)));
+  cloud_destroy(&peaks);
+  charted_destroy(&next);
+}
+
+static bool is_searching(const sampler *self) {
+  return self->search.stage == SEARCH_UNDER_WAY;
+}
+
+static void bind(void *state, archive *store) {
+  sampler *self = state;
+  search_bind(&self->search, store);
   draws_bind(&self->draws, store);
-  archive_real(store, "posterior/draws/tempering/reached", &self->tempering.reached);
-  archive_real(store, "posterior/draws/tempering/aim", &self->tempering.aim);
-  archive_real(store, "posterior/draws/tempering/misses", &self->tempering.misses);
-  archive_real(store, "posterior/draws/tempering/mark", &self->tempering.mark);
-  archive_real(store, "posterior/draws/tempering/count_at_mark", &self->tempering.count_at_mark);
-  archive_integer(store, "posterior/draws/ending", &self->ending);
-  if (!store->mismatch && (self->ending == SAMPLER_GOES_ON) != (sampler_wanted(self) > 0))
-    archive_reject(store, "posterior/draws/ending");
+  tempering_bind(&self->tempering, store);
+  archive_integer(store, "posterior/draws/has_converged", &self->has_converged);
   if (store->loading && !store->mismatch)
     weigh(self);
 }
 
-/* The points that a stage at the posterior adds: as many as the errors ask for, but no more than
- * there are, since the proposal still improves. */
-static size_t size_at_end(const sampler *self) {
+static bool propose(void *state, error *err) {
+  sampler *self = state;
+  scorer *model = self->model;
+  if (is_searching(self))
+    return search_propose(&self->search, err);
+  size_t d = dimension_of(self), wanted = points_wanted(self);
+  double *points = allocate(TRIES_AT_ONCE * d, sizeof *points);
+  bool ok = true;
+  while (ok && !scorer_is_full(model, wanted) &&
+         model->points.count - model->trial.rows < TRIES_PER_ROUND &&
+         (int64_t)model->points.count < tries_left(self)) {
+    size_t count = smaller(TRIES_AT_ONCE, (size_t)tries_left(self) - model->points.count);
+    for (size_t i = 0; i < count; i++)
+      draws_propose(&self->draws, scorer_key(model, KEY_DRAWS), (int64_t)(model->points.count + i),
+                    points + i * d);
+    ok = scorer_add(model, points, count, wanted, err);
+  }
+  free(points);
+  return ok;
+}
+
+static method_progress take(void *state, const scored_point *points, size_t count) {
+  sampler *self = state;
+  method_progress now = {.components = (double)draws_stage(&self->draws)->count};
+  if (is_searching(self)) {
+    int64_t begun = self->search.begun;
+    search_take(&self->search, points, count);
+    if (!is_searching(self))
+      end_search(self);
+    now.is_generation = !is_searching(self) || !begun;
+  } else {
+    bool is_worn_out = (int64_t)count >= tries_left(self);
+    draws_add(&self->draws, points, count, is_worn_out);
+    weigh(self);
+    now.is_generation = self->model->trial.rows || is_worn_out;
+    if (!points_wanted(self))
+      end_stage(self);
+  }
+  now.temperature = self->tempering.reached;
+  now.effective = self->weighing.effective;
+  return now;
+}
+
+static bool has_too_many_modes(const sampler *self) {
+  return modes_notable(&self->search.modes) > MOST_MODES;
+}
+
+static char *fault(void *state) {
+  const sampler *self = state;
+  if (has_too_many_modes(self))
+    return text_format("the posterior has more than %d modes; remove its symmetries, as by putting "
+                       "values in order or making phases periodic",
+                       MOST_MODES);
+  if (self->has_converged)
+    return NULL;
+  if (self->search.stage != SEARCH_ENDED && may_search(self))
+    return text_copy("the search for modes has not ended");
+  if (self->tempering.reached < 1)
+    return text_format("they are still between the prior and the posterior, at a temperature of "
+                       "%.2g; narrower priors or simpler parameters may help",
+                       self->tempering.reached);
+  return weighing_fault(&self->weighing, self->model->prior);
+}
+
+static method_outlook outlook(void *state) {
+  const sampler *self = state;
+  bool is_between_stages = (int64_t)self->draws.count == draws_stage(&self->draws)->first;
+  double spent = (double)self->model->scored - self->tempering.count_at_mark;
+  if (has_too_many_modes(self))
+    return METHOD_HOPELESS;
+  if (self->has_converged)
+    return METHOD_CONVERGED;
+  return (is_searching(self) || is_between_stages) && spent >= (double)self->settings->patience
+             ? METHOD_SLOW
+             : METHOD_GOES_ON;
+}
+
+static void fill(void *state, sample_table *into) {
+  const sampler *self = state;
   const weighing *found = &self->weighing;
-  const double to_spare = 1.05, if_heavy = 0.5;
-  double lacking = pow(found->error / self->settings.precision, 2) - 1;
-  return (size_t)((double)found->points.count *
-                  (weighing_is_heavy(found) ? if_heavy : fmin(fmax(to_spare * lacking, 0), 1)));
-}
-
-static void end_stage(sampler *self) {
-  const sampler_settings *settings = &self->settings;
-  tempering *heat = &self->tempering;
-  tempering_advance(heat, &settings->tempering, &self->draws);
-  if (heat->reached == 1 && self->weighing.error <= settings->precision &&
-      !weighing_is_heavy(&self->weighing))
-    self->ending = SAMPLER_CONVERGED;
-  else if ((double)self->draws.count - heat->count_at_mark >= (double)settings->patience)
-    self->ending = SAMPLER_STALLED;
-  if (self->ending)
+  const draws *scored = &self->draws;
+  if (!(found->effective > 0))
     return;
-  size_t d = self->draws.prior->dimension;
-  proposal next = {d, 0, allocate(MOST_COMPONENTS * component_size(d), sizeof(double))};
-  size_t size = tempering_propose(heat, &settings->tempering, &self->draws, &next);
-  begin_stage(self, &next,
-              heat->reached == 1 ? larger(size, smaller(size_at_end(self), settings->patience / 4))
-                                 : size);
-  free(next.values);
+  size_t *chosen = allocate(into->count, sizeof *chosen);
+  weighing_resample(found, scored, scorer_key(self->model, KEY_SAMPLES), chosen, into->count);
+  for (size_t i = 0; i < into->count; i++)
+    samples_put(into, i, scored->prior, draws_point(scored, chosen[i]),
+                scored->items[chosen[i]].loss);
+  free(chosen);
+  into->log_evidence = found->log_evidence;
+  into->log_evidence_error = found->log_evidence_error;
+  into->effective = found->effective;
+  into->pareto_k = found->pareto_k;
 }
 
-void sampler_take(sampler *self, const double *points, const double *losses, size_t count,
-                  int64_t tried) {
-  draws_add(&self->draws, points, losses, count, tried);
-  weigh(self);
-  if (!sampler_wanted(self))
-    end_stage(self);
+static void doubts(void *state, char **text) {
+  const double effective_to_judge = 100;
+  const sampler *self = state;
+  doubts_of_failures(self->weighing.failed, text);
+  if (self->weighing.effective >= effective_to_judge)
+    doubts_of_data(&self->weighing, self->model->prior, text);
 }
+
+const posterior_method importance_method = {create, bytes, destroy, bind, propose,
+                                            take,   fault, outlook, fill, doubts};

@@ -2,6 +2,7 @@
 
 #include "bayes/posterior/gaussian_fit.h"
 #include "bayes/posterior/mixture_fit.h"
+#include "bayes/posterior/refit.h"
 #include "numerics/algebra.h"
 
 #include <stdlib.h>
@@ -12,10 +13,21 @@ static const double misfit_of_leap = 1, misfit_at_end = 0.3;
 /* A temperature is held while its effective points are one of these shares: of the particles, or of
  * the least stage. */
 static const double held_particles = 0.25, held_stage = 0.3;
+static const double held_leap = 0.5; /* of that, after a leap to the modes */
 enum { LEAST_STAGE = 250, POINTS_TO_FIT = 3000 };
 
 size_t tempering_least_size(size_t dimension) {
   return larger(LEAST_STAGE, 2 * quadratic_terms(dimension));
+}
+
+void tempering_bind(tempering *self, archive *store) {
+  ARCHIVE_MEMBERS(store, "posterior/draws/tempering", MEMBER(self, reached), MEMBER(self, aim),
+                  MEMBER(self, misses), MEMBER(self, mark), MEMBER(self, count_at_mark),
+                  MEMBER(self, has_leapt), MEMBER(self, on_trial));
+}
+
+void tempering_leap(tempering *self, int64_t stages, int64_t evaluations) {
+  *self = (tempering){1, 1, 0, 1, (double)evaluations, true, stages};
 }
 
 /* The highest temperature between two at which so many points are effective, or else the lower. */
@@ -30,10 +42,19 @@ static double bisect(const draws *scored, double low, double high, double wanted
   return low;
 }
 
-void tempering_advance(tempering *self, const tempering_settings *settings, const draws *scored) {
+void tempering_advance(tempering *self, const posterior_settings *settings, const draws *scored,
+                       int64_t evaluations) {
   double *weights = allocate(scored->count, sizeof *weights), wanted = (double)settings->particles;
   double least = fmin(held_particles * wanted,
                       held_stage * (double)tempering_least_size(scored->prior->dimension));
+  if (self->on_trial && draws_weigh(scored, 1, weights) >= held_leap * least)
+    self->on_trial = 0;
+  else if (self->on_trial && !--self->on_trial)
+    *self = (tempering){.count_at_mark = (double)evaluations};
+  if (self->has_leapt) {
+    free(weights);
+    return;
+  }
   if (self->aim > self->reached && draws_weigh(scored, self->aim, weights) >= least)
     self->reached = self->aim;
   self->misses += self->aim > self->reached;
@@ -45,7 +66,7 @@ void tempering_advance(tempering *self, const tempering_settings *settings, cons
     self->reached = bisect(scored, self->reached, 1, wanted, weights);
   if (self->reached > 2 * self->mark) {
     self->mark = self->reached;
-    self->count_at_mark = (double)scored->count;
+    self->count_at_mark = (double)evaluations;
   }
   free(weights);
 }
@@ -57,8 +78,9 @@ static cloud cloud_at(const draws *scored, double temperature, size_t most) {
   cloud all = {scored->prior->dimension, scored->count, scored->points,
                allocate(2 * scored->count, sizeof(double))};
   all.losses = all.weights + all.count;
-  draws_weigh(scored, temperature, all.weights);
-  draws_weigh(scored, temperature * 0.5, all.losses);
+  size_t needed = 4 * (all.dimension + 1);
+  draws_weigh_evenly(scored, temperature, needed, all.weights);
+  draws_weigh_evenly(scored, temperature * 0.5, needed, all.losses);
   for (size_t i = 0; i < all.count; i++) {
     all.weights[i] += cooler_share * (all.losses[i] - all.weights[i]);
     all.losses[i] = scored->items[i].loss;
@@ -68,17 +90,48 @@ static cloud cloud_at(const draws *scored, double temperature, size_t most) {
   return thinned;
 }
 
-size_t tempering_propose(tempering *self, const tempering_settings *settings, const draws *scored,
-                         proposal *into) {
-  size_t d = scored->prior->dimension;
-  cloud points = cloud_at(scored, self->reached, larger(POINTS_TO_FIT, 4 * settings->particles));
+/* The quadratic's leap knows no prior but a normal one and a box. */
+static bool is_plain(const prior *before) {
+  bool plain = !before->system->table.log_prior;
+  for (size_t j = 0; j < before->dimension; j++)
+    plain &= before->unknowns[j].marginal.family <= PRIOR_UNIFORM;
+  return plain;
+}
+
+/* Where the prior rules out nearly all of its parameters' own draws, its examples stand in. */
+static cloud cloud_of_examples(const prior *before) {
+  cloud all = {before->dimension, before->example_count, before->examples,
+               allocate(before->example_count, sizeof(double))};
+  for (size_t i = 0; i < all.count; i++)
+    all.weights[i] = 1;
+  cloud copy = cloud_thin(&all, all.count);
+  free(all.weights);
+  return copy;
+}
+
+size_t tempering_propose(tempering *self, const posterior_settings *settings, const draws *scored,
+                         const mode_list *modes, charted_proposal *into) {
+  const prior *before = scored->prior;
+  bool has_begun = scored->components.count || self->reached > 0 || !before->example_count;
+  cloud points =
+      has_begun ? cloud_at(scored, self->reached, larger(POINTS_TO_FIT, 4 * settings->particles))
+                : cloud_of_examples(before);
   double allowed = (self->reached < 1 ? misfit_of_leap : misfit_at_end) * pow(0.5, self->misses);
-  double aim =
-      settings->leaps ? gaussian_leap(&points, scored->prior, self->reached, allowed, into) : 0;
+  double aim = settings->leaps && has_begun && is_plain(before)
+                   ? gaussian_leap(&points, before, self->reached, allowed, &into->mixture)
+                   : 0;
   bool leaps = aim > 0;
   self->aim = leaps ? aim : self->reached;
   if (!leaps)
-    mixture_fit(&points, into);
+    chart_turn(into->chart, &points);
+  if (!leaps && modes->table.count <= 1) {
+    fit_straightened(&points, NULL, into);
+  } else if (!leaps) {
+    chart_place_all(into->chart, &points);
+    mixture_fit(&points, &into->mixture);
+  }
+  if (modes->table.count > 1)
+    modes_propose(modes, into->chart, SHARE_OF_MODES, &into->mixture);
   cloud_destroy(&points);
-  return leaps ? tempering_least_size(d) : 2 * settings->particles;
+  return leaps ? tempering_least_size(before->dimension) : 2 * settings->particles;
 }

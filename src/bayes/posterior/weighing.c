@@ -1,10 +1,17 @@
 #include "bayes/posterior/weighing.h"
 
-#include "base/pcg.h"
+#include "base/text.h"
 #include "numerics/ranking.h"
 #include "numerics/resampling.h"
 
 #include <stdlib.h>
+
+/* Our own. A tail must have a part of its share of the effective points that the precision asks
+ * for. With less than a part of its share of those that there are, it is thin, and the next
+ * proposal favours it. One that stays much thinner hides more beyond it, however many points there
+ * are. */
+static const double tail_share = 0.025, of_tail_wanted = 0.6, of_tail_thin = 0.5,
+                    of_tail_needed = 0.25;
 
 static double log_weight(const draw *item) {
   return item->log_prior - item->loss - item->log_own;
@@ -59,70 +66,180 @@ double pareto_shape(const double *values, size_t count) {
   return is_known ? mean_log(values, count, theta) : NAN;
 }
 
-/* The size of the tail is that of Vehtari and others. */
-static void measure_tail(weighing *self) {
-  size_t n = self->points.count, count = smaller(n / 5, (size_t)(3 * sqrt((double)n)));
+/* The size of the tail is that of Vehtari and others. Where no one weight counts for much, its
+ * shape means nothing. */
+bool weights_are_heavy(const double *weights, size_t n, double *pareto_k) {
+  const double most_k = 0.7, notable_share = 0.004, notable_points = 10; /* the last two our own */
+  size_t count = smaller(n / 5, (size_t)(3 * sqrt((double)n)));
   ranked *order = allocate(n, sizeof *order);
   double *tail = allocate(count, sizeof *tail);
-  rank_losses(self->points.weights, n, order);
+  rank_losses(weights, n, order);
   for (size_t i = 0; i < count; i++)
     tail[i] = order[n - count + i].loss - order[n - count - 1].loss;
-  self->heaviest = order[n - 1].loss;
-  self->pareto_k = count >= 5 ? pareto_shape(tail, count) : NAN;
+  *pareto_k = count >= 5 ? pareto_shape(tail, count) : NAN;
+  bool is_heavy =
+      *pareto_k > most_k && order[n - 1].loss > fmax(notable_share, notable_points / (double)n);
   free(tail);
   free(order);
+  return is_heavy;
 }
 
-/* The larger standard error of coordinate j's mean and deviation, by the delta method. */
-static double error_of(const cloud *points, size_t j) {
-  size_t d = points->dimension;
-  double mean = 0, variance = 0, of_mean = 0, of_variance = 0;
-  for (size_t i = 0; i < points->count; i++)
-    mean += points->weights[i] * points->points[i * d + j];
-  for (size_t i = 0; i < points->count; i++)
-    variance += points->weights[i] * pow(points->points[i * d + j] - mean, 2);
+/* A coordinate, or after the last the log density. */
+static double quantity_of(const draws *scored, size_t index, size_t j) {
+  const draw *item = &scored->items[index];
+  double value =
+      j < scored->prior->dimension ? draws_point(scored, index)[j] : item->log_prior - item->loss;
+  return isnan(value) ? -INFINITY : value;
+}
+
+/* The fewest points from one end that hold this share of the weight. */
+static tail_check tail_of(const cloud *points, const ranked *order, bool is_high, double share) {
+  double sum = 0, squares = 0, edge = NAN;
+  for (size_t i = 0; i < points->count && sum < share; i++) {
+    const ranked *each = &order[is_high ? points->count - 1 - i : i];
+    sum += points->weights[each->sample];
+    squares += pow(points->weights[each->sample], 2);
+    edge = each->loss;
+  }
+  return (tail_check){edge, sum * sum / squares};
+}
+
+/* The larger standard error of a parameter's mean and deviation, by the delta method. Far values
+ * are drawn in, since a posterior need have no deviation. `values` is overwritten. */
+static double error_of(const cloud *points, const ranked *order, const unknown *own,
+                       double *values) {
+  /* In ranges between the quartiles; our own. */
+  double farthest = own->axis.is_log || own->marginal.family == PRIOR_STUDENT ? 8 : 50;
+  double marks[] = {tail_of(points, order, false, 0.25).edge,
+                    tail_of(points, order, true, 0.25).edge};
+  double middle = (marks[0] + marks[1]) / 2, mean = 0, variance = 0, of_mean = 0, of_variance = 0;
+  for (size_t k = 0; own->axis.is_log && k < COUNT_OF(marks); k++)
+    marks[k] = expm1((marks[k] - middle) * own->unit);
+  double reach = farthest * (marks[1] - marks[0]);
   for (size_t i = 0; i < points->count; i++) {
-    double square = pow(points->points[i * d + j] - mean, 2) / variance;
+    double value = own->axis.is_log ? expm1((values[i] - middle) * own->unit) : values[i] - middle;
+    mean += points->weights[i] * (values[i] = fmin(fmax(value / reach, -1), 1));
+  }
+  for (size_t i = 0; i < points->count; i++)
+    variance += points->weights[i] * pow(values[i] - mean, 2);
+  for (size_t i = 0; i < points->count; i++) {
+    double square = pow(values[i] - mean, 2) / variance;
     of_mean += pow(points->weights[i], 2) * square;
     of_variance += pow(points->weights[i] * (square - 1), 2);
   }
   return sqrt(fmax(of_mean, of_variance / 4));
 }
 
-void weighing_create(weighing *self, const draws *scored) {
-  const stage *first = first_stage(scored);
-  size_t d = scored->prior->dimension, n = scored->count - (size_t)first->first;
-  *self = (weighing){(size_t)first->first, {d, n, NULL, allocate(n, sizeof(double))},
-                     .log_evidence = NAN,  .log_evidence_error = NAN,
-                     .error = INFINITY,    .pareto_k = NAN};
-  double tried = 0, log_sum;
-  for (const stage *each = first; each <= draws_stage(scored); each++)
+/* The effective points that a tail would have, if all were alike and just precise enough. */
+static double tail_wanted(const weighing *self) {
+  return of_tail_wanted * tail_share * pow(self->precision, -2);
+}
+
+static bool is_thinner(const weighing *self, size_t tail, double part) {
+  return self->tails[tail].effective < part * tail_share * self->effective;
+}
+
+static void measure_margins(weighing *self, const draws *scored) {
+  size_t d = scored->prior->dimension, n = self->points.count;
+  double *values = allocate(n, sizeof *values);
+  ranked *order = allocate(n, sizeof *order);
+  self->error = 1 / sqrt(self->effective);
+  for (size_t j = 0; j <= d; j++) {
+    for (size_t i = 0; i < n; i++)
+      values[i] = quantity_of(scored, i, j);
+    rank_losses(values, n, order);
+    for (size_t tail = 2 * j; tail < 2 * j + 2; tail++) {
+      self->tails[tail] = tail_of(&self->points, order, tail % 2, tail_share);
+      self->has_thin_tail |= is_thinner(self, tail, of_tail_thin);
+      if (self->tails[tail].effective < self->tails[self->thinnest].effective)
+        self->thinnest = tail;
+    }
+    if (j < d)
+      self->error =
+          fmax(self->error, error_of(&self->points, order, &scored->prior->unknowns[j], values));
+  }
+  free(order);
+  free(values);
+}
+
+static void measure_evidence(weighing *self, const draws *scored) {
+  const stage *from = first_stage(scored);
+  size_t first = (size_t)from->first, n = scored->count - first;
+  double tried = 0, log_sum, *weights = allocate(n, sizeof *weights);
+  for (const stage *each = from; each <= draws_stage(scored); each++)
     tried += (double)each->tried;
   for (size_t i = 0; i < n; i++) {
-    self->points.weights[i] = log_weight(&scored->items[self->first + i]);
-    self->failed += isnan(scored->items[self->first + i].loss) ? 1 / (double)n : 0;
+    weights[i] = log_weight(&scored->items[first + i]);
+    self->failed += isnan(scored->items[first + i].loss) ? 1 / (double)n : 0;
   }
-  self->effective = weights_normalise(self->points.weights, n, &log_sum);
+  double effective = weights_normalise(weights, n, &log_sum);
+  self->log_evidence = log_sum - log(tried);
+  self->log_evidence_error = sqrt(fmax(1 / effective - 1 / tried, 0));
+  free(weights);
+}
+
+void weighing_create(weighing *self, const draws *scored, double precision) {
+  const double if_heavy = 1.5, for_evidence = 2; /* our own; the latter in units of the precision */
+  size_t n = scored->count;
+  *self = (weighing){{scored->prior->dimension, n, scored->points, allocate(n, sizeof(double))},
+                     .log_evidence = NAN,
+                     .log_evidence_error = NAN,
+                     .error = INFINITY,
+                     .precision = precision,
+                     .shortfall = INFINITY,
+                     .pareto_k = NAN};
+  self->effective = draws_weigh(scored, 1, self->points.weights);
   if (!(self->effective > 0))
     return;
-  self->points.points = scored->points + self->first * d;
-  self->log_evidence = log_sum - log(tried);
-  self->log_evidence_error = sqrt(fmax(1 / self->effective - 1 / tried, 0));
-  self->error = 1 / sqrt(self->effective);
-  for (size_t j = 0; j < d; j++)
-    self->error = fmax(self->error, error_of(&self->points, j));
-  measure_tail(self);
+  measure_evidence(self, scored);
+  measure_margins(self, scored);
+  self->is_heavy = weights_are_heavy(self->points.weights, n, &self->pareto_k);
+  self->shortfall = fmax(pow(self->error / precision, 2),
+                         tail_wanted(self) / self->tails[self->thinnest].effective);
+  self->shortfall =
+      fmax(self->shortfall, pow(self->log_evidence_error / for_evidence / precision, 2));
+  self->shortfall =
+      fmax(self->shortfall,
+           self->is_heavy || is_thinner(self, self->thinnest, of_tail_needed) ? if_heavy : 0);
 }
 
 void weighing_destroy(weighing *self) {
   free(self->points.weights);
 }
 
-/* Where no one weight counts for much, the shape of the tail means nothing. */
-bool weighing_is_heavy(const weighing *self) {
-  const double most_k = 0.7, notable_share = 0.004, notable_points = 10; /* the last two our own */
-  return self->pareto_k > most_k &&
-         self->heaviest > fmax(notable_share, notable_points / (double)self->points.count);
+bool weighing_is_in_thin_tail(const weighing *self, const draws *scored, size_t index) {
+  for (size_t tail = 0; self->has_thin_tail && tail < 2 * (self->points.dimension + 1); tail++) {
+    double beyond = quantity_of(scored, index, tail / 2) - self->tails[tail].edge;
+    if (is_thinner(self, tail, of_tail_thin) && (tail % 2 ? beyond : -beyond) >= 0)
+      return true;
+  }
+  return false;
+}
+
+char *weighing_fault(const weighing *self, const prior *before) {
+  static const char advice[] =
+      "so a tail or a narrow neck may be missing; choose parameters whose spread does not depend "
+      "on another's value, as in a non-centred hierarchy";
+  size_t j = self->thinnest / 2;
+  double wanted = pow(self->precision, -2);
+  if (self->effective >= wanted / 4 && is_thinner(self, self->thinnest, of_tail_needed))
+    return text_format("the %s values of %s rest on %.0f effective samples, %s",
+                       self->thinnest % 2 ? "highest" : "lowest",
+                       j < before->dimension ? before->unknowns[j].name : "the density",
+                       floor(self->tails[self->thinnest].effective), advice);
+  if (self->is_heavy && self->points.count > (size_t)wanted)
+    return text_format("their weights are heavy (Pareto k = %.2f), %s", self->pareto_k, advice);
+  return text_format("only %.0f of them are effective, which is too few for posterior.precision",
+                     floor(self->effective));
+}
+
+/* Fisher and Yates's, inside out. */
+void shuffle(size_t *items, size_t count, pcg32 *stream) {
+  for (size_t i = 0; i < count; i++) {
+    size_t own = items[i], place = (size_t)(pcg_uniform(stream) * (double)(i + 1));
+    items[i] = items[place];
+    items[place] = own;
+  }
 }
 
 /* Systematic resampling in the order of the density gives the tails just their share. */
@@ -133,7 +250,7 @@ void weighing_resample(const weighing *self, const draws *scored, uint64_t key, 
   double *sorted = allocate(n, sizeof *sorted);
   ranked *order = allocate(n, sizeof *order);
   for (size_t i = 0; i < n; i++) {
-    const draw *item = &scored->items[self->first + i];
+    const draw *item = &scored->items[i];
     sorted[i] = weights[i] > 0 ? item->log_prior - item->loss : -INFINITY;
   }
   rank_losses(sorted, n, order);
@@ -141,12 +258,9 @@ void weighing_resample(const weighing *self, const draws *scored, uint64_t key, 
     sorted[i] = weights[order[i].sample];
   pcg32 stream = pcg_from_key(key);
   resample(sorted, n, 1 - pcg_uniform(&stream), chosen, count);
-  for (size_t i = 0; i < count; i++) { /* Fisher and Yates's shuffle, inside out */
-    size_t own = self->first + order[chosen[i]].sample;
-    size_t place = (size_t)(pcg_uniform(&stream) * (double)(i + 1));
-    chosen[i] = chosen[place];
-    chosen[place] = own;
-  }
+  for (size_t i = 0; i < count; i++)
+    chosen[i] = order[chosen[i]].sample;
+  shuffle(chosen, count, &stream);
   free(order);
   free(sorted);
 }

@@ -119,6 +119,58 @@ def ring() -> Problem:
     return by_quadrature(in_box(loss, -10, 10, np.zeros(2), 1), [-4, -4], [4, 4], 800)
 
 
+def phases() -> Problem:
+    """Three that are each 0 ± 0.14, but not declared periodic, so each corner has a mode."""
+    x = (np.arange(10000) + 0.5) * 2 * np.pi / 10000
+    weights = np.exp(-50 * (1 - np.cos(x)))
+    deviation = np.sqrt(np.average((x - np.pi) ** 2, weights=weights))
+    truth = Truth(np.full(3, np.pi), deviation, 3 * np.log(weights.mean()))
+    box = np.zeros(3), np.full(3, 2 * np.pi)
+    return Problem(lambda x: 50 * (1 - np.cos(x)).sum(axis=1), *box, lambda: truth)
+
+
+def ordered() -> Problem:
+    """One part in 5,040 of the prior is in order, and a huge loss stands for the rest."""
+    centres = np.linspace(0.15, 0.85, 7)
+
+    def loss(x: Any) -> Any:
+        return np.where((np.diff(x) < 0).any(axis=1), 1e100, normal_loss(x, centres, 0.02).sum(1))
+
+    return in_box(loss, 0, 1, centres, 0.02**2)
+
+
+def centred_schools() -> Problem:
+    """Rubin's eight schools (1981): each one's effect, their mean, and the log of their spread. The
+    loss takes a normal prior out again, and puts the hierarchy in its place."""
+    seen = np.array([28, 8, -3, 7, -1, 1, 18, 12])
+    errors = np.array([15, 10, 16, 11, 9, 11, 10, 18])
+    mean, deviation = np.array([0] * 9 + [np.log(5)]), np.array([20] * 8 + [5, 2])
+
+    def of_spread(log_spread: Any) -> Any:
+        return np.log(np.pi * np.cosh(log_spread - np.log(5)))  # a half-Cauchy's loss
+
+    def loss(x: Any) -> Any:
+        effects = normal_loss(x[:, :8], seen, errors) + normal_loss(
+            x[:, :8], x[:, 8:9], np.exp(x[:, 9:])
+        )
+        stand_in = np.delete(normal_loss(x, mean, deviation), 8, axis=1)
+        return effects.sum(axis=1) + of_spread(x[:, 9]) - stand_in.sum(axis=1)
+
+    def truth() -> Truth:
+        centre, log_spread = (each.reshape(-1, 1) for each in np.mgrid[-20:30:0.25, -14:7:0.05])
+        total = errors**2 + np.exp(2 * log_spread)
+        depth = normal_loss(seen, centre, np.sqrt(total)).sum(axis=1, keepdims=True)
+        weights = np.exp(-depth - normal_loss(centre, 0, 5) - of_spread(log_spread))[:, 0]
+        pull = errors**2 / total
+        means = np.hstack([seen + pull * (centre - seen), centre, log_spread])
+        first = np.average(means, 0, weights)
+        within = np.average(np.pad(errors**2 * (1 - pull), [(0, 0), (0, 2)]), 0, weights)
+        variance = within + np.average((means - first) ** 2, 0, weights)
+        return Truth(first, np.sqrt(variance), np.log(weights.sum() * 0.25 * 0.05))
+
+    return Problem(loss, mean, deviation, truth, is_uniform=False)
+
+
 def infected(beta: Any, gamma: Any, first: Any, days: int = len(IN_BED)) -> Any:
     """The SIR model, by four steps of Runge and Kutta's method a day."""
 
@@ -167,14 +219,7 @@ PROBLEMS: dict[str, Callable[[], Problem]] = {
     "a hidden mode, d = 10": lambda: two_modes(10),
     "funnel": lambda: funnel(2),
     "funnel, d = 10": lambda: funnel(10),
+    "three phases": phases,
+    "seven in order": ordered,
+    "eight schools, centred": centred_schools,
 }
-
-
-class Known:
-    vectorized = True
-
-    def __init__(self, problem: str) -> None:
-        self.problem = PROBLEMS[problem]()
-
-    def loss(self, x: Any) -> Any:
-        return self.problem.loss(x)
