@@ -286,17 +286,10 @@ def test_a_bad_form_is_refused_with_its_line(new_run, table, cause):
     assert cause in message
 
 
-@pytest.mark.parametrize(
-    "tables",
-    [
-        {"parameters": {"a": CIRCLE}},
-        {"parameters": {"m": "x", "a": {"lower": 0, "upper": 1, "when": {"m": "x"}}}},
-        {"system": {"dimension": 2}, "posterior": CIRCLE},
-    ],
-)
-def test_a_posterior_refuses_them(tables):
+def test_a_posterior_refuses_a_condition():
+    named = {"m": "x", "a": {"lower": 0, "upper": 1, "when": {"m": "x"}}}
     with pytest.raises(dsml.JobError, match=r"needs \[cns\]"):
-        dsml.Search.from_job({"system": {}, "posterior": {}, "stop": {"cost": 9}} | tables)
+        dsml.Search.from_job({"system": {}, "posterior": {}, "parameters": named})
 
 
 @pytest.mark.parametrize("table", ["[dsml]", '[inference]\ndata = "none.csv"'])

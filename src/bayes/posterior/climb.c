@@ -11,6 +11,7 @@
 static const double worth_a_step = 2e-3, worth_a_leg = 0.05, near_enough = 0.3;
 /* A fit begins anew when its residuals' variance is off by so much: on its way, and at its end. */
 static const double stale_noise = 9, settled_noise = 1.3;
+static const double first_step = 0.1; /* in widths of the prior */
 enum { MOST_LEGS = 6, MOST_MEASURES = 3 };
 
 static double own_depth(const terrain *self, size_t j, double x) {
@@ -51,12 +52,33 @@ static bool has_descent(const climb *self) {
   return self->stage == CLIMB_FITS || self->stage == CLIMB_DESCENDS;
 }
 
+/* A margin bends a straight valley sharply, and a descent that strays into one crawls. So the first
+ * has them for bounds. */
+static void fence(climb *self, size_t j) {
+  const bend *own = &self->ground->chart.bends[j];
+  double *low = &self->descent.model.low[j], *high = &self->descent.model.high[j];
+  double y = self->centre[j], unit = self->axes[j * (dimension_of(self) + 1)];
+  *low = -(*high = INFINITY);
+  if (self->is_fenced && own->low_margin && y >= own->low_pole + own->low_margin)
+    *low = (own->low_pole + own->low_margin - y) / unit;
+  if (self->is_fenced && own->high_margin && y <= own->high_pole - own->high_margin)
+    *high = (own->high_pole - own->high_margin - y) / unit;
+}
+
+static bool is_at_fence(const climb *self) {
+  const local_model *model = &self->descent.model;
+  bool is_at = false;
+  for (size_t j = 0; j < model->dimension; j++)
+    is_at |= fmin(model->point[j] - model->low[j], model->high[j] - model->point[j]) < 1e-6;
+  return is_at;
+}
+
 static void create_descent(climb *self) {
   size_t d = dimension_of(self);
   descent_create(&self->descent, d, 0, self->stage == CLIMB_FITS, self->ground->strides,
                  DBL_EPSILON);
   for (size_t j = 0; j < d; j++)
-    self->descent.model.low[j] = -(self->descent.model.high[j] = INFINITY);
+    fence(self, j);
   /* A float's rounding would swamp the finest differences. */
   self->descent.coarsest += self->ground->chart.prior->field->type == DSML_F32;
 }
@@ -65,6 +87,7 @@ static void enter(climb *self, int64_t stage) {
   if (has_descent(self))
     descent_destroy(&self->descent);
   self->stage = stage;
+  self->is_walled &= stage == CLIMB_MEASURES;
   if (stage == CLIMB_MEASURES)
     curvature_begin(&self->curvature);
   if (!has_descent(self))
@@ -78,8 +101,9 @@ static void enter(climb *self, int64_t stage) {
 
 void climb_create(climb *self, const terrain *ground) {
   size_t d = ground->chart.prior->dimension;
-  *self = (climb){ground, .centre = allocate(d * (d + 1), sizeof(double))};
+  *self = (climb){ground, .centre = allocate(d * (2 * d + 1), sizeof(double))};
   self->axes = self->centre + d;
+  self->guide = self->axes + d * d;
   curvature_create(&self->curvature, d, self->centre, self->axes);
 }
 
@@ -99,8 +123,9 @@ void climb_bind(climb *self, archive *store) {
   if (self->stage == CLIMB_IDLE)
     return;
   ARCHIVE_MEMBERS(store, "course", MEMBER(self, legs), MEMBER(self, measured), MEMBER(self, spent),
+                  MEMBER(self, is_fenced), MEMBER(self, is_walled), MEMBER(self, is_guided),
                   MEMBER(self, noise), MEMBER(self, last_depth));
-  archive_bind(store, "frame", DSML_F64, 2, (size_t[]){d + 1, d}, self->centre);
+  archive_bind(store, "frame", DSML_F64, 2, (size_t[]){2 * d + 1, d}, self->centre);
   if (store->loading && has_descent(self))
     create_descent(self);
   if (has_descent(self))
@@ -113,13 +138,23 @@ static double noise_for(const scorer *model, double squares) {
   return scorer_infers_noise(model) ? sqrt(squares / (double)model->residual_count) : model->noise;
 }
 
-void climb_begin(climb *self, const double *place, const double *axes, double loss, bool as_fit) {
+void climb_begin(climb *self, const double *point, double loss, bool as_fit, const double *guide) {
   size_t d = dimension_of(self);
   const scorer *model = self->ground->model;
-  memcpy(self->centre, place, d * sizeof *place);
-  memcpy(self->axes, axes, d * d * sizeof *axes);
+  chart_place(self->ground->chart, point, self->centre);
+  memset(self->axes, 0, 2 * d * d * sizeof(double));
+  for (size_t j = 0; j < d; j++) {
+    /* Under a logarithm, the step is that part of the distance to the pole. */
+    const bend *own = &self->ground->chart.bends[j];
+    double unit = bend_slope(own, point[j]) > 1 ? fmax(own->low_margin, own->high_margin) : 1;
+    self->axes[j * d + j] = first_step * unit;
+  }
+  self->is_guided = guide && !as_fit;
+  if (self->is_guided)
+    memcpy(self->guide, guide, d * d * sizeof *guide);
   self->legs = self->measured = self->spent = 0;
   self->last_depth = INFINITY;
+  self->is_fenced = true;
   self->noise = as_fit ? noise_for(model, scorer_squares(model, loss)) : 0;
   enter(self, as_fit ? CLIMB_FITS : CLIMB_DESCENDS);
 }
@@ -147,6 +182,10 @@ void climb_point(const climb *self, size_t ahead, double *point) {
   else
     curvature_place(&self->curvature, ahead, place);
   chart_point(self->ground->chart, place, point);
+}
+
+double climb_depth(const climb *self) {
+  return self->stage == CLIMB_DESCENDS ? *self->descent.model.values : self->last_depth;
 }
 
 void climb_place(const climb *self, double *place) {
@@ -213,8 +252,21 @@ static bool renew_noise(climb *self, double allowed) {
   return true;
 }
 
+/* The guide's inverse takes the place of the Hessian that a descent has guessed at its start. */
+static void take_guide(climb *self) {
+  size_t d = dimension_of(self);
+  double *rows = memcpy(allocate(d * d, sizeof *rows), self->axes, d * d * sizeof *rows);
+  for (size_t j = 0; j < d; j++)
+    solve_lower(self->guide, d, rows + j * d);
+  multiply(A_BT, d, d, d, 1, rows, rows, 0, self->descent.model.hessian);
+  self->is_guided = false;
+  free(rows);
+}
+
 static void follow_descent(climb *self) {
   const descent *own = &self->descent;
+  if (self->is_guided && own->stage == DESCENT_STENCIL)
+    take_guide(self);
   bool has_slopes = own->stage == DESCENT_LINE && own->has_slopes && !own->line.tries;
   /* The first Hessians of a descent on the density are guesses. */
   bool has_ended = own->stage == DESCENT_IDLE || (has_slopes && own->line.promised < worth_a_step &&
@@ -224,10 +276,12 @@ static void follow_descent(climb *self) {
     return;
   if (!has_ended)
     return;
+  bool goes_on = is_at_fence(self);
   take_frame(self);
-  self->legs++;
+  self->is_fenced = self->is_guided = false;
+  self->legs += !goes_on;
   self->measured = 0;
-  enter(self, CLIMB_MEASURES);
+  enter(self, goes_on ? self->stage : CLIMB_MEASURES);
 }
 
 static void follow_curvature(climb *self) {
@@ -242,6 +296,8 @@ static void follow_curvature(climb *self) {
   } else if (!found->is_sound && ++self->measured < MOST_MEASURES) {
     self->last_depth += 2 * worth_a_leg * is_near; /* a better frame may yet show a way on */
     enter(self, CLIMB_MEASURES);
+  } else if (!is_near && !self->is_walled) {
+    enter(self, CLIMB_LOST);
   } else {
     add_multiple(self->centre, is_near, found->step, dimension_of(self));
     self->last_depth -= is_near * found->gain;
@@ -253,6 +309,9 @@ void climb_tell(climb *self, const scored_point *scored) {
   double depth = terrain_depth(self->ground, scored), d = (double)dimension_of(self);
   bool ends_list = climb_lacking(self) == 1;
   self->spent++;
+  /* A place that rounds to a bound has no point, and is no wall of the model's. */
+  self->is_walled |= self->stage == CLIMB_MEASURES && isinf(depth) &&
+                     !isnan(dot(scored->point, scored->point, (size_t)d));
   if (self->stage == CLIMB_FITS)
     tell_fit(self, scored);
   else if (self->stage == CLIMB_DESCENDS)
@@ -268,6 +327,7 @@ void climb_tell(climb *self, const scored_point *scored) {
   /* A descent on the density takes a few steps for each coordinate. */
   double most = (d + 2 * (double)self->ground->strides) * (150 + 10 * d);
   if (has_descent(self) && (double)self->spent > most) {
+    self->last_depth = climb_depth(self);
     move_centre(self);
     enter(self, CLIMB_LOST);
   }

@@ -33,10 +33,14 @@ enum { CLIMB_IDLE, CLIMB_FITS, CLIMB_DESCENDS, CLIMB_MEASURES, CLIMB_FOUND, CLIM
 typedef struct {
   const terrain *ground;
   int64_t stage, legs, measured, spent;
+  int64_t is_walled;     /* whether the curvature's steps have come to an impossible point */
+  int64_t is_guided;     /* whether its descent is still to be given `guide` */
+  int64_t is_fenced;     /* whether its descent keeps out of the margins */
   double noise;          /* that a fit takes the residuals to have */
   double last_depth;     /* where the curvature was last measured */
   double *centre, *axes; /* the frame in which it descends, and at the end the approximation */
-  descent descent;       /* while it fits or descends */
+  double *guide;
+  descent descent; /* while it fits or descends */
   curvature curvature;
 } climb;
 
@@ -44,14 +48,15 @@ void climb_create(climb *self, const terrain *ground);
 void climb_destroy(climb *self);
 void climb_bind(climb *self, archive *store);
 
-/* `axes` has a row for each, as long as a first step should be. `loss` is that at the place. */
-void climb_begin(climb *self, const double *place, const double *axes, double loss, bool as_fit);
+/* `loss` is that at the place. With `guide`, the factor of a covariance, it expects that shape. */
+void climb_begin(climb *self, const double *point, double loss, bool as_fit, const double *guide);
 void climb_end(climb *self);
 /* The points that it needs before it can list any more. */
 size_t climb_lacking(const climb *self);
 void climb_point(const climb *self, size_t ahead, double *point);
 void climb_tell(climb *self, const scored_point *scored);
-/* The best place so far. */
+/* The best place so far, and its depth as far as that is known. */
+double climb_depth(const climb *self);
 void climb_place(const climb *self, double *place);
 
 #endif

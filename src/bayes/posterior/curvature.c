@@ -43,7 +43,7 @@ void curvature_begin(curvature *self) {
 }
 
 size_t curvature_lacking(const curvature *self) {
-  return end_of(self, self->stage) - (size_t)self->told;
+  return self->stage == CURVATURE_IDLE ? 0 : end_of(self, self->stage) - (size_t)self->told;
 }
 
 void curvature_place(const curvature *self, size_t ahead, double *place) {

@@ -41,6 +41,12 @@ bool modes_add(mode_list *self, const climb *found) {
   return ok;
 }
 
+double modes_depth(const mode_list *self) {
+  return self->table.count
+             ? log_volume(modes_at(self, 0), dimension_of(self)) - *modes_at(self, 0).share
+             : INFINITY;
+}
+
 size_t modes_notable(const mode_list *self) {
   size_t count = 0;
   while (count<self->table.count && * modes_at(self, count).share> * modes_at(self, 0).share -

@@ -17,6 +17,8 @@ static inline component modes_at(const mode_list *self, size_t index) {
 
 /* Takes that of a climb which has found one. False if its frame is of no use. */
 bool modes_add(mode_list *self, const climb *found);
+/* The depth of the one with the most mass; infinite if there is none. */
+double modes_depth(const mode_list *self);
 /* How many have enough of the mass to be worth drawing from. */
 size_t modes_notable(const mode_list *self);
 /* Whether a place lies so close to one that a climb from there is sure to end at it. */

@@ -10,7 +10,7 @@
 enum { FOR_RESTARTS = 1000, FEWEST_IN_VAIN = 2, MOST_IN_VAIN = 5, IN_VAIN_PER_MODE = 2 };
 /* With more lesser modes or lost climbs than these, the loss is too rough for climbing. */
 enum { MOST_LESSER_MODES = 12, MOST_LOST = 2, SHAPED_SCOUTS = 512, EXAMPLES_TO_SCOUT = 100 };
-static const double first_step = 0.1; /* in deviations of the prior */
+static const double far_below = 20; /* in nats, and one for each coordinate */
 
 void search_create(mode_search *self, const posterior_settings *settings, scorer *model) {
   size_t d = model->prior->dimension;
@@ -34,8 +34,9 @@ void search_destroy(mode_search *self) {
 static void bind_round(mode_search *self, archive *store) {
   ARCHIVE_MEMBERS(store, "posterior/search", MEMBER(self, begun), MEMBER(self, informed),
                   MEMBER(self, lost), MEMBER(self, in_vain), MEMBER(self, climbed),
-                  MEMBER(self, kind), MEMBER(self, scouts_owed), MEMBER(self, scouts_told),
-                  MEMBER(self, scouts_sent), MEMBER(&self->ground, stand_in));
+                  MEMBER(self, longest), MEMBER(self, kind), MEMBER(self, scouts_owed),
+                  MEMBER(self, scouts_told), MEMBER(self, scouts_sent),
+                  MEMBER(&self->ground, stand_in));
   archive_bind(store, "posterior/search/owed", DSML_I64, 1, &self->slots, self->owed);
   rows_bind(&self->scouts.table, store, "posterior/search/scouts");
   char *outer = store->prefix;
@@ -97,27 +98,31 @@ bool search_propose(const mode_search *self, error *err) {
   return ok;
 }
 
-/* Ends a climb that has found a mode, or has come to a known one, or is lost. */
-static void review(mode_search *self, climb *own) {
-  double place[MOST_UNKNOWNS];
-  if (own->stage == CLIMB_IDLE)
-    return;
-  climb_place(own, place);
-  bool is_known = modes_hold(&self->modes, place);
-  if (!is_known && climb_lacking(own))
-    return;
-  bool is_new = !is_known && own->stage == CLIMB_FOUND && modes_add(&self->modes, own);
-  self->in_vain = is_new ? 0 : self->in_vain + 1;
-  self->lost += !is_new && !is_known;
-  self->climbed += own->spent;
-  climb_end(own);
-}
-
 static size_t count_climbing(const mode_search *self) {
   size_t count = 0;
   for (size_t k = 0; k < self->slots; k++)
     count += self->climbs[k].stage != CLIMB_IDLE;
   return count;
+}
+
+/* Ends a climb that has found a mode, or has come to a known one, or is lost, or crawls far below.
+ */
+static void review(mode_search *self, climb *own) {
+  double place[MOST_UNKNOWNS], d = (double)self->model->prior->dimension;
+  if (own->stage == CLIMB_IDLE)
+    return;
+  climb_place(own, place);
+  bool is_known = modes_hold(&self->modes, place);
+  bool is_below = climb_depth(own) > modes_depth(&self->modes) + far_below + d;
+  bool crawls = is_below && own->spent > FOR_RESTARTS / 2 + 2 * self->longest;
+  if (!is_known && !crawls && climb_lacking(own))
+    return;
+  bool is_new = !is_known && own->stage == CLIMB_FOUND && modes_add(&self->modes, own);
+  self->longest = is_new && own->spent > self->longest ? own->spent : self->longest;
+  self->in_vain = is_new ? 0 : self->in_vain + 1;
+  self->lost += !is_new && !is_known && !is_below;
+  self->climbed += own->spent;
+  climb_end(own);
 }
 
 static bool wants_climb(const mode_search *self) {
@@ -129,33 +134,9 @@ static bool wants_climb(const mode_search *self) {
          (modes && self->informed < FEWEST_IN_VAIN) || !(modes || climbing);
 }
 
-/* Along the coordinates; or shaped as the best mode, which may save most of the steps. */
-static void choose_axes(const mode_search *self, bool as_mode, const double *point, double *axes) {
-  const prior *before = self->model->prior;
-  size_t d = before->dimension;
-  double longest = 0;
-  for (size_t j = 0; j < d; j++) {
-    const bend *own = &self->ground.chart.bends[j];
-    /* Under a logarithm, the step is that part of the distance to the pole. */
-    double slope = bend_slope(own, point[j]);
-    double step = first_step * (slope > 1 ? fmax(own->low_margin, own->high_margin) : 1);
-    if (!as_mode) {
-      axes[j * d + j] = step;
-      continue;
-    }
-    const double *row = modes_at(&self->modes, 0).factor + j * d;
-    for (size_t k = 0; k <= j; k++)
-      axes[k * d + j] = row[k];
-    longest = fmax(longest, sqrt(dot(row, row, j + 1)) / step);
-  }
-  if (as_mode)
-    scale(axes, 1 / longest, d * d);
-}
-
 static bool begin_climb(mode_search *self, climb *own) {
   const prior *before = self->model->prior;
-  size_t d = before->dimension;
-  double point[MOST_UNKNOWNS], place[MOST_UNKNOWNS], loss;
+  double point[MOST_UNKNOWNS], loss;
   bool is_informed = self->modes.table.count;
   if (!scouts_choose(&self->scouts, !is_informed || self->informed % 2, point, &loss))
     return false;
@@ -163,11 +144,8 @@ static bool begin_climb(mode_search *self, climb *own) {
   bool as_fit =
       self->model->residual_count && !(before->system->table.log_prior && self->begun % 2);
   bool is_costly = self->climbed > FOR_RESTARTS / FEWEST_IN_VAIN * self->begun;
-  double *axes = allocate(d * d, sizeof *axes);
-  choose_axes(self, is_informed && is_costly && !as_fit, point, axes);
-  chart_place(self->ground.chart, point, place);
-  climb_begin(own, place, axes, loss, as_fit);
-  free(axes);
+  climb_begin(own, point, loss, as_fit,
+              is_informed && is_costly ? modes_at(&self->modes, 0).factor : NULL);
   self->begun++;
   self->informed += is_informed;
   return true;

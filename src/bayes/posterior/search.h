@@ -28,6 +28,7 @@ typedef struct {
   int64_t begun, informed; /* climbs, and those begun with a mode known */
   int64_t lost, in_vain;   /* those that came to no mode; and in a row, to no new one */
   int64_t climbed;         /* the points of all that have ended */
+  int64_t longest;         /* and of the longest that has found a mode */
   int64_t is_cut_short;    /* whether it was still finding modes when it ended */
   /* The round under way: each climb's points, and then scouts. A budget may cut it anywhere. */
   int64_t owed[MOST_CLIMBS_AT_ONCE], kind, scouts_owed, scouts_told, scouts_sent;

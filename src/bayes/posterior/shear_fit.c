@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* The constants are our own, tuned on seeds 1 to 20 of the benchmarks' tuning problems. */
-enum { MOST_DRIVERS = 3, CANDIDATES = 3, POINTS_TO_CHOOSE = 600, PASSES = 3 };
+enum { MOST_DRIVERS = 3, CANDIDATES = 3, POINTS_TO_CHOOSE = 600, PASSES = 4 };
 enum { MOST_FOR_PRODUCTS = 20 }; /* with more coordinates, only drivers multiply each other */
 enum { MOST_TERMS = MOST_UNKNOWNS + MOST_DRIVERS * MOST_FOR_PRODUCTS + 1 };
 static const double penalty = 4;       /* in nats for each term that is not linear */
@@ -133,8 +133,9 @@ static double fit_coordinate(const fitting *self, size_t rank, row_table *terms)
     regress(self, &means, weights, values, fitted);
     for (size_t i = 0; i < n; i++) {
       double miss = values[i] - fitted[i];
-      wanted[i] = pass ? logs[i] + fmin((pow(miss * exp(-logs[i]), 2) - 1) / 2, most_step)
-                       : log(fabs(miss) + 1e-12 * self->spreads[j]) - log_of_normal;
+      wanted[i] = pass == PASSES - 1
+                      ? logs[i] + fmin((pow(miss * exp(-logs[i]), 2) - 1) / 2, most_step)
+                      : log(fabs(miss) + 1e-12 * self->spreads[j]) - log_of_normal;
     }
     regress(self, &scales, self->shares, wanted, logs);
     for (size_t i = 0; i < n; i++) {
