@@ -2,6 +2,7 @@
 
 #include "base/pcg.h"
 #include "base/text.h"
+#include "bayes/simulation/simulation.h"
 #include "engine/parallel.h"
 #include "engine/resources.h"
 #include "engine/start.h"
@@ -11,6 +12,7 @@
 #include "model/lineage.h"
 #include "model/load.h"
 #include "model/workspace.h"
+#include "space/observed.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -98,6 +100,8 @@ static const algorithm *find_algorithm(const options *in) {
   const algorithm *const *entry = algorithms;
   while (*entry && !options_has(in, (*entry)->table))
     entry++;
+  if (*entry == &posterior_algorithm && options_has(in, OBSERVED_KEY))
+    return &simulation_algorithm;
   return !*entry && options_has(in, "objectives") ? &cns_algorithm : *entry;
 }
 
@@ -107,7 +111,7 @@ static bool check_algorithm(job *self, error *err) {
   for (const algorithm *const *entry = algorithms; *entry; entry++) {
     const char *table = (*entry)->table;
     text_append(&tables, "%s[%s]", tables ? " or " : "", table);
-    if (self->algorithm && *entry != self->algorithm && options_has(in, table))
+    if (self->algorithm && strcmp(table, self->algorithm->table) != 0 && options_has(in, table))
       options_reject(in, table, "cannot stand beside [%s]: a job has one algorithm",
                      self->algorithm->table);
     /* A misspelt heading is the likeliest reason to have none. */

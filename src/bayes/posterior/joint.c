@@ -174,7 +174,7 @@ typedef struct {
 
 static bool draw_points(const prior *self, uint64_t key, bool needs_mass, double *points,
                         size_t wanted, annealed *result, error *err) {
-  size_t count = larger(wanted, needs_mass ? FOR_A_MASS : PRIOR_EXAMPLES);
+  size_t count = needs_mass ? FOR_A_MASS : PRIOR_EXAMPLES;
   support from;
   bool ok = support_find(&from, self, key_child(key, KEY_SUPPORT), err);
   swarm all = swarm_create(&from, count, key);
@@ -223,9 +223,4 @@ bool prior_prepare(prior *self, error *err) {
     return false;
   *self = done;
   return true;
-}
-
-bool prior_sample(const prior *self, uint64_t key, double *points, size_t count, error *err) {
-  annealed result;
-  return draw_points(self, key, false, points, count, &result, err);
 }

@@ -7,7 +7,5 @@
 
 /* Call it in each ask. The first call consults the model many times, and the rest do nothing. */
 bool prior_prepare(prior *self, error *err);
-/* Fills `count` points with draws from a prior that is prepared, and `are_draws`. */
-bool prior_sample(const prior *self, uint64_t key, double *points, size_t count, error *err);
 
 #endif

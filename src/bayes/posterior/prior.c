@@ -3,6 +3,7 @@
 #include "base/noise.h"
 #include "base/pcg.h"
 #include "model/workspace.h"
+#include "numerics/ranking.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -138,40 +139,45 @@ bool prior_witness(const prior *self, double *factors, error *err) {
 static void check_unchanged(const prior *self, archive *store) {
   double now[PRIOR_WITNESSES];
   error err;
-  bool is_same = !(self->is_joint && archive_find(store, QUANTILES));
+  bool is_same = self->example_count || !self->is_joint || !archive_find(store, QUANTILES);
   if (self->example_count && !prior_witness(self, now, &err)) {
     archive_refuse(store, err.message);
     return;
   }
   for (size_t i = 0; self->example_count && i < PRIOR_WITNESSES; i++)
-    is_same &= now[i] == self->witnesses[i] || fabs(now[i] - self->witnesses[i]) < 1e-6 * (1 + fabs(now[i]));
+    is_same &= now[i] == self->witnesses[i] ||
+               fabs(now[i] - self->witnesses[i]) < 1e-6 * (1 + fabs(now[i]));
   if (!is_same)
-    archive_refuse(store, "the model's log_prior or feasible has changed since the run began; change it back to resume, or start anew with --fresh or another --output");
+    archive_refuse(store,
+                   "the model's log_prior or feasible has changed since the run began; change it "
+                   "back to resume, or start anew with --fresh or another --output");
 }
 
-/* For the report, in the user's coordinates. */
-static void add_decoded(const prior *self, archive *store, const char *name, const double *points,
-                        size_t count) {
-  size_t width = self->field->count;
-  double *rows = archive_add(store, name, DSML_F64, 2, (size_t[]){count, width});
+/* For the report: each value's quantiles from 1/200 to 199/200, in the user's coordinates. */
+static void add_quantiles(const prior *self, archive *store) {
+  enum { LEVELS = 199 };
+  const marginal unit = marginal_uniform(0, 1);
+  size_t d = self->dimension, width = self->field->count;
+  double *points = allocate(LEVELS * d, sizeof *points), column[PRIOR_EXAMPLES];
+  ranked order[PRIOR_EXAMPLES];
+  for (size_t j = 0; j < d && self->is_joint; j++) {
+    for (size_t i = 0; i < PRIOR_EXAMPLES; i++)
+      column[i] = self->examples[i * d + j];
+    rank_losses(column, PRIOR_EXAMPLES, order);
+    for (size_t k = 0; k < LEVELS; k++)
+      points[k * d + j] = order[(k + 1) * PRIOR_EXAMPLES / (LEVELS + 1)].loss;
+  }
+  double *rows = archive_add(store, QUANTILES, DSML_F64, 2, (size_t[]){width, LEVELS});
   void *values = allocate(1, self->field->bytes);
-  for (size_t i = 0; i < count; i++) {
-    prior_decode(self, points + i * self->dimension, values);
+  for (size_t k = 0; k < LEVELS; k++) {
+    double z = marginal_to_normal(&unit, (double)(k + 1) / (LEVELS + 1));
+    for (size_t j = 0; j < d && !self->is_joint; j++)
+      points[k * d + j] = marginal_from_normal(&self->unknowns[j].marginal, z);
+    prior_decode(self, points + k * d, values);
     for (size_t j = 0; j < width; j++)
-      rows[i * width + j] = type_read(self->field->type, values, j);
+      rows[j * LEVELS + k] = type_read(self->field->type, values, j);
   }
   free(values);
-}
-
-static void add_quantiles(const prior *self, archive *store) {
-  enum { PER_DEVIATION = 20, MIDDLE = 6 * PER_DEVIATION, COUNT = 2 * MIDDLE + 1 };
-  size_t d = self->dimension;
-  double *points = allocate(COUNT * d, sizeof *points);
-  for (size_t k = 0; k < COUNT; k++)
-    for (size_t j = 0; j < d; j++)
-      points[k * d + j] =
-          marginal_from_normal(&self->unknowns[j].marginal, ((double)k - MIDDLE) / PER_DEVIATION);
-  add_decoded(self, store, QUANTILES, points, COUNT);
   free(points);
 }
 
@@ -189,8 +195,6 @@ void prior_bind(prior *self, archive *store) {
   }
   if (store->loading)
     check_unchanged(self, store);
-  else if (!self->is_joint)
+  else if (!self->is_joint || self->are_draws)
     add_quantiles(self, store);
-  else if (self->are_draws)
-    add_decoded(self, store, "posterior/prior_samples", self->examples, PRIOR_EXAMPLES);
 }

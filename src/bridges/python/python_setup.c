@@ -7,6 +7,7 @@
 #include "model/point.h"
 #include "model/setup.h"
 #include "process/environment.h"
+#include "space/observed.h"
 #include "space/parameters.h"
 
 #include <errno.h>
@@ -62,7 +63,7 @@ static bool load(python_model *self, const dsml_setup *host, const options *job,
   message_add_word(request, path);
   message_add_integer(request, target->lineage.has_parameters);
   message_add_integer(request, options_has(job, "posterior"));
-  message_add_integer(request, options_has(job, "posterior.observed"));
+  message_add_integer(request, options_has(job, OBSERVED_KEY));
   add_texts(request, target->objectives.names, target->objectives.count);
   message_add_integer(request, (int64_t)host->parameter_count);
   for (size_t i = 0; i < host->parameter_count; i++) {

@@ -42,8 +42,11 @@ def _by_library(
     system = dict(job["system"])
     function = system.pop("python")
     name = getattr(function, "__name__", type(function).__name__)
-    own = {"function": name, "residuals": name == "residuals"}
-    own["sense"] = "reward" if name == "reward" else "loss"
+    if "log_prior" in system:
+        raise JobError("log_prior needs a model in a file, which defines it beside its loss")
+    simulates = (job.get("posterior") or {}).get("observed") is not None
+    own = {"function": name, "residuals": simulates or name == "residuals"}
+    own["sense"] = "reward" if name == "reward" and not simulates else "loss"
     with Search.from_job({**job, "system": own | system}, folder) as search:
         objective = Objective(function, (), search.sense, search.job.get("parameters", {}))
         result = drive(search, objective, executor, None, False if quiet else None)
