@@ -321,7 +321,7 @@ static void average_outputs(const trial *self, const simulator *system, recorder
     for (size_t cell = 0; cell < cells; cell++)
       if (!reports[cell])
         values[cell] = NAN;
-      else if (values == costs)
+      else if (costs && values == costs)
         values[cell] += fmax((double)trial_scores_in(self, cell / self->rows) - reports[cell], 0);
       else if (!is_sum)
         values[cell] /= reports[cell];

@@ -215,11 +215,11 @@ static size_t column_for(archive *table, const char *name, size_t width) {
   add_column(table, name, DSML_F64, table_rows(table), width);
   if (index == table->count - 1)
     return index;
-  array *old = &table->arrays[index], *wider = &table->arrays[--table->count];
-  copy_column(wider, 0, 0, old);
-  free(old->name);
-  free(old->data);
-  *old = *wider;
+  array old = table->arrays[index];
+  table->arrays[index] = table->arrays[--table->count];
+  copy_column(&table->arrays[index], 0, 0, &old);
+  free(old.name);
+  free(old.data);
   return index;
 }
 

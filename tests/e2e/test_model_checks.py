@@ -9,7 +9,7 @@ import pytest
 from harness import DSML, execute
 
 import dsml
-from dsml.report import agreement, charts, findings, groups, style
+from dsml.report import agreement, charts, findings, groups, marginals, style
 
 DECAY = """
     import numpy as np
@@ -112,6 +112,8 @@ def test_mass_against_a_bound_is_told_from_a_prior_that_reaches_it(model_run):
     run = trained(model_run, source, job + "[posterior]\nprecision = 0.05")
     piled = [each for each in headlines(run) if "piled" in each]
     assert piled == ["The posterior of a is piled against its lower bound"]
+    shares = marginals.prior_shares(run, "a", np.array([0, 0.1, 0.4]))
+    assert shares == pytest.approx([0.1, 0.3], abs=0.001)
 
 
 def test_an_array_may_be_as_long_as_the_residuals(model_run):

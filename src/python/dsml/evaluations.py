@@ -6,6 +6,7 @@ import warnings
 from ctypes import POINTER, c_char, c_char_p, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -107,6 +108,18 @@ def _copied(column: _Column, rows: int) -> Columns:
         texts, places = np.unique(values, return_inverse=True)
         return {name: np.array([text.decode(errors="replace") for text in texts], str)[places]}
     return {f"{name}{ARRAY}" if column.width else name: values}
+
+
+def stored_table(datasets: Columns, layout: Layout) -> Columns:
+    """From the datasets of a table, in which / and % are escaped."""
+    table: Columns = {}
+    for name, values in datasets.items():
+        is_text = values.dtype.kind == "S"
+        texts = [text.decode(errors="replace") for text in values.tolist()] if is_text else []
+        table[unquote(name.removesuffix("%"))] = np.array(texts, str) if is_text else values
+    for name, parameter in zip(layout.point_headings(), layout.parameters.values(), strict=False):
+        table[name] = _retyped(table[name], parameter)
+    return spread(table)
 
 
 def spread(table: Columns) -> Columns:

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dsml import live, posterior
-from dsml.evaluations import ARRAY, Layout, read_evaluations, spread, typed
+from dsml.evaluations import ARRAY, FIXED, Layout, read_evaluations, spread, stored_table, typed
 
 if sys.version_info >= (3, 11):
     import tomllib as tomllib
@@ -150,6 +150,7 @@ class Run:
     posterior      of [posterior]: samples as one array, log_evidence and more
     samples        the same samples, as one 1-D array per parameter, and the noise if inferred
     predictions    the model's outputs for each of those samples
+    front          of [objectives]: a column for each parameter, objective and output
     job            the resolved job as nested tables; `settings` has it by dotted key
     evaluations    one 1-D array per column, a row per evaluation; read when first used
     points, outputs  the same rows: the parameters, and the further outputs with arrays whole
@@ -265,6 +266,21 @@ class Run:
         """The parameters' columns among the evaluations and the samples."""
         return self.layout.point_headings()
 
+    def output_heading(self, name: str) -> str:
+        """An output's column among the evaluations and in the front."""
+        taken = (*FIXED, *self.job.get("parameters", self.point_headings))
+        is_score = name == self.score_name and "objectives" not in self.job
+        return f"outputs.{name}" if name in taken or is_score else name
+
+    @functools.cached_property
+    def front(self) -> Columns:
+        datasets = self._group("front/")
+        if not datasets or not len(next(iter(datasets.values()))):
+            return {}
+        table = stored_table(datasets, self.layout)
+        first = [*self.point_headings, *map(self.output_heading, self.job.get("objectives", ()))]
+        return {name: table[name] for name in (*first, *table) if name in table}
+
     @functools.cached_property
     def samples(self) -> Columns:
         if not self.posterior.get("effective_samples"):
@@ -276,8 +292,11 @@ class Run:
 
     @functools.cached_property
     def predicting_rows(self) -> Array:
-        """For each sample, the row of its evaluation, or -1."""
-        return np.asarray(posterior.rows_of(self.samples, self.points))
+        """For each sample, the row of its evaluation, or -1. Samples that come from a model of the
+        loss have none, and the few that checked it stand for them."""
+        scored = self.posterior.get("scored_samples")
+        samples = self.samples if scored is None else posterior.named_samples(scored, self.layout)
+        return np.asarray(posterior.rows_of(samples, self.points))
 
     @functools.cached_property
     def predictions(self) -> Columns:
@@ -291,7 +310,8 @@ class Run:
         """The samples and the predictions as ArviZ's InferenceData, with one chain."""
         if not self.samples:
             raise RunError(f"{self.path} has no samples, which come from a job with [posterior]")
-        return posterior.inference_data(self.samples, self.predictions, self.posterior)
+        predicted = {} if "scored_samples" in self.posterior else self.predictions
+        return posterior.inference_data(self.samples, predicted, self.posterior)
 
     @functools.cached_property
     def evaluations(self) -> Columns:

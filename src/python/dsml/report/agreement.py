@@ -66,7 +66,7 @@ def residuals_of(run: Run) -> Residuals | None:
 def correlations(values: Array, lags: int) -> Array:
     """At lags from 1 on. They are about 0, not the mean, so that an offset counts as a pattern."""
     products = [values[lag:] @ values[:-lag] for lag in range(1, lags + 1)]
-    return np.asarray(np.array(products) / max(values @ values, 1e-300))
+    return np.asarray(np.array(products) / max(float(values @ values), 1e-300))
 
 
 def _rounding(*tables: Array) -> float:

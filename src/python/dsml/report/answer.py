@@ -66,7 +66,22 @@ def _state(run: Run) -> Table:
     return ["Field of the state", "Value"], rows
 
 
+def _front(run: Run, described: dict[str, Any]) -> Table:
+    aims = run.job["objectives"]
+    points = {
+        f"{'Least' if aims[name] == 'min' else 'Most'} {name}": own
+        for name, own in described["ends"].items()
+    } | {"Balanced": described["balanced"]}
+    names = dict.fromkeys([*map(run.output_heading, aims), *run.point_headings, *run.front])
+    rows = [own["row"] for own in points.values()]
+    table = [[name, *map(_text, run.front[name][rows].tolist())] for name in names]
+    return ["", *points], [["Row of the front", *map(str, rows)], *table]
+
+
 def tables(run: Run) -> Iterator[Table]:
+    if run.front and run.summary.get("front"):
+        yield _front(run, run.summary["front"])
+        return
     intervals = run.summary.get("intervals")
     own = _intervals(intervals) if intervals else _parameters(run)
     if own:

@@ -135,7 +135,7 @@ class Chart:
 
     def finish(self) -> None:
         for axes in self.figure.axes:
-            label_ticks(axes, 6 if len(self.figure.axes) == 1 else 3)
+            label_ticks(axes, 6 if len(self.figure.axes) == 1 else 4)
         if self.keys:
             self.axes.legend(
                 self.keys.values(),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from dsml.report import corner, curves, data, distribution, parameters, ranks
+from dsml.report import corner, curves, data, distribution, front, parameters, ranks
 from dsml.report.chart import Chart
 from dsml.report.groups import Comparison, Group, result, setting_text
 from dsml.report.style import COLOURS, GREY, literal
@@ -55,6 +55,8 @@ def _results(comparison: Comparison) -> Iterator[Chart]:
     if len(groups) < 2 or groups[0].score_name != groups[-1].score_name:
         return
     score = groups[0].score_name
+    if score == "hypervolume":  # which each run measures in its own scales
+        return
     caption = "A dot for each run's answer, and a bar at each setting's median."
     chart = Chart("results", f"The {score} reached", caption, score, "")
     everything = []
@@ -192,7 +194,9 @@ def _tempering(groups: list[Group]) -> Iterator[Chart]:
 def _of_answer(comparison: Comparison) -> Iterator[Chart]:
     yield from distribution.posteriors(comparison.drawn)
     yield from _results(comparison)
+    yield from front.compared(comparison.drawn)
     if len(comparison.runs) == 1:
+        yield from front.of_answer(comparison.runs[0])
         yield from corner.charts(comparison.runs[0])
         yield from data.charts(comparison.runs[0])
 
@@ -203,6 +207,7 @@ def _of_course(comparison: Comparison) -> Iterator[Chart]:
     if sampling := [group for group in groups if "posterior" in group.runs[0].job]:
         yield from _tempering(sampling)
     if len(comparison.runs) == 1 and "cns" in comparison.runs[0].job:
+        yield from front.of_course(comparison.runs[0])
         yield from parameters.charts(comparison.runs[0])
     yield from _schedules(groups)
     if mutating := [group for group in groups if "dsml" in group.runs[0].job]:

@@ -111,7 +111,28 @@ def _residuals(fit: agreement.Residuals, has_match: bool) -> Iterator[Chart]:
     yield chart
 
 
+def _simulations(observed: Array, simulated: Array) -> Chart:
+    caption = (
+        "Simulations whose parameters stand for the posterior, in bands that hold 50% and 95% of "
+        "them. They include their noise, so the observations should lie within."
+    )
+    chart = Chart("simulated", "The model against the data", caption, "index", "value")
+    places = agreement.drawn_places(len(observed))
+    for tail in (0.025, 0.25):
+        low, high = np.quantile(simulated[:, places], [tail, 1 - tail], axis=0)
+        if len(places) > 30:
+            _shade(chart.axes, places, np.array([low, high]), 0.25)
+        else:  # a few numbers are seldom a series
+            chart.axes.bar(places, high - low, 0.6, low, color=COLOURS[0], alpha=0.25)
+    _dots(chart.axes, places, observed[places])
+    chart.axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    chart.axes.use_sticky_edges, chart.is_empty = False, False
+    return chart
+
+
 def charts(run: Run) -> Iterator[Chart]:
+    if len(run.posterior.get("simulated", ())):
+        yield _simulations(run.posterior["observed"], run.posterior["simulated"])
     yield from _outputs(run)
     fit = agreement.residuals_of(run)
     if fit and len(fit.values) > 1:

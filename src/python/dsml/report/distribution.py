@@ -9,7 +9,7 @@ from dsml.evaluations import is_active
 from dsml.report import curves
 from dsml.report.chart import Chart
 from dsml.report.groups import Group
-from dsml.report.parameters import is_on_log_scale
+from dsml.report.marginals import is_on_log_scale
 from dsml.report.style import COLOURS, INK
 from dsml.run import Array, Columns, Run
 

@@ -80,7 +80,7 @@ def _selection(run: Run) -> Iterator[Finding]:
 
 def _progress(run: Run) -> Iterator[Finding]:
     later = _later_half(run, run.score_name)
-    seeks_best = not run.inference and not run.posterior
+    seeks_best = not run.inference and not run.posterior and "objectives" not in run.job
     if len(later) < FEWEST_ROWS or not seeks_best or run.settings.get("dsml.selection") == "none":
         return
     scores = run.history[run.score_name]

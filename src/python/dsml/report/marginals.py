@@ -1,11 +1,15 @@
 """What a job says of each parameter alone: its scale, its bounds and its prior."""
 
 import math
+from collections.abc import Callable
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from dsml.run import Array, Run
+
+FARTHEST = 6  # the stored quantiles are at even steps of a normal, to so many deviations
 
 
 def table_of(run: Run, heading: str) -> dict[str, Any]:
@@ -27,6 +31,10 @@ def is_on_log_scale(run: Run, heading: str) -> bool:
     return "log" in table_of(run, heading).get("kind", "")
 
 
+def scale_of(run: Run, heading: str) -> Callable[[Any], Any]:
+    return np.log if is_on_log_scale(run, heading) else np.asarray
+
+
 def bounds_of(table: dict[str, Any]) -> dict[str, float]:
     """Those that a value can press against. A circle has none, nor has a log scale at 0."""
     kind = table.get("kind", "")
@@ -38,29 +46,25 @@ def bounds_of(table: dict[str, Any]) -> dict[str, float]:
     }
 
 
-def prior_quantiles(run: Run, heading: str) -> Array | None:
-    """At evenly spaced levels, without 0 and 1."""
-    every = run.posterior.get("prior_quantiles")
-    if every is None or heading not in run.point_headings:
+def prior_below(run: Run, heading: str, values: Array) -> Array | None:
+    """The prior's probability of less than each value, if the run has stored its prior."""
+    if heading not in run.point_headings:
         return None
-    own: Array = every[run.point_headings.index(heading)]
-    return own if np.isfinite(own).all() else None
+    index = run.point_headings.index(heading)
+    if "prior_samples" in run.posterior:
+        draws = np.sort(run.posterior["prior_samples"][:, index])
+        return np.asarray(np.searchsorted(draws, values) / len(draws))
+    if "prior_quantiles" not in run.posterior:
+        return None
+    quantiles = run.posterior["prior_quantiles"][:, index]
+    levels = [NormalDist().cdf(z) for z in np.linspace(-FARTHEST, FARTHEST, len(quantiles))]
+    place = scale_of(run, heading)
+    return np.asarray(np.interp(place(values), place(quantiles), levels))
 
 
 def prior_shares(run: Run, heading: str, edges: Array) -> Array | None:
-    """The prior's probability between each two edges; NaN in tails that the quantiles leave out."""
-    quantiles = prior_quantiles(run, heading)
-    if quantiles is None:
-        return None
-    levels = np.arange(1, len(quantiles) + 1) / (len(quantiles) + 1)
-    if not np.all(np.diff(quantiles) > 0):  # on steps
-        return np.asarray(np.histogram(quantiles, edges)[0] / len(quantiles))
-    bounds = bounds_of(table_of(run, heading))
-    # A bound is the quantile at 0 or 1, unless a tail lies between.
-    if quantiles[0] - bounds.get("lower", -math.inf) < 2 * (quantiles[1] - quantiles[0]):
-        quantiles, levels = np.append(bounds["lower"], quantiles), np.append(0, levels)
-    if bounds.get("upper", math.inf) - quantiles[-1] < 2 * (quantiles[-1] - quantiles[-2]):
-        quantiles, levels = np.append(quantiles, bounds["upper"]), np.append(levels, 1)
-    place = np.log if is_on_log_scale(run, heading) else np.asarray
-    below = np.interp(place(edges), place(quantiles), levels, left=np.nan, right=np.nan)
-    return np.asarray(np.diff(below))
+    """The prior's probability between each two edges. Draws from a joint prior are few, so they are
+    counted over wider bins."""
+    step = 5 if "prior_samples" in run.posterior and len(edges) > 30 else 1
+    below = prior_below(run, heading, edges[::step])
+    return None if below is None else np.repeat(np.diff(below) / step, step)

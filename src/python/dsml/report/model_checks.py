@@ -12,7 +12,7 @@ import numpy as np
 from dsml.report import agreement, marginals
 from dsml.report.finding import Finding
 from dsml.report.style import number
-from dsml.run import Array, Run
+from dsml.run import Run
 
 RARE = 3.1  # a normal passes it once in a thousand times
 LEAST_CORRELATION = 0.2
@@ -70,34 +70,39 @@ def coverage(run: Run) -> Iterator[Finding]:
             )
 
 
-def _is_piled(distances: Array, prior: Array | None) -> bool:
+def _is_piled(run: Run, name: str, bound: float, limits: dict[str, float]) -> bool:
     """Whether the samples are about as dense at the bound as anywhere, and not by their prior."""
+    values = run.samples[name]
+    place = marginals.scale_of(run, name)
+    distances = abs(place(values) - place(bound))
     edge, quarter, half, most = np.quantile(distances, [EDGE, 0.25, 0.5, 0.75])
-    if edge <= 0:  # on steps
-        own, expected = np.mean(distances <= 0), 0 if prior is None else np.mean(prior <= 0)
-        is_mode = own >= np.unique(distances, return_counts=True)[1].max() / len(distances)
-        return bool(is_mode and own > 2 * expected)
-    is_dense = EDGE / edge > 0.8 * 0.5 / max(most - quarter, 1e-300)
-    return bool(is_dense and (prior is None or np.mean(prior <= half) < 0.3))
+    if edge > 0:
+        is_dense = EDGE / edge > 0.8 * 0.5 / max(most - quarter, 1e-300)
+    else:  # on steps
+        is_dense = np.unique(distances, return_counts=True)[1].argmax() == 0
+    further = values[distances >= half]
+    median = further[abs(further - bound).argmin()]
+    below = marginals.prior_below(run, name, np.array([median], float))
+    if below is not None:
+        share = below[0] if bound == limits.get("lower") else 1 - below[0]
+    else:
+        share = half / np.ptp(place(list(limits.values()))) if len(limits) == 2 else 0
+    return bool(is_dense and share < 0.3)
 
 
 def bounds(run: Run) -> Iterator[Finding]:
     for name, values in run.samples.items():
-        own, quantiles = marginals.table_of(run, name), marginals.prior_quantiles(run, name)
-        place = np.log if marginals.is_on_log_scale(run, name) else np.asarray
-        limits = marginals.bounds_of(own)
-        if quantiles is None and len(limits) == 2:
-            spaced = np.geomspace if place is np.log else np.linspace
-            quantiles = spaced(limits["lower"], limits["upper"], 200)
+        limits = marginals.bounds_of(marginals.table_of(run, name))
         for side, bound in limits.items():
-            prior = None if quantiles is None else abs(place(quantiles) - place(bound))
-            if np.ptp(values) and _is_piled(abs(place(values) - place(bound)), prior):
+            if np.ptp(values) and _is_piled(run, name, bound, limits):
                 yield Finding(
                     f"The posterior of {name} is piled against its {side} bound",
                     f"The data would take it past {number(bound)}, so its interval depends on "
                     "that bound. If the bound is only a guess, move it.",
                 )
-    for name, value in (run.summary.get("parameters") or {}).items() if run.cns else ():
+    for name, value in (
+        (run.summary.get("parameters") or {}).items() if run.cns and not run.front else ()
+    ):
         own = run.job["parameters"][name]
         for side, bound in marginals.bounds_of(own).items():
             if value == bound and not run.summary.get("standard_errors"):  # whose warning says so

@@ -99,6 +99,13 @@ def _tiles(run: dsml.Run) -> Markup:
         names[:2] = "Log evidence", "Effective samples"
         values[0] = f"{number(round(float(run.posterior['log_evidence']), 2), 9)} ± {error}"
         values[1] = _count(float(run.posterior["effective_samples"]))
+        if "precision" in run.posterior:
+            names[1] = "Precision, by a model of the loss"
+            values[1] = f"{number(float(run.posterior['precision']), 2)} deviations"
+        if not math.isfinite(run.posterior["log_evidence"]):
+            del names[0], values[0]
+    if run.front:
+        names[0], values[0] = "Points on the front", _count(len(next(iter(run.front.values()))))
     pairs = zip(names, values, strict=True)
     tiles = (_tag("div", _tag("dt", name), _tag("dd", value)) for name, value in pairs)
     return _tag("dl", *tiles, class_="tiles")

@@ -1,10 +1,12 @@
 """Figures of every parameter, in the user's own names and units, from a run's evaluations."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from dsml.report import marginals
 from dsml.report.chart import Chart
 from dsml.report.groups import result, setting_text
 from dsml.report.marginals import is_on_log_scale
@@ -15,7 +17,7 @@ MOST_PARAMETERS = 48
 MOST_DOTS = 3000
 
 
-def _place(axes: Axes, run: Run, name: str, values: Array, side: str) -> Array:
+def place(axes: Axes, run: Run, name: str, values: Array, side: str) -> Array:
     """Where values lie along one side of a panel. Choices are spread a little, to be seen."""
     if values.dtype.kind in "fi":
         axes.set(**{f"{side}scale": "log" if is_on_log_scale(run, name) else "linear"})
@@ -28,11 +30,56 @@ def _place(axes: Axes, run: Run, name: str, values: Array, side: str) -> Array:
     return places + shifts
 
 
-def _is_present(values: Array) -> Array:
+def is_present(values: Array) -> Array:
     """An inactive parameter is NaN, or None among choices."""
     if values.dtype.kind == "f":
         return np.asarray(~np.isnan(values))
     return np.array([each is not None for each in values.tolist()], bool)
+
+
+def _limits(table: dict[str, float]) -> tuple[float, float]:
+    """With their tolerance. That of an equality is about the search's own."""
+    lower, upper = table.get("lower", -np.inf), table.get("upper", np.inf)
+    tolerance = table.get("tolerance", 1e-6 * (abs(lower) or 1) if lower == upper else 0)
+    return lower - tolerance, upper + tolerance
+
+
+def meets_constraints(run: Run) -> Array:
+    """For each evaluation."""
+    meets = np.ones(len(run.evaluations["status"]), bool)
+    for name, table in run.job.get("constraints", {}).items():
+        values, (lower, upper) = (
+            run.evaluations.get(run.output_heading(name), np.nan),
+            _limits(table),
+        )
+        meets &= (values >= lower) & (values <= upper)
+    return meets
+
+
+def _dots(axes: Axes, x: Array, y: Array, meets: Array) -> None:
+    look: dict[str, Any] = {"alpha": 0.4, "markersize": 3, "rasterized": True}
+    axes.plot(x[~meets], y[~meets], "x", color=COLOURS[1], **look)
+    axes.plot(x[meets], y[meets], ".", color=COLOURS[0], **look)
+    axes.margins(x=0.05)
+
+
+def _constraints(run: Run, rows: Array, note: str) -> Iterator[Chart]:
+    tried, score = run.evaluations, run.score_name
+    tables = {run.output_heading(name): own for name, own in run.job.get("constraints", {}).items()}
+    shown = [name for name in tables if name in tried][:MOST_PARAMETERS]
+    if not shown:
+        return
+    title = f"The {score} against each constrained output"
+    chart = Chart("constraints", title, f"{note} A dashed line is a limit.", "", "")
+    for axes, name in zip(chart.panels(len(shown)), shown, strict=True):
+        x, y = tried[name][rows], tried[score][rows]
+        _dots(axes, x, y, meets_constraints(run)[rows])
+        axes.plot(x[-1], y[-1], "o", color=INK, fillstyle="none")
+        for limit in marginals.bounds_of(tables[name]).values():
+            axes.axvline(limit, color=INK, linestyle="--", linewidth=1)
+        axes.set(xlabel=literal(name, 24), ylabel=score)
+        _score_axis(axes, y, score == "loss")
+    yield chart
 
 
 def _score_axis(axes: Axes, scores: Array, is_loss: bool) -> None:
@@ -51,7 +98,7 @@ def charts(run: Run) -> Iterator[Chart]:
     scored = np.flatnonzero(np.isfinite(tried.get(score, ())))
     if not len(scored):
         return
-    present = {name: tried[name][_is_present(tried[name])] for name in run.point_headings}
+    present = {name: tried[name][is_present(tried[name])] for name in run.point_headings}
     names = [name for name, values in present.items() if np.any(values != values[:1])]
     shown = names[:MOST_PARAMETERS]
     if not shown:
@@ -62,6 +109,9 @@ def charts(run: Run) -> Iterator[Chart]:
         ringed, shortfall = "the answer", abs(tried[score][scored] - result(run, score))
     rows = np.append(rows, scored[np.argmin(shortfall)])
     note = f"A dot for each evaluation, and a ring round {ringed}."
+    meets = meets_constraints(run)
+    meets[rows[-1]] = run.summary.get("feasible", meets[rows[-1]])
+    note += "" if meets[rows].all() else " Crosses break a constraint."
     note += f" {MOST_DOTS:,} of {len(scored):,} are drawn." if len(scored) > MOST_DOTS else ""
     note += f" The first {len(shown)} of {len(names):,} parameters." if shown != names else ""
     against = Chart("scores", f"The {score} against each parameter", note, "", "")
@@ -69,18 +119,18 @@ def charts(run: Run) -> Iterator[Chart]:
     scores = tried[score][rows]
     panels = zip(shown, against.panels(len(shown)), along.panels(len(shown)), strict=True)
     for name, first, second in panels:
-        is_drawn = _is_present(tried[name][rows])
+        is_drawn = is_present(tried[name][rows])
         own = rows[is_drawn]
         values = tried[name][own]
         first.set(xlabel=literal(name, 24), ylabel=score)
         second.set(xlabel="evaluation", ylabel=literal(name, 24))
         for axes, x, y in (
-            (first, _place(first, run, name, values, "x"), scores[is_drawn]),
-            (second, own + 1, _place(second, run, name, values, "y")),
+            (first, place(first, run, name, values, "x"), scores[is_drawn]),
+            (second, own + 1, place(second, run, name, values, "y")),
         ):
-            axes.plot(x, y, ".", color=COLOURS[0], alpha=0.4, markersize=3, rasterized=True)
+            _dots(axes, x, y, meets[own])
             if is_drawn[-1]:
                 axes.plot(x[-1], y[-1], "o", color=INK, fillstyle="none")
-            axes.margins(x=0.05)
         _score_axis(first, scores, score == "loss")
     yield from (against, along)
+    yield from _constraints(run, rows, note)

@@ -90,7 +90,7 @@ def label_ticks(axes: Axes, most: int = 6) -> None:
         elif high < 4 * low:
             axis.set_major_locator(ticker.MaxNLocator(most))
         elif high < 200 * low:
-            axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if most > 3 else (1, 3)))
+            axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if most > 4 else (1, 3)))
         else:
             axis.set_major_locator(ticker.LogLocator(numticks=most + 2))
         axis.set_minor_locator(ticker.NullLocator())
