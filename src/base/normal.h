@@ -4,6 +4,8 @@
 #ifndef BASE_NORMAL_H
 #define BASE_NORMAL_H
 
+#include "base/pcg.h"
+
 #include <math.h>
 #include <stdint.h>
 
@@ -49,6 +51,12 @@ static inline normal_pair normal_from_radius(float radius_squared, uint32_t angu
 
 static inline normal_pair normal_from_bits(uint32_t radial, uint32_t angular) {
   return normal_from_radius(normal_radius_squared(radial), angular);
+}
+
+/* One at a time, from two outputs. */
+static inline double pcg_normal(pcg32 *stream) {
+  uint32_t bits = pcg_next(stream);
+  return normal_from_bits(bits, pcg_next(stream)).first;
 }
 
 #endif

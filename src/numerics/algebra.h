@@ -13,6 +13,13 @@ static inline double dot(const double *a, const double *b, size_t count) {
   return sum;
 }
 
+static inline double square_between(const double *a, const double *b, size_t count) {
+  double sum = 0;
+  for (size_t i = 0; i < count; i++)
+    sum += (a[i] - b[i]) * (a[i] - b[i]);
+  return sum;
+}
+
 static inline void add_multiple(double *restrict sum, double factor, const double *restrict term,
                                 size_t count) {
 #pragma omp simd

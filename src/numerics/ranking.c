@@ -4,6 +4,7 @@
 #include "numerics/algebra.h"
 
 #include <math.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 static int compare(const void *left, const void *right) {
@@ -24,6 +25,37 @@ void rank_losses(const double *losses, size_t count, ranked *order) {
   }
   if (count > FEW)
     qsort(order, count, sizeof *order, compare);
+}
+
+static bool is_after(ranked a, ranked b) {
+  return compare(&a, &b) > 0;
+}
+
+/* Puts an item in place of the worst of a heap, which is its first. */
+static void replace_worst(ranked *heap, size_t count, ranked item) {
+  size_t place = 0;
+  for (size_t child = 1; child < count; place = child, child = 2 * place + 1) {
+    child += child + 1 < count && is_after(heap[child + 1], heap[child]);
+    if (!is_after(heap[child], item))
+      break;
+    heap[place] = heap[child];
+  }
+  heap[place] = item;
+}
+
+size_t rank_least(const double *losses, size_t count, size_t most, ranked *order) {
+  most = smaller(most, count);
+  for (size_t i = 0; i < most; i++)
+    order[i] = (ranked){INFINITY, SIZE_MAX};
+  for (size_t i = 0; most && i < count; i++)
+    if (i < most || losses[i] < order->loss)
+      replace_worst(order, most, (ranked){losses[i], i});
+  for (size_t left = most; left-- > 1;) {
+    ranked worst = *order;
+    replace_worst(order, left, order[left]);
+    order[left] = worst;
+  }
+  return most;
 }
 
 size_t end_of_tie(const ranked *order, size_t first, size_t count) {

@@ -131,18 +131,38 @@ void taylor_slope_weights(const taylor_fit *self, double *weights) {
   free(wanted);
 }
 
-void taylor_value_weights(const taylor_fit *self, const double *point, double *weights) {
+void taylor_terms(const taylor_fit *self, const double *point, double *terms) {
   size_t count = self->count, n = self->dimension;
-  double *wanted = allocate(1 + n, sizeof *wanted), square = dot(point, point, n);
-  wanted[0] = 1;
-  memcpy(wanted + 1, point, n * sizeof *point);
+  double square = dot(point, point, n), per_square = 1 / (self->length * self->length);
   for (size_t i = 0; i < count; i++)
-    weights[i] = kernel(dot(point, self->points + i * n, n), square * square_of(self, i),
-                        1 / (self->length * self->length));
+    terms[i] = kernel(dot(point, self->points + i * n, n), square * square_of(self, i), per_square);
+  terms[count] = 1;
+  memcpy(terms + count + 1, point, n * sizeof *point);
+}
+
+void taylor_value_weights(const taylor_fit *self, const double *point, double *weights) {
+  size_t count = self->count;
+  double *terms = allocate(count + terms_of(self), sizeof *terms);
+  taylor_terms(self, point, terms);
+  memcpy(weights, terms, count * sizeof *weights);
   solve_lower(self->factor, count, weights);
-  fit_trend(self, weights, wanted);
+  fit_trend(self, weights, terms + count);
   solve_transposed(self->factor, count, weights);
-  free(wanted);
+  free(terms);
+}
+
+double taylor_coefficients(const taylor_fit *self, double *values) {
+  size_t count = self->count;
+  double *trend = values + count;
+  solve_lower(self->factor, count, values);
+  for (size_t term = 0; term < terms_of(self); term++)
+    trend[term] = dot(self->trend + term * count, values, count);
+  solve_trend(self, trend);
+  for (size_t term = 0; term < terms_of(self); term++)
+    add_multiple(values, -trend[term], self->trend + term * count, count);
+  double misfit = dot(values, values, count);
+  solve_transposed(self->factor, count, values);
+  return misfit;
 }
 
 void taylor_slope_covariance(const taylor_fit *self, double *covariance) {

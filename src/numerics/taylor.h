@@ -41,6 +41,11 @@ void taylor_hessian(const taylor_fit *self, double *values, double *hessian);
 void taylor_slope_weights(const taylor_fit *self, double *weights);
 /* The weights that give the value at a point, without its noise. */
 void taylor_value_weights(const taylor_fit *self, const double *point, double *weights);
+/* For many points, the value is quicker as the sum of products of a function's coefficients and
+ * a point's terms. Both have one for each of the fitted points, the constant and each coordinate.
+ * The first overwrites the values, and returns their misfit. */
+double taylor_coefficients(const taylor_fit *self, double *values);
+void taylor_terms(const taylor_fit *self, const double *point, double *terms);
 void taylor_slope_covariance(const taylor_fit *self, double *covariance);
 
 #endif
