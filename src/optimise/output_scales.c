@@ -133,7 +133,9 @@ static void follow(output_scales *self) {
   }
 }
 
-/* How far the first point is from its limits is the first sign of their scales. */
+/* How far the first point is from its limits is the first sign of their scales. At the origin,
+ * which has no size to go by, it is an equality's limit in disguise: g(x) - c = 0 is g(x) = c. That
+ * is unless it may be what round-off leaves of terms near 1. */
 static void begin(output_scales *self) {
   const constraint_list *limits = self->settings->constraints;
   memcpy(self->place, self->best.coordinates[NUMBERS], self->best.widths[NUMBERS] * sizeof(double));
@@ -141,6 +143,10 @@ static void begin(output_scales *self) {
     double excess = constraint_excess(each, self->best.outputs);
     if (excess > limits->scales[each->output] && excess < INFINITY)
       constraints_set_scale(limits, each->output, excess);
+    bool is_round_off = excess > DBL_EPSILON / 32 && excess < 32 * DBL_EPSILON;
+    if (each->is_equality && !each->limit && excess > 0 && excess < INFINITY && !is_round_off &&
+        !distance(self, NULL, self->place))
+      self->outputs[each->output * KEPT + CEILING] = excess;
   }
 }
 
