@@ -84,6 +84,14 @@ typedef struct {
   const credible_interval *noise; /* a residual's deviation, if that was inferred */
 } posterior_summary;
 
+/* The points that no other beats in every objective, in the order of the first. */
+typedef struct {
+  size_t rows, balanced;
+  char *values;             /* of the point's field */
+  double *outputs, *errors; /* those that are told; their standard errors are NAN without repeats */
+  int64_t *repeats;         /* under noise, the fresh scores that the outputs are the mean of */
+} front_view;
+
 typedef struct {
   const char *table;     /* the job's table that selects it and holds its options */
   const char *width_key; /* the key that overrules `parallel`, if any */
@@ -136,6 +144,8 @@ typedef struct {
    * NULL if they are not known. */
   const double *(*standard_errors)(void *self);
   posterior_summary (*summarise)(void *self);
+  /* With [objectives]. It lasts until the algorithm is told more. */
+  const front_view *(*front)(void *self);
   /* Why the result may not be used if the run ends now, for the caller to free; or NULL. The run
    * then fails, with all that it has stored. */
   char *(*refusal)(void *self);

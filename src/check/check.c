@@ -213,7 +213,7 @@ static bool check_clones(checker *self, error *err) {
 }
 
 static bool check_finite(checker *self, error *err) {
-  const char *subject = "non-finite scores", *name = simulator_score_name(self->system);
+  const char *subject = "non-finite scores", *name = simulator_score_noun(self->system);
   const double *sums = self->first.sums;
   size_t rows = self->tests.rows, bad = 0, alike = 0;
   for (size_t row = 0; row < rows; row++) {

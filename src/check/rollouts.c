@@ -137,7 +137,7 @@ difference rollouts_compare(const rollouts *self, const rollouts_result *a,
     if (!what && name)
       what = options_key(owner, "the field %s", name);
     if (!what && differ(a->sums[row], b->sums[row]))
-      what = options_key(owner, "the %s (%.17g and %.17g)", simulator_score_name(system),
+      what = options_key(owner, "the %s (%.17g and %.17g)", simulator_score_noun(system),
                          a->sums[row], b->sums[row]);
     bool is_far = passes_rounding(DSML_F64, a->sums + row, b->sums + row, 1);
     for (const field *part = system->fields; name && part < system->fields + system->lane_fields;

@@ -211,12 +211,14 @@ bool loop_admits(const dsml_search *self, const dsml_evaluation *told, error *er
   /* Once an output has been seen its name is right, and a score without it counts as infeasible. */
   const constraint_list *limits = &self->job->constraints;
   bool names_are_right = source->progress.has_outputs || !isnan(self->leader_score);
+  size_t objectives = self->job->system->objectives.count;
   for (size_t i = 0; !names_are_right && i < limits->output_count; i++)
     if (!gives_output(told, limits->outputs[i]))
       return FAIL(err, STATUS_USAGE,
-                  "constraints.%s limits an output for which the model gives no number; check its "
-                  "name, to the case",
-                  limits->outputs[i]);
+                  "%s.%s %s an output for which the model gives no number; check its name, to "
+                  "the case",
+                  i < objectives ? "objectives" : "constraints", limits->outputs[i],
+                  i < objectives ? "names" : "limits");
   return true;
 }
 
@@ -268,7 +270,9 @@ const double *loop_best(dsml_search *self, double *score) {
   const job *task = self->job;
   const run *source = &self->run;
   answer_scoring known = {0};
-  task->algorithm->scoring(task->search, &known);
+  bool has_front = task->system->objectives.count;
+  if (!has_front) /* its hypervolume takes too long to work out after every batch */
+    task->algorithm->scoring(task->search, &known);
   *score = source->phase == PHASE_SUMMARY && source->measurement.done
                ? source->measurement.result.mean
            : known.recorded ? known.mean
@@ -276,7 +280,7 @@ const double *loop_best(dsml_search *self, double *score) {
   if (run_is_in_doubt(source))
     *score = NAN;
   /* A search that is stopped within a batch should not lose that batch's best. */
-  bool scores_compare = (known.recorded || isnan(*score)) && !task->constraints.count &&
+  bool scores_compare = (known.recorded || isnan(*score)) && !task->constraints.output_count &&
                         task->algorithm->answers_with_best;
   if (!scores_compare || isnan(self->leader_score) || source->phase != PHASE_TRAINING ||
       simulator_sign(task->system) * (self->leader_score - *score) <= 0)

@@ -30,6 +30,10 @@ const char *simulator_score_name(const simulator *self) {
   return self->objectives.count ? "hypervolume" : self->sense == DSML_LOSS ? "loss" : "reward";
 }
 
+const char *simulator_score_noun(const simulator *self) {
+  return self->objectives.count ? "result" : simulator_score_name(self);
+}
+
 bool simulator_reports_cost(const simulator *self) {
   return !objectives_include(&self->objectives, COST_OUTPUT);
 }

@@ -91,6 +91,8 @@ int simulator_add_field(simulator *self, const char *name, dsml_type type, int r
 int simulator_field(const simulator *self, const char *name);
 /* Of what a run reports as its score: "reward" or "loss", or with objectives "hypervolume". */
 const char *simulator_score_name(const simulator *self);
+/* The same for messages about one evaluation. */
+const char *simulator_score_noun(const simulator *self);
 /* Multiplies a score into one that is better when higher. */
 static inline double simulator_sign(const simulator *self) {
   return self->sense == DSML_LOSS ? -1 : 1;

@@ -35,16 +35,19 @@ void answer_destroy(answer *self) {
 }
 
 void answer_bind(answer *self, archive *store, const void *stored) {
+  const field *part = self->settings->space.field;
   if (stored)
     memcpy(self->state, stored, self->settings->system->state_bytes);
+  /* The state that is stored is then a point of the front. */
+  if (self->settings->system->objectives.count)
+    archive_bind(store, "cns/answer/values", part->type, 1, &part->count, answer_values(self));
   ARCHIVE_MEMBERS(store, "cns/answer", MEMBER(self, loss), MEMBER(self, jitter),
                   MEMBER(self, source), MEMBER(self, noisy), MEMBER(self, feasible),
                   MEMBER(self, held), MEMBER(self, start_loss), MEMBER(self, gain),
                   MEMBER(self, square), MEMBER(self, weight));
-  if (self->settings->constraints->count)
+  if (self->settings->constraints->output_count)
     archive_reals(store, "cns/answer/outputs", self->outputs,
                   self->settings->constraints->output_count);
-  const field *part = self->settings->space.field;
   archive_bind(store, "cns/answer/start", part->type, 1, &part->count, self->start);
 }
 

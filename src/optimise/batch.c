@@ -50,6 +50,8 @@ static const void *listed_values(batch *self, size_t rows) {
 
 bool batch_is_for_models(const batch *self) {
   const point_table *points = &self->points;
+  if (points->settings->system->objectives.count) /* a front keeps points from all batches */
+    return true;
   for (size_t row = 0; points->settings->fits_models && row < points->count; row++)
     if (points->sources[row] == FROM_LOCAL || points->sources[row] == FROM_GLOBAL)
       return true;

@@ -26,6 +26,12 @@ static char *heading_of(const search_settings *settings, size_t position) {
                       : text_format("x[%zu]", position);
 }
 
+/* Where there is no score, the first objective tells whether a row has been scored. */
+static const char *score_heading(const search_settings *settings) {
+  const simulator *system = settings->system;
+  return system->objectives.count ? *system->objectives.names : simulator_score_name(system);
+}
+
 static bool has_choices(const search_settings *settings, size_t position) {
   const parameter_list *named = &settings->system->parameters;
   return named->count && named->views[position]->choice_count;
@@ -43,8 +49,9 @@ static bool check_no_other_parameter(const reader *self, error *err) {
   const csv_table *table = &self->table;
   size_t count = self->settings->space.field->count,
          generation = optional_column(self, "generation");
-  bool is_export = generation != NO_COLUMN && self->status != NO_COLUMN &&
-                   optional_column(self, "host") != NO_COLUMN && self->score < self->status;
+  bool is_export = !self->settings->system->objectives.count && generation != NO_COLUMN &&
+                   self->status != NO_COLUMN && optional_column(self, "host") != NO_COLUMN &&
+                   self->score < self->status;
   for (size_t column = 0; column < table->columns; column++) {
     const char *name = csv_name(table, column);
     bool is_other = (is_export && column > generation && column < self->score && *name) ||
@@ -72,8 +79,7 @@ static bool find_columns(reader *self, error *err) {
     self->is_held[space->axes[i].position] = false;
   for (size_t i = 0; i < space->counts[CHOICES]; i++)
     self->is_held[space->choice_positions[i]] = false;
-  bool ok = csv_find_column(&self->table, simulator_score_name(self->settings->system),
-                            &self->score, err);
+  bool ok = csv_find_column(&self->table, score_heading(self->settings), &self->score, err);
   for (size_t i = 0; ok && i < count; i++) {
     char *heading = heading_of(self->settings, i);
     self->columns[i] = optional_column(self, heading);
@@ -251,7 +257,8 @@ static bool read_loss(const reader *self, size_t row, double *loss, error *err) 
       strcasecmp(text + strspn(text, "+-"), "inf") == 0)
     return true;
   bool ok = csv_number(&self->table, row, self->score, loss, err);
-  *loss *= -simulator_sign(self->settings->system);
+  const simulator *system = self->settings->system;
+  *loss *= system->objectives.count ? *system->objectives.signs : -simulator_sign(system);
   return ok;
 }
 
@@ -313,7 +320,7 @@ static bool read_rows(earlier_points *self, const reader *from, error *err) {
   point_set_destroy(&seen);
   free(repeats);
   return ok && (self->count || FAIL(err, STATUS_USAGE, "%s: no row has a %s", from->table.path,
-                                    simulator_score_name(from->settings->system)));
+                                    score_heading(from->settings)));
 }
 
 bool earlier_read(earlier_points *self, const search_settings *settings, memory_budget *memory,
@@ -321,7 +328,7 @@ bool earlier_read(earlier_points *self, const search_settings *settings, memory_
   *self = (earlier_points){0};
   reader from = {settings};
   bool ok =
-      csv_table_read(&from.table, settings->evaluations, simulator_score_name(settings->system),
+      csv_table_read(&from.table, settings->evaluations, score_heading(settings),
                      settings->evaluations_format, err) &&
       find_columns(&from, err) &&
       memory_claim(memory, (double)from.table.rows * (double)(settings->space.field->bytes + 64),

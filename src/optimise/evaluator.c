@@ -2,6 +2,7 @@
 
 #include "base/pcg.h"
 #include "optimise/imports.h"
+#include "optimise/stand_ins.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 enum { REPEAT_SPACING = 8 };
 
 void evaluator_create(evaluator *self, const search_settings *settings) {
-  *self = (evaluator){settings};
+  *self = (evaluator){settings, .aim.weights = {*settings->system->objectives.signs}};
   point_archive_create(&self->archive, settings);
   answer_create(&self->answer, settings);
   feasibility_create(&self->feasibility, settings);
@@ -41,6 +42,11 @@ void evaluator_bind(evaluator *self, archive *store, const void *stored) {
   point_archive_bind(&self->archive, store);
   output_scales_bind(&self->scales, store);
   answer_bind(&self->answer, store, stored);
+  size_t objectives = self->settings->system->objectives.count;
+  if (objectives) {
+    archive_reals(store, "cns/aim/weights", self->aim.weights, objectives);
+    archive_reals(store, "cns/aim/origin", self->aim.origin, objectives);
+  }
   const field *part = self->settings->space.field;
   size_t shape[] = {self->openings.count, part->count};
   if (!store->loading) {
@@ -249,41 +255,31 @@ static void rescale_outputs(evaluator *self, const point_table *scored) {
       answer_offer(best, recent, row);
 }
 
-/* Simulators report a failure as 1e20, 9.99e99 or the largest number of a type. */
-static bool is_stand_in(double value, double usual) {
-  const double least = 1e10, apart = 1e6, digits = 2e-3;
-  if (!(value >= fmax(least, apart * usual)))
-    return false;
-  double power = pow(10, round(log10(value))), leading = value / pow(10, floor(log10(value)));
-  bool is_nines = value < power && power - value < digits * power &&
-                  scores_agree(leading * 100, round(leading * 100));
-  return is_nines || fabs(value / power - 1) < FLT_EPSILON || value == DBL_MAX ||
-         (float)value == FLT_MAX;
-}
-
-static void strike_stand_ins(const evaluator *self, point_table *points) {
-  const point_table *recent = &self->archive.recent;
-  double usual = INFINITY;
-  bool has_large = false;
-  for (size_t row = 0; self->settings->fits_models && row < points->count; row++) {
-    usual = fmin(usual, fabs(points->losses[row]));
-    has_large |= is_stand_in(points->losses[row], 0);
-  }
-  for (size_t row = 0; has_large && row < recent->count; row++)
-    usual = fmin(usual, fabs(recent->losses[row]));
-  for (size_t row = 0; has_large && row < points->count; row++)
-    if (is_stand_in(points->losses[row], usual)) {
-      double *outputs = point_outputs(points, row);
-      points->losses[row] = INFINITY;
-      for (size_t i = 0; i < self->settings->outputs_told; i++)
-        outputs[i] = is_stand_in(fabs(outputs[i]), 0) ? NAN : outputs[i];
+void evaluator_take_aim(evaluator *self, aim next, point_table *members) {
+  answer *best = &self->answer;
+  bool is_noisy = best->noisy;
+  self->aim = next;
+  best->loss = INFINITY;
+  best->noisy = best->held = NOT_HELD;
+  point_table *const tables[] = {members, &self->archive.recent};
+  for (size_t i = 0; i < COUNT_OF(tables); i++)
+    for (size_t row = 0; row < tables[i]->count; row++) {
+      aim_rank(&next, tables[i], row);
+      /* Under noise only the members' outputs are more than one score. */
+      if (!is_noisy || !members->count || tables[i] == members)
+        answer_offer(best, tables[i], row);
     }
+  best->noisy = is_noisy;
 }
 
 bool evaluator_take(evaluator *self, batch *done) {
   point_table *points = &done->points;
   point_rows openings = {points};
-  strike_stand_ins(self, points);
+  size_t objectives = self->settings->system->objectives.count;
+  if (objectives || self->settings->fits_models)
+    strike_stand_ins(points, &self->archive.recent);
+  for (size_t row = 0; objectives && row < points->count; row++)
+    aim_rank(&self->aim, points, row);
   rescale_outputs(self, points);
   /* The evaluator's own points come first in a batch, but for a repeat, which comes last. */
   while (openings.count < points->count && points->sources[openings.count] == FROM_OPENING)

@@ -4,6 +4,7 @@
 #ifndef OPTIMISE_EVALUATOR_H
 #define OPTIMISE_EVALUATOR_H
 
+#include "optimise/aim.h"
 #include "optimise/answer.h"
 #include "optimise/archive.h"
 #include "optimise/batch.h"
@@ -18,13 +19,16 @@ enum {
   KEY_ARRIVALS,
   KEY_SCREENED,
   KEY_LOOKAHEAD,
-  KEY_GLOBAL
+  KEY_GLOBAL,
+  KEY_BLENDS,
+  KEY_AIMS
 };
 
 typedef struct {
   const search_settings *settings;
   point_archive archive;
   answer answer;
+  aim aim; /* with several objectives */
   feasibility feasibility;
   output_scales scales;
   int64_t search, generation; /* how many of each have ended */
@@ -61,6 +65,8 @@ bool evaluator_wants_repeat(const evaluator *self);
 
 /* Takes in a batch that has its losses. False if it has refuted start.evaluations. */
 bool evaluator_take(evaluator *self, batch *done);
+/* Ranks all recent points and a front's members anew, and makes the best of them the answer. */
+void evaluator_take_aim(evaluator *self, aim next, point_table *members);
 void evaluator_meet_noise(evaluator *self);
 /* After a generation under noise. `centre` is NULL if it cannot be the answer. */
 void evaluator_follow(evaluator *self, double *const *centre);

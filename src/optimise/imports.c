@@ -1,5 +1,6 @@
 #include "optimise/imports.h"
 
+#include "numerics/algebra.h"
 #include "optimise/earlier.h"
 
 #include <stdlib.h>
@@ -34,7 +35,8 @@ static double spread_along(const earlier_points *earlier, const search_space *sp
 }
 
 /* The best come last, since the archive and the surrogate keep the latest. */
-static void add_to_archive(point_archive *to, const earlier_points *earlier) {
+static void add_to_archive(point_archive *to, front *best, feasibility *allowed,
+                           const earlier_points *earlier) {
   const search_settings *settings = to->points.settings;
   size_t width = settings->constraints->output_count;
   point_table one;
@@ -47,18 +49,29 @@ static void add_to_archive(point_archive *to, const earlier_points *earlier) {
     memcpy(one.outputs, earlier->outputs + row * width, width * sizeof(double));
     point_archive_add(to, &one, 0);
     point_archive_record(to, &one, 0, false);
+    if (best && isfinite(*one.losses) && isfinite(dot(one.outputs, one.outputs, width)) &&
+        feasibility_allows(allowed, point_values(&one, 0)))
+      front_offer(best, point_values(&one, 0), one.outputs, false);
   }
   points_destroy(&one);
 }
 
-bool imports_read(point_archive *to, feasibility *allowed, point_table *openings, double *spread,
-                  memory_budget *memory, error *err) {
+/* A front is believed as a resumed run is, once a few of its points have scored as they did. */
+static void open_with_front(const front *best, point_table *openings) {
+  const size_t most_tested = 6, count = best->members.count, tested = smaller(count, most_tested);
+  for (size_t i = 1; i < tested; i++)
+    points_add_values(openings, point_values(&best->members, i * (count - 1) / tested),
+                      FROM_OPENING);
+}
+
+bool imports_read(point_archive *to, front *best_points, feasibility *allowed,
+                  point_table *openings, double *spread, memory_budget *memory, error *err) {
   const search_settings *settings = to->points.settings;
   const search_space *space = &settings->space;
   earlier_points earlier;
   bool ok = earlier_read(&earlier, settings, memory, err);
   if (ok)
-    add_to_archive(to, &earlier);
+    add_to_archive(to, best_points, allowed, &earlier);
   for (size_t best = 0; ok && best < earlier.count && isfinite(earlier.order[best].loss); best++)
     if (feasibility_allows(allowed, values_at(&earlier, space, best))) {
       points_add_values(openings, values_at(&earlier, space, best), FROM_OPENING);
@@ -66,6 +79,8 @@ bool imports_read(point_archive *to, feasibility *allowed, point_table *openings
         spread[i] = spread_along(&earlier, space, i, best, settings->usual_samples);
       break;
     }
+  if (ok && best_points)
+    open_with_front(best_points, openings);
   earlier_destroy(&earlier);
   return ok;
 }
@@ -93,7 +108,8 @@ bool imports_agree(const point_archive *known, const point_table *scored, size_t
   size_t own = point_archive_find(known, scored->digests[row]);
   if (own == NO_POINT || claims->sources[own] != FROM_IMPORT || !isfinite(claims->losses[own]))
     return true;
-  bool agree = agree_but_for_rounding(claims, claims->losses, 1, own, scored->losses[row]);
+  bool agree = claims->settings->system->objectives.count ||
+               agree_but_for_rounding(claims, claims->losses, 1, own, scored->losses[row]);
   for (size_t i = 0; agree && i < claims->settings->constraints->output_count; i++)
     agree = agree_but_for_rounding(claims, claims->outputs + i, claims->settings->outputs_told, own,
                                    point_outputs(scored, row)[i]);

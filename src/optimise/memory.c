@@ -1,6 +1,7 @@
 #include "optimise/memory.h"
 
 #include "optimise/cns/surrogate.h"
+#include "optimise/front/front.h"
 #include "optimise/global/exploration.h"
 
 /* A point has its coordinates, its noise and its values, and about ten numbers beside them. */
@@ -30,6 +31,8 @@ bool search_claim_memory(const search_settings *settings, const algorithm_setup 
     bytes += quadratic_bytes(settings->space.counts[NUMBERS]) + sizeof(double) * values;
   if (settings->explores)
     bytes += global_bytes(settings);
+  if (settings->system->objectives.count)
+    bytes += front_bytes(settings);
   if (settings->descends)
     bytes += local_bytes(settings);
   if (settings->remembers || settings->surrogate)

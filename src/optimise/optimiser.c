@@ -65,7 +65,24 @@ static void arrive(void *state, size_t slot, outcome *result) {
 }
 
 static const void *recommend(void *state) {
-  return search_of(state)->evaluator.answer.state;
+  portfolio *self = search_of(state);
+  const void *balanced = self->trading.known ? shown_state(&self->trading.shown) : NULL;
+  return balanced ? balanced : self->evaluator.answer.state;
+}
+
+static const front_view *front_of(void *state) {
+  return shown_view(&search_of(state)->trading.shown);
+}
+
+/* A front's members have had their repeats, and one score more would say nothing of it. */
+static void score_front(void *state, answer_scoring *result) {
+  portfolio *self = search_of(state);
+  const front_view *view = front_of(state);
+  result->known = true;
+  result->mean = view->rows ? shown_volume(&self->trading.shown) : NAN;
+  result->standard_error = 0;
+  if (view->rows)
+    result->outputs = view->outputs + view->balanced * self->settings.outputs_told;
 }
 
 static stop_reason finished(void *state) {
@@ -82,6 +99,10 @@ static void scoring(void *state, answer_scoring *result) {
                              .mean = NAN,
                              .standard_error = NAN,
                              .outputs = isfinite(answer_record(best)) ? best->outputs : NULL};
+  if (settings->system->objectives.count) {
+    score_front(state, result);
+    return;
+  }
   if (best->noisy || !(settings->remembers || settings->constraints->count) ||
       !constraints_are_met_at(settings->constraints, best->loss))
     return;
@@ -106,7 +127,8 @@ static bool start_is_in_doubt(void *state) {
   const int64_t enough_generations = 10;
   const portfolio *self = search_of(state);
   const evaluator *known = &self->evaluator;
-  return self->settings.scores_start && self->settings.space.has_own_start && known->has_score &&
+  return !self->trading.known && self->settings.scores_start &&
+         self->settings.space.has_own_start && known->has_score &&
          known->generation >= enough_generations && !known->search && !self->local.converged &&
          !finished(state) && answer_is_start(&known->answer);
 }
@@ -123,6 +145,17 @@ static void doubts(void *state, char **text) {
   if (start_is_in_doubt(state))
     text_append(text, "the answer is the start, since the search had found nothing better by the "
                       "end; if the start is close, give it a smaller cns.sigma or spread\n");
+}
+
+/* Under constraints the loss may well be a constant. */
+static char *refusal(void *state) {
+  const portfolio *self = search_of(state);
+  return self->ending == SEARCH_CONVERGED && !self->settings.constraints->count &&
+                 restarts_saw_no_change(&self->restarts) && answer_is_start(&self->evaluator.answer)
+             ? text_format("every point has had the same %s, so the search had nothing to go by; "
+                           "check that the model reads its parameters, and how it rounds",
+                           simulator_score_name(self->settings.system))
+             : NULL;
 }
 
 static void advise(void *state, int working, char **text) {
@@ -158,5 +191,7 @@ const algorithm cns_algorithm = {.table = "cns",
                                  .scoring = scoring,
                                  .retry_failures = retry_failures,
                                  .standard_errors = standard_errors_of,
+                                 .refusal = refusal,
+                                 .front = front_of,
                                  .doubts = doubts,
                                  .advise = advise};

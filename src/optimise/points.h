@@ -20,6 +20,7 @@ typedef enum {
   FROM_SCAN,
   FROM_CNS,
   FROM_SURROGATE,
+  FROM_BLEND,
   SOURCES
 } point_source;
 
@@ -116,7 +117,7 @@ static inline bool point_has_values(const point_table *self, size_t row, const v
   return memcmp(point_values(self, row), values, self->settings->space.field->bytes) == 0;
 }
 
-/* Those that are constrained, and then the one that shapes the ranking. */
+/* Any objectives, those that are constrained, and then the one that shapes the ranking. */
 static inline double *point_outputs(const point_table *self, size_t row) {
   return self->outputs + row * self->settings->outputs_told;
 }

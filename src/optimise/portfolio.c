@@ -7,48 +7,34 @@
  *       the probes for a fit's errors  once that has ended at a new answer
  *       samples, from one sampler      the listing, if the sampling finds no new point;
  *                                      else the global model, while evaluations are few;
+ *                                      else the blends of a front, in their turn;
  *                                      else the scan, if this search is one;
  *                                      else CNS, screened by the surrogate while that pays
  *     have it scored; the evaluator keeps the archive and the answer
  *     show each proposer its own points
- *     when the first descent and the global model have ended, move CNS to the answer
- *     when a generation ends, restart if the search has converged, or a descent has outdone it
- *     when either ends, begin a descent if one is due
- *     with no restart left, end at a minimum that has passed its check, or when the sampling has
- *       converged; if a descent is stuck at the answer, sample close around that first
+ *     steer: begin the next search or descent, or end (steering.c)
  */
 #include "optimise/portfolio.h"
 
-#include "numerics/algebra.h"
 #include "optimise/imports.h"
 #include "optimise/memory.h"
+#include "optimise/steering.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Our own. The sampling begins this wide after the first descent, as a part of a restart's reach.
- */
-static const double spread_after_descent = 0.5;
-static const double stuck_spread = 1e-3; /* as a part of each value */
-/* A fit costs the sixth power of the dimension, and pays in the first generations alone. */
-enum { MODELLED_GENERATIONS_PER_NUMBER = 100 };
-
-static bool uses_surrogate(const portfolio *self) {
-  const evaluator *known = &self->evaluator;
-  size_t generations = MODELLED_GENERATIONS_PER_NUMBER * self->settings.space.counts[NUMBERS];
-  return self->settings.surrogate && !known->answer.noisy &&
-         (size_t)known->generation < generations && !local_suffices(&self->local);
+/* These two choose each point for itself. They have no generations, and may find no point. */
+static bool picks_singly(int64_t source) {
+  return source == FROM_GLOBAL || source == FROM_BLEND;
 }
 
-static bool is_probing(const portfolio *self) {
-  return local_is_descending(&self->local) || standard_errors_are_under_way(&self->errors);
-}
-
-static point_source choose_sampler(const portfolio *self, bool may_explore) {
+static point_source choose_sampler(const portfolio *self, bool may_pick) {
   if (listing_is_due(&self->listing))
     return FROM_LISTING;
-  if (may_explore && self->exploring.is_under_way)
+  if (may_pick && self->exploring.is_under_way)
     return FROM_GLOBAL;
+  if (may_pick && has_front(self) && (is_probing(self) || trade_off_has_turn(&self->trading)))
+    return FROM_BLEND;
   if (self->restarts.kind == SCAN)
     return FROM_SCAN;
   bool screens = uses_surrogate(self) && surrogate_screens(&self->surrogate);
@@ -63,7 +49,7 @@ static size_t places_for_samples(const portfolio *self, point_source sampler, co
   size_t repeats = evaluator_wants_repeat(&self->evaluator), taken = next->new_count + repeats;
   size_t width = search_width(settings), samples = cns_size(&self->cns).samples;
   /* Beside a descent they only fill the job's width. */
-  if (sampler == FROM_GLOBAL || (is_probing(self) && !self->exploring.is_under_way))
+  if (picks_singly(sampler) || (is_probing(self) && !self->exploring.is_under_way))
     return round_up(larger(taken, !next->points.count + repeats), width) - taken;
   if (sampler == FROM_SURROGATE || samples <= 2)
     return samples;
@@ -81,22 +67,19 @@ static void ask(portfolio *self, point_source source, uint64_t key, size_t place
   evaluator_screen(&self->evaluator, next, first);
 }
 
-static double *const *sound_centre(const portfolio *self) {
-  return distribution_is_sound(&self->cns.distribution) ? self->cns.distribution.centre : NULL;
-}
-
 bool portfolio_propose(portfolio *self, uint64_t key, batch *next, error *err) {
   evaluator *known = &self->evaluator;
   size_t places = self->settings.slots ? 1 : SIZE_MAX;
-  bool is_modelling = local_is_descending(&self->local) || self->exploring.is_under_way;
+  bool may_duel = known->answer.held && !local_is_descending(&self->local) &&
+                  !self->exploring.is_under_way && !has_front(self);
   batch_clear(next);
   next->wants_residuals =
       self->settings.system->has_residuals && (is_probing(self) || self->settings.fits_models);
   next->rollouts = is_probing(self) ? 1 : cns_rollouts(&self->cns);
 
-  evaluator_propose(known, known->answer.held && !is_modelling ? sound_centre(self) : NULL, places,
-                    next);
-  if (local_is_descending(&self->local) && !exploration_has_turn(&self->exploring))
+  evaluator_propose(known, may_duel ? sound_centre(self) : NULL, places, next);
+  if (local_is_descending(&self->local) && !exploration_has_turn(&self->exploring) &&
+      !trade_off_has_turn(&self->trading))
     ask(self, FROM_LOCAL, key, places - next->points.count, next);
   if (standard_errors_are_under_way(&self->errors))
     ask(self, FROM_ERRORS, key, places - next->points.count, next);
@@ -107,7 +90,7 @@ bool portfolio_propose(portfolio *self, uint64_t key, batch *next, error *err) {
     evaluator_screen(known, next, first);
   }
   ask(self, sampler, key, places_for_samples(self, sampler, next), next);
-  if (!next->points.count) { /* the global model has found no point that is new and feasible */
+  if (!next->points.count) { /* no point was found that is new and feasible */
     sampler = choose_sampler(self, false);
     ask(self, sampler, key, places_for_samples(self, sampler, next), next);
   }
@@ -127,89 +110,6 @@ bool portfolio_propose(portfolio *self, uint64_t key, batch *next, error *err) {
               self->settings.system->table.name, self->cns.barren);
 }
 
-/* Once the distribution has been placed. */
-static void begin_search(portfolio *self) {
-  cns_begin(&self->cns);
-  scan_begin(&self->scan, &self->evaluator, &self->restarts, &self->cns.distribution);
-  surrogate_forget(&self->surrogate);
-}
-
-static void begin_first_search(portfolio *self, double *const *centre, const double *spread) {
-  distribution_reset(&self->cns.distribution, evaluator_key(&self->evaluator, KEY_SEARCHES, 0),
-                     centre, spread);
-  begin_search(self);
-}
-
-/* The sampling begins where the models have left off, unless noise has kept them at the start. */
-static void hand_over(portfolio *self) {
-  const evaluator *known = &self->evaluator;
-  if (known->generation || known->under_way[FROM_CNS] || !known->has_score ||
-      (known->answer.noisy && answer_is_start(&known->answer)))
-    return;
-  size_t d = self->settings.space.counts[NUMBERS];
-  double *spread = allocate(d, sizeof *spread);
-  restarts_reach(&self->restarts, spread);
-  scale(spread, spread_after_descent, d);
-  begin_first_search(self, answer_locate(&known->answer), spread);
-  free(spread);
-}
-
-/* A last search that has converged elsewhere says nothing of the place where a descent got stuck.
- * So one more begins close around that. */
-static bool search_where_stuck(portfolio *self) {
-  const search_space *space = &self->settings.space;
-  const answer *best = &self->evaluator.answer;
-  if (!local_is_stuck_at_answer(&self->local) ||
-      !(self->stuck_loss - best->loss > stuck_spread * fabs(best->loss)))
-    return false;
-  self->stuck_loss = best->loss;
-  double *const *centre = answer_locate(best);
-  double *spread = allocate(space->counts[NUMBERS], sizeof *spread);
-  for (size_t i = 0; i < space->counts[NUMBERS]; i++)
-    spread[i] =
-        stuck_spread * (centre[NUMBERS][i] ? fabs(centre[NUMBERS][i]) : space->first_spread[i]);
-  begin_first_search(self, centre, spread);
-  free(spread);
-  return true;
-}
-
-static void end_generation(portfolio *self, point_source sampler, search_progress progress,
-                           size_t samples) {
-  evaluator *known = &self->evaluator;
-  bool may_restart = known->search != self->settings.restarts;
-  bool has_learnt = sampler >= FROM_CNS && progress == GENERATION_ENDED;
-  if (has_learnt && may_restart && local_supersedes_search(&self->local))
-    progress = SEARCH_CONVERGED;
-  else if (has_learnt && sampler == FROM_CNS && uses_surrogate(self))
-    progress = surrogate_follow(&self->surrogate);
-  if (sampler != FROM_LISTING)
-    listing_watch(&self->listing, self->report.found_new);
-  self->restarts.spent[self->restarts.kind] += (int64_t)samples;
-  known->generation++;
-  if (known->answer.noisy)
-    evaluator_follow(known, self->cns.lagrangian.centre_is_inside ? sound_centre(self) : NULL);
-
-  /* A restart in a bad place must not fail a run that has an answer. */
-  bool is_lost = has_learnt && self->cns.barren == MOST_ASTRAY && known->search && known->has_score;
-  if (may_restart && (progress != GENERATION_ENDED || is_lost)) {
-    known->search++;
-    restarts_begin(&self->restarts, &self->cns.distribution, is_lost);
-    answer_hold_after_restart(&known->answer);
-    begin_search(self);
-  } else if (progress != GENERATION_ENDED &&
-             !(progress == SEARCH_CONVERGED && search_where_stuck(self))) {
-    self->ending = progress;
-  }
-}
-
-/* Where the data leave a parameter open, the fit may be on a saddle or a plateau. */
-static bool fit_is_at_minimum(const portfolio *self) {
-  const double exact = 1e-18, near = 0.01; /* in standard errors */
-  return (self->errors.state == ERRORS_FOUND && !self->errors.measured.undetermined &&
-          self->errors.measured.distance < near) ||
-         self->evaluator.answer.loss <= exact * fmin(self->local.first_loss, 1);
-}
-
 static search_progress show(portfolio *self, point_source source, point_rows scored) {
   return self->proposers[source].calls->observe(self->proposers[source].state, scored);
 }
@@ -223,10 +123,73 @@ static point_rows samples_of(batch *done) {
   return batch_part(done, row < points->count ? (point_source)points->sources[row] : SOURCES);
 }
 
+/* The searches of the closing check have one number, so by arrival a point may be from the last. */
+static bool is_of_search(const portfolio *self, int64_t source) {
+  return source == FROM_LISTING ||
+         (!picks_singly(source) && (source == FROM_SCAN) == (self->restarts.kind == SCAN));
+}
+
+static turn take_batch(portfolio *self, batch *done, outcome *result) {
+  const search_settings *settings = &self->settings;
+  evaluator *known = &self->evaluator;
+  turn now = {known->search,
+              cns_size(&self->cns).samples,
+              self->exploring.is_under_way,
+              local_is_descending(&self->local),
+              standard_errors_are_under_way(&self->errors),
+              is_probing(self) && !settings->slots,
+              samples_of(done),
+              SOURCES};
+  size_t first = now.samples.first;
+  if (now.samples.count && !self->ending && done->points.searches[first] == now.search &&
+      is_of_search(self, done->points.sources[first]))
+    now.sampler = (point_source)done->points.sources[first];
+  if (!evaluator_take(known, done)) {
+    begin_first_search(self, settings->space.start, settings->space.first_spread);
+    listing_begin(&self->listing, known);
+    self->trading.front.members.count = 0;
+    now.sampler = SOURCES;
+  }
+  trade_off_take(&self->trading, done);
+  report_take(&self->report, done, &self->cns.distribution, result);
+  /* Samples that only fill a round of probes may be too few to learn from. */
+  if (now.is_round_of_probes && now.samples.count < settings->usual_samples && !now.was_exploring) {
+    self->local.spent += (int64_t)now.samples.count;
+    now.sampler = SOURCES;
+  }
+  return now;
+}
+
+static void show_proposers(portfolio *self, batch *done, turn *now) {
+  if (now->was_descending)
+    show(self, FROM_LOCAL, batch_part(done, FROM_LOCAL));
+  if (now->was_measuring)
+    show(self, FROM_ERRORS, batch_part(done, FROM_ERRORS));
+  now->descent_ended = now->was_descending && !local_is_descending(&self->local);
+  now->progress = now->sampler == SOURCES ? GOES_ON : show(self, now->sampler, now->samples);
+}
+
+/* The models' points come in no generations, so the history has a row for as many as one has. */
+static void end_row(portfolio *self, const batch *done, const turn *now, outcome *result) {
+  const search_settings *settings = &self->settings;
+  bool is_modelled = now->is_round_of_probes ||
+                     ((now->was_exploring || has_front(self)) && now->sampler == SOURCES);
+  result->is_whole = is_modelled && self->evaluator.has_score && !settings->slots;
+  bool has_row = (size_t)self->report.count >= settings->samples || self->ending ||
+                 (result->is_whole && *done->points.sources == FROM_OPENING);
+  if (is_modelled ? has_row : now->progress != GOES_ON)
+    report_end(&self->report, done, is_modelled ? (size_t)self->report.count : now->size,
+               now->search, result);
+}
+
 static void conclude(const portfolio *self, outcome *result) {
   const evaluator *known = &self->evaluator;
   const answer *best = &known->answer;
   result->failure = known->feasibility.failed ? &known->feasibility.failure : NULL;
+  if (has_front(self)) {
+    report_front(&self->trading.shown, result);
+    return;
+  }
   /* Until a repeat has agreed, a good score may be luck. */
   result->exact = !best->noisy && known->is_steady &&
                   constraints_are_met_at(self->settings.constraints, best->loss);
@@ -237,67 +200,13 @@ static void conclude(const portfolio *self, outcome *result) {
 }
 
 void portfolio_observe(portfolio *self, batch *done, outcome *result) {
-  const search_settings *settings = &self->settings;
-  evaluator *known = &self->evaluator;
-  int64_t search = known->search;
-  size_t size = cns_size(&self->cns).samples;
-  bool was_exploring = self->exploring.is_under_way;
-  bool was_descending = local_is_descending(&self->local);
-  bool was_measuring = standard_errors_are_under_way(&self->errors);
-  point_rows samples = samples_of(done);
-  bool samples_count = samples.count && !self->ending &&
-                       done->points.searches[samples.first] == search &&
-                       done->points.sources[samples.first] != FROM_GLOBAL;
-  if (!evaluator_take(known, done)) {
-    begin_first_search(self, settings->space.start, settings->space.first_spread);
-    listing_begin(&self->listing, known);
-    samples_count = false;
-  }
-  report_take(&self->report, done, &self->cns.distribution, result);
-
-  /* Samples that only fill a round of probes may be too few to learn from. */
-  bool is_round_of_probes = (was_descending || was_measuring) && !settings->slots;
-  if (is_round_of_probes && samples.count < settings->usual_samples && !was_exploring) {
-    self->local.spent += (int64_t)samples.count;
-    samples_count = false;
-  }
-  if (was_descending)
-    show(self, FROM_LOCAL, batch_part(done, FROM_LOCAL));
-  if (was_measuring)
-    show(self, FROM_ERRORS, batch_part(done, FROM_ERRORS));
-  bool descent_ended = was_descending && !local_is_descending(&self->local);
-
-  point_source sampler =
-      samples_count ? (point_source)done->points.sources[samples.first] : SOURCES;
-  search_progress progress = samples_count ? show(self, sampler, samples) : GOES_ON;
-  if (progress)
-    end_generation(self, sampler, progress, is_round_of_probes ? samples.count : size);
-  exploration_take(&self->exploring, done);
-  bool is_exploring = self->exploring.is_under_way;
-  if (descent_ended && self->local.is_checked && !settings->restarts &&
-      space_is_all_real(&settings->space))
-    self->ending = SEARCH_CONVERGED;
-  /* The probes for a fit's errors are the check of its descent. */
-  if (was_measuring && self->local.is_checked && !fit_is_at_minimum(self) &&
-      !standard_errors_are_under_way(&self->errors)) {
-    self->local.is_checked = self->local.is_record_final = false;
-    self->ending = GOES_ON;
-  }
-  if ((descent_ended || was_exploring) && !is_exploring)
-    hand_over(self);
-  /* The models' points come in no generations, so the history has a row for as many as one has. */
-  bool is_modelled = is_round_of_probes || (was_exploring && !samples_count);
-  result->is_whole = is_modelled && known->has_score && !settings->slots;
-  bool has_row = (size_t)self->report.count >= settings->samples || self->ending ||
-                 (result->is_whole && *done->points.sources == FROM_OPENING);
-  if (is_modelled ? has_row : progress != GOES_ON)
-    report_end(&self->report, done, is_modelled ? (size_t)self->report.count : size, search,
-               result);
-  if (descent_ended || (progress && self->ending == SEARCH_CONVERGED))
-    standard_errors_consider(&self->errors);
-  if ((progress || descent_ended || was_measuring) && !self->ending && !is_probing(self) &&
-      !is_exploring)
-    local_consider(&self->local);
+  turn now = take_batch(self, done, result);
+  show_proposers(self, done, &now);
+  if (has_front(self))
+    seek_front(self, &now);
+  else
+    seek_best_point(self, done, &now);
+  end_row(self, done, &now, result);
   conclude(self, result);
 }
 
@@ -327,8 +236,8 @@ static bool place_first_search(portfolio *self, algorithm_setup *setup, error *e
   size_t own_openings = known->openings.count;
   double *spread = allocate(space->counts[NUMBERS], sizeof *spread);
   bool ok = !self->settings.evaluations || setup->resumes ||
-            imports_read(&known->archive, &known->feasibility, &known->openings, spread,
-                         setup->memory, err);
+            imports_read(&known->archive, has_front(self) ? &self->trading.front : NULL,
+                         &known->feasibility, &known->openings, spread, setup->memory, err);
   if (known->openings.count > own_openings) {
     answer_begin(&known->answer, point_values(&known->openings, own_openings), true);
     begin_first_search(self, answer_locate(&known->answer), spread);
@@ -346,7 +255,6 @@ bool portfolio_create(portfolio *self, algorithm_setup *setup, error *err) {
   evaluator *known = &self->evaluator;
   if (!search_settings_read(settings, setup, err) || !search_claim_memory(settings, setup, err))
     return false;
-  self->stuck_loss = INFINITY;
   report_declare(settings, setup);
   evaluator_create(known, settings);
   restarts_create(&self->restarts, known);
@@ -367,13 +275,18 @@ bool portfolio_create(portfolio *self, algorithm_setup *setup, error *err) {
     local_create(&self->local, known, &self->restarts, &self->cns.distribution);
     enlist(self, FROM_LOCAL, &local_proposer, &self->local);
   }
+  if (settings->system->objectives.count) {
+    trade_off_create(&self->trading, known, &self->local);
+    enlist(self, FROM_BLEND, &blend_proposer, &self->trading.blends);
+  }
   if (standard_errors_create(&self->errors, known))
     enlist(self, FROM_ERRORS, &errors_proposer, &self->errors);
   if (!place_first_search(self, setup, err))
     return false;
   if (settings->noisy)
     evaluator_meet_noise(known);
-  local_consider(&self->local);
+  if (!has_front(self))
+    local_consider(&self->local);
   if (known->feasibility.failed)
     *err = known->feasibility.failure;
   return !known->feasibility.failed;
@@ -383,18 +296,21 @@ void portfolio_destroy(portfolio *self) {
   for (int source = 0; source < SOURCES; source++)
     if (self->proposers[source].calls && self->proposers[source].calls->destroy)
       self->proposers[source].calls->destroy(self->proposers[source].state);
+  if (has_front(self))
+    trade_off_destroy(&self->trading);
+  restarts_destroy(&self->restarts);
   evaluator_destroy(&self->evaluator);
   search_settings_destroy(&self->settings);
 }
 
 void portfolio_bind(portfolio *self, archive *store, const void *stored) {
   archive_integer(store, "cns/ending", &self->ending);
-  if (!store->loading || archive_find(store, "cns/stuck_loss"))
-    archive_real(store, "cns/stuck_loss", &self->stuck_loss);
   evaluator_bind(&self->evaluator, store, stored);
   restarts_bind(&self->restarts, store);
   if (self->settings.explores)
     exploration_bind(&self->exploring, store);
+  if (has_front(self))
+    trade_off_bind(&self->trading, store);
   report_bind(&self->report, store);
   for (int source = 0; source < SOURCES; source++)
     if (self->proposers[source].calls)

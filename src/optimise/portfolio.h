@@ -2,33 +2,7 @@
 #ifndef OPTIMISE_PORTFOLIO_H
 #define OPTIMISE_PORTFOLIO_H
 
-#include "optimise/cns/surrogate.h"
-#include "optimise/global/exploration.h"
-#include "optimise/local/standard_errors.h"
-#include "optimise/report.h"
-#include "optimise/scan/listing.h"
-#include "optimise/scan/scan.h"
-
-typedef struct {
-  search_settings settings;
-  evaluator evaluator;
-  restarts restarts;
-  report report;
-  int64_t ending;    /* GOES_ON, or how the last search that the job allows has ended */
-  double stuck_loss; /* where the latest search around a stuck descent began */
-
-  cns cns;
-  scan scan;
-  listing listing;
-  local_search local;     /* if the settings ask for it */
-  exploration exploring;  /* the same */
-  surrogate surrogate;    /* the same */
-  standard_errors errors; /* of a fit */
-  struct {
-    const proposer *calls; /* NULL for one that the job does without */
-    void *state;
-  } proposers[SOURCES];
-} portfolio;
+#include "optimise/portfolio_state.h"
 
 /* It points into itself, and must not move. Destroy it even after a failure. */
 bool portfolio_create(portfolio *self, algorithm_setup *setup, error *err);

@@ -7,15 +7,20 @@ static const char *const names[MAX_HISTORY_COLUMNS] = {
     "spread_min", "spread_max", "mean_0",     "spread_0", "mean_1",   "spread_1",
     "mean_2",     "spread_2",   "mean_3",     "spread_3"};
 
+static const char *const front_names[] = {"members", "non_finite"};
+
 static size_t coordinates_shown(const search_settings *settings) {
   return smaller(settings->space.counts[NUMBERS], (MAX_HISTORY_COLUMNS - COORDINATES) / 2);
 }
 
 void report_declare(const search_settings *settings, algorithm_setup *setup) {
   size_t shown = coordinates_shown(settings);
-  setup->column_count = shown ? COORDINATES + 2 * shown : SPREAD_MIN;
+  bool has_front = settings->system->objectives.count;
+  setup->column_count = has_front ? COUNT_OF(front_names)
+                        : shown   ? COORDINATES + 2 * shown
+                                  : SPREAD_MIN;
   for (size_t i = 0; i < setup->column_count; i++)
-    setup->columns[i] = names[i];
+    setup->columns[i] = (has_front ? front_names : names)[i];
 }
 
 void report_bind(report *self, archive *store) {
@@ -72,4 +77,10 @@ void report_end(report *self, const batch *last, size_t samples, int64_t restart
   columns[ROLLOUTS] = (double)last->rollouts;
   columns[RESTARTS] = (double)restarts;
   *self = (report){0};
+}
+
+void report_front(const shown_front *shown, outcome *result) {
+  result->score = shown->recent_volume;
+  result->columns[0] = (double)shown->all->members.count;
+  result->columns[1] = result->columns[NON_FINITE];
 }

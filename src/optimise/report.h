@@ -4,6 +4,7 @@
 
 #include "optimise/batch.h"
 #include "optimise/cns/distribution.h"
+#include "optimise/front/shown.h"
 
 /* Of the points since the last row. */
 typedef struct {
@@ -17,5 +18,7 @@ void report_bind(report *self, archive *store);
 void report_take(report *self, const batch *done, const distribution *source, outcome *result);
 /* Ends a row, whose score is the points' mean. */
 void report_end(report *self, const batch *last, size_t samples, int64_t restarts, outcome *result);
+/* After either, puts a front's score and columns in place of those of the passing aim. */
+void report_front(const shown_front *shown, outcome *result);
 
 #endif

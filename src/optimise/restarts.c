@@ -14,7 +14,11 @@ enum { KEY_PLAN, KEY_PLACE, KEY_FAMILY, KEY_BRANCH };
 static const double narrow_share = 0.4, scan_share = 0.1;
 /* A narrow search begins at the answer with this chance. Sizes are in first spreads. */
 static const double chance_of_home = 0.3, least_size_at_home = 0.03, least_size = 0.01;
-static const double size_when_lost = 1e-6;
+static const double size_when_lost = 1e-6, plateaus_per_spread = 3;
+/* A check's search is at least this part of each value wide, and a gain counts from the second part
+ * of the loss. On a plateau there is no slope to go by, so several searches may be idle. */
+static const double least_size_in_check = 1e-3, least_gain = 1e-9;
+enum { IDLE_ON_PLATEAU = 3 };
 
 typedef struct {
   int64_t kind;
@@ -24,13 +28,46 @@ typedef struct {
 } plan;
 
 void restarts_create(restarts *self, const evaluator *known) {
-  *self = (restarts){known, .record_at_start = INFINITY, .record_scanned = INFINITY};
+  size_t d = known->settings->space.counts[NUMBERS];
+  *self = (restarts){known, .record_at_start = INFINITY, .record_scanned = INFINITY,
+                     .plateau = {allocate(d, sizeof(double)), allocate(d, sizeof(double))},
+                     .record_checked = INFINITY};
+}
+
+void restarts_destroy(restarts *self) {
+  free(self->plateau.ties);
+  free(self->plateau.changes);
+}
+
+static void begin_kind(restarts *self, int64_t kind) {
+  self->kind = kind;
+  self->record_at_start = answer_record(&self->known->answer);
+  for (size_t i = 0; kind == SCAN && i < self->known->settings->space.counts[NUMBERS]; i++) {
+    self->plateau.ties[i] = 0;
+    self->plateau.changes[i] = INFINITY;
+  }
+}
+
+/* A search that is narrower than the answer's plateau sees nothing. 0 where there is none, and
+ * where a number has never mattered. */
+static double least_spread(const restarts *self, size_t i) {
+  const plateau *seen = &self->plateau;
+  return seen->ties[i] && isfinite(seen->changes[i]) ? plateaus_per_spread * seen->changes[i] : 0;
 }
 
 void restarts_bind(restarts *self, archive *store) {
   ARCHIVE_MEMBERS(store, "cns/restarts", MEMBER(self, kind), MEMBER(self, doublings),
                   MEMBER(self, record_at_start), MEMBER(self, record_scanned));
   archive_bind(store, "cns/restarts/spent", DSML_I64, 1, &(size_t){SEARCH_KINDS}, self->spent);
+  /* Until the first scan these are as they began, and a large search need not store them. */
+  size_t d = self->known->settings->space.counts[NUMBERS];
+  if (store->loading ? archive_find(store, "cns/restarts/checks") != NULL
+                     : self->kind == SCAN || self->spent[SCAN]) {
+    ARCHIVE_MEMBERS(store, "cns/restarts", MEMBER(self, checks), MEMBER(self, idle_checks),
+                    MEMBER(self, record_checked));
+    archive_reals(store, "cns/restarts/ties", self->plateau.ties, d);
+    archive_reals(store, "cns/restarts/changes", self->plateau.changes, d);
+  }
   if (self->kind < 0 || self->kind >= SEARCH_KINDS)
     archive_reject(store, "cns/restarts/kind");
 }
@@ -88,7 +125,7 @@ static void place(const restarts *self, plan next, distribution *target, uint64_
   for (size_t i = 0; i < d; i++) {
     double sigma = spans_bounds ? fmax(space->spread[i], spread[i]) : spread[i];
     mean[i] = origin[NUMBERS][i] + reach * sigma * mean[i];
-    spread[i] = next.size * sigma;
+    spread[i] = fmax(next.size * sigma, next.at_home ? least_spread(self, i) : 0);
   }
   memcpy(favoured, origin[CHOICES], space->counts[CHOICES] * sizeof *favoured);
   if (space->conditional && !next.at_home)
@@ -105,8 +142,68 @@ void restarts_begin(restarts *self, distribution *target, bool lost) {
     self->record_scanned = record;
   plan next = lost ? (plan){NARROW, true, size_when_lost, 0}
                    : plan_next(self, pcg_from_key(key_child(key, KEY_PLAN)));
-  self->kind = next.kind;
+  begin_kind(self, next.kind);
   self->doublings += next.kind == BROAD;
-  self->record_at_start = record;
   place(self, next, target, key);
+}
+
+static bool has_gained(const restarts *self) {
+  double record = self->known->answer.loss;
+  return self->record_checked - record > least_gain * fabs(record);
+}
+
+static bool is_on_plateau(const restarts *self) {
+  const search_space *space = &self->known->settings->space;
+  for (size_t i = 0; i < space->counts[NUMBERS]; i++)
+    if (least_spread(self, i) > 0 && !space->axes[i].steps.step)
+      return true;
+  return false;
+}
+
+/* A scan begins at half of the digits that the search was asked for, where a minimum's loss has
+ * risen by more than its round-off. */
+static void place_check(restarts *self, distribution *target) {
+  const search_settings *settings = self->known->settings;
+  const search_space *space = &settings->space;
+  double *const *home = answer_locate(&self->known->answer);
+  double *spread = allocate(space->counts[NUMBERS], sizeof *spread);
+  double part = sqrt(fmax(settings->tolerance, space_precision(space)));
+  for (size_t i = 0; i < space->counts[NUMBERS]; i++) {
+    double size = fabs(home[NUMBERS][i]);
+    spread[i] = self->kind == SCAN
+                    ? part * fmin(fmax(size, space->sizes[i]), space->spread[i])
+                    : fmax(least_size_in_check * (size ? size : space->first_spread[i]),
+                           least_spread(self, i));
+  }
+  distribution_reset(target, evaluator_key(self->known, KEY_SEARCHES, -self->checks), home, spread);
+  free(spread);
+}
+
+bool restarts_check(restarts *self, distribution *target, bool is_stuck) {
+  const search_settings *settings = self->known->settings;
+  if (!isfinite(answer_record(&self->known->answer)) || settings->rule != UPDATE_RANK ||
+      !space_reals(&settings->space) || !settings->families[NUMBERS]->stretch)
+    return false;
+  if (self->kind == SCAN && self->checks) {
+    if (!has_gained(self) && !is_on_plateau(self) && !(is_stuck && self->checks == 1))
+      return false;
+    begin_kind(self, NARROW);
+  } else {
+    self->idle_checks = has_gained(self) ? 0 : self->idle_checks + 1;
+    if (self->idle_checks >= (is_on_plateau(self) ? IDLE_ON_PLATEAU : 1))
+      return false;
+    self->checks++;
+    self->record_checked = self->known->answer.loss;
+    begin_kind(self, SCAN);
+  }
+  place_check(self, target);
+  return true;
+}
+
+bool restarts_saw_no_change(const restarts *self) {
+  const search_settings *settings = self->known->settings;
+  bool is_blind = self->checks && space_is_all_real(&settings->space);
+  for (size_t i = 0; is_blind && i < settings->space.counts[NUMBERS]; i++)
+    is_blind = isinf(self->plateau.changes[i]);
+  return is_blind;
 }

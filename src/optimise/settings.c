@@ -21,6 +21,8 @@ enum { MOST_FOR_DESCENT = 1000, MOST_WIDTH_TO_EXPLORE = 256 };
 enum { MOST_SAMPLES = 10000000, LEAST_FOR_POLICY = 32 };
 /* Restarts double the samples nine times, as IPOP-CMA-ES does, within 32 MB for each copy. */
 enum { MOST_GROWTH = 512, MOST_VALUES = 4000000 };
+/* A front has many short searches. */
+enum { MOST_GROWTH_FOR_FRONT = 4 };
 
 static const double usual_tolerance = 1e-12;
 
@@ -145,7 +147,8 @@ static void read_samples(search_settings *self, options *job, size_t parameters)
   /* The default depends on the job alone, so that results do not depend on the machine. */
   size_t values = larger(larger(self->space.field->count, parameters), self->outputs_told);
   int64_t most = samples;
-  while (most < MOST_GROWTH * samples && 2 * (size_t)most <= MOST_VALUES / values)
+  int64_t growth = self->system->objectives.count ? MOST_GROWTH_FOR_FRONT : MOST_GROWTH;
+  while (most < growth * samples && 2 * (size_t)most <= MOST_VALUES / values)
     most *= 2;
   self->max_samples = (size_t)options_integer(job, "cns.max_samples", most, samples, MOST_SAMPLES,
                                               "the most samples that restarts and noise lead to");
@@ -176,8 +179,10 @@ static void read_rollouts(search_settings *self, options *job) {
   if (must_be_noisy && !self->noisy)
     options_reject(job, "cns.noisy", "must be true with totals or cns.shaping");
   self->max_effort = options_integer(
-      job, "cns.max_effort", self->rule == UPDATE_RANK && !self->system->is_policy ? 256 : 1, 1,
-      1 << 20, "the most that noise multiplies a generation's cost");
+      job, "cns.max_effort",
+      self->rule == UPDATE_RANK && !self->system->is_policy && !self->system->objectives.count ? 256
+                                                                                               : 1,
+      1, 1 << 20, "the most that noise multiplies a generation's cost");
 }
 
 static bool saves_evaluations(const search_settings *self) {
@@ -206,14 +211,14 @@ static void read_surrogate(search_settings *self, options *job) {
       self->slots || self->parallel > 2 ? MOST_FOR_WIDE_SURROGATE : MOST_FOR_NARROW_SURROGATE;
   bool pays = saves_evaluations(self) && space->dimension && space->dimension <= most &&
               space_is_all_real(space) && self->rule == UPDATE_RANK && !self->noisy &&
-              !self->constraints->count;
+              !self->constraints->output_count;
   self->surrogate = options_flag(job, "cns.surrogate", pays,
                                  "whether a quadratic model stands in for most evaluations");
   if (!self->surrogate)
     return;
   self->looks_ahead = self->slots || self->parallel > 2;
-  if (self->constraints->count)
-    options_reject(job, "cns.surrogate", "cannot model [constraints]");
+  if (self->constraints->output_count)
+    options_reject(job, "cns.surrogate", "cannot model [constraints] or [objectives]");
   else if (self->space.counts[CHOICES])
     options_reject(job, "cns.surrogate", "cannot model parameters that have choices");
   else if (!self->space.dimension)
@@ -231,7 +236,7 @@ static bool is_worth_exploring(const search_settings *self, const options *job) 
   return saves_evaluations(self) && !is_declined && self->space.dimension && self->fits_models &&
          space_is_boxed(&self->space) && self->rule == UPDATE_RANK &&
          !self->system->has_residuals && !self->system->totals && !self->shaping &&
-         search_width(self) <= MOST_WIDTH_TO_EXPLORE &&
+         !self->system->objectives.count && search_width(self) <= MOST_WIDTH_TO_EXPLORE &&
          (self->restarts || !space_is_all_real(&self->space));
 }
 
@@ -253,6 +258,17 @@ static void read_memory(search_settings *self, options *job) {
       options_flag(job, "cns.remember", pays, "whether a point without noise is scored only once");
   if (file && !self->remembers)
     options_reject(job, "cns.remember", "must be true beside start.evaluations");
+}
+
+static void check_objectives(const search_settings *self, options *job) {
+  const simulator *system = self->system;
+  const char *rival = system->has_residuals       ? "residuals"
+                      : system->totals            ? "totals"
+                      : self->shaping             ? "cns.shaping"
+                      : self->rule != UPDATE_RANK ? "a cns.update other than \"rank\""
+                                                  : NULL;
+  if (system->objectives.count && rival)
+    options_reject(job, "objectives", "cannot stand beside %s", rival);
 }
 
 static void warn_of_unused(const search_settings *self, options *job) {
@@ -303,6 +319,7 @@ bool search_settings_read(search_settings *self, algorithm_setup *setup, error *
   self->scores_start =
       options_flag(job, "cns.score_start", true, "whether the start competes for the answer");
   self->noise = residual_noise_read(setup, "cns.noise");
+  check_objectives(self, job);
   warn_of_unused(self, job);
   return options_finish(job, "cns", err);
 }

@@ -9,6 +9,16 @@ void space_write(const search_space *self, const axis *along, double value, void
     ((double *)values)[along->position] = value;
 }
 
+/* A value that does not move keeps its last bit, which a trip through the logarithm might lose. */
+void space_move(const search_space *self, const axis *along, const void *from, double offset,
+                void *values) {
+  double x = space_on_own_scale(self, along, from) + offset;
+  space_write(self, along,
+              offset != 0 ? axis_nearest(along, along->is_log ? exp(x) : x)
+                          : type_read(self->field->type, from, along->position),
+              values);
+}
+
 void space_reset_inactive(const search_space *self, void *values) {
   for (size_t i = 0; self->conditional && i < self->field->count; i++)
     if (!space_is_active(self, i, values))

@@ -77,6 +77,9 @@ bool space_is_boxed(const search_space *self);
 void space_reset_inactive(const search_space *self, void *values);
 /* Writes one number into the field's values. */
 void space_write(const search_space *self, const axis *along, double value, void *values);
+/* Writes the nearest number to one of `from`'s plus an offset on its own scale. */
+void space_move(const search_space *self, const axis *along, const void *from, double offset,
+                void *values);
 /* Writes the field for a point, with its inactive values reset. */
 void space_decode(const search_space *self, const double *numbers, const double *choices,
                   void *values);

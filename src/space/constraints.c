@@ -48,10 +48,19 @@ static void read_range(constraint_list *self, options *job, size_t output) {
   constraints_set_scale(self, output, 0);
 }
 
-static size_t list_output(constraint_list *self, const char *name) {
+static size_t find_output(const constraint_list *self, const char *name) {
   size_t output = 0;
   while (output < self->output_count && strcmp(self->outputs[output], name) != 0)
     output++;
+  return output;
+}
+
+bool constraints_tell(const constraint_list *self, const char *name) {
+  return find_output(self, name) < self->output_count;
+}
+
+static size_t list_output(constraint_list *self, const char *name) {
+  size_t output = find_output(self, name);
   if (output == self->output_count)
     *APPEND(self->outputs, self->output_count) = name;
   return output;

@@ -29,6 +29,8 @@ typedef struct {
 /* Bad values are left in the job. */
 void constraints_read(constraint_list *self, options *job);
 void constraints_destroy(constraint_list *self);
+/* Whether an output is among those that a search is told. */
+bool constraints_tell(const constraint_list *self, const char *name);
 /* It also moves the bounds of an equality whose tolerance the job does not give. */
 void constraints_set_scale(const constraint_list *self, size_t output, double scale);
 

@@ -108,6 +108,8 @@ TRAPS = {
     "kink": (lambda x: 100 * abs(x[0] - x[1]) + (x[0] - 1) ** 2 + (x[1] - 3) ** 2, [0, 0], 2),
     "failed start": (lambda x: 1e20 if x[0] < 2.5 else (x[0] - 4) ** 2 + x[1] ** 2, [2, 1], 0),
     "three digits": (lambda x: float(f"{rosenbrock(x) + 10:.3g}"), [-1.2, 1, 1], 10),
+    "plateau": (lambda x: round(np.sum((x / 1e9 - 1) ** 2), 4), [0, 0, 0], 0),
+    "one blind number": (lambda x: round(np.sum((x / [1, 1e9, 1e-6] - 1) ** 2), 4), [0, 0, 0], 0),
 }
 
 
@@ -118,6 +120,26 @@ def test_a_descent_that_is_stuck_does_not_end_the_search(trap):
     assert dsml.minimize(model, start, residuals="fit" in trap).fun == pytest.approx(
         least, abs=1e-6
     )
+
+
+@pytest.mark.parametrize("options", [{"descent": False}, {"stop": {"cost": 2500}}])
+def test_the_sampling_leaves_a_plateau_too(options):
+    model, start, least = TRAPS["plateau"]
+    assert dsml.minimize(model, start, **options).fun == least
+
+
+def test_a_model_with_one_score_has_not_converged():
+    result = dsml.minimize(lambda x: 1.0, [0, 0], descent=False)
+    assert (result.success, result.message) == (False, "unreliable")
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e-6])
+def test_an_equality_in_tiny_units_is_not_met_at_the_origin(unit):
+    def model(x):
+        return {"loss": np.sum((x / unit) ** 2), "area": x[0] * x[1] - unit**2}
+
+    result = dsml.minimize(model, [0, 0], constraints={"area": {"lower": 0, "upper": 0}})
+    assert result.success and result.fun == pytest.approx(2, abs=1e-4)
 
 
 def test_a_start_gives_the_scale_within_far_wider_bounds():

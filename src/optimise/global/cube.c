@@ -100,8 +100,7 @@ void cube_perturb(const cube *self, pcg32 *stream, const double *lengths, double
     double range = axis_range(along), deviation = radius * fmin(lengths[j], 1);
     if (j == sure && along->steps.step)
       deviation = fmax(deviation, axis_cell(along, origin_of(along) + point[j] * range) / range);
-    uint32_t bits = pcg_next(stream);
-    point[j] += deviation * normal_from_bits(bits, pcg_next(stream)).first;
+    point[j] += deviation * pcg_normal(stream);
     point[j] = self->domain.is_circle[j] ? point[j] - floor(point[j]) : fmin(fmax(point[j], 0), 1);
   }
 }

@@ -101,7 +101,9 @@ static bool favours_differences(const local_search *self, const double *arms) {
   bool is_routine = !is_fit(self) && self->converged > 1 &&
                     (!self->elsewhere || restarts_spent(self->plans) > long_run);
   double least = is_routine ? 1 : is_fit(self) ? many_in_fit : many_in_loss;
-  return moves_reals && (double)reals >= least && search_width(settings_of(self)) <= reals;
+  /* Points that close together are of no use to a front. */
+  return moves_reals && !settings_of(self)->system->objectives.count && (double)reals >= least &&
+         search_width(settings_of(self)) <= reals;
 }
 
 /* A start tells its own size alone, which may be far more than its distance from the minimum. That
@@ -220,6 +222,11 @@ void local_consider(local_search *self) {
     begin_at_answer(self, 1);
   else if (!best->noisy && has_record && may_try_elsewhere(self))
     begin_elsewhere(self);
+}
+
+void local_begin(local_search *self) {
+  self->differences.descent.stage = DESCENT_IDLE;
+  begin_at_answer(self, 1);
 }
 
 void local_finish(local_search *self) {

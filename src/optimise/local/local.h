@@ -50,6 +50,8 @@ static inline bool local_is_descending(const local_search *self) {
 
 /* Begins a descent if one is due. */
 void local_consider(local_search *self);
+/* Begins one at the answer, as wide as the sampling. */
+void local_begin(local_search *self);
 /* Begins one close around an answer that the global model has found, unless one has ended there. */
 void local_finish(local_search *self);
 /* Ends the descent as soon as none of its probes is under way. */

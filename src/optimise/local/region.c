@@ -115,15 +115,10 @@ bool region_locate(const region *self, const void *values, double *z) {
   return true;
 }
 
-/* A value that does not move keeps its last bit, which a trip through the logarithm might lose. */
 void region_point_at(const region *self, const double *offset, void *values) {
   memcpy(values, self->centre, space_of(self)->field->bytes);
-  for (size_t j = 0; j < (size_t)self->count; j++) {
-    const axis *along = region_axis(self, j);
-    double x = region_position(self, j) + offset[j];
-    if (offset[j] != 0)
-      space_write(space_of(self), along, axis_nearest(along, along->is_log ? exp(x) : x), values);
-  }
+  for (size_t j = 0; j < (size_t)self->count; j++)
+    space_move(space_of(self), region_axis(self, j), self->centre, offset[j], values);
 }
 
 void region_point(const region *self, const double *z, void *values) {

@@ -6,10 +6,29 @@
 #include <string.h>
 
 /* The tries for each coordinate after which it gives up. Our own, tuned on BBOB. */
-enum { TRIES = 30, TRIES_ONCE_IT_HAS_GAINED = 60 };
+enum { TRIES = 30, TRIES_ONCE_IT_HAS_GAINED = 60, TRIES_TO_CHECK = 8 };
+/* How far it looks over a plateau, in first spreads: where the job gives no scale, and where it
+ * does. On a log scale that is in e-folds. */
+static const double furthest_if_open = 1e12, furthest = 1e3, furthest_in_logs = 10, widening = 10;
 
-void scan_begin(scan *self, evaluator *known, const restarts *plans, const distribution *placed) {
+void scan_begin(scan *self, evaluator *known, restarts *plans, const distribution *placed) {
   *self = (scan){known, plans, placed, answer_record(&known->answer)};
+}
+
+/* A grid's number may be a count of steps, which must not be made huge. */
+static double furthest_along(const search_space *space, size_t i) {
+  const axis *along = &space->axes[i];
+  double most = along->steps.step ? 0
+                : along->is_log
+                    ? furthest_in_logs
+                    : (space->is_open[i] ? furthest_if_open : furthest) * space->first_spread[i];
+  return fmin(most, axis_range(along) / 3);
+}
+
+static double spread_along(const scan *self, size_t i) {
+  const plateau *seen = &self->plans->plateau;
+  double wider = fmin(widening * seen->ties[i], furthest_along(&self->known->settings->space, i));
+  return fmax(self->placed->spread[NUMBERS][i], wider);
 }
 
 static void draw_one(const scan *self, size_t i, pcg32 *stream, point_table *to, size_t row) {
@@ -19,7 +38,7 @@ static void draw_one(const scan *self, size_t i, pcg32 *stream, point_table *to,
   if (i < space->counts[NUMBERS])
     point_coordinates(to, NUMBERS, row)[i] =
         self->placed->centre[NUMBERS][i] +
-        self->placed->spread[NUMBERS][i] * normal_from_bits(bits, pcg_next(stream)).first;
+        spread_along(self, i) * normal_from_bits(bits, pcg_next(stream)).first;
   else
     point_coordinates(to, CHOICES, row)[choice] = (double)(bits % space->choice_counts[choice]);
 }
@@ -33,7 +52,9 @@ static void draw(const void *state, uint64_t key, point_rows rows) {
   for (size_t row = rows.first; row < rows.first + rows.count; row++) {
     for (int f = 0; f < FACTORS; f++)
       memcpy(point_coordinates(rows.table, f, row), home[f], space->counts[f] * sizeof(double));
-    draw_one(self, pcg_next(&stream) % space->dimension, &stream, rows.table, row);
+    size_t drawn = pcg_next(&stream) % space->dimension;
+    rows.table->tickets[row] = (int64_t)drawn;
+    draw_one(self, drawn, &stream, rows.table, row);
     for (size_t i = 0; space->conditional && i < space->dimension; i++)
       if (!space_is_active(space, space_position(space, i), answer_values(&self->known->answer)))
         draw_one(self, i, &stream, rows.table, row);
@@ -45,18 +66,45 @@ static void propose(void *state, uint64_t key, size_t places, point_table *to) {
   feasibility_draw(&self->known->feasibility, draw, self, key, points_add(to, places, FROM_SCAN));
 }
 
+static void take_sight(scan *self, const point_table *points, size_t row) {
+  plateau *seen = &self->plans->plateau;
+  size_t i = (size_t)points->tickets[row];
+  if (i >= self->known->settings->space.counts[NUMBERS])
+    return;
+  double distance =
+      fabs(point_coordinates(points, NUMBERS, row)[i] - self->placed->centre[NUMBERS][i]);
+  if (point_standing(points, row) != self->record)
+    seen->changes[i] = fmin(seen->changes[i], distance);
+  else if (isinf(seen->changes[i]))
+    seen->ties[i] = fmax(seen->ties[i], distance);
+}
+
+/* Whether a number has shown no change yet, and can be drawn further. */
+static bool is_still_blind(const scan *self) {
+  const search_space *space = &self->known->settings->space;
+  for (size_t i = 0; i < space->counts[NUMBERS]; i++)
+    if (isinf(self->plans->plateau.changes[i]) && spread_along(self, i) < furthest_along(space, i))
+      return true;
+  return false;
+}
+
 static search_progress observe(void *state, point_rows scored) {
   scan *self = state;
   const search_settings *settings = self->known->settings;
   double record = answer_record(&self->known->answer);
+  for (size_t i = 0; i < scored.count; i++)
+    take_sight(self, scored.table, scored.first + i);
   self->fruitless = record < self->record ? 0 : self->fruitless + (int64_t)scored.count;
   self->record = record;
   for (size_t i = 0; i < scored.count; i++)
     self->failures = isfinite(scored.table->losses[scored.first + i]) ? 0 : self->failures + 1;
   if (!counts_to_generation(&self->arrived, scored))
     return GOES_ON;
-  int64_t tries = record < self->plans->record_at_start ? TRIES_ONCE_IT_HAS_GAINED : TRIES;
-  bool is_over = isnan(record) || self->fruitless >= tries * (int64_t)settings->space.dimension ||
+  int64_t tries = self->plans->checks                     ? TRIES_TO_CHECK
+                  : record < self->plans->record_at_start ? TRIES_ONCE_IT_HAS_GAINED
+                                                          : TRIES;
+  bool has_tried = self->fruitless >= tries * (int64_t)settings->space.dimension;
+  bool is_over = isnan(record) || (has_tried && !is_still_blind(self)) ||
                  self->failures >= MOST_ASTRAY * (int64_t)settings->samples;
   return is_over ? SEARCH_CONVERGED : GENERATION_ENDED;
 }

@@ -1,5 +1,7 @@
 /* The scan: each point is the answer with one coordinate drawn anew, from the distribution that the
- * restart has placed. It finds the basins of parameters that have local minima of their own. */
+ * restart has placed. It finds the basins of parameters that have local minima of their own. Where
+ * a number's draws all score as the answer does, it draws ten times further, and so measures how
+ * far that number must move to be seen. */
 #ifndef OPTIMISE_SCAN_SCAN_H
 #define OPTIMISE_SCAN_SCAN_H
 
@@ -8,7 +10,7 @@
 
 typedef struct {
   evaluator *known;
-  const restarts *plans;
+  restarts *plans;
   const distribution *placed;
   double record;     /* when it last looked */
   int64_t fruitless; /* points since that fell */
@@ -18,6 +20,6 @@ typedef struct {
 
 extern const proposer scan_proposer;
 
-void scan_begin(scan *self, evaluator *known, const restarts *plans, const distribution *placed);
+void scan_begin(scan *self, evaluator *known, restarts *plans, const distribution *placed);
 
 #endif

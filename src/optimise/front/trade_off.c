@@ -1,0 +1,264 @@
+/* The descents and the sampling know one loss, so they are given one aim after another:
+ *
+ *   the middle of the front, and then each of its ends, by descents
+ *   from then on, to beat a member: by a descent or by the sampling, as each has been paying
+ *
+ * They find what is far off, or hard to reach. Beside them the blends fill the front, with a share
+ * of the points that goes by what each has lately added to its hypervolume. */
+#include "optimise/front/trade_off.h"
+
+#include "numerics/ranking.h"
+#include "optimise/front/forecast.h"
+
+#include <stdlib.h>
+
+/* Our own, tuned on the tuned half of the benchmark. The aims' share of the points, and the
+ * descents' of the aims: */
+static const double least_share = 0.3, most_share = 0.7, least_descents = 0.3, most_descents = 0.6;
+/* A pace is taken over so many points for each coordinate, and this part of all so far. */
+static const double least_span = 4, span_of_spent = 0.1;
+/* An aim ends after so many points for each coordinate, and for the sampling this part of all so
+ * far, that have gained less than a part of the gap between two members. */
+static const double descent_patience = 2.5, sampling_patience = 100, patience_of_spent = 0.05;
+static const double part_of_gap = 0.2;
+/* An end is an aim with this chance. The other objectives then only break its ties. */
+static const double chance_of_end = 0.2, weight_of_others = 0.01;
+
+static const search_settings *settings_of(const trade_off *self) {
+  return self->known->settings;
+}
+
+static double dimension_of(const trade_off *self) {
+  return (double)settings_of(self)->space.dimension;
+}
+
+static double width_of(const trade_off *self) {
+  return (double)search_width(settings_of(self));
+}
+
+static double pace_of(const trade_off *self, int64_t way) {
+  return self->tries[way] ? self->gains[way] / self->tries[way] : 0;
+}
+
+/* Of the points, for the aim. */
+static double aim_share(const trade_off *self) {
+  if (!self->front.members.count || !self->aims)
+    return most_share;
+  double own = pace_of(self, self->way), all = own + pace_of(self, BY_BLENDS);
+  return fmin(fmax(all > 0 ? own / all : 0.5, least_share), most_share);
+}
+
+static void set_width(trade_off *self) {
+  self->local->width = (size_t)ceil(aim_share(self) * width_of(self));
+}
+
+void trade_off_create(trade_off *self, evaluator *known, local_search *local) {
+  *self = (trade_off){known, local, .blends = {known, &self->front}, .way = BY_SAMPLING,
+                      .mark = INFINITY};
+  self->next_doubling = 25 * ((int64_t)dimension_of(self) + 2) + 4 * (int64_t)width_of(self);
+  front_create(&self->front, known->settings);
+  shown_create(&self->shown, &self->front);
+  set_width(self);
+}
+
+void trade_off_bind(trade_off *self, archive *store) {
+  ARCHIVE_MEMBERS(store, "cns/trade_off", MEMBER(self, way), MEMBER(self, aims),
+                  MEMBER(self, spent), MEMBER(self, idle), MEMBER(self, mark), MEMBER(self, owed),
+                  MEMBER(self, late_gain), MEMBER(self, next_doubling),
+                  MEMBER(self, has_converged));
+  archive_reals(store, "cns/trade_off/gains", self->gains, WAYS);
+  archive_reals(store, "cns/trade_off/tries", self->tries, WAYS);
+  front_bind(&self->front, store);
+  shown_bind(&self->shown, store);
+  if ((size_t)self->way >= WAYS)
+    archive_reject(store, "cns/trade_off/way");
+  else
+    set_width(self);
+}
+
+void trade_off_destroy(trade_off *self) {
+  front_destroy(&self->front);
+  shown_destroy(&self->shown);
+}
+
+bool trade_off_has_turn(const trade_off *self) {
+  if (!self->known || !self->aims)
+    return false;
+  return self->owed >= (settings_of(self)->slots ? 1 + (double)self->known->under_way[FROM_BLEND]
+                                                 : width_of(self));
+}
+
+/* Under noise a new point comes in with the forecast's outputs, which have less luck in them. */
+static double offer_noisy(trade_off *self, const void *values, const double *outputs) {
+  front *best = &self->front;
+  forecast model;
+  double *expected = allocate(settings_of(self)->outputs_told, sizeof *expected);
+  bool has_model = forecast_fit(&model, self->known, &best->members, values);
+  if (has_model)
+    forecast_predict(&model, (double[MOST_IN_MODEL]){0}, expected);
+  double gain = front_offer(best, values, has_model ? expected : outputs, true);
+  forecast_destroy(&model);
+  free(expected);
+  return gain;
+}
+
+static void take_point(trade_off *self, const point_table *points, size_t row) {
+  front *best = &self->front;
+  const void *values = point_values(points, row);
+  const double *outputs = isfinite(points->losses[row]) ? point_outputs(points, row) : NULL;
+  for (size_t i = 0; outputs && i < settings_of(self)->outputs_told; i++)
+    outputs = isfinite(outputs[i]) ? outputs : NULL;
+  bool is_noisy = self->known->answer.noisy;
+  size_t member = is_noisy ? front_find(best, values) : NO_POINT;
+  if (member != NO_POINT) {
+    front_repeat(best, member, outputs);
+    return;
+  }
+  double gain = !outputs   ? 0
+                : is_noisy ? offer_noisy(self, values, outputs)
+                           : front_offer(best, values, outputs, false);
+  int64_t source = points->sources[row];
+  int way = source == FROM_BLEND ? BY_BLENDS : source == FROM_LOCAL ? BY_DESCENT : BY_SAMPLING;
+  size_t parent = way == BY_BLENDS ? front_find_ticket(best, points->tickets[row]) : NO_POINT;
+  if (parent != NO_POINT)
+    front_credit(best, parent, gain);
+  double memory = 1 - 1 / (least_span * (dimension_of(self) + 2) + width_of(self) +
+                           span_of_spent * (double)self->spent);
+  for (int each = 0; each < WAYS; each++) {
+    self->gains[each] = memory * self->gains[each] + (each == way ? gain : 0);
+    self->tries[each] = memory * self->tries[each] + (each == way);
+  }
+  self->late_gain += gain;
+}
+
+/* The least gain in an aim that shows, as a part of the gaps between members. */
+static double resolution(const trade_off *self) {
+  const front *best = &self->front;
+  return part_of_gap * pow((double)best->members.count + 10, -1 / (double)(front_width(best) - 1));
+}
+
+static void watch_growth(trade_off *self) {
+  const double least_gain = 1e-3; /* for two objectives; more leave wider gaps */
+  if (self->spent < self->next_doubling)
+    return;
+  bool has_varied = false; /* on a plateau nothing has been learnt */
+  for (size_t i = 0; i < front_width(&self->front); i++)
+    has_varied |= self->front.scales.unit[i] > 0;
+  self->has_converged =
+      has_varied && self->front.members.count &&
+      self->late_gain < least_gain * pow((double)front_width(&self->front) - 1, 3);
+  self->late_gain = 0;
+  self->next_doubling = 2 * self->spent;
+}
+
+void trade_off_take(trade_off *self, batch *done) {
+  if (!self->known)
+    return;
+  const point_table *points = &done->points;
+  double blended = 0, aimed = 0;
+  front_review(&self->front);
+  for (size_t row = 0; row < points->count; row++) {
+    if (points->fates[row] != POINT_REJECTED &&
+        (points->fates[row] == POINT_NEW || !self->known->answer.noisy))
+      take_point(self, points, row);
+    *(points->sources[row] == FROM_BLEND ? &blended : &aimed) += 1;
+  }
+  self->spent += (int64_t)done->new_count;
+  self->idle += (int64_t)aimed;
+  /* A blend that finds no point must not keep its turn. */
+  bool has_passed = trade_off_has_turn(self) && !blended && !settings_of(self)->slots;
+  self->owed = has_passed ? 0 : fmax(self->owed + aimed * (1 / aim_share(self) - 1) - blended, 0);
+  double loss = self->known->answer.loss;
+  if (loss < self->mark - resolution(self) && !self->known->answer.noisy) {
+    self->mark = loss;
+    self->idle = 0;
+  }
+  watch_growth(self);
+  shown_follow(&self->shown, self->spent);
+  set_width(self);
+}
+
+static bool are_alike(point_rows generation, double tolerance) {
+  ranked *order = allocate(generation.count, sizeof *order);
+  rank_losses(generation.table->losses + generation.first, generation.count, order);
+  bool is_narrow = order[generation.count / 2].loss - order->loss < tolerance;
+  free(order);
+  return is_narrow;
+}
+
+bool trade_off_is_done_with_aim(const trade_off *self, point_rows generation) {
+  double n = dimension_of(self), idle = (double)self->idle;
+  if (!self->aims)
+    return self->known->has_score && (double)self->spent >= n + 2;
+  if (self->way == BY_DESCENT)
+    return idle > descent_patience * (n + 2) * (self->known->answer.noisy ? 4 : 1) +
+                      2 * (double)self->local->width;
+  return (generation.count > 1 && are_alike(generation, resolution(self))) ||
+         idle > sampling_patience * (n + 2) + 10 * width_of(self) +
+                    patience_of_spent * (double)self->spent;
+}
+
+/* Where the scaled objectives' product is level, which is along any front that is a hyperbola. */
+static void aim_through(trade_off *self, size_t member, aim *next) {
+  const double softening = 0.05;
+  double sum = 0;
+  for (size_t i = 0; i < front_width(&self->front); i++) {
+    next->origin[i] = point_outputs(&self->front.members, member)[i];
+    sum += next->weights[i] = 1 / (softening + fmax(front_scaled(&self->front, member)[i], 0));
+  }
+  for (size_t i = 0; i < front_width(&self->front); i++)
+    next->weights[i] /= sum;
+}
+
+static size_t draw_member(const trade_off *self, pcg32 *stream) {
+  size_t chosen = 0;
+  double sum = 0;
+  for (size_t member = 0; member < self->front.members.count; member++) {
+    double chance = sqrt(self->front.worths[member]);
+    chosen = pcg_uniform(stream) * (sum += chance) < chance ? member : chosen;
+  }
+  return chosen;
+}
+
+static trade_off_way choose_way(const trade_off *self, pcg32 *stream) {
+  if (!self->local->known)
+    return BY_SAMPLING;
+  if (self->aims <= (int64_t)front_width(&self->front) + 1)
+    return BY_DESCENT;
+  double own = pace_of(self, BY_DESCENT), all = own + pace_of(self, BY_SAMPLING);
+  double chance = fmin(fmax(all > 0 ? own / all : 0.5, least_descents), most_descents);
+  return pcg_uniform(stream) < chance ? BY_DESCENT : BY_SAMPLING;
+}
+
+static aim choose_aim(trade_off *self, pcg32 *stream) {
+  const front *best = &self->front;
+  size_t width = front_width(best), turn = (size_t)self->aims - 1;
+  aim next = {0};
+  size_t end = turn <= width                         ? turn - 1
+               : pcg_uniform(stream) < chance_of_end ? pcg_next(stream) % width
+                                                     : NO_POINT;
+  if (!best->members.count)
+    end = turn % width;
+  if (turn > width && end == NO_POINT)
+    aim_through(self, draw_member(self, stream), &next);
+  else
+    for (size_t i = 0; i < width; i++) {
+      next.origin[i] = best->scales.best[i];
+      next.weights[i] = end == NO_POINT ? 1 / (double)width
+                        : i == end      ? 1
+                                        : weight_of_others * !!best->members.count;
+    }
+  for (size_t i = 0; i < width; i++)
+    next.weights[i] *= scaling_slope(&best->scales, i);
+  return next;
+}
+
+trade_off_way trade_off_take_aim(trade_off *self) {
+  pcg32 stream = pcg_from_key(evaluator_key(self->known, KEY_AIMS, self->aims++));
+  self->way = choose_way(self, &stream);
+  evaluator_take_aim(self->known, choose_aim(self, &stream), &self->front.members);
+  self->mark = self->known->answer.loss;
+  self->idle = 0;
+  set_width(self);
+  return (trade_off_way)self->way;
+}
