@@ -118,6 +118,10 @@ typedef struct {
 /* `folder` is a run's, or its checkpoint. The run may still be going, and is not changed. On
  * failure *table is NULL. */
 DSML_API int dsml_read_evaluations(dsml_table **table, const char *folder);
+/* Since interface 2. With [objectives], the front so far, as `dsml export --front` lists it. Tell
+ * each objective as an output, with the score 0. dsml_best then gives the front's balanced point.
+ */
+DSML_API int dsml_front(dsml_search *search, dsml_table **table);
 /* Frees a table, or NULL. */
 DSML_API void dsml_free_table(dsml_table *table);
 

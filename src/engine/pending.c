@@ -1,5 +1,7 @@
 #include "engine/pending.h"
 
+#include "base/text.h"
+
 #include <stdlib.h>
 
 static void forget(pending_trial *state) {
@@ -10,6 +12,11 @@ static void forget(pending_trial *state) {
   free(state->residuals);
   free(state->totals);
   free(state->best.residuals);
+  for (size_t i = 0; i < state->further_count; i++) {
+    free(state->further[i].name);
+    free(state->further[i].values);
+  }
+  free(state->further);
   *state = (pending_trial){0};
 }
 
@@ -115,6 +122,33 @@ static void take_nans(nan_places *seen, const cell_details *details) {
   }
 }
 
+static further_output *further_named(pending_trial *state, const char *name) {
+  size_t place = 0;
+  while (place < state->further_count && strcmp(state->further[place].name, name) < 0)
+    place++;
+  if (place == state->further_count || strcmp(state->further[place].name, name) != 0) {
+    (void)APPEND(state->further, state->further_count);
+    memmove(state->further + place + 1, state->further + place,
+            (state->further_count - 1 - place) * sizeof *state->further);
+    state->further[place] = (further_output){text_copy(name)};
+  }
+  return &state->further[place];
+}
+
+/* A long array is a prediction, and no column of a front. */
+static void take_further(pending_round *self, round_part piece, const cell_details *details) {
+  const size_t longest_array = 32;
+  for (output_name each = {0}; details_next(details, &each);)
+    for (size_t i = 0; each.length <= longest_array && i < each.length; i++) {
+      char *name = each.is_array ? text_format("%s[%zu]", each.name, i) : text_copy(each.name);
+      if (!constraints_tell(&self->job->constraints, name) && strcmp(name, FAILURE_OUTPUT) != 0)
+        take_values(&self->round.trials[piece.trial], piece.part, details,
+                    details_output(details, name),
+                    (destination){&further_named(state_of(self, piece.trial), name)->values, 1, 0, 1});
+      free(name);
+    }
+}
+
 static void take_outputs(pending_round *self, round_part piece, const cell_details *details) {
   if (self->job->system->has_residuals && !*self->residual_counts)
     take_nans(&self->nans, details);
@@ -135,6 +169,8 @@ static void take_outputs(pending_round *self, round_part piece, const cell_detai
         (destination){&state->outputs, outputs_told(setup), i, 1});
   }
   whole->outputs = state->outputs;
+  if (self->job->system->objectives.count)
+    take_further(self, piece, details);
   if (self->job->system->totals)
     take_totals(self, piece, details);
 }

@@ -18,6 +18,12 @@ typedef struct {
   double standing, *residuals;
 } best_cell;
 
+/* An output that the algorithm is not told, for each cell. */
+typedef struct {
+  char *name;
+  double *values;
+} further_output;
+
 /* Each part is made when it is first needed, so a cheap round pays for none. */
 typedef struct {
   uint64_t name;
@@ -26,6 +32,8 @@ typedef struct {
   double *outputs, *residuals;   /* as the trial has them */
   double *totals;                /* per cell, what it adds to each */
   best_cell best;
+  further_output *further; /* with objectives, in the order of their names */
+  size_t further_count;
 } pending_trial;
 
 /* Where the scores of this start have had NaN among their residuals. */

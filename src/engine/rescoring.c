@@ -171,7 +171,7 @@ char *rescoring_difference(const rescoring *self) {
   size_t value = self->worst % self->points.width, output = value - WITNESS_OUTPUTS;
   if (value == WITNESS_RESIDUALS)
     return text_copy("an evaluation now gives other residuals");
-  const char *name = value == WITNESS_SUM ? simulator_score_name(source->system)
+  const char *name = value == WITNESS_SUM ? simulator_score_noun(source->system)
                      : output < source->constraints.output_count
                          ? source->constraints.outputs[output]
                          : "output";

@@ -35,8 +35,9 @@ static void bind_run(run *self, archive *store, void *answer) {
   bind_progress(&self->progress, store);
   if (source->system->has_residuals)
     archive_integer(store, "progress/residual_count", &self->progress.residual_count);
-  if (source->constraints.count)
+  if (source->constraints.output_count)
     archive_integer(store, "progress/has_outputs", &self->progress.has_outputs);
+  front_outputs_bind(&self->front_outputs, store);
   if (self->progress.reported.scores)
     history_use_real_costs(&self->history);
   history_bind(&self->history, store);
@@ -63,6 +64,7 @@ void run_destroy(run *self) {
   witnesses_destroy(&self->witnesses);
   kept_residuals_destroy(&self->residuals);
   history_destroy(&self->history);
+  front_outputs_destroy(&self->front_outputs);
   measurement_destroy(&self->measurement);
   free(self->files);
 }
@@ -306,17 +308,20 @@ static bool check_outputs(run *self, const trial *done, error *err) {
   const constraint_list *limits = &self->job->constraints;
   size_t cells = done->rows * done->columns, width = outputs_told(&self->job->setup);
   bool has_score = false;
-  for (size_t cell = 0; limits->count && !self->progress.has_outputs && cell < cells; cell++)
+  for (size_t cell = 0; limits->output_count && !self->progress.has_outputs && cell < cells; cell++)
     has_score |= isfinite(done->sums[cell / done->rows * done->sums_stride + cell % done->rows]);
   for (size_t i = 0; has_score && i < limits->output_count; i++) {
     size_t cell = 0;
     while (done->outputs && cell < cells && isnan(done->outputs[cell * width + i]))
       cell++;
     options *keys = &self->job->options;
+    bool is_objective = i < self->job->system->objectives.count;
     if (!done->outputs || cell == cells)
-      options_reject(keys, options_key(keys, "constraints.%s", limits->outputs[i]),
-                     "limits an output for which %s gives no number; check its name, to the case",
-                     self->job->system->table.name);
+      options_reject(keys,
+                     options_key(keys, "%s.%s", is_objective ? "objectives" : "constraints",
+                                 limits->outputs[i]),
+                     "%s an output for which %s gives no number; check its name, to the case",
+                     is_objective ? "names" : "limits", self->job->system->table.name);
   }
   self->progress.has_outputs |= has_score && !self->job->options.failed;
   return !has_score || options_check(&self->job->options, err);
@@ -376,6 +381,8 @@ bool run_tell(run *self, double seconds, error *err) {
     witnesses_observe(&self->witnesses, &round->trials[i], done->rounds);
   for (size_t i = 0; done->residual_count && i < round->count; i++)
     kept_residuals_observe(&self->residuals, &self->pending, i);
+  for (size_t i = 0; source->system->objectives.count && i < round->count; i++)
+    front_outputs_take(&self->front_outputs, &self->pending, i);
   show_cost(self, self->pending.cost);
   source->algorithm->tell(source->search, key_for(self, KEY_ROUNDS), &self->pending.round, &result);
   if (source->system->totals)
@@ -406,6 +413,7 @@ bool run_arrive(run *self, size_t slot, double seconds, error *err) {
   done->rounds += (int64_t)work->rows;
   done->cost += trial_cost(work);
   pending_add_cost_of(&self->slots, slot, &done->reported);
+  front_outputs_take(&self->front_outputs, &self->slots, slot);
   self->job->algorithm->arrive(self->job->search, slot, &result);
   pending_renew(&self->slots, slot);
   if (isfinite(result.best))
@@ -434,7 +442,7 @@ double run_cost(const run *self) {
 }
 
 char *run_failure(const run *self) {
-  const char *score = simulator_score_name(self->job->system);
+  const char *score = simulator_score_noun(self->job->system);
   if (self->stop == STOP_INFEASIBLE)
     return text_copy("no point was found that meets the constraints");
   if (self->stop == STOP_UNRELIABLE)
@@ -477,7 +485,7 @@ static void warn_of_missing(const run *self, char **text) {
 
 char *run_warnings(const run *self) {
   const job *source = self->job;
-  const char *score = simulator_score_name(source->system);
+  const char *score = simulator_score_noun(source->system);
   const estimate *result = &self->measurement.result;
   char *text = text_copy(source->options.warnings ? source->options.warnings : "");
   warn_of_missing(self, &text);

@@ -3,6 +3,7 @@
 #ifndef ENGINE_RUN_H
 #define ENGINE_RUN_H
 
+#include "engine/front_outputs.h"
 #include "engine/history.h"
 #include "engine/kept_residuals.h"
 #include "engine/measurement.h"
@@ -45,6 +46,7 @@ typedef struct {
   kept_residuals residuals;
   run_doubt doubt;
   history history;
+  front_outputs front_outputs;
   measurement measurement;
   reported_cost reported_in_check;
   pending_round pending; /* the one that was asked for */

@@ -101,22 +101,24 @@ static bool same_values(const comparison *self, error *err) {
   return true;
 }
 
-/* A parameter's place in the file is its coordinate. */
-static char *parameter_order(const setting_list *resolved) {
+/* Of the names directly within a table. */
+static char *order_in(const setting_list *resolved, const char *table, bool are_tables) {
   char *names = text_copy("");
   for (size_t i = 0; i < resolved->count; i++) {
-    const char *name = key_within(resolved->items[i].key, "parameters");
-    if (name && resolved->items[i].value.type == VALUE_TABLE)
+    const char *name = key_within(resolved->items[i].key, table);
+    if (name && (resolved->items[i].value.type == VALUE_TABLE) == are_tables)
       text_append(&names, " %s", name);
   }
   return names;
 }
 
-static bool same_order(const comparison *self, error *err) {
-  char *was = parameter_order(&self->then), *is = parameter_order(&self->now);
-  bool same = strcmp(was, is) == 0 ||
-              FAIL(err, STATUS_USAGE, "%s: the parameters are%.1000s, and were%.1000s",
-                   self->job->source, is, was);
+/* A name's place in the file is its column in what is stored. */
+static bool same_order(const comparison *self, const char *table, bool are_tables, error *err) {
+  char *was = order_in(&self->then, table, are_tables),
+       *is = order_in(&self->now, table, are_tables);
+  bool same =
+      strcmp(was, is) == 0 || FAIL(err, STATUS_USAGE, "%s: the %s are%.1000s, and were%.1000s",
+                                   self->job->source, table, is, was);
   free(was);
   free(is);
   return same;
@@ -135,7 +137,9 @@ bool same_job(const options *job, const archive *stored, const char *folder, err
   error cause;
   bool same = toml_parse_own(text ? text : "", &both.then, &cause) &&
               parse_resolved(job, &both.now, &cause) && same_values(&both, &cause) &&
-              same_order(&both, &cause);
+              same_order(&both, "parameters", true, &cause) &&
+              same_order(&both, "constraints", true, &cause) &&
+              same_order(&both, "objectives", false, &cause);
   settings_destroy(&both.then);
   settings_destroy(&both.now);
   return same ||

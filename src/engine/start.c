@@ -86,10 +86,26 @@ static bool is_listed(const char *name, const char *const *names, size_t count) 
   return !count;
 }
 
+/* Puts a row of the front in place of the balanced one, which is the stored state. */
+static bool choose_row(const stored_run *source, int64_t row, error *err) {
+  const array *rows = archive_find(&source->contents, "cns/front/shown");
+  const char *name = archive_text(&source->contents, "point_field");
+  const array *point = name ? stored_run_field(source, "state", name) : NULL;
+  if (!rows || !point || rows->type != point->type ||
+      rows->shape[1] != shape_count(point->rank, point->shape))
+    return FAIL(err, STATUS_USAGE, "it has no front for start.row to choose from");
+  if ((size_t)row >= rows->shape[0])
+    return FAIL(err, STATUS_USAGE, "its front has %zu rows, which start.row counts from 0",
+                rows->shape[0]);
+  size_t bytes = rows->shape[1] * type_size(rows->type);
+  memcpy(point->data, (const char *)rows->data + (size_t)row * bytes, bytes);
+  return true;
+}
+
 static bool take_from_run(const simulator *system, bool is_search, void *state, const char *path,
-                          const char *const *names, size_t count, error *err) {
+                          int64_t row, const char *const *names, size_t count, error *err) {
   stored_run source;
-  bool ok = stored_run_open(&source, path, err);
+  bool ok = stored_run_open(&source, path, err) && (row < 0 || choose_row(&source, row, err));
   if (ok && system->opaque && !stored_run_field(&source, "state", NAME_FIELD))
     ok = FAIL(err, STATUS_USAGE, "its model is not stateful, and this job's is");
   for (size_t i = 0; ok && i < system->field_count; i++) {
@@ -111,8 +127,10 @@ bool start_read(options *in, const simulator *system, archive *own, void *state,
   const char *from = options_text(in, "start.from", NULL, "a run whose state this one starts in");
   size_t count;
   const char *const *names = options_texts(in, "start.fields", &count, "the fields to take; all");
+  int64_t row = options_integer(in, "start.row", -1, 0, INT32_MAX,
+                                "the row of that run's front to take; the balanced one");
   options_text(in, "start.evaluations", NULL, ""); /* to suggest for a misspelt key */
-  if (options_has(in, "start") && (count || !options_has(in, "start.evaluations")))
+  if (options_has(in, "start") && (count || row >= 0 || !options_has(in, "start.evaluations")))
     options_require(in, "start.from");
   for (size_t i = 0; i < count; i++)
     if (simulator_field(system, names[i]) < 0)
@@ -127,7 +145,8 @@ bool start_read(options *in, const simulator *system, archive *own, void *state,
   if (!from || (own && !own->mismatch))
     return true;
   char *path = path_join(in->folder, from);
-  if (!take_from_run(system, options_has(in, "cns"), state, path, names, count, err))
+  bool is_search = options_has(in, "cns") || system->objectives.count;
+  if (!take_from_run(system, is_search, state, path, row, names, count, err))
     options_reject(in, "start.from", "cannot be used: %s", err->message);
   if (system->opaque)
     *opaque_source = text_copy(path);

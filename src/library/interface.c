@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "format/hdf5.h"
 #include "library/loop.h"
+#include "store/front_table.h"
 #include "upgrade/upgrade.h"
 
 #include <locale.h>
@@ -343,27 +344,45 @@ typedef struct {
   archive arrays;
 } owned_table;
 
-static bool read_evaluations(arguments *call, error *err) {
+/* Takes the arrays over. */
+static dsml_table *show_table(archive arrays, const char *warning) {
   owned_table *self = allocate(1, sizeof *self);
-  stored_run source;
-  bool lacks_rows = false;
-  bool ok = stored_run_open(&source, call->in, err) &&
-            evaluations_read(&source, &self->arrays, &lacks_rows, err);
-  stored_run_close(&source);
-  dsml_column *columns = allocate(self->arrays.count, sizeof *columns);
-  for (size_t i = 0; i < self->arrays.count; i++) {
-    const array *each = &self->arrays.arrays[i];
+  dsml_column *columns = allocate(arrays.count, sizeof *columns);
+  for (size_t i = 0; i < arrays.count; i++) {
+    const array *each = &arrays.arrays[i];
     columns[i] = (dsml_column){table_heading(each), 'f', each->shape[1], each->data};
     if (each->type != DSML_F64)
       columns[i].type = each->is_text ? 'S' : 'i';
   }
-  self->shown = (dsml_table){table_rows(&self->arrays), self->arrays.count, columns,
-                             lacks_rows ? ROWS_ARE_LOST : NULL};
+  *self = (owned_table){{table_rows(&arrays), arrays.count, columns, warning}, arrays};
+  return &self->shown;
+}
+
+static bool read_evaluations(arguments *call, error *err) {
+  archive arrays = {0};
+  stored_run source;
+  bool lacks_rows = false;
+  bool ok = stored_run_open(&source, call->in, err) &&
+            evaluations_read(&source, &arrays, &lacks_rows, err);
+  stored_run_close(&source);
   if (ok)
-    *(dsml_table **)call->out = &self->shown;
+    *(dsml_table **)call->out = show_table(arrays, lacks_rows ? ROWS_ARE_LOST : NULL);
   else
-    dsml_free_table(&self->shown);
+    archive_destroy(&arrays);
   return ok;
+}
+
+static bool list_front(arguments *call, error *err) {
+  if (!call->search->job->system->objectives.count)
+    return FAIL(err, STATUS_USAGE, "a job without [objectives] has no front");
+  *(dsml_table **)call->out = show_table(front_table(&call->search->run), NULL);
+  return true;
+}
+
+int dsml_front(dsml_search *search, dsml_table **table) {
+  if (table)
+    *table = NULL;
+  return on_search(list_front, (arguments){search, .out = table}, table, false);
 }
 
 int dsml_read_evaluations(dsml_table **table, const char *folder) {

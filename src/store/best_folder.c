@@ -27,7 +27,7 @@ void best_folder_open(best_folder *self, const char *run_folder, const char *sco
 }
 
 double best_folder_threshold(const best_folder *self, int64_t round) {
-  double best = self->sign * self->best.score;
+  double best = self->sign ? self->sign * self->best.score : INFINITY;
   return isnan(best) ? -INFINITY : self->best.round < round ? nextafter(best, INFINITY) : best;
 }
 
@@ -60,7 +60,7 @@ static bool describe(const best_folder *self, const char *folder, const best_eva
 }
 
 bool best_folder_offer(best_folder *self, const char *folder, best_evaluation offered, error *err) {
-  if (!is_better(self, &offered)) {
+  if (!self->sign || !is_better(self, &offered)) {
     tree_remove(folder);
     return true;
   }

@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
   const char *run_folder, *score_name;
-  double sign;          /* makes higher scores better */
+  double sign;          /* makes higher scores better; 0 if no score is best, as on a front */
   best_evaluation best; /* its score is NAN while there is none */
 } best_folder;
 

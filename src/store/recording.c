@@ -80,7 +80,8 @@ bool recording_open(recording *self, run *source, const folder_lock *lock, kept_
   bool replays = run_has_slots(source) && folder_has(lock->folder, JOURNAL_FOLDER);
   if (!checkpoint && !replays && !move_old_aside(lock->folder, err))
     return false;
-  best_folder_open(&self->best, lock->folder, simulator_score_name(system), simulator_sign(system));
+  best_folder_open(&self->best, lock->folder, simulator_score_name(system),
+                   system->objectives.count ? 0 : simulator_sign(system));
   evaluation_files *list = &self->evaluations;
   if (!evaluations_open(list, lock->folder, checkpoint, err))
     return false;

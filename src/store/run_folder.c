@@ -7,6 +7,7 @@
 #include "format/hdf5.h"
 #include "model/fingerprint.h"
 #include "store/checkpoint.h"
+#include "store/front_table.h"
 #include "upgrade/rules.h"
 #include "upgrade/upgrade.h"
 
@@ -183,6 +184,8 @@ static bool write_checkpoint(run_folder *self, double seconds, const rank_usage 
   archive_real(&contents, "timing/seconds", &seconds);
   archive_reals(&contents, "timing/rank_busy_seconds", usage->busy_seconds, ranks);
   archive_bind(&contents, "timing/rank_cost", DSML_I64, 1, &ranks, usage->cost);
+  if (source->job->system->objectives.count)
+    front_table_save(source, &contents);
   evaluations_save(&self->recording.evaluations, &contents);
   timeline_save(&usage->timeline, &contents);
   bool ok = lock_check(&self->lock, err) && kept_states_attach(&self->states, &contents, err) &&

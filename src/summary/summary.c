@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/console.h"
 #include "base/text.h"
+#include "summary/front.h"
 #include "summary/status.h"
 
 #include <float.h>
@@ -108,6 +109,8 @@ json_t *summary_create(const run *source, double seconds, json_t *metrics) {
                         standard_errors_of(task, json_object_get(summary, "parameters")));
   if (task->algorithm->summarise && !source->unsound)
     add_posterior(summary, task);
+  if (task->system->objectives.count)
+    json_object_set_new(summary, "front", front_summary(task));
   if (task->constraints.count) {
     json_object_set_new(summary, "feasible",
                         json_boolean(measurement_is_feasible(&source->measurement)));
@@ -187,6 +190,10 @@ void summary_say(const json_t *summary, const run *source) {
   console_say("Run %s (%s) after %" PRId64 " generations, cost %.4g, %s", stop_state(source->stop),
               stop_name(source->stop), source->progress.generations, run_cost(source),
               duration_text(json_real_value(json_object_get(summary, "seconds"))).text);
+  if (source->job->system->objectives.count) {
+    front_say(json_object_get(summary, "front"), source->job, score->mean);
+    return;
+  }
   if (!source->measurement.done)
     console_say("  %s not measured", name);
   else if (isnan(score->mean))

@@ -89,7 +89,9 @@ class _Bar:
         if self.bar is not None and now >= self.due:
             self.due = now + TICK_SECONDS
             result = self.search.result
-            self.bar.set_postfix_str(f"best {result.fun:.6g}", refresh=False)
+            names = self.search.objectives
+            said = f"front of {result.summary['front']['rows']}" if names else f"best {result.fun:.6g}"
+            self.bar.set_postfix_str(said, refresh=False)
             self.bar.update(min(result.nfev, self.bar.total or result.nfev) - self.bar.n)
 
     def close(self) -> None:

@@ -134,21 +134,27 @@ def spread(table: Columns) -> Columns:
     return columns
 
 
-def read_evaluations(checkpoint: Path, layout: Layout) -> Columns:
-    """An unnamed point, and an output with many numbers, is one array with a row for each."""
-    library, table = ctypes.CDLL(str(programs.prefix() / programs.LIBRARY)), POINTER(_Table)()
-    library.dsml_error.restype = c_char_p
-    if library.dsml_read_evaluations(ctypes.byref(table), os.fsencode(checkpoint)):
-        raise OSError(library.dsml_error().decode(errors="replace"))
+def take_table(library: ctypes.CDLL, address: c_void_p, layout: Layout, source: object) -> Columns:
+    """Copies a dsml_table, and frees it."""
+    table = ctypes.cast(address, POINTER(_Table))
     columns: Columns = {}
     try:
         found = table.contents
         for column in found.columns[: found.column_count]:
             columns |= _copied(column, found.rows)
         if found.warning:
-            warnings.warn(f"{checkpoint.parent}: {found.warning.decode()}", stacklevel=4)
+            warnings.warn(f"{source}: {found.warning.decode()}", stacklevel=5)
     finally:
         library.dsml_free_table(table)
     for name, parameter in zip(layout.point_headings(), layout.parameters.values(), strict=False):
         columns[name] = _retyped(columns[name], parameter)
     return columns
+
+
+def read_evaluations(checkpoint: Path, layout: Layout) -> Columns:
+    """An unnamed point, and an output with many numbers, is one array with a row for each."""
+    library, table = ctypes.CDLL(str(programs.prefix() / programs.LIBRARY)), c_void_p()
+    library.dsml_error.restype = c_char_p
+    if library.dsml_read_evaluations(ctypes.byref(table), os.fsencode(checkpoint)):
+        raise OSError(library.dsml_error().decode(errors="replace"))
+    return take_table(library, table, layout, checkpoint.parent)

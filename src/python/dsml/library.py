@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dsml import programs
+from dsml.evaluations import Columns, Layout, spread, take_table
 from dsml.run import Array, RunError
 
 BAD_INPUT = 2
@@ -175,6 +176,12 @@ class Handle:
         point, score = c_void_p(), c_double()
         self._check(self._library.dsml_best(self._pointer, byref(point), byref(score)))
         return self._copy(point, 1)[0], score.value
+
+    def front(self, parameters: dict[str, Any]) -> Columns:
+        table = c_void_p()
+        self._check(self._library.dsml_front(self._pointer, byref(table)))
+        layout = Layout(parameters, self.dimension)
+        return spread(take_table(self._library, table, layout, "the front"))
 
     def _text(self, function: str) -> str:
         text = c_char_p()

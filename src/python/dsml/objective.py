@@ -6,7 +6,7 @@ import inspect
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,14 +24,18 @@ def _runner(module: str) -> Any:
     return importlib.import_module(f"dsml_runner.{module}")
 
 
-def evaluation_of(result: Any, sense: str) -> Evaluation:
+def evaluation_of(result: Any, sense: str, objectives: Sequence[str] = ()) -> Evaluation:
     """`sense` is "loss", "reward" or "residuals"."""
-    if isinstance(result, float) and sense != "residuals":
+    if isinstance(result, float) and sense != "residuals" and not objectives:
         return Evaluation(result)
     reals, splitting, outputs = _runner("reals"), _runner("outputs"), {}
     try:
-        if isinstance(result, Mapping):
-            result, others = splitting.split(result, sense)
+        if objectives or isinstance(result, Mapping):
+            result, others = (
+                splitting.split_objectives(result, "f", objectives)
+                if objectives
+                else splitting.split(result, sense)
+            )
             for name, value in splitting.spread_arrays(others, 0, 0):
                 outputs[name] = float(reals.as_number(value, "f", name))
         if sense == "residuals":
@@ -52,10 +56,11 @@ class Objective:
         args: tuple[Any, ...],
         sense: str,
         names: Collection[str],
+        objectives: Sequence[str] = (),
     ) -> None:
         if not callable(function):
             raise JobError(f"f must be callable, not {function!r}")
-        self.function, self.args, self.sense = function, args, sense
+        self.function, self.args, self.sense, self.objectives = function, args, sense, objectives
         try:
             arguments = dict(inspect.signature(function).parameters)
         except ValueError:  # as for some that are compiled
@@ -75,7 +80,9 @@ class Objective:
             raise JobError(
                 f"parameters.{lacking[0]} is never used; give f an argument of that name"
             )
-        self.is_plain = self.takes_point and not (self.names or self.takes_rng or args)
+        self.is_plain = self.takes_point and not (
+            self.names or self.takes_rng or args or objectives
+        )
 
     def _call(self, point: Any, rng: Any = None) -> Any:
         named = {name: point[name] for name in self.names}
@@ -93,4 +100,6 @@ class Objective:
         else:
             result = self._call(point)
         seconds = time.perf_counter() - began
-        return evaluation_of(result, self.sense)._replace(seconds=seconds, used_seed=drew)
+        return evaluation_of(result, self.sense, self.objectives)._replace(
+            seconds=seconds, used_seed=drew
+        )

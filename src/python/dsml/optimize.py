@@ -86,7 +86,9 @@ def minimize(
     if options.get("output") is not None:
         options["_tables"] = {"system": {"function": name}}
     with _search_for_scipy(x0, options) if for_scipy else Search(x0, **options) as search:
-        objective = Objective(f, args, search.sense, search.job.get("parameters", {}))
+        objective = Objective(
+            f, args, search.sense, search.job.get("parameters", {}), search.objectives
+        )
         result = drive(search, objective, executor, callback, progress)
     if for_scipy and result.message == "interrupted":
         raise KeyboardInterrupt  # or a loop around this one, as in basinhopping, would go on

@@ -14,6 +14,8 @@ class Result(dict[str, Any]):
 
     x, parameters    the answer, as an array and by name
     fun              its loss, or the reward of maximize
+    front            with objectives, a column for each parameter and output. The answer is then the
+                     front's balanced point, and `fun` has its objectives
     nfev, nit        the evaluations, with those that measured the answer; and the generations
     success, status  whether it has converged or met a rule of `stop`, within the constraints
     message          the stop reason; or "maxfev", "maxiter", "callback", "interrupted", "running"

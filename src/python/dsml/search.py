@@ -66,6 +66,7 @@ class Search:
     sigma        the first standard deviation: one number, or one per coordinate
     bounds       a pair (lower, upper) for each coordinate, or SciPy's Bounds
     parameters   named parameters, as the job's [parameters] table
+    objectives   outputs to trade against each other, such as {"mass": "min", "stiffness": "max"}
     constraints  limits on further outputs, as [constraints]; or SciPy's constraints
     stop         as [stop], such as {"cost": 500}; without it the run ends when a search converges
     maxfev       the most points to ask for, and `maxiter` the most generations. To reach either is
@@ -92,6 +93,7 @@ class Search:
         seed: int = 1,
         bounds: Any = None,
         parameters: Table | None = None,
+        objectives: Mapping[str, str] | None = None,
         constraints: Any = None,
         stop: Table | None = None,
         maxfev: float | None = None,
@@ -125,7 +127,7 @@ class Search:
         size = len(parameters or ()) or math.prod(shape)
         job: dict[str, Any] = {"seed": seed, "parallel": parallel, "parameters": parameters}
         job["stop"] = self._stop_rules(stop or {}, maxfev, maxiter, size, cns)
-        job |= {"constraints": constraints or None, "cns": cns, **_tables}
+        job |= {"objectives": objectives, "constraints": constraints or None, "cns": cns, **_tables}
         job["system"] = {
             "dimension": None if start is None else start.size,
             "sense": "reward" if maximize else "loss",
@@ -192,6 +194,7 @@ class Search:
         self.job: dict[str, Any] = tomllib.loads(self.handle.job())
         system = self.job["system"]
         self.sense: str = "residuals" if system["residuals"] else system["sense"]
+        self.objectives: list[str] = list(self.job.get("objectives", ()))
         self._shape = shape if len(shape) > 1 else ()
         self._kinds: dict[str, Any] = {
             name: choices_of(own) or (round if "integer" in own["kind"] else float)
@@ -241,7 +244,7 @@ class Search:
         given, found = list(points), list[Evaluation]()
         try:
             for each in scores:
-                found.append(evaluation_of(each, self.sense))
+                found.append(evaluation_of(each, self.sense, self.objectives))
         except BaseException:
             if not isinstance(scores, Sized):  # they are made as they are read, as by map
                 self._tell(given[: len(found)], found)
@@ -289,6 +292,10 @@ class Search:
             warnings=doubts,
             summary=summary,
         )
+        if self.objectives:
+            result.front = self.handle.front(self.job.get("parameters", {}))
+            balanced = (summary["front"]["balanced"] or {}).get("objectives", {})
+            result.fun = np.array([balanced.get(name) for name in self.objectives], float)
         return result
 
     # A pickle outlives releases, so it holds a checkpoint and only what that cannot give back.
