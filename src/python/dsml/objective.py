@@ -14,6 +14,8 @@ import numpy as np
 from dsml import programs
 from dsml.library import Evaluation, JobError
 
+ARRAYS = ("residuals", "simulate")  # the senses in which a score is an array
+
 _threads = threading.local()
 
 
@@ -25,8 +27,8 @@ def _runner(module: str) -> Any:
 
 
 def evaluation_of(result: Any, sense: str, objectives: Sequence[str] = ()) -> Evaluation:
-    """`sense` is "loss", "reward" or "residuals"."""
-    if isinstance(result, float) and sense != "residuals" and not objectives:
+    """`sense` is "loss", "reward" or one of ARRAYS."""
+    if isinstance(result, float) and sense not in ARRAYS and not objectives:
         return Evaluation(result)
     reals, splitting, outputs = _runner("reals"), _runner("outputs"), {}
     try:
@@ -38,8 +40,8 @@ def evaluation_of(result: Any, sense: str, objectives: Sequence[str] = ()) -> Ev
             )
             for name, value in splitting.spread_arrays(others, 0, 0):
                 outputs[name] = float(reals.as_number(value, "f", name))
-        if sense == "residuals":
-            return Evaluation(np.nan, splitting.as_residuals(result).ravel(), outputs)
+        if sense in ARRAYS:
+            return Evaluation(np.nan, splitting.as_residuals(result, sense).ravel(), outputs)
         if np.size(reals.as_array(result)) > 1:
             raise JobError("f must return one number; for an array, pass residuals=True")
         return Evaluation(float(reals.as_number(result, "f")), None, outputs)
@@ -70,7 +72,9 @@ class Objective:
         for name in list(arguments)[1 : 1 + len(args)]:  # `args` fills these, even one named rng
             if arguments[name].kind == inspect.Parameter.POSITIONAL_OR_KEYWORD:
                 del arguments[name]
-        self.takes_rng = "rng" in arguments and arguments["rng"].default is inspect.Parameter.empty
+        self.takes_rng = "rng" in arguments and (
+            sense == "simulate" or arguments["rng"].default is inspect.Parameter.empty
+        )
         self.names = [name for name in names if takes_any or name in arguments]
         self.takes_point = first is None or not (
             first.name in (*self.names, "rng")

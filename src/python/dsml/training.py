@@ -48,7 +48,13 @@ def _by_library(
     own = {"function": name, "residuals": simulates or name == "residuals"}
     own["sense"] = "reward" if name == "reward" and not simulates else "loss"
     with Search.from_job({**job, "system": own | system}, folder) as search:
-        objective = Objective(function, (), search.sense, search.job.get("parameters", {}))
+        objective = Objective(
+            function,
+            (),
+            "simulate" if simulates else search.sense,
+            search.job.get("parameters", {}),
+            search.objectives,
+        )
         result = drive(search, objective, executor, None, False if quiet else None)
     for text in result.warnings:
         print(f"dsml: warning: {text}", file=sys.stderr)
