@@ -65,7 +65,7 @@ static double rise_at(const region *around, const double *arms, size_t j, double
 }
 
 /* The slopes and the Hessian are in arms. A number on a bound takes no part in them. */
-bool check_passes(const region *around, const double *arms) {
+bool check_passes(const region *around, const double *arms, double most_rise) {
   size_t n = (size_t)around->count;
   double *hessian = allocate_aligned(n * n, sizeof *hessian), least_rise = INFINITY;
   double ahead[MOST_IN_MODEL], slopes[MOST_IN_MODEL] = {0};
@@ -75,14 +75,16 @@ bool check_passes(const region *around, const double *arms) {
     ahead[j] = rise_at(around, arms, j, 1, j);
     hessian[j * n + j] = 1;
     if (is_at_bound(around, arms, j)) {
-      passes = near > 0 && ahead[j] > 0;
+      passes =
+          near > 0 && ahead[j] > 0 && (near > most_at_quarter * ahead[j] || ahead[j] <= most_rise);
       continue;
     }
     double behind = rise_at(around, arms, j, -1, j), rise = (ahead[j] + behind) / 2;
     slopes[j] = (ahead[j] - behind) / 2;
     hessian[j * n + j] = 2 * rise;
     least_rise = fmin(least_rise, rise);
-    passes = rise > 0 && fabs(near - quarter * slopes[j]) < most_at_quarter * rise;
+    passes =
+        rise > 0 && rise <= most_rise && fabs(near - quarter * slopes[j]) < most_at_quarter * rise;
     for (size_t k = 0; k < j; k++)
       if (!is_at_bound(around, arms, k))
         hessian[j * n + k] = hessian[k * n + j] =

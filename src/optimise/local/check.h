@@ -9,7 +9,8 @@
 #include "optimise/local/region.h"
 
 void check_place(const region *around, const double *arms, point_table *probes);
-/* Once the archive has them all. */
-bool check_passes(const region *around, const double *arms);
+/* Once the archive has them all. An arm whose parabola rises by more than `most_rise` is too long
+ * to tell a minimum from the points around it. */
+bool check_passes(const region *around, const double *arms, double most_rise);
 
 #endif

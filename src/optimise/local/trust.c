@@ -494,7 +494,10 @@ void trust_advance(trust_descent *self, size_t width, uint64_t key) {
     return;
   }
   if (self->stage == TRUST_CHECK) {
-    end(self, check_passes(&self->region, self->survey.arms) ? DESCENT_CONVERGED : DESCENT_GAVE_UP);
+    double most_rise = fmax(fabs(self->loss), self->height);
+    end(self, check_passes(&self->region, self->survey.arms, most_rise ? most_rise : INFINITY)
+                  ? DESCENT_CONVERGED
+                  : DESCENT_GAVE_UP);
     return;
   }
   take_probes(self);
