@@ -31,7 +31,11 @@ static int choose_field(const simulator *system, options *job) {
 /* A system's own starting value stands if it is inside the bounds. Named parameters have none. */
 static double default_start(const axis *along, double present, double spread, bool named) {
   double x = !along->is_log ? present : present > 0 ? log(present) : NAN;
-  bool boxed = isfinite(along->high - along->low);
+  /* Optimisers have long taken a bound such as 1e20 for none, and the middle then means nothing. */
+  const double no_limit = 1e19;
+  double range = along->high - along->low, nearest = fmax(fmax(along->low, -along->high), 1);
+  bool boxed = range < no_limit * nearest;
+  spread = !boxed && isfinite(range) ? fmax(nearest, along->steps.step) : spread;
   if (along->period)
     return x > along->lower && x < along->upper && !(named && present == 0)
                ? x

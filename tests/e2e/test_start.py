@@ -97,7 +97,8 @@ def test_a_duel_with_the_start_resumes_with_the_same_bits(python_run):
     [
         ("mean = 1\nlower = -1e20\nupper = 1e20", 0.3, 1000),
         ("lower = -1e10\nupper = 1e10", 0.3, 1000),
-        ("lower = 0\nupper = 1e30", 0.3, 20000),
+        ("lower = 0\nupper = 1e30", 0.3, 1000),
+        ("lower = 0\nupper = 1e20", 3e19, 6000),
         ("mean = 1\nsigma = 1e20", 0.3, 6000),
         ("mean = 1\nsigma = 1e20\nlower = 0", 0.3, 20000),
         ("lower = -1e20\nupper = 1e20", 3e19, 3000),
