@@ -16,7 +16,8 @@ static const double narrow_share = 0.4, scan_share = 0.1;
 static const double chance_of_home = 0.3, least_size_at_home = 0.03, least_size = 0.01;
 static const double size_when_lost = 1e-6, plateaus_per_spread = 3;
 /* A check's search is at least this part of each value wide, and a gain counts from the second part
- * of the loss. On a plateau there is no slope to go by, so several searches may be idle. */
+ * of the loss. On a plateau there is no slope to go by, so several ever wider searches may be idle.
+ */
 static const double least_size_in_check = 1e-3, least_gain = 1e-9;
 enum { IDLE_ON_PLATEAU = 3 };
 
@@ -120,12 +121,13 @@ static void place(const restarts *self, plan next, distribution *target, uint64_
   double *const *origin = next.at_home ? answer_locate(&self->known->answer) : space->start;
   /* A random place is unlikely to be feasible. */
   double reach = settings->system->table.feasible ? 0 : next.reach;
+  bool follows_scan = self->kind == SCAN && next.at_home;
   /* Bounds that were taken for no limit may be meant after all. */
   bool spans_bounds = next.kind == BROAD && self->doublings % 3 == 1;
   for (size_t i = 0; i < d; i++) {
     double sigma = spans_bounds ? fmax(space->spread[i], spread[i]) : spread[i];
     mean[i] = origin[NUMBERS][i] + reach * sigma * mean[i];
-    spread[i] = fmax(next.size * sigma, next.at_home ? least_spread(self, i) : 0);
+    spread[i] = fmax(next.size * sigma, follows_scan ? least_spread(self, i) : 0);
   }
   memcpy(favoured, origin[CHOICES], space->counts[CHOICES] * sizeof *favoured);
   if (space->conditional && !next.at_home)
@@ -142,9 +144,9 @@ void restarts_begin(restarts *self, distribution *target, bool lost) {
     self->record_scanned = record;
   plan next = lost ? (plan){NARROW, true, size_when_lost, 0}
                    : plan_next(self, pcg_from_key(key_child(key, KEY_PLAN)));
-  begin_kind(self, next.kind);
   self->doublings += next.kind == BROAD;
   place(self, next, target, key);
+  begin_kind(self, next.kind);
 }
 
 static bool has_gained(const restarts *self) {
@@ -160,20 +162,23 @@ static bool is_on_plateau(const restarts *self) {
   return false;
 }
 
-/* A scan begins at half of the digits that the search was asked for, where a minimum's loss has
- * risen by more than its round-off. */
-static void place_check(restarts *self, distribution *target) {
+/* Half of the digits that the search was asked for: there a minimum's loss has risen by more than
+ * its round-off. */
+double restarts_check_spread(const restarts *self, size_t number, double centre) {
   const search_settings *settings = self->known->settings;
   const search_space *space = &settings->space;
+  return sqrt(fmax(settings->tolerance, space_precision(space))) *
+         fmin(fmax(fabs(centre), space->sizes[number]), space->spread[number]);
+}
+
+static void place_at_answer(restarts *self, distribution *target) {
+  const search_space *space = &self->known->settings->space;
   double *const *home = answer_locate(&self->known->answer);
   double *spread = allocate(space->counts[NUMBERS], sizeof *spread);
-  double part = sqrt(fmax(settings->tolerance, space_precision(space)));
   for (size_t i = 0; i < space->counts[NUMBERS]; i++) {
-    double size = fabs(home[NUMBERS][i]);
-    spread[i] = self->kind == SCAN
-                    ? part * fmin(fmax(size, space->sizes[i]), space->spread[i])
-                    : fmax(least_size_in_check * (size ? size : space->first_spread[i]),
-                           least_spread(self, i));
+    double size = home[NUMBERS][i] ? fabs(home[NUMBERS][i]) : space->first_spread[i];
+    spread[i] =
+        fmax(least_size_in_check * size, ldexp(least_spread(self, i), (int)self->idle_checks));
   }
   distribution_reset(target, evaluator_key(self->known, KEY_SEARCHES, -self->checks), home, spread);
   free(spread);
@@ -188,6 +193,7 @@ bool restarts_check(restarts *self, distribution *target, bool is_stuck) {
     if (!has_gained(self) && !is_on_plateau(self) && !(is_stuck && self->checks == 1))
       return false;
     begin_kind(self, NARROW);
+    place_at_answer(self, target);
   } else {
     self->idle_checks = has_gained(self) ? 0 : self->idle_checks + 1;
     if (self->idle_checks >= (is_on_plateau(self) ? IDLE_ON_PLATEAU : 1))
@@ -196,7 +202,6 @@ bool restarts_check(restarts *self, distribution *target, bool is_stuck) {
     self->record_checked = self->known->answer.loss;
     begin_kind(self, SCAN);
   }
-  place_check(self, target);
   return true;
 }
 

@@ -57,6 +57,8 @@ void restarts_begin(restarts *self, distribution *target, bool lost);
 /* Once the last search has converged, or one that this has placed. Places the next of the check,
  * and returns false if there is none. `is_stuck` if a descent has given up at the answer. */
 bool restarts_check(restarts *self, distribution *target, bool is_stuck);
+/* Of its scan, which leaves the distribution as the search has learnt it. */
+double restarts_check_spread(const restarts *self, size_t number, double centre);
 /* Whether that check has seen one score alone. */
 bool restarts_saw_no_change(const restarts *self);
 

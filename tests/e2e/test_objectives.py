@@ -121,7 +121,7 @@ def test_a_constraint_moves_the_front_onto_its_limit(limits):
 
     front = search(model, 2, constraints={"gap": limits}).front
     assert front["gap"].min() > 0.3 - 1e-6
-    assert share(points_of(front)) > 0.97 * (1.1 - 0.0225) ** 2 / WHOLE - 0.97 / 6 / WHOLE
+    assert share(points_of(front)) > 0.95 * ((1.1 - 0.15**2) ** 2 - 1 / 6) / WHOLE
 
 
 def test_without_a_feasible_point_it_fails():

@@ -193,9 +193,8 @@ def test_every_reader_shows_an_inactive_parameter_as_absent(model_run, tmp_path)
     assert loaded.evaluations["nesterov"].tolist() == columns["nesterov"]
     np.testing.assert_array_equal(loaded.evaluations["beta"], np.array(columns["beta"], float))
     against, _ = figures.charts(loaded)
-    assert len(against.figure.axes[0].lines[0].get_xdata()) == np.sum(
-        loaded.evaluations["beta"] > 0
-    )
+    dots = [line for line in against.figure.axes[0].lines if line.get_marker() == "."]
+    assert len(dots[0].get_xdata()) == np.sum(loaded.evaluations["beta"] > 0)
 
     (tmp_path / "earlier.csv").write_text(export(run, "--evaluations"))
     calls.write_text("")
