@@ -5,13 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { VECTORS = 5 };
+enum { VECTORS = 4 };
 
 void linearised_create(linearised *self, const scorer *model) {
   size_t d = model->prior->dimension;
   double *all = allocate(d * (d + VECTORS), sizeof *all);
   *self = (linearised){model,   d,           all,         all + VECTORS * d,
-                       all + d, all + 2 * d, all + 3 * d, all + 4 * d};
+                       all + d, all + 2 * d, all + 3 * d};
 }
 
 void linearised_destroy(linearised *self) {
@@ -94,7 +94,6 @@ bool linearised_fit(linearised *self, const double *residuals, double *slopes) {
     self->information[k] = fmax(self->information[k], 0);
     self->pull[k] = dot(row, pull, d);
     self->prior_pull[k] = dot(row, prior_pull, d);
-    self->shift[k] = 0;
     for (size_t j = 0; j < d; j++)
       row[j] *= units[j];
   }
@@ -141,7 +140,7 @@ void linearised_draw(const linearised *self, const double *normals, size_t count
     double variance = exp(2 * log_noise_of(self, z));
     for (size_t k = 0; k < d; k++)
       along[i * d + k] = mean_along(self, k, variance) +
-                         (z[k] + self->shift[k]) / sqrt(precision_along(self, k, variance));
+                         z[k] / sqrt(precision_along(self, k, variance));
     memcpy(points + i * d, self->centre, d * sizeof *points);
   }
   multiply(A_B, count, d, d, 1, along, self->axes, 1, points);
