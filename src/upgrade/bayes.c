@@ -67,7 +67,7 @@ static void infer_noise(old_run *old) {
 }
 
 bool upgrade_sampler(archive *stored, error *err) {
-  enum { MOST_SAMPLED = 50, NUMBERS_OF_BEND = 5, NUMBERS_OF_TERM = 8 };
+  enum { MOST_SAMPLED = 50, NUMBERS_OF_BEND = 6, NUMBERS_OF_TERM = 8 };
   const array *points = archive_find(stored, DRAWS "/points");
   const char *job = archive_text(stored, "job");
   if (!job || !points || points->rank != 2 || !archive_find(stored, DRAWS "/ending"))

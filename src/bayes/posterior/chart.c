@@ -8,7 +8,21 @@
 /* In widths of the prior; our own. A margin this wide makes a plain logarithm. */
 static const double usual_margin = 0.1, whole_margin = 1e6;
 
+/* The normal's quantile of a share up to a half: Abramowitz and Stegun's 26.2.23, and a step of
+ * Halley's. A density is wanted for every point and stage, so it must be quick. */
+static double probit(double share) {
+  double t = sqrt(-2 * log(share));
+  double z = (2.515517 + t * (0.802853 + t * 0.010328)) /
+                 (1 + t * (1.432788 + t * (0.189269 + t * 0.001308))) -
+             t;
+  double miss = (erfc(-z * M_SQRT1_2) / 2 - share) * sqrt(2 * M_PI) * exp(z * z / 2);
+  return z - miss / (1 + z * miss / 2);
+}
+
 double bend_to(const bend *self, double x) {
+  double below = x - self->low_pole, above = self->high_pole - x;
+  if (self->is_probit)
+    return copysign(probit(fmin(below, above) / (below + above)), below - above);
   double low = self->low_margin, high = self->high_margin;
   if (low && x - self->low_pole < low)
     return self->low_pole + low * (1 + log((x - self->low_pole) / low));
@@ -18,6 +32,10 @@ double bend_to(const bend *self, double x) {
 }
 
 double bend_from(const bend *self, double y) {
+  if (self->is_probit) {
+    double gap = (self->high_pole - self->low_pole) * erfc(fabs(y) * M_SQRT1_2) / 2;
+    return y < 0 ? self->low_pole + gap : self->high_pole - gap;
+  }
   double low = self->low_margin, high = self->high_margin;
   if (low && y - self->low_pole < low)
     return self->low_pole + low * exp((y - self->low_pole) / low - 1);
@@ -31,6 +49,12 @@ double bend_slope(const bend *self, double x) {
   return fmax(fmax(low, self->high_margin ? self->high_margin / (self->high_pole - x) : 1), 1);
 }
 
+static double log_slope(const bend *self, double x, double y) {
+  if (self->is_probit)
+    return y * y / 2 + log(sqrt(2 * M_PI) / (self->high_pole - self->low_pole));
+  return x == y ? 0 : log(bend_slope(self, x));
+}
+
 /* The same value, within the period that begins at `first`. */
 static double wrapped(double x, double first, double period) {
   return x - period * floor((x - first) / period);
@@ -41,10 +65,10 @@ double chart_place(chart self, const double *point, double *place) {
   for (size_t j = 0; j < self.prior->dimension; j++) {
     const unknown *own = &self.prior->unknowns[j];
     const bend *each = &self.bends[j];
-    double slope = bend_slope(each, point[j]);
-    sum += slope > 1 ? log(slope) : 0;
+    double x = point[j];
     place[j] = period_of(own) ? wrapped(point[j], own->marginal.low + each->turn, period_of(own))
-                              : bend_to(each, point[j]);
+                              : bend_to(each, x);
+    sum += log_slope(each, x, place[j]);
   }
   return sum;
 }
@@ -133,7 +157,7 @@ static double fill_column(const column_table *self, size_t j, const bend *own, d
   for (size_t i = 0; i < points->count; i++) {
     double x = points->points[i * points->dimension + j], share = points->weights[i] / self->total;
     mean += share * (column[i] = bend_to(own, x));
-    slopes += share * log(bend_slope(own, x));
+    slopes += share * log_slope(own, x, column[i]);
   }
   for (size_t i = 0; i < points->count; i++)
     column[i] = (column[i] - mean) * sqrt(points->weights[i] / self->total);
@@ -152,14 +176,17 @@ static double likelihood_of(const column_table *self, size_t j, const bend *own,
   return slopes - log(dot(column, column, n) - dot(along, along, d)) / 2;
 }
 
-/* The identity, the usual bend, and a logarithm from each bound with a pole more or less beyond. */
-enum { SHIFTS = 4, MOST_CANDIDATES = 2 + 2 * SHIFTS };
+/* The identity, the usual bend, the probit, and a logarithm from each bound with a pole more or
+ * less beyond. */
+enum { SHIFTS = 4, MOST_CANDIDATES = 3 + 2 * SHIFTS };
 static size_t list_candidates(const unknown *own, double mean, bend *list) {
   static const double shifts[SHIFTS] = {0, 0.1, 0.4, 1.5}; /* of the mean's distance; our own */
   double low = own->marginal.low, high = own->marginal.high;
   size_t count = 0;
   list[count++] = (bend){0};
   list[count++] = unbound(own);
+  if (isfinite(high - low))
+    list[count++] = probit_for(own);
   for (int k = 0; k < SHIFTS; k++) {
     double width = fmin(whole_margin, 3 * (high - low));
     if (isfinite(low))

@@ -9,7 +9,8 @@
 
 typedef struct {
   double low_pole, low_margin, high_pole, high_margin;
-  double turn; /* how far a periodic one's seam is moved up */
+  double turn;      /* how far a periodic one's seam is moved up */
+  double is_probit; /* if so, it takes a uniform between the poles to the standard normal instead */
 } bend;
 
 enum { BEND_NUMBERS = sizeof(bend) / sizeof(double) };
@@ -24,8 +25,13 @@ static inline double period_of(const unknown *own) {
   return own->axis.period ? own->marginal.high - own->marginal.low : 0;
 }
 
+static inline bend probit_for(const unknown *own) {
+  return (bend){own->marginal.low, 0, own->marginal.high, .is_probit = true};
+}
+
 double bend_to(const bend *self, double x);
 double bend_from(const bend *self, double y);
+/* Of one that is no probit. */
 double bend_slope(const bend *self, double x);
 
 /* From a point to its place in the chart. Returns the logarithm of the Jacobian. */

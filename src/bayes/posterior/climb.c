@@ -52,6 +52,10 @@ static bool has_descent(const climb *self) {
   return self->stage == CLIMB_FITS || self->stage == CLIMB_DESCENDS;
 }
 
+static bool has_curvature(const climb *self) {
+  return self->stage == CLIMB_MEASURES || self->stage == CLIMB_WIDENS;
+}
+
 /* A margin bends a straight valley sharply, and a descent that strays into one crawls. So the first
  * has them for bounds. */
 static void fence(climb *self, size_t j) {
@@ -65,12 +69,19 @@ static void fence(climb *self, size_t j) {
     *high = (own->high_pole - own->high_margin - y) / unit;
 }
 
-static bool is_at_fence(const climb *self) {
-  const local_model *model = &self->descent.model;
-  bool is_at = false;
-  for (size_t j = 0; j < model->dimension; j++)
-    is_at |= fmin(model->point[j] - model->low[j], model->high[j] - model->point[j]) < 1e-6;
-  return is_at;
+/* Returns whether the descent has ended at a fence. It has learnt nothing of those coordinates. */
+static bool forget_fenced(climb *self) {
+  const double near = 0.1; /* in first steps */
+  local_model *model = &self->descent.model;
+  bool has_any = false;
+  for (size_t j = 0, d = model->dimension; j < d; j++) {
+    if (fmin(model->point[j] - model->low[j], model->high[j] - model->point[j]) > near)
+      continue;
+    has_any = true;
+    for (size_t k = 0; k < d; k++)
+      model->hessian[j * d + k] = model->hessian[k * d + j] = j == k;
+  }
+  return has_any;
 }
 
 static void create_descent(climb *self) {
@@ -90,6 +101,8 @@ static void enter(climb *self, int64_t stage) {
   self->is_walled &= stage == CLIMB_MEASURES;
   if (stage == CLIMB_MEASURES)
     curvature_begin(&self->curvature);
+  if (stage == CLIMB_WIDENS)
+    curvature_begin_widths(&self->curvature, self->last_depth);
   if (!has_descent(self))
     return;
   double origin[MOST_UNKNOWNS] = {0}, spread[MOST_UNKNOWNS];
@@ -104,6 +117,7 @@ void climb_create(climb *self, const terrain *ground) {
   *self = (climb){ground, .centre = allocate(d * (2 * d + 1), sizeof(double))};
   self->axes = self->centre + d;
   self->guide = self->axes + d * d;
+  self->trail.width = d + 1;
   curvature_create(&self->curvature, d, self->centre, self->axes);
 }
 
@@ -111,6 +125,7 @@ void climb_destroy(climb *self) {
   climb_end(self);
   curvature_destroy(&self->curvature);
   free(self->centre);
+  free(self->trail.values);
 }
 
 void climb_bind(climb *self, archive *store) {
@@ -124,13 +139,14 @@ void climb_bind(climb *self, archive *store) {
     return;
   ARCHIVE_MEMBERS(store, "course", MEMBER(self, legs), MEMBER(self, measured), MEMBER(self, spent),
                   MEMBER(self, is_fenced), MEMBER(self, is_walled), MEMBER(self, is_guided),
-                  MEMBER(self, noise), MEMBER(self, last_depth));
+                  MEMBER(self, noise), MEMBER(self, last_depth), MEMBER(self, least_depth));
   archive_bind(store, "frame", DSML_F64, 2, (size_t[]){2 * d + 1, d}, self->centre);
+  rows_bind(&self->trail, store, "trail");
   if (store->loading && has_descent(self))
     create_descent(self);
   if (has_descent(self))
     descent_bind(&self->descent, store);
-  else if (self->stage == CLIMB_MEASURES)
+  else if (has_curvature(self))
     curvature_bind(&self->curvature, store);
 }
 
@@ -153,7 +169,8 @@ void climb_begin(climb *self, const double *point, double loss, bool as_fit, con
   if (self->is_guided)
     memcpy(self->guide, guide, d * d * sizeof *guide);
   self->legs = self->measured = self->spent = 0;
-  self->last_depth = INFINITY;
+  self->last_depth = self->least_depth = INFINITY;
+  self->trail.count = 0;
   self->is_fenced = true;
   self->noise = as_fit ? noise_for(model, scorer_squares(model, loss)) : 0;
   enter(self, as_fit ? CLIMB_FITS : CLIMB_DESCENDS);
@@ -164,9 +181,9 @@ void climb_end(climb *self) {
 }
 
 size_t climb_lacking(const climb *self) {
-  return has_descent(self)               ? self->descent.batch.count - (size_t)self->descent.told
-         : self->stage == CLIMB_MEASURES ? curvature_lacking(&self->curvature)
-                                         : 0;
+  return has_descent(self)     ? self->descent.batch.count - (size_t)self->descent.told
+         : has_curvature(self) ? curvature_lacking(&self->curvature)
+                               : 0;
 }
 
 static void leave_frame(const climb *self, const double *within, double *place) {
@@ -182,10 +199,6 @@ void climb_point(const climb *self, size_t ahead, double *point) {
   else
     curvature_place(&self->curvature, ahead, place);
   chart_point(self->ground->chart, place, point);
-}
-
-double climb_depth(const climb *self) {
-  return self->stage == CLIMB_DESCENDS ? *self->descent.model.values : self->last_depth;
 }
 
 void climb_place(const climb *self, double *place) {
@@ -252,12 +265,16 @@ static bool renew_noise(climb *self, double allowed) {
   return true;
 }
 
-/* The guide's inverse takes the place of the Hessian that a descent has guessed at its start. */
+/* Replaces the Hessian that a descent has guessed at its start: the first's by the guide's inverse,
+ * and a later one's by that of its frame. */
 static void take_guide(climb *self) {
   size_t d = dimension_of(self);
-  double *rows = memcpy(allocate(d * d, sizeof *rows), self->axes, d * d * sizeof *rows);
-  for (size_t j = 0; j < d; j++)
-    solve_lower(self->guide, d, rows + j * d);
+  double *rows = allocate(d * d, sizeof *rows);
+  for (size_t j = 0; j < d; j++) {
+    rows[j * d + j] = self->is_fenced ? self->axes[j * d + j] : 1;
+    if (self->is_fenced)
+      solve_lower(self->guide, d, rows + j * d);
+  }
   multiply(A_BT, d, d, d, 1, rows, rows, 0, self->descent.model.hessian);
   self->is_guided = false;
   free(rows);
@@ -276,11 +293,12 @@ static void follow_descent(climb *self) {
     return;
   if (!has_ended)
     return;
-  bool goes_on = is_at_fence(self);
+  bool goes_on = forget_fenced(self);
   take_frame(self);
-  self->is_fenced = self->is_guided = false;
+  self->is_fenced = false;
   self->legs += !goes_on;
   self->measured = 0;
+  self->is_guided = goes_on && self->stage == CLIMB_DESCENDS;
   enter(self, goes_on ? self->stage : CLIMB_MEASURES);
 }
 
@@ -292,6 +310,7 @@ static void follow_curvature(climb *self) {
   if (!isfinite(depth)) {
     enter(self, CLIMB_LOST);
   } else if (!is_near && has_gained) {
+    self->is_guided = true;
     enter(self, self->legs < MOST_LEGS ? CLIMB_DESCENDS : CLIMB_LOST);
   } else if (!found->is_sound && ++self->measured < MOST_MEASURES) {
     self->last_depth += 2 * worth_a_leg * is_near; /* a better frame may yet show a way on */
@@ -301,7 +320,7 @@ static void follow_curvature(climb *self) {
   } else {
     add_multiple(self->centre, is_near, found->step, dimension_of(self));
     self->last_depth -= is_near * found->gain;
-    enter(self, CLIMB_FOUND);
+    enter(self, CLIMB_WIDENS);
   }
 }
 
@@ -309,6 +328,11 @@ void climb_tell(climb *self, const scored_point *scored) {
   double depth = terrain_depth(self->ground, scored), d = (double)dimension_of(self);
   bool ends_list = climb_lacking(self) == 1;
   self->spent++;
+  if (has_descent(self) && self->descent.stage == DESCENT_LINE && depth < self->least_depth) {
+    double *row = memcpy(rows_add(&self->trail, 1), scored->point, (size_t)d * sizeof *row);
+    row[(size_t)d] = scored->log_prior - scored->loss;
+  }
+  self->least_depth = fmin(self->least_depth, depth);
   /* A place that rounds to a bound has no point, and is no wall of the model's. */
   self->is_walled |= self->stage == CLIMB_MEASURES && isinf(depth) &&
                      !isnan(dot(scored->point, scored->point, (size_t)d));
@@ -322,12 +346,13 @@ void climb_tell(climb *self, const scored_point *scored) {
     return;
   if (has_descent(self))
     follow_descent(self);
+  else if (self->curvature.stage == CURVATURE_IDLE && self->stage == CLIMB_WIDENS)
+    enter(self, CLIMB_FOUND);
   else if (self->curvature.stage == CURVATURE_IDLE)
     follow_curvature(self);
   /* A descent on the density takes a few steps for each coordinate. */
   double most = (d + 2 * (double)self->ground->strides) * (150 + 10 * d);
   if (has_descent(self) && (double)self->spent > most) {
-    self->last_depth = climb_depth(self);
     move_centre(self);
     enter(self, CLIMB_LOST);
   }

@@ -28,7 +28,15 @@ void terrain_create(terrain *self, const scorer *model, size_t strides);
 void terrain_destroy(terrain *self);
 double terrain_depth(const terrain *self, const scored_point *scored);
 
-enum { CLIMB_IDLE, CLIMB_FITS, CLIMB_DESCENDS, CLIMB_MEASURES, CLIMB_FOUND, CLIMB_LOST };
+enum {
+  CLIMB_IDLE,
+  CLIMB_FITS,
+  CLIMB_DESCENDS,
+  CLIMB_MEASURES,
+  CLIMB_WIDENS,
+  CLIMB_FOUND,
+  CLIMB_LOST
+};
 
 typedef struct {
   const terrain *ground;
@@ -40,6 +48,8 @@ typedef struct {
   double last_depth;     /* where the curvature was last measured */
   double *centre, *axes; /* the frame in which it descends, and at the end the approximation */
   double *guide;
+  double least_depth;
+  row_table trail; /* each point that it has stepped to, and its log density */
   descent descent; /* while it fits or descends */
   curvature curvature;
 } climb;
@@ -55,8 +65,7 @@ void climb_end(climb *self);
 size_t climb_lacking(const climb *self);
 void climb_point(const climb *self, size_t ahead, double *point);
 void climb_tell(climb *self, const scored_point *scored);
-/* The best place so far, and its depth as far as that is known. */
-double climb_depth(const climb *self);
+/* The best place so far. */
 void climb_place(const climb *self, double *place);
 
 #endif

@@ -12,13 +12,15 @@
 
 #include "base/archive.h"
 
-enum { CURVATURE_IDLE, CURVATURE_AXES, CURVATURE_PAIRS };
+enum { CURVATURE_IDLE, CURVATURE_AXES, CURVATURE_PAIRS, CURVATURE_WIDTHS };
 
 typedef struct {
   size_t dimension;
   double *centre, *axes; /* borrowed; a row for each axis, one deviation long before and after */
   int64_t stage, told, tries;
   double *depths; /* at the centre, on either side of each axis, and at each pair */
+
+  double *reaches; /* on either side of each axis */
 
   /* The results. */
   double *step;  /* Newton's, from the centre */
@@ -31,6 +33,9 @@ void curvature_destroy(curvature *self);
 void curvature_bind(curvature *self, archive *store);
 
 void curvature_begin(curvature *self);
+/* The curvature says little of a peak that has a kink, a flat top or a wall. This finds how far the
+ * depth takes to rise by 2 on each side of each axis, and moves and widens the frame to suit. */
+void curvature_begin_widths(curvature *self, double depth);
 /* The places of this stage that it has not been told of. */
 size_t curvature_lacking(const curvature *self);
 void curvature_place(const curvature *self, size_t ahead, double *place);

@@ -165,9 +165,8 @@ void draws_last_proposal(const draws *self, charted_proposal *into) {
   memcpy(into->chart.bends, chart_of(self, draws_stage(self)).bends, last.dimension * sizeof(bend));
 }
 
-static double log_density(const draws *self, const stage *own, size_t index) {
+static double log_density(const draws *self, const stage *own, const double *point) {
   proposal source = proposal_of(self, own);
-  const double *point = draws_point(self, index);
   double place[MOST_UNKNOWNS], sum = 0;
   if (source.count) {
     sum = chart_place(chart_of(self, own), point, place);
@@ -181,10 +180,18 @@ static double log_density(const draws *self, const stage *own, size_t index) {
 
 static void add_to_all(const draws *self, const stage *own, size_t first, draw *items) {
   for (size_t i = first; i < self->count; i++) {
-    double term = log((double)own->tried) + log_density(self, own, i), *sum = &items[i].log_all;
+    double term = log((double)own->tried) + log_density(self, own, draws_point(self, i)),
+           *sum = &items[i].log_all;
     if (isfinite(term))
       *sum = fmax(*sum, term) + log1p(exp(-fabs(*sum - term)));
   }
+}
+
+double draws_coverage(const draws *self, const double *point, double log_unit) {
+  double sum = 0;
+  for (const stage *each = self->stages; each <= draws_stage(self); each++)
+    sum += fmax((double)each->tried * exp(log_density(self, each, point) - log_unit), 0);
+  return sum;
 }
 
 /* Brings log_all up to date with the last stage, in the draws' items or a copy. */
@@ -205,7 +212,7 @@ void draws_add(draws *self, const scored_point *tried, size_t count, bool ends) 
     size_t i = self->count++;
     memcpy(self->points + i * d, each->point, d * sizeof(double));
     self->items[i] = (draw){each->loss, each->log_prior, 0, -INFINITY};
-    self->items[i].log_own = log_density(self, last, i);
+    self->items[i].log_own = log_density(self, last, each->point);
   }
   last->tried += (int64_t)count;
   last->end = ends ? (int64_t)self->count : last->end;

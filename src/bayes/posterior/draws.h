@@ -58,6 +58,8 @@ void draws_last_proposal(const draws *self, charted_proposal *into);
 /* The share of the last stage's points that are effective. */
 double draws_last_efficiency(const draws *self);
 
+/* The density of all stages' draws at a point, over exp(log_unit). */
+double draws_coverage(const draws *self, const double *point, double log_unit);
 /* Fills the weights of all points. Returns their effective number. */
 double draws_weigh(const draws *self, double temperature, double *weights);
 /* The same for a fit, which needs so many: with fewer, the heaviest so many weigh alike. */

@@ -11,6 +11,8 @@ enum { STEPS_OF_SPLIT = 12, STEPS_OF_ALL = 4, MOST_PASSES = 6, POINTS_OF_SPLIT =
 /* In nats for each parameter. Akaike's is 1, but a component too many costs less than one too few.
  */
 static const double penalty = 0.7;
+/* With fewer, a pair would fit the points' noise, and flatter them. */
+static const double points_per_term = 4;
 static const double negligible = -12; /* the log of a share of a point that is left out */
 static const double weight_of_bend = 0.4, least_pooling = 1e-12;
 
@@ -101,7 +103,10 @@ static bool split(const cloud *source, proposal *pair) {
   memcpy(covariance, whole.factor, d * d * sizeof *covariance);
   if (effective > 0)
     choose_axis(source, whole, direction);
-  pair->count = effective > 2 * (double)(d + 1) && component_factorise(whole, d) ? 2 : 0;
+  pair->count = effective > fmax(2 * (double)(d + 1), points_per_term * terms) &&
+                        component_factorise(whole, d)
+                    ? 2
+                    : 0;
   if (pair->count)
     before = expect(source, &single, parts);
   for (size_t i = 0; pair->count && i < n; i++) {

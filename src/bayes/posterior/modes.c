@@ -72,11 +72,12 @@ static double square_to(const mode_list *self, component own, const double *plac
   return square_of(self, own, step);
 }
 
-bool modes_hold(const mode_list *self, const double *place) {
-  for (size_t k = 0; k < self->table.count; k++)
-    if (square_to(self, modes_at(self, k), place) < (double)dimension_of(self) + 3)
-      return true;
-  return false;
+size_t modes_holder(const mode_list *self, const double *place) {
+  size_t k = 0;
+  while (k < self->table.count &&
+         !(square_to(self, modes_at(self, k), place) < (double)dimension_of(self) + 3))
+    k++;
+  return k;
 }
 
 /* Far from a mode the chart's bends matter, so the quadratic is tried both with and without. */
@@ -99,37 +100,82 @@ double modes_explain(const mode_list *self, const scored_point *scored) {
   return most;
 }
 
+static double deviation_of(component own, size_t d, size_t j) {
+  return sqrt(dot(own.factor + j * d, own.factor + j * d, j + 1));
+}
+
 /* Under a logarithm, mass that lies against the bound would be a long tail. */
 void modes_chart(const mode_list *self, chart other) {
-  const double widest = 0.5; /* in margins, which is relative to the distance; our own */
+  /* Our own. In margins, which is relative to the distance; and in widths of the prior. */
+  const double widest_for_log = 0.5, widest_for_line = 0.5;
   for (size_t j = 0, d = dimension_of(self); j < d; j++) {
     bend *own = memcpy(&other.bends[j], &self->ground->chart.bends[j], sizeof *own);
-    for (size_t k = 0; k < modes_notable(self); k++) {
-      const double *row = modes_at(self, k).factor + j * d;
-      if (sqrt(dot(row, row, j + 1)) > widest * fmax(own->low_margin, own->high_margin))
-        *own = (bend){0};
-    }
+    const unknown *which = &other.prior->unknowns[j];
+    double widest = 0;
+    for (size_t k = 0; k < modes_notable(self); k++)
+      widest = fmax(widest, deviation_of(modes_at(self, k), d, j));
+    if (own->low_margin && own->high_margin && which->marginal.family == PRIOR_UNIFORM &&
+        widest > widest_for_line)
+      *own = probit_for(which);
+    else if (widest > widest_for_log * fmax(own->low_margin, own->high_margin))
+      *own = (bend){0};
   }
 }
 
+/* Each coordinate keeps two of its quantiles. */
+static void change_chart(chart from, chart to, component own) {
+  const double reach = 1.5; /* in deviations */
+  size_t d = from.prior->dimension;
+  double point[MOST_UNKNOWNS], turned[MOST_UNKNOWNS];
+  chart_point(from, own.mean, point);
+  chart_place(to, point, turned);
+  for (size_t j = 0; j < d; j++) {
+    double half = reach * deviation_of(own, d, j);
+    double low = bend_to(&to.bends[j], bend_from(&from.bends[j], own.mean[j] - half));
+    double high = bend_to(&to.bends[j], bend_from(&from.bends[j], own.mean[j] + half));
+    bool moves = !period_of(&from.prior->unknowns[j]) && isfinite(high - low) && high > low;
+    own.mean[j] = moves ? (low + high) / 2 : turned[j];
+    scale(own.factor + j * d, moves ? (high - low) / 2 / half : 1, j + 1);
+    *own.log_determinant += moves ? log((high - low) / 2 / half) : 0;
+  }
+}
+
+/* A small mode gets more than its share of the draws, and more again if it lies so far off that it
+ * makes much of a variance. `part` has the masses for shares. */
+static double share_out(const proposal *part) {
+  size_t d = part->dimension, count = part->count;
+  double wanted[MOST_IN_PROPOSAL], total = 0, sum = 0;
+  for (size_t k = 0; k < count; k++)
+    total += *proposal_component(part, k).share;
+  for (size_t k = 0; k < count; k++)
+    wanted[k] = sqrt(*proposal_component(part, k).share /= total);
+  for (size_t j = 0; j < d; j++) {
+    double mean = 0, variance = 0, parts[MOST_IN_PROPOSAL];
+    for (size_t k = 0; k < count; k++)
+      mean += *proposal_component(part, k).share * proposal_component(part, k).mean[j];
+    for (size_t k = 0; k < count; k++) {
+      component own = proposal_component(part, k);
+      variance += parts[k] =
+          *own.share * (pow(own.mean[j] - mean, 2) + pow(deviation_of(own, d, j), 2));
+    }
+    for (size_t k = 0; k < count; k++)
+      wanted[k] = fmax(wanted[k], parts[k] / variance);
+  }
+  for (size_t k = 0; k < count; k++)
+    sum += *proposal_component(part, k).share = wanted[k];
+  return sum;
+}
+
 void modes_propose(const mode_list *self, chart other, double share, proposal *into) {
-  chart ours = self->ground->chart;
-  size_t d = dimension_of(self), first = into->count;
-  size_t count = smaller(modes_notable(self), MOST_IN_PROPOSAL - first);
-  double point[MOST_UNKNOWNS], sum = 0;
+  size_t first = into->count, count = smaller(modes_notable(self), MOST_IN_PROPOSAL - first);
   for (size_t k = 0; k < count; k++) {
     component from = modes_at(self, k), own = proposal_component(into, into->count++);
     memcpy(own.share, from.share, self->table.width * sizeof(double));
-    chart_point(ours, from.mean, point);
-    chart_place(other, point, own.mean);
-    for (size_t j = 0; j < d; j++) {
-      double ratio = bend_slope(&other.bends[j], point[j]) / bend_slope(&ours.bends[j], point[j]);
-      scale(own.factor + j * d, ratio, j + 1);
-      *own.log_determinant += log(ratio);
-    }
-    /* A small mode gets more than its share, since it may count for much in a deviation. */
-    sum += *own.share = exp((*from.share - *modes_at(self, 0).share) / 2);
+    change_chart(self->ground->chart, other, own);
+    *own.share = exp(*from.share - *modes_at(self, 0).share);
   }
+  double sum =
+      share_out(&(proposal){into->dimension, count, into->values + first * self->table.width});
   for (size_t k = 0; count && k < into->count; k++)
     *proposal_component(into, k).share *= k < first ? 1 - share : (first ? share : 1) / sum;
 }

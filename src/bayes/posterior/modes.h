@@ -21,8 +21,12 @@ bool modes_add(mode_list *self, const climb *found);
 double modes_depth(const mode_list *self);
 /* How many have enough of the mass to be worth drawing from. */
 size_t modes_notable(const mode_list *self);
-/* Whether a place lies so close to one that a climb from there is sure to end at it. */
-bool modes_hold(const mode_list *self, const double *place);
+/* The first one that a climb from a place is sure to end at, being so close; else their count. */
+size_t modes_holder(const mode_list *self, const double *place);
+static inline bool modes_hold(const mode_list *self, const double *place) {
+  return modes_holder(self, place) < self->table.count;
+}
+
 /* How deep a point lies, over how deep the modes would have it. Well under 1, it may belong to
  * another. */
 double modes_explain(const mode_list *self, const scored_point *scored);

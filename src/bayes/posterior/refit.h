@@ -13,7 +13,7 @@
  * from. `modes` has one that is notable, or is NULL. */
 void fit_straightened(cloud *points, const mode_list *modes, charted_proposal *into);
 /* `next` holds the last proposal, which stays if no other can be fitted. */
-void refit(const draws *scored, const weighing *found, const mode_list *modes,
-           charted_proposal *next);
+void refit(const draws *scored, const weighing *found, const row_table *gaps,
+           const mode_list *modes, charted_proposal *next);
 
 #endif

@@ -34,6 +34,9 @@ static void weigh(sampler *self) {
   weighing_destroy(&self->weighing);
   weighing_create(&self->weighing, &self->draws,
                   precision_among(self->settings, dimension_of(self)));
+  self->gaps.count = 0;
+  if (self->tempering.has_leapt)
+    weighing_find_gaps(&self->weighing, &self->draws, &self->search.trails, &self->gaps);
 }
 
 /* Differences mean nothing under noise, or on a grid. */
@@ -46,7 +49,7 @@ static bool may_search(const sampler *self) {
 
 static void *create(const posterior_settings *settings, scorer *model) {
   sampler *self = allocate(1, sizeof *self);
-  *self = (sampler){settings, model};
+  *self = (sampler){settings, model, .gaps = {model->prior->dimension}};
   search_create(&self->search, settings, model);
   draws_create(&self->draws, model->prior);
   double scouts = settings->effort * (100 + 12 * (double)dimension_of(self));
@@ -63,6 +66,7 @@ static void destroy(void *state) {
   weighing_destroy(&self->weighing);
   draws_destroy(&self->draws);
   search_destroy(&self->search);
+  free(self->gaps.values);
   free(self);
 }
 
@@ -79,14 +83,14 @@ static int64_t tries_left(const sampler *self) {
 /* The points that a stage at the posterior adds: as many as the checks ask for, but no more than
  * there are, since the proposal still improves. */
 static size_t size_at_end(const sampler *self) {
-  const double to_spare = 1.05;
+  const double to_spare = 1.05, for_gaps = 0.25;
   const weighing *found = &self->weighing;
   /* The next points are worth what the last were, or else what all have been. */
   double count =
       fmin((double)found->points.count, found->effective / draws_last_efficiency(&self->draws));
-  size_t wanted = (size_t)fmin(count * to_spare * fmax(found->shortfall - 1, 0),
-                               (double)self->draws.count *
-                                   (draws_last_efficiency(&self->draws) < good_enough ? 0.5 : 1));
+  size_t wanted = (size_t)fmin(
+      count * to_spare * fmax(found->shortfall - 1, self->gaps.count ? for_gaps : 0),
+      (double)self->draws.count * (draws_last_efficiency(&self->draws) < good_enough ? 0.5 : 1));
   return larger(smaller(wanted, self->settings->patience / 4), LEAST_ADDED);
 }
 
@@ -99,8 +103,9 @@ static void propose_next(sampler *self, charted_proposal *next) {
     size = self->tempering.reached < 1 ? size : larger(size, size_at_end(self));
   } else {
     draws_last_proposal(scored, next);
-    if (draws_last_efficiency(scored) < good_enough || self->weighing.has_thin_tail)
-      refit(scored, &self->weighing, modes, next);
+    if (draws_last_efficiency(scored) < good_enough || self->weighing.has_thin_tail ||
+        self->gaps.count)
+      refit(scored, &self->weighing, &self->gaps, modes, next);
     size = size_at_end(self);
   }
   begin_stage(self, next, size);
@@ -117,7 +122,8 @@ static void end_stage(sampler *self) {
     return;
   }
   tempering_advance(&self->tempering, self->settings, &self->draws, self->model->scored);
-  self->has_converged = self->tempering.reached == 1 && self->weighing.shortfall <= 1;
+  self->has_converged =
+      self->tempering.reached == 1 && self->weighing.shortfall <= 1 && !self->gaps.count;
   if (self->has_converged)
     return;
   charted_proposal next = charted_create(self->model->prior);
@@ -219,6 +225,9 @@ static char *fault(void *state) {
     return text_format("they are still between the prior and the posterior, at a temperature of "
                        "%.2g; narrower priors or simpler parameters may help",
                        self->tempering.reached);
+  if (self->gaps.count && self->weighing.shortfall <= 1)
+    return text_copy("they miss a part of the posterior that the search for modes came through; "
+                     "choose parameters in which it is less bent");
   return weighing_fault(&self->weighing, self->model->prior);
 }
 

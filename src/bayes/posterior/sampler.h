@@ -19,6 +19,7 @@ typedef struct {
   draws draws;
   tempering tempering;
   int64_t has_converged;
+  row_table gaps;    /* see weighing_find_gaps */
   weighing weighing; /* of the draws as they are */
 } sampler;
 

@@ -27,12 +27,34 @@ static void shape(double *z, size_t d, size_t position) {
     }
 }
 
+/* A box may be a period that the job has not declared, and a mode near one end of it then goes on
+ * at the other. False if coordinate j is not near an end. */
+static bool cross_bound(const mode_list *modes, component own, size_t j, double *point) {
+  const double near = 6, past = 0.5; /* in deviations; our own */
+  chart ours = modes->ground->chart;
+  const marginal *box = &ours.prior->unknowns[j].marginal;
+  const double *row = own.factor + j * ours.prior->dimension;
+  double place[MOST_UNKNOWNS], variance = dot(row, row, j + 1);
+  chart_point(ours, own.mean, point);
+  bool is_low = point[j] - box->low < box->high - point[j];
+  double apart = (is_low ? box->low : box->high) - point[j];
+  double deviation = sqrt(variance) / bend_slope(&ours.bends[j], point[j]);
+  if (!ours.bends[j].low_margin || !ours.bends[j].high_margin || fabs(apart) > near * deviation)
+    return false;
+  for (size_t k = 0, d = ours.prior->dimension; k < d; k++)
+    place[k] = own.mean[k] + (k != j) * apart / deviation *
+                                 dot(own.factor + k * d, row, smaller(j, k) + 1) / sqrt(variance);
+  chart_point(ours, place, point);
+  point[j] = is_low ? box->high - past * deviation : box->low + past * deviation;
+  return true;
+}
+
 /* Lateral noise brings a point as near to the known mode as to another, so there is little. */
-static void oppose(const mode_list *modes, double *z, size_t position) {
+static void oppose(const mode_list *modes, component own, double *z, size_t position) {
   const prior *before = modes->ground->chart.prior;
   size_t d = before->dimension;
   double point[MOST_UNKNOWNS], known[MOST_UNKNOWNS];
-  chart_point(modes->ground->chart, modes_at(modes, 0).mean, point);
+  chart_point(modes->ground->chart, own.mean, point);
   prior_to_normal(before, point, known);
   scale(z, 0.15 * (double)(1 + position % 4), d);
   for (size_t j = 0; j < d; j++)
@@ -45,13 +67,16 @@ void scouts_place(const scout_list *self, scout_kind kind, uint64_t number, size
   const scorer *model = self->modes->ground->model;
   const prior *before = model->prior;
   size_t d = before->dimension;
+  if (kind == SCOUT_OPPOSITE && position < d &&
+      cross_bound(self->modes, modes_at(self->modes, (size_t)self->latest), position, point))
+    return;
   normals_fill(key_child(scorer_key(model, KEY_SCOUTS), number), point, d);
   if (kind == SCOUT_LIKELY && position == 1)
     scale(point, near_middle, d);
   else if (kind == SCOUT_SHAPED)
     shape(point, d, position);
   else if (kind == SCOUT_OPPOSITE)
-    oppose(self->modes, point, position);
+    oppose(self->modes, modes_at(self->modes, (size_t)self->latest), point, position);
   prior_from_normal(before, point, point);
   if (kind == SCOUT_LIKELY && !position && self->start)
     memcpy(point, self->start, d * sizeof *point);

@@ -8,14 +8,15 @@ typedef enum {
   SCOUT_ANYWHERE, /* the prior's draws */
   SCOUT_LIKELY,   /* the job's start, the prior's middle, and its examples */
   SCOUT_SHAPED,   /* in order, or all near one end: where a tiny support most often lies */
-  SCOUT_OPPOSITE, /* across the prior from the best mode, where that hides another least */
-  SCOUT_KINDS
+  SCOUT_OPPOSITE, /* across a bound or the prior from the latest mode, which hides another least
+                     there */
 } scout_kind;
 
 typedef struct {
   const mode_list *modes;
   const double *start;
   row_table table; /* of those not yet used: a point, its log prior and its loss */
+  int64_t latest;  /* that mode */
 } scout_list;
 
 /* The point with this number, which is at `position` in its round. */

@@ -8,14 +8,16 @@
 
 /* The constants are our own. The climbs that end in vain are as many as these evaluations buy. */
 enum { FOR_RESTARTS = 1000, FEWEST_IN_VAIN = 2, MOST_IN_VAIN = 5, IN_VAIN_PER_MODE = 2 };
-/* With more lesser modes or lost climbs than these, the loss is too rough for climbing. */
-enum { MOST_LESSER_MODES = 12, MOST_LOST = 2, SHAPED_SCOUTS = 512, EXAMPLES_TO_SCOUT = 100 };
+/* With more lesser modes than a few, the loss is rough. It is too rough for climbing after so many
+ * evaluations of that, or so many lost climbs. */
+enum { FEW_LESSER_MODES = 5, RETURNS = 4, SCOUTS_IF_ROUGH = 30, FOR_ROUGH = 15000 };
+enum { MOST_LOST = 2, SHAPED_SCOUTS = 512, EXAMPLES_TO_SCOUT = 100 };
 static const double far_below = 20; /* in nats, and one for each coordinate */
 
 void search_create(mode_search *self, const posterior_settings *settings, scorer *model) {
   size_t d = model->prior->dimension;
   size_t slots = smaller(larger(settings->width / (d + 2), 1), MOST_CLIMBS_AT_ONCE);
-  *self = (mode_search){settings, model, .slots = slots};
+  *self = (mode_search){settings, model, .slots = slots, .trails = {d + 1}};
   terrain_create(&self->ground, model, smaller(larger(settings->width / slots, 1), 8));
   self->modes = (mode_list){&self->ground, {component_size(d)}};
   self->scouts = (scout_list){&self->modes, settings->start, {d + 2}};
@@ -28,21 +30,23 @@ void search_destroy(mode_search *self) {
     climb_destroy(&self->climbs[k]);
   free(self->modes.table.values);
   free(self->scouts.table.values);
+  free(self->trails.values);
   terrain_destroy(&self->ground);
 }
 
 static void bind_round(mode_search *self, archive *store) {
   ARCHIVE_MEMBERS(store, "posterior/search", MEMBER(self, begun), MEMBER(self, informed),
                   MEMBER(self, lost), MEMBER(self, in_vain), MEMBER(self, climbed),
-                  MEMBER(self, longest), MEMBER(self, kind), MEMBER(self, scouts_owed),
-                  MEMBER(self, scouts_told), MEMBER(self, scouts_sent),
-                  MEMBER(&self->ground, stand_in));
+                  MEMBER(self, returns), MEMBER(&self->scouts, latest), MEMBER(self, longest),
+                  MEMBER(self, kind), MEMBER(self, scouts_owed), MEMBER(self, scouts_told),
+                  MEMBER(self, scouts_sent), MEMBER(&self->ground, stand_in));
   archive_bind(store, "posterior/search/owed", DSML_I64, 1, &self->slots, self->owed);
   rows_bind(&self->scouts.table, store, "posterior/search/scouts");
   char *outer = store->prefix;
-  bool is_possible = self->scouts_owed >= 0 && self->scouts_told >= 0 &&
-                     (size_t)self->scouts_owed <= SHAPED_SCOUTS + 2 * self->settings->width &&
-                     (self->kind != SCOUT_OPPOSITE || self->modes.table.count);
+  bool is_possible =
+      self->scouts_owed >= 0 && self->scouts_told >= 0 &&
+      (size_t)self->scouts_owed <= SHAPED_SCOUTS + 2 * self->settings->width &&
+      (self->kind != SCOUT_OPPOSITE || (size_t)self->scouts.latest < self->modes.table.count);
   for (size_t k = 0; k < self->slots && !store->mismatch; k++) {
     store->prefix = text_format("%sposterior/search/climb%zu/", outer ? outer : "", k);
     climb_bind(&self->climbs[k], store);
@@ -60,6 +64,7 @@ void search_bind(mode_search *self, archive *store) {
     return;
   archive_integer(store, "posterior/search/is_cut_short", &self->is_cut_short);
   rows_bind(&self->modes.table, store, "posterior/search/modes");
+  rows_bind(&self->trails, store, "posterior/search/trails");
   if (self->stage == SEARCH_UNDER_WAY)
     bind_round(self, store);
 }
@@ -106,26 +111,48 @@ static size_t count_climbing(const mode_search *self) {
 }
 
 /* Ends a climb that has found a mode, or has come to a known one, or is lost, or crawls far below.
+ * True if it has found a notable one.
  */
-static void review(mode_search *self, climb *own) {
+static bool review(mode_search *self, climb *own) {
   double place[MOST_UNKNOWNS], d = (double)self->model->prior->dimension;
   if (own->stage == CLIMB_IDLE)
-    return;
+    return false;
   climb_place(own, place);
-  bool is_known = modes_hold(&self->modes, place);
-  bool is_below = climb_depth(own) > modes_depth(&self->modes) + far_below + d;
-  bool crawls = is_below && own->spent > FOR_RESTARTS / 2 + 2 * self->longest;
+  size_t holder = modes_holder(&self->modes, place);
+  bool is_known = holder < self->modes.table.count;
+  bool is_below = own->least_depth > modes_depth(&self->modes) + far_below + d;
+  bool crawls =
+      is_below &&
+      own->spent > FOR_RESTARTS / 2 + (int64_t)smaller(2 * (size_t)self->longest, FOR_RESTARTS);
   if (!is_known && !crawls && climb_lacking(own))
-    return;
+    return false;
+  double best = modes_depth(&self->modes);
   bool is_new = !is_known && own->stage == CLIMB_FOUND && modes_add(&self->modes, own);
   self->longest = is_new && own->spent > self->longest ? own->spent : self->longest;
+  self->returns = modes_depth(&self->modes) < best - 1
+                      ? 0
+                      : self->returns + (holder < modes_notable(&self->modes) && is_known);
   self->in_vain = is_new ? 0 : self->in_vain + 1;
   self->lost += !is_new && !is_known && !is_below;
   self->climbed += own->spent;
+  holder = modes_holder(&self->modes, place);
+  bool is_notable = holder < modes_notable(&self->modes);
+  if (own->trail.count && is_notable)
+    memcpy(rows_add(&self->trails, own->trail.count), own->trail.values,
+           own->trail.count * own->trail.width * sizeof(double));
   climb_end(own);
+  self->scouts.latest = is_new && is_notable ? (int64_t)holder : self->scouts.latest;
+  return is_new && is_notable;
+}
+
+static bool is_rough(const mode_search *self) {
+  return self->modes.table.count - modes_notable(&self->modes) > FEW_LESSER_MODES;
 }
 
 static bool wants_climb(const mode_search *self) {
+  if (is_rough(self) && (double)self->returns >=
+                            self->settings->effort * RETURNS * (double)modes_notable(&self->modes))
+    return false;
   double climbing = (double)count_climbing(self), modes = (double)self->modes.table.count;
   double each = (double)self->climbed / fmax((double)self->begun - climbing, 1);
   double usual = fmin(fmax(FOR_RESTARTS / each, FEWEST_IN_VAIN), MOST_IN_VAIN);
@@ -138,7 +165,8 @@ static bool begin_climb(mode_search *self, climb *own) {
   const prior *before = self->model->prior;
   double point[MOST_UNKNOWNS], loss;
   bool is_informed = self->modes.table.count;
-  if (!scouts_choose(&self->scouts, !is_informed || self->informed % 2, point, &loss))
+  if (!scouts_choose(&self->scouts, !is_informed || self->informed % 2 || is_rough(self), point,
+                     &loss))
     return false;
   /* A fit does not see log_prior, which may have modes of its own. */
   bool as_fit =
@@ -152,24 +180,27 @@ static bool begin_climb(mode_search *self, climb *own) {
 }
 
 static void end_round(mode_search *self) {
-  size_t known = self->modes.table.count, d = self->model->prior->dimension;
+  bool has_new = false;
+  size_t d = self->model->prior->dimension;
   self->ground.stand_in = scorer_stand_in(self->model);
   for (size_t k = 0; k < self->slots; k++)
-    review(self, &self->climbs[k]);
-  if (!known && self->modes.table.count) {
-    plan_round(self, SCOUT_OPPOSITE, 12 + 4 * d);
+    has_new |= review(self, &self->climbs[k]);
+  if (has_new) {
+    plan_round(self, SCOUT_OPPOSITE, 12 + 5 * d);
     return;
   }
   size_t notable = modes_notable(&self->modes);
-  self->is_cut_short = notable > MOST_MODES || self->lost >= MOST_LOST ||
-                       self->modes.table.count - notable > MOST_LESSER_MODES;
+  int64_t begun = self->begun;
+  self->is_cut_short =
+      notable > MOST_MODES || self->lost >= MOST_LOST ||
+      (is_rough(self) && (double)self->climbed > self->settings->effort * FOR_ROUGH);
   for (size_t k = 0; k < self->slots; k++)
     if (self->is_cut_short)
       climb_end(&self->climbs[k]);
     else if (self->climbs[k].stage == CLIMB_IDLE && wants_climb(self))
       begin_climb(self, &self->climbs[k]);
   if (count_climbing(self))
-    plan_round(self, SCOUT_ANYWHERE, 0);
+    plan_round(self, SCOUT_ANYWHERE, is_rough(self) && self->begun > begun ? SCOUTS_IF_ROUGH : 0);
   else if (!self->begun)
     plan_round(self, SCOUT_SHAPED, SHAPED_SCOUTS);
   else

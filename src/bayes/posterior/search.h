@@ -2,10 +2,11 @@
  *
  *   scout the likely places; while no scout is possible, scout the shapes that a support may have
  *   climb from the highest scout
- *   once a mode is known, scout the far side of the prior
+ *   for each new mode, scout the far side of the prior
  *   climb from the scouts that the known modes explain least, and from the highest, by turns;
  *     a climb that comes to a known mode ends there
- *   until so many climbs in a row have found nothing new; the more modes there are, the more */
+ *   until so many climbs in a row have found nothing new; the more modes there are, the more
+ *   or where there are many lesser modes, until several have come back to the best */
 #ifndef BAYES_POSTERIOR_SEARCH_H
 #define BAYES_POSTERIOR_SEARCH_H
 
@@ -21,6 +22,7 @@ typedef struct {
   terrain ground;
   mode_list modes;
   scout_list scouts;
+  row_table trails; /* of the climbs that came to a notable mode */
   size_t slots;
   climb climbs[MOST_CLIMBS_AT_ONCE];
 
@@ -29,6 +31,7 @@ typedef struct {
   int64_t lost, in_vain;   /* those that came to no mode; and in a row, to no new one */
   int64_t climbed;         /* the points of all that have ended */
   int64_t longest;         /* and of the longest that has found a mode */
+  int64_t returns;         /* to a notable mode, since the best was found */
   int64_t is_cut_short;    /* whether it was still finding modes when it ended */
   /* The round under way: each climb's points, and then scouts. A budget may cut it anywhere. */
   int64_t owed[MOST_CLIMBS_AT_ONCE], kind, scouts_owed, scouts_told, scouts_sent;

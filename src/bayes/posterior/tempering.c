@@ -13,6 +13,9 @@ static const double misfit_of_leap = 1, misfit_at_end = 0.3;
 /* A temperature is held while its effective points are one of these shares: of the particles, or of
  * the least stage. */
 static const double held_particles = 0.25, held_stage = 0.3;
+/* A quadratic does not see what is impossible, so at the posterior it must have been this
+ * efficient. */
+static const double least_for_leap = 0.4;
 static const double held_leap = 0.5; /* of that, after a leap to the modes */
 enum { LEAST_STAGE = 250, POINTS_TO_FIT = 3000 };
 
@@ -117,7 +120,9 @@ size_t tempering_propose(tempering *self, const posterior_settings *settings, co
       has_begun ? cloud_at(scored, self->reached, larger(POINTS_TO_FIT, 4 * settings->particles))
                 : cloud_of_examples(before);
   double allowed = (self->reached < 1 ? misfit_of_leap : misfit_at_end) * pow(0.5, self->misses);
-  double aim = settings->leaps && has_begun && is_plain(before)
+  double aim = settings->leaps && has_begun &&
+                       (self->reached < 1 || draws_last_efficiency(scored) > least_for_leap) &&
+                       is_plain(before)
                    ? gaussian_leap(&points, before, self->reached, allowed, &into->mixture)
                    : 0;
   bool leaps = aim > 0;

@@ -5,6 +5,7 @@
 #include "numerics/resampling.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Our own. A tail must have a part of its share of the effective points that the precision asks
  * for. With less than a part of its share of those that there are, it is thin, and the next
@@ -105,7 +106,8 @@ static tail_check tail_of(const cloud *points, const ranked *order, bool is_high
 }
 
 /* The larger standard error of a parameter's mean and deviation, by the delta method. Far values
- * are drawn in, since a posterior need have no deviation. `values` is overwritten. */
+ * are drawn in, since a posterior need have no deviation. `values` gets the points' shares of the
+ * variance. */
 static double error_of(const cloud *points, const ranked *order, const unknown *own,
                        double *values) {
   /* In ranges between the quartiles; our own. */
@@ -126,6 +128,7 @@ static double error_of(const cloud *points, const ranked *order, const unknown *
     double square = pow(values[i] - mean, 2) / variance;
     of_mean += pow(points->weights[i], 2) * square;
     of_variance += pow(points->weights[i] * (square - 1), 2);
+    values[i] = isfinite(square) ? points->weights[i] * square : 0;
   }
   return sqrt(fmax(of_mean, of_variance / 4));
 }
@@ -154,9 +157,12 @@ static void measure_margins(weighing *self, const draws *scored) {
       if (self->tails[tail].effective < self->tails[self->thinnest].effective)
         self->thinnest = tail;
     }
-    if (j < d)
-      self->error =
-          fmax(self->error, error_of(&self->points, order, &scored->prior->unknowns[j], values));
+    if (j == d)
+      break;
+    self->error =
+        fmax(self->error, error_of(&self->points, order, &scored->prior->unknowns[j], values));
+    double shape;
+    self->is_heavy |= weights_are_heavy(values, n, &shape);
   }
   free(order);
   free(values);
@@ -179,7 +185,8 @@ static void measure_evidence(weighing *self, const draws *scored) {
 }
 
 void weighing_create(weighing *self, const draws *scored, double precision) {
-  const double if_heavy = 1.5, for_evidence = 2; /* our own; the latter in units of the precision */
+  const double if_heavy = 1.5,
+               for_evidence = 1.6; /* our own; the latter in units of the precision */
   size_t n = scored->count;
   *self = (weighing){{scored->prior->dimension, n, scored->points, allocate(n, sizeof(double))},
                      .log_evidence = NAN,
@@ -193,7 +200,7 @@ void weighing_create(weighing *self, const draws *scored, double precision) {
     return;
   measure_evidence(self, scored);
   measure_margins(self, scored);
-  self->is_heavy = weights_are_heavy(self->points.weights, n, &self->pareto_k);
+  self->is_heavy |= weights_are_heavy(self->points.weights, n, &self->pareto_k);
   self->shortfall = fmax(pow(self->error / precision, 2),
                          tail_wanted(self) / self->tails[self->thinnest].effective);
   self->shortfall =
@@ -216,6 +223,18 @@ bool weighing_is_in_thin_tail(const weighing *self, const draws *scored, size_t 
   return false;
 }
 
+void weighing_find_gaps(const weighing *self, const draws *scored, const row_table *trails,
+                        row_table *gaps) {
+  const double heavy = 0.02; /* of all the weight; our own */
+  size_t d = self->points.dimension;
+  for (size_t i = 0; self->effective > 0 && i < trails->count; i++) {
+    const double *row = rows_at(trails, i);
+    if (row[d] > self->tails[2 * d].edge &&
+        draws_coverage(scored, row, row[d] - self->log_evidence) * heavy < 1)
+      memcpy(rows_add(gaps, 1), row, d * sizeof *row);
+  }
+}
+
 char *weighing_fault(const weighing *self, const prior *before) {
   static const char advice[] =
       "so a tail or a narrow neck may be missing; choose parameters whose spread does not depend "
@@ -228,7 +247,7 @@ char *weighing_fault(const weighing *self, const prior *before) {
                        j < before->dimension ? before->unknowns[j].name : "the density",
                        floor(self->tails[self->thinnest].effective), advice);
   if (self->is_heavy && self->points.count > (size_t)wanted)
-    return text_format("their weights are heavy (Pareto k = %.2f), %s", self->pareto_k, advice);
+    return text_format("a few of them count for too much, %s", advice);
   return text_format("only %.0f of them are effective, which is too few for posterior.precision",
                      floor(self->effective));
 }

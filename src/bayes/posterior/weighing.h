@@ -29,7 +29,7 @@ typedef struct {
   /* The shape of the weights' tail. Past 0.7 their mean converges too slowly to be of use (Vehtari,
    * Simpson, Gelman, Yao and Gabry, "Pareto smoothed importance sampling", 2024). */
   double pareto_k;
-  bool is_heavy;
+  bool is_heavy; /* by that, or by the same for the points' shares of any variance */
   double failed; /* the share of those points whose score failed */
 } weighing;
 
@@ -37,6 +37,11 @@ typedef struct {
 void weighing_create(weighing *self, const draws *scored, double precision);
 void weighing_destroy(weighing *self);
 bool weighing_is_in_thin_tail(const weighing *self, const draws *scored, size_t index);
+/* Proposals that grow from a mode may never come to the far end of a thin valley, and no weight
+ * then shows it. But climbs have come that way. Adds to `gaps` those of their points, each with its
+ * log density, that are well within the posterior, and would be heavy if they had been drawn. */
+void weighing_find_gaps(const weighing *self, const draws *scored, const row_table *trails,
+                        row_table *gaps);
 /* The check that it fails worst, for the caller to free. */
 char *weighing_fault(const weighing *self, const prior *before);
 /* The draws of so many samples of equal weight, in a random order. It needs an effective point. */
