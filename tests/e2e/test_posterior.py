@@ -195,7 +195,7 @@ def test_the_same_bits_on_any_ranks_and_after_any_budget(model_run):
     whole.train("parallel=7")
     shared.train("parallel=7", "run.share=always", ranks=3)
     assert shared.bits() == whole.bits()
-    assert not np.any(whole["history/samples"] % 7)
+    assert not np.any(whole["posterior/draws/stages/end"] % 7)
     for cost in (1, 140, 201, 300, 1234):
         assert "budget ran out" in pieces.train("parallel=7", f"stop.cost={cost}", status=1).stderr
         assert pieces.summary["cost"] == cost and "do not use" in pieces.summary["warnings"][0]
