@@ -10,7 +10,6 @@
 #include "base/memory.h"
 #include "numerics/ranking.h"
 
-#include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,7 +72,7 @@ static inline __attribute__((always_inline)) size_t raise_rows(layout all, const
   const double *end = rows + count * all.stride;
   double limits[MOST_COORDINATES];
   for (size_t i = 0; i < width; i++)
-    limits[i] = nextafter(all.reference, -INFINITY);
+    limits[i] = all.reference;
   for (const double *own = rows; own < end; own += all.stride) {
     size_t above = 0, which = 0;
     for (size_t i = 0; i < width; i++) {
