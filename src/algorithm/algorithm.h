@@ -82,6 +82,7 @@ typedef struct {
   const credible_interval *intervals; /* one for each value of the point's field, or NULL */
   double log_evidence, log_evidence_error, effective_samples; /* all 0 without samples */
   const credible_interval *noise; /* a residual's deviation, if that was inferred */
+  double precision; /* in deviations, if the samples come from a model of the loss; else 0 */
 } posterior_summary;
 
 /* The points that no other beats in every objective, in the order of the first. */

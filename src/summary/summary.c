@@ -73,6 +73,8 @@ static void add_posterior(json_t *summary, const job *source) {
   json_object_set_new(summary, "log_evidence", json_finite(found.log_evidence));
   json_object_set_new(summary, "log_evidence_error", json_finite(found.log_evidence_error));
   json_object_set_new(summary, "effective_samples", json_finite(floor(found.effective_samples)));
+  if (found.precision > 0)
+    json_object_set_new(summary, "precision", json_finite(found.precision));
 }
 
 static json_t *constrained_outputs(const measurement *answer) {
@@ -175,10 +177,14 @@ static void say_posterior(const json_t *summary) {
       console_say("  %s = %.*g, 95%% interval %.*g to %.*g", name, digits, median, digits, lower,
                   digits, upper);
   }
-  if (json_object_get(summary, "log_evidence"))
+  if (json_is_number(json_object_get(summary, "log_evidence")))
     console_say("  log evidence %.2f +- %.2f, from %.0f effective samples",
                 number_in(summary, "log_evidence"), number_in(summary, "log_evidence_error"),
                 number_in(summary, "effective_samples"));
+  if (json_object_get(summary, "precision"))
+    console_say(
+        "  from a model of the loss; by fresh evaluations, its precision is %.2g deviations",
+        number_in(summary, "precision"));
 }
 
 void summary_say(const json_t *summary, const run *source) {

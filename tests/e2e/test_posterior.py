@@ -48,7 +48,8 @@ def warnings_of(run, *settings):
 
 
 @pytest.mark.parametrize(
-    "name", ["Gaussian, d = 20", "banana", "against a bound", "a hidden mode, d = 10", "seven in order"]
+    "name",
+    ["Gaussian, d = 20", "banana", "against a bound", "a hidden mode, d = 10", "seven in order"],
 )
 def test_known_posteriors_are_right_and_cheap(name):
     results = [by_dsml(name, seed) for seed in (201, 202)]
@@ -97,7 +98,9 @@ def test_the_noise_is_inferred_under_a_vague_prior(dimension, rows, most):
     assert max(moment_errors(run.posterior["samples"], mean, deviation)) < 1
     variance = scipy.stats.invgamma(freedom / 2, scale=squares / 2)
     noise = run.summary["intervals"]["noise"]
-    assert [noise["lower"], noise["upper"]] == pytest.approx(np.sqrt(variance.interval(0.95)), rel=0.04)
+    assert [noise["lower"], noise["upper"]] == pytest.approx(
+        np.sqrt(variance.interval(0.95)), rel=0.04
+    )
     evidence = math.lgamma(freedom / 2) - freedom / 2 * np.log(np.pi * squares) - np.log(2)
     evidence -= np.linalg.slogdet(information)[1] / 2 + dimension * np.log(2e5)
     assert run.summary["log_evidence"] == pytest.approx(evidence, abs=0.1)
@@ -196,7 +199,8 @@ def test_the_same_bits_on_any_ranks_and_after_any_budget(model_run):
     shared.train("parallel=7", "run.share=always", ranks=3)
     assert shared.bits() == whole.bits()
     assert not np.any(whole["posterior/draws/stages/end"] % 7)
-    for cost in (1, 140, 201, 300, 1234):
+    pieces.train("parallel=7", "stop.generations=1", status=1)  # a small budget would emulate
+    for cost in pieces.summary["cost"] + np.array([1, 140, 201, 300, 700]):
         assert "budget ran out" in pieces.train("parallel=7", f"stop.cost={cost}", status=1).stderr
         assert pieces.summary["cost"] == cost and "do not use" in pieces.summary["warnings"][0]
     assert warnings_of(pieces, "parallel=7") == ""
@@ -219,14 +223,14 @@ def loss(a, b):
     time.sleep(0.002)
     return banana(a, b)
 """
-    run = model_run(source, BOX + "[stop]\ncost = 500")
+    run = model_run(source, BOX + "[stop]\ncost = 1000")
     trainer = run.start()
     (tmp_path / "trainer").write_text(str(trainer.pid))
     trainer.communicate()
     assert trainer.returncode == -9
     run.train(status=1)
-    assert (tmp_path / "calls").stat().st_size < 540
-    unbroken = model_run(BANANA, BOX + "[stop]\ncost = 500")
+    assert (tmp_path / "calls").stat().st_size < 1040
+    unbroken = model_run(BANANA, BOX + "[stop]\ncost = 1000")
     unbroken.train(status=1)
     assert run.bits() == unbroken.bits()
 

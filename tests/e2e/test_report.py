@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from harness import BUILD, ENVIRONMENT, ROOT, execute
+from harness import BUILD, DSML, ENVIRONMENT, ROOT, execute
 
 import dsml
 from dsml.report import command, curves, findings, groups, style
@@ -244,3 +244,25 @@ def test_the_papers_experiments_pass_their_checks(tmp_path):
     names = {picture.stem for picture in tmp_path.glob("*.png")}
     assert names == {"taffy", "fan", "landscape", "rastrigin", "wiener", "overview"}
     assert names == set(re.findall(r"^\| (\w+) \|.*\| ok \|$", done.stdout, re.MULTILINE))
+
+
+def test_the_figures_of_a_front(model_run, report):
+    source = """
+    def objectives(width, kind):
+        strength = width**0.5 * (2 if kind == "stiff" else 1)
+        return {"a/b": width, "host": strength, "third": abs(width - 2)}
+    """
+    trained = model_run(
+        source,
+        '[parameters]\nwidth = { lower = 1, upper = 4 }\nkind = { choices = ["stiff", true] }\n'
+        '[objectives]\n"a/b" = "min"\nhost = "max"\nthird = "min"\n[cns]\n[stop]\ncost = 40',
+    )
+    trained.train()
+    front = dsml.load(trained.folder).front
+    assert list(front) == ["width", "kind", "a/b", "outputs.host", "third"]
+    assert np.array_equal(front["a/b"], front["width"]) and "stiff" in front["kind"]
+    exported = json.loads(execute(DSML, "export", trained.folder, "--front", "-f", "json").stdout)
+    assert exported == {name: values.tolist() for name, values in front.items()}
+    page = report(trained.folder)
+    assert page.figures[:3] == ["front", "front-profiles", "front-parameters"]
+    assert "front-growth" in page.figures and "Most host" in page.text

@@ -3,6 +3,7 @@
 #include "algorithm/residual_noise.h"
 #include "base/pcg.h"
 #include "base/text.h"
+#include "bayes/emulation/emulation.h"
 #include "bayes/posterior/doubts.h"
 #include "bayes/posterior/joint.h"
 #include "bayes/posterior/method.h"
@@ -87,6 +88,39 @@ static double *read_start(const prior *before, const algorithm_setup *setup) {
   return NULL;
 }
 
+/* The evaluations that sampling a nearly Gaussian posterior takes. */
+static double usual_cost(const posterior *self) {
+  size_t d = self->prior.dimension;
+  double search = d > MOST_UNKNOWNS ? 2 * (double)d : 400 + 2 * (double)quadratic_terms(d);
+  return search + 1.3 * pow(precision_among(&self->settings, d), -2);
+}
+
+static const posterior_method *method_for(const posterior *self) {
+  double budget = self->setup->budget;
+  if (self->prior.dimension > MOST_UNKNOWNS)
+    return &linearised_method;
+  bool is_small = budget > 0 && budget < fmin(FEWEST_TO_SAMPLE, usual_cost(self));
+  return is_small ? &emulation_method : &importance_method;
+}
+
+static void change_method(posterior *self, const posterior_method *method) {
+  self->method->destroy(self->course);
+  self->method = method;
+  self->course = method->create(&self->settings, &self->model);
+}
+
+/* Once the budget is ample for sampling, that begins at the best point that has been scored. */
+static void outgrow_emulation(posterior *self) {
+  const algorithm_setup *setup = self->setup;
+  double left = setup->budget ? (setup->budget - setup->spent) / setup->score_cost : INFINITY;
+  if (self->method != &emulation_method || left < 2 * usual_cost(self))
+    return;
+  self->settings.start = self->start =
+      reallocate(self->start, self->prior.dimension, sizeof *self->start);
+  prior_encode(&self->prior, (char *)self->model.best + self->prior.field->offset, self->start);
+  change_method(self, &importance_method);
+}
+
 static void *create(algorithm_setup *setup, error *err) {
   posterior *self = allocate(1, sizeof *self);
   self->setup = setup;
@@ -103,7 +137,7 @@ static void *create(algorithm_setup *setup, error *err) {
                    MOST_UNKNOWNS);
   read_settings(&self->settings, setup, d);
   double noise = residual_noise_read(setup, "posterior.noise");
-  self->method = d > MOST_UNKNOWNS ? &linearised_method : &importance_method;
+  self->method = method_for(self);
   double bytes = self->method->bytes(&self->settings, d) +
                  2.0 * sizeof(double) * (double)self->settings.samples * (double)(width + 3);
   if (!options_finish(setup->job, "posterior", err) ||
@@ -138,7 +172,11 @@ static void bind(void *state, archive *store, const void *answer) {
   posterior *self = state;
   prior_bind(&self->prior, store);
   scorer_bind(&self->model, store, answer);
+  if (store->loading && self->method != &linearised_method)
+    change_method(self, emulation_is_stored(store) ? &emulation_method : &importance_method);
   self->method->bind(self->course, store);
+  if (store->loading && !store->mismatch)
+    outgrow_emulation(self);
   if (store->loading)
     return;
   sample_table all = make_samples(self);
@@ -165,6 +203,7 @@ static void tell(void *state, uint64_t key, const trial_round *round, outcome *r
   const double row[] = {now.temperature, now.effective, now.components,
                         (double)self->model.trial.rows};
   memcpy(result->columns, row, sizeof row);
+  outgrow_emulation(self); /* scores may say that they cost less than 1 */
 }
 
 static const void *answer(void *state) {
@@ -258,12 +297,12 @@ static void doubts(void *state, char **text) {
 
 static void advise(void *state, int working, char **text) {
   const posterior *self = state;
-  size_t d = self->prior.dimension;
-  double search = d > MOST_UNKNOWNS ? 2 * (double)d : 400 + 2 * (double)quadratic_terms(d);
   text_append(
       text,
       "A nearly Gaussian posterior takes about %.0f evaluations, and others several times that.\n",
-      100 * round((search + 1.3 * pow(precision_among(&self->settings, d), -2)) / 100));
+      100 * round(usual_cost(self) / 100));
+  if (self->method == &emulation_method)
+    text_append(text, "The budget is less, so the samples will come from a model of the loss.\n");
   if (scorer_infers_noise(&self->model))
     text_append(text, "The noise is inferred. If the residuals are in units of their errors, and "
                       "those are known, set posterior.noise = 1.\n");

@@ -44,6 +44,8 @@ void samples_save(const sample_table *self, archive *store) {
   add_copy(store, "posterior/log_evidence", 0, shape, &self->log_evidence);
   add_copy(store, "posterior/log_evidence_error", 0, shape, &self->log_evidence_error);
   add_copy(store, "posterior/effective_samples", 0, shape, &self->effective);
+  if (self->precision > 0)
+    add_copy(store, "posterior/precision", 0, shape, &self->precision);
   add_copy(store, "posterior/pareto_k", 0, shape, &self->pareto_k);
 }
 
@@ -69,6 +71,10 @@ posterior_summary samples_summarise(const sample_table *self, credible_interval 
     intervals[j] = interval_of(self->values + j, self->count, self->width);
   if (self->noises)
     intervals[self->width] = interval_of(self->noises, self->count, 1);
-  return (posterior_summary){intervals, self->log_evidence, self->log_evidence_error,
-                             self->effective, self->noises ? intervals + self->width : NULL};
+  return (posterior_summary){intervals,
+                             self->log_evidence,
+                             self->log_evidence_error,
+                             self->effective,
+                             self->noises ? intervals + self->width : NULL,
+                             self->precision};
 }

@@ -87,7 +87,7 @@ static double constant_of(const scorer *self) {
                          : half * log(M_PI) + M_LN2 - lgamma_r(half, &sign);
 }
 
-static double loss_of(const scorer *self, double value) {
+double scorer_loss(const scorer *self, double value) {
   if (self->noise > 0)
     value = constant_of(self) + value / (2 * self->noise * self->noise);
   else if (scorer_infers_noise(self) && isfinite(value))
@@ -129,7 +129,7 @@ scored_point *scorer_take(scorer *self, outcome *result) {
     if (all[i].log_prior == -INFINITY)
       continue;
     double loss = all[i].loss =
-        loss_of(self, -simulator_sign(self->setup->system) * self->scores[row]);
+        scorer_loss(self, -simulator_sign(self->setup->system) * self->scores[row]);
     if (done->residuals && isfinite(loss))
       all[i].residuals = done->residuals + row * done->residual_count;
     result->non_finite += isnan(loss) != 0;
@@ -158,5 +158,5 @@ double scorer_draw_noise(const scorer *self, double loss, uint64_t key) {
 double scorer_stand_in(const scorer *self) {
   const double large = 999; /* our own, as is the count */
   bool is_shared = self->worst_count >= 3 && self->worst_score >= large;
-  return is_shared ? loss_of(self, self->worst_score) : INFINITY;
+  return is_shared ? scorer_loss(self, self->worst_score) : INFINITY;
 }

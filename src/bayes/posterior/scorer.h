@@ -55,7 +55,8 @@ static inline bool scorer_infers_noise(const scorer *self) {
   return self->noise == 0;
 }
 
-/* The sum of the squared residuals that a loss came from. */
+/* The loss of a score, which for a fit is the sum of the squared residuals; and back. */
+double scorer_loss(const scorer *self, double value);
 double scorer_squares(const scorer *self, double loss);
 /* A draw of the noise, if that is inferred, given a point with this loss. */
 double scorer_draw_noise(const scorer *self, double loss, uint64_t key);

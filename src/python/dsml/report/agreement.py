@@ -46,7 +46,7 @@ class Band(NamedTuple):
 
 def residuals_of(run: Run) -> Residuals | None:
     kept = run.arrays.get("residuals/values")
-    if kept is None:
+    if kept is None or "observed" in run.posterior:  # a simulator's are its raw numbers
         return None
     places = np.flatnonzero(kept.any(axis=0))
     values, given = (

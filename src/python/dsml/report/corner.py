@@ -34,11 +34,7 @@ def histogram(axes: Axes, values: Array, edges: Array) -> None:
 
 
 def _marks(run: Run) -> str:
-    prior = (
-        ", and its prior in orange"
-        if {"prior_quantiles", "prior_samples"} & {*run.posterior}
-        else ""
-    )
+    prior = ", and its prior in orange" if "prior_quantiles" in run.posterior else ""
     return f"its median and 95% interval{prior}"
 
 

@@ -2,14 +2,11 @@
 
 import math
 from collections.abc import Callable
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from dsml.run import Array, Run
-
-FARTHEST = 6  # the stored quantiles are at even steps of a normal, to so many deviations
 
 
 def table_of(run: Run, heading: str) -> dict[str, Any]:
@@ -32,7 +29,9 @@ def is_on_log_scale(run: Run, heading: str) -> bool:
 
 
 def scale_of(run: Run, heading: str) -> Callable[[Any], Any]:
-    return np.log if is_on_log_scale(run, heading) else np.asarray
+    if is_on_log_scale(run, heading):
+        return np.log
+    return np.asarray
 
 
 def bounds_of(table: dict[str, Any]) -> dict[str, float]:
@@ -46,25 +45,34 @@ def bounds_of(table: dict[str, Any]) -> dict[str, float]:
     }
 
 
+def _prior_curve(run: Run, heading: str) -> tuple[Array, Array] | None:
+    """The prior's quantiles on the parameter's scale, and their levels. Those that are stored are
+    evenly spaced, without 0 and 1."""
+    if "prior_quantiles" not in run.posterior or heading not in run.point_headings:
+        return None
+    place = scale_of(run, heading)
+    own = place(run.posterior["prior_quantiles"][run.point_headings.index(heading)])
+    levels = np.arange(1, len(own) + 1) / (len(own) + 1)
+    bounds = {side: place(bound) for side, bound in bounds_of(table_of(run, heading)).items()}
+    # A bound is the quantile at 0 or 1, unless a tail lies between.
+    if own[0] - bounds.get("lower", -math.inf) < own[4] - own[0]:
+        own, levels = np.append(bounds["lower"], own), np.append(0, levels)
+    if bounds.get("upper", math.inf) - own[-1] < own[-1] - own[-5]:
+        own, levels = np.append(own, bounds["upper"]), np.append(levels, 1)
+    return own, levels
+
+
 def prior_below(run: Run, heading: str, values: Array) -> Array | None:
     """The prior's probability of less than each value, if the run has stored its prior."""
-    if heading not in run.point_headings:
-        return None
-    index = run.point_headings.index(heading)
-    if "prior_samples" in run.posterior:
-        draws = np.sort(run.posterior["prior_samples"][:, index])
-        return np.asarray(np.searchsorted(draws, values) / len(draws))
-    if "prior_quantiles" not in run.posterior:
-        return None
-    quantiles = run.posterior["prior_quantiles"][:, index]
-    levels = [NormalDist().cdf(z) for z in np.linspace(-FARTHEST, FARTHEST, len(quantiles))]
-    place = scale_of(run, heading)
-    return np.asarray(np.interp(place(values), place(quantiles), levels))
+    curve = _prior_curve(run, heading)
+    return None if curve is None else np.interp(scale_of(run, heading)(values), *curve)
 
 
 def prior_shares(run: Run, heading: str, edges: Array) -> Array | None:
-    """The prior's probability between each two edges. Draws from a joint prior are few, so they are
-    counted over wider bins."""
-    step = 5 if "prior_samples" in run.posterior and len(edges) > 30 else 1
-    below = prior_below(run, heading, edges[::step])
-    return None if below is None else np.repeat(np.diff(below) / step, step)
+    """The prior's probability between each two edges. A joint prior's quantiles come from a few
+    hundred draws, so its shares are smoothed."""
+    below = prior_below(run, heading, edges)
+    if below is None:
+        return None
+    shares, reach = np.diff(below), 3 if "posterior/joint_prior/examples" in run.arrays else 0
+    return np.array([shares[max(i - reach, 0) : i + reach + 1].mean() for i in range(len(shares))])

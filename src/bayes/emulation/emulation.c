@@ -1,0 +1,250 @@
+/* A posterior from a few hundred evaluations, through a model of the loss.
+ *
+ *   score some draws from the prior
+ *   find the modes, and model the loss around each
+ *   with the last of the budget, or once no doubt is left, check the models on fresh draws
+ *
+ * A check that is precise enough ends the run. After any other its points join the rest, and more
+ * budget goes on. The samples are always those that were last checked. */
+#include "bayes/emulation/emulation.h"
+
+#include "base/pcg.h"
+#include "base/text.h"
+#include "bayes/emulation/descents.h"
+#include "bayes/emulation/verdict.h"
+#include "bayes/posterior/doubts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The constants are our own, tuned on the first problems of tools/benchmarks/emulation.py. */
+enum { FEWEST_CHECKS = 12, MOST_CHECKS = 48, SPARE_CHECKS = 3, MOST_IN_OPENING = 120 };
+static const double share_of_opening = 0.1, share_of_check = 0.13;
+static const double share_of_search = 0.65; /* after it, the known modes come first */
+static const double worst_precision = 0.25;
+
+enum { FOR_OPENING, FOR_MODELS, FOR_CHOICE, FOR_LAST_MODELS, FOR_CHECK };
+
+typedef struct {
+  const posterior_settings *settings;
+  scorer *model;
+  scored_points scored;
+  descents now;
+  verdict checked;
+  double modesty; /* by which the models' own doubt has been found to be too small */
+
+  /* The round that was asked for. */
+  descents next;
+  int owner;
+  verdict unchecked;
+} emulator;
+
+static double bytes(const posterior_settings *settings, size_t dimension) {
+  const double of_models = 3e7;
+  return of_models + sizeof(double) * (2.0 * MOST_BASINS * (double)basin_size(dimension) +
+                                       10 * (double)(settings->samples * (dimension + 4)));
+}
+
+static void *create(const posterior_settings *settings, scorer *model) {
+  emulator *self = allocate(1, sizeof *self);
+  *self = (emulator){settings, model, .modesty = 1};
+  scored_create(&self->scored, model);
+  self->now = descents_create(&self->scored);
+  verdict_create(&self->checked, model->prior->dimension);
+  return self;
+}
+
+static void destroy(void *state) {
+  emulator *self = state;
+  scored_destroy(&self->scored);
+  descents_destroy(&self->now);
+  descents_destroy(&self->next);
+  verdict_destroy(&self->checked);
+  verdict_destroy(&self->unchecked);
+  free(self);
+}
+
+bool emulation_is_stored(const archive *store) {
+  return archive_find(store, EMULATION "points");
+}
+
+static void bind(void *state, archive *store) {
+  emulator *self = state;
+  scored_bind(&self->scored, store);
+  descents_bind(&self->now, store);
+  verdict_bind(&self->checked, store);
+  archive_real(store, EMULATION "modesty", &self->modesty);
+  if (!store->loading)
+    verdict_save_scored(&self->checked, self->model->prior, store);
+}
+
+static uint64_t key_for(const emulator *self, uint64_t purpose) {
+  uint64_t of_round = key_child(scorer_key(self->model, KEY_DRAWS), self->scored.points.count);
+  return key_child(of_round, purpose);
+}
+
+/* In evaluations. */
+static double budget_of(const emulator *self) {
+  return (double)(self->scored.points.count + self->model->room);
+}
+
+/* A share of the budget, as whole rounds unless those would starve the model. */
+static size_t share_in_rounds(const emulator *self, double share, size_t least, size_t most) {
+  size_t wanted = larger(smaller((size_t)(share * budget_of(self)), most), least);
+  size_t width = self->settings->width, whole = (wanted + width / 2) / width * width;
+  whole += whole < least ? width : 0;
+  return (double)whole > budget_of(self) / 3 ? wanted : whole;
+}
+
+static size_t size_of_check(const emulator *self) {
+  return share_in_rounds(self, share_of_check, FEWEST_CHECKS, MOST_CHECKS);
+}
+
+/* It leaves room for the check. */
+static size_t within_budget(const emulator *self, size_t wanted) {
+  size_t room = self->model->room, check = size_of_check(self);
+  return smaller(wanted, room > check ? room - check : room);
+}
+
+static bool propose_from_prior(emulator *self, error *err) {
+  const prior *before = self->model->prior;
+  size_t d = before->dimension;
+  size_t count =
+      within_budget(self, share_in_rounds(self, share_of_opening, 3 * d + 3, MOST_IN_OPENING));
+  /* One is spare, in case the start is ruled out. */
+  double *points = allocate((count + 1) * d, sizeof *points);
+  for (size_t i = 0, first = self->scored.points.count; i <= count; i++)
+    if (before->example_count) /* a stride that visits all, and no neighbours in a row */
+      memcpy(points + i * d, before->examples + (first + i) * 211 % PRIOR_EXAMPLES * d,
+             d * sizeof *points);
+    else
+      prior_draw(before, key_child(key_for(self, FOR_OPENING), i), points + i * d);
+  if (!self->scored.points.count && self->settings->start)
+    memcpy(points, self->settings->start, d * sizeof *points);
+  self->owner = OF_PRIOR;
+  bool ok = scorer_add(self->model, points, count + 1, count, err);
+  free(points);
+  return ok;
+}
+
+static bool propose_in(emulator *self, basin *own, error *err) {
+  size_t count = within_budget(self, round_up(basin_wants(own), self->settings->width));
+  drawn_points chosen = drawn_create(count, self->model->prior->dimension);
+  self->owner = own->index;
+  bool ok = basin_choose(own, key_for(self, FOR_CHOICE), count, &chosen, err) &&
+            scorer_add(self->model, chosen.points, chosen.count, count, err);
+  drawn_destroy(&chosen);
+  return ok;
+}
+
+static bool propose_check(emulator *self, size_t size, error *err) {
+  basin counted[MOST_BASINS];
+  verdict *made = &self->unchecked;
+  if (!descents_follow(&self->next, true, key_for(self, FOR_LAST_MODELS), err))
+    return false;
+  size_t count = descents_counted(&self->next, counted);
+  bool ok = !count || verdict_draw(made, counted, count, key_for(self, FOR_CHECK),
+                                   self->settings->samples, size, err);
+  self->owner = OF_NEAREST;
+  for (size_t i = 0; ok && i < made->checks.count; i++)
+    ok = scorer_add(self->model, rows_at(&made->checks, i), 1, size, err);
+  return ok;
+}
+
+/* Whatever gives no point falls through to the next, and the prior always gives some. */
+static bool plan(emulator *self, error *err) {
+  const trial *asked = &self->model->trial;
+  size_t room = self->model->room, check = size_of_check(self);
+  bool may_check = room >= FEWEST_CHECKS, is_last = may_check && room < check + SPARE_CHECKS;
+  if (!descents_follow(&self->next, false, key_for(self, FOR_MODELS), err))
+    return false;
+  restart_rule rule = (double)self->scored.points.count < share_of_search * budget_of(self)
+                          ? RESTART_AT_ONCE
+                      : room > 2 * check ? RESTART_IF_IDLE
+                                         : RESTART_NEVER;
+  double doubt = self->settings->precision / 2 / self->modesty;
+  basin *own = is_last ? NULL : descents_choose(&self->next, doubt, rule);
+  if (!own && may_check && !propose_check(self, is_last ? room : check, err))
+    return false;
+  if (own && !propose_in(self, own, err))
+    return false;
+  if (own && !asked->rows && own->is->seed == SEED_NONE) /* the prior rules its start out */
+    own->is->state = BASIN_DROPPED;
+  own = asked->rows ? NULL : descents_choose(&self->next, -1, RESTART_NEVER);
+  return (!own || propose_in(self, own, err)) && (asked->rows || propose_from_prior(self, err));
+}
+
+static bool propose(void *state, error *err) {
+  emulator *self = state;
+  descents_destroy(&self->next);
+  self->next = descents_copy(&self->now);
+  verdict_destroy(&self->unchecked);
+  verdict_create(&self->unchecked, self->model->prior->dimension);
+  self->model->trial.wants_residuals = scored_wants_residuals(&self->scored);
+  bool ok = plan(self, err);
+  descents_drop_models(&self->next);
+  return ok;
+}
+
+static void take_check(emulator *self, const scored_point *points) {
+  verdict judged = self->unchecked;
+  verdict_judge(&judged, points);
+  self->unchecked = self->checked;
+  self->checked = judged;
+  self->modesty = fmax(2 * self->modesty, judged.error / fmax(judged.doubt, 1e-9));
+}
+
+static method_progress take(void *state, const scored_point *points, size_t count) {
+  emulator *self = state;
+  descents earlier = self->now;
+  self->now = self->next;
+  self->next = earlier;
+  for (size_t i = 0; i < count; i++) {
+    scored_add(&self->scored, &points[i]);
+    descents_add_owner(&self->now, self->owner);
+  }
+  if (self->owner == OF_NEAREST && count == self->unchecked.checks.count)
+    take_check(self, points);
+  method_progress now = {true};
+  for (const basin *own = self->now.each; own < self->now.each + self->now.rows.count; own++)
+    if (own->is->state != BASIN_DROPPED && own->is->temperature > 0) {
+      now.temperature = fmax(now.temperature, 1 / own->is->temperature);
+      now.components += own->is->components;
+    }
+  now.effective = self->checked.samples.count ? pow(verdict_precision(&self->checked), -2) : 0;
+  return now;
+}
+
+static char *fault(void *state) {
+  const verdict *checked = &((emulator *)state)->checked;
+  if (!checked->samples.count)
+    return text_copy("there were too few evaluations to make a model of the loss and check it");
+  if (!(verdict_precision(checked) <= worst_precision))
+    return text_format("they come from a model of the loss, which failed its check on %zu fresh "
+                       "evaluations: their precision is %.2g deviations, and must be %g",
+                       checked->checks.count, verdict_precision(checked), worst_precision);
+  if (checked->missed)
+    return text_copy("they come from a model of the loss, which leaves out some of the best points "
+                     "that were scored; there may be another mode");
+  return NULL;
+}
+
+static method_outlook outlook(void *state) {
+  const emulator *self = state;
+  char *lacking = fault(state);
+  bool is_done = !lacking && self->checked.error <= self->settings->precision;
+  free(lacking);
+  return is_done ? METHOD_CONVERGED : METHOD_GOES_ON;
+}
+
+static void fill(void *state, sample_table *into) {
+  const emulator *self = state;
+  verdict_fill(&self->checked, self->model->prior, into);
+}
+
+static void doubts(void *state, char **text) {
+  doubts_of_failures(((emulator *)state)->checked.failed, text);
+}
+
+const posterior_method emulation_method = {create, bytes, destroy, bind, propose,
+                                           take,   fault, outlook, fill, doubts};
