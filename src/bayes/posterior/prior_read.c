@@ -92,9 +92,6 @@ static void add_unknown(prior *self, const parameter *own, const named_prior *na
       !(added->start >= given->low && added->start <= given->high))
     reject(job, position, "start", "is a value that its prior rules out");
   self->has_flat |= added->is_flat;
-  if (!isnan(added->start) && !named && !self->is_joint && job->named->count)
-    options_warn(job->job, "the start of %s has no effect without a spread: its prior is uniform",
-                 name);
 }
 
 static void read_unknowns(prior *self, algorithm_setup *setup) {

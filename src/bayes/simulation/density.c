@@ -73,7 +73,7 @@ static double share_out(double *terms, size_t count) {
 static double judge(const density *self, size_t index, double weight, double *outputs) {
   size_t d = self->base->dimension, size = outputs_of_part(d), count = density_components(self);
   size_t first = self->source->items[index].cluster * self->each;
-  double shares[MOST_PARTS], own[MOST_PARTS];
+  double shares[MOST_PARTS] = {0}, own[MOST_PARTS] = {0};
   for (size_t k = 0; k < count; k++)
     shares[k] = outputs[k * size];
   for (size_t k = 0; k < self->each; k++)
@@ -247,7 +247,7 @@ void density_at(density *self, size_t row, double share, proposal *into) {
   const double negligible = 1e-6;
   size_t size = outputs_of_part(self->base->dimension), count = density_components(self);
   double *inputs = allocate(self->net.inputs + self->net.outputs, sizeof *inputs),
-         *outputs = inputs + self->net.inputs, shares[MOST_PARTS];
+         *outputs = inputs + self->net.inputs, shares[MOST_PARTS] = {0};
   fill_inputs(self, row, inputs);
   network_run(&self->net, self->best, inputs, 1, outputs);
   for (size_t k = 0; k < count; k++)

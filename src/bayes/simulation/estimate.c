@@ -210,7 +210,7 @@ static verdict judge(simulated_posterior *self, ensemble *found, const weighed_d
                      const double *before) {
 
   size_t d = self->dimension;
-  double now[2 * MOST_SIMULATED_UNKNOWNS];
+  double now[2 * MOST_SIMULATED_UNKNOWNS] = {0};
   find_moments(drawn, now, now + d);
   const verdict each[] = {check_likeness(&found->source),
                           calibrate(self, found, now + d),

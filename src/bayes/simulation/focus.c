@@ -206,8 +206,9 @@ static bool widen(component own, component first, size_t d) {
   for (int side = 0; side < 2; side++) {
     for (size_t i = 0; i < d; i++)
       solve_lower(first.factor, d, memcpy(own.factor + i * d, axes + i * d, d * sizeof *axes));
-    for (size_t i = 0; i < d * d; i++)
-      axes[i] = own.factor[i % d * d + i / d];
+    for (size_t i = 0; i < d; i++)
+      for (size_t j = 0; j < d; j++)
+        axes[i * d + j] = own.factor[j * d + i];
   }
   bool ok = eigenvectors(axes, d, variances) && variances[0] > 0;
   memset(own.factor, 0, d * d * sizeof *axes);

@@ -78,7 +78,8 @@ def _factor(x: Any) -> tuple[Any, Any, Any]:
 
 
 def slcp(x: Any, rng: Any) -> Any:
-    (first, shared, second), a, b = _factor(x), *rng.normal(size=(len(x), 4, 2)).transpose(2, 0, 1)
+    first, shared, second = _factor(x)
+    a, b = rng.normal(size=(len(x), 4)), rng.normal(size=(len(x), 4))
     return np.dstack([x[:, :1] + first * a, x[:, 1:2] + shared * a + second * b]).reshape(-1, 8)
 
 
