@@ -12,6 +12,7 @@
 
 #include "base/pcg.h"
 #include "base/text.h"
+#include "bayes/posterior/doubts.h"
 #include "bayes/posterior/joint.h"
 #include "bayes/posterior/samples.h"
 #include "bayes/simulation/estimate.h"
@@ -366,6 +367,22 @@ static char *refusal(void *state) {
   return text;
 }
 
+static void doubts(void *state, char **text) {
+  const simulation *self = state;
+  const simulated_posterior *found = &self->found;
+  size_t d = found->dimension, count = found->sample_count;
+  if (found->verdict.fault || self->prior.is_joint)
+    return;
+  double *points = allocate(count * (d + 1), sizeof *points), *weights = points + count * d;
+  for (size_t i = 0; i < count; i++) {
+    focus_to_prior(&self->prior, found->samples + i * d, points + i * d);
+    weights[i] = 1 / (double)count;
+  }
+  doubts_of_data(&(weighing){.points = {d, count, points, weights}, .effective = found->effective},
+                 &self->prior, text);
+  free(points);
+}
+
 static void advise(void *state, int working, char **text) {
   text_append(text, "The first round only tries the simulator. The rest have 500 simulations and "
                     "more, for as many ranks.\n");
@@ -390,4 +407,5 @@ const algorithm simulation_algorithm = {.table = "posterior",
                                         .scoring = scoring,
                                         .summarise = summarise,
                                         .refusal = refusal,
+                                        .doubts = doubts,
                                         .advise = advise};
