@@ -22,7 +22,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEY_DRAWS, KEY_SCORES, KEY_ESTIMATES };
+enum { KEY_POINTS, KEY_SIMULATIONS, KEY_ESTIMATES };
 /* Without stop.cost, it ends at the first round from USUAL on that passes its checks. */
 enum {
   USUAL_SIMULATIONS = 10000,
@@ -181,7 +181,7 @@ static bool draw_rows(simulation *self, const proposal *focus, size_t rows, erro
   enum { BATCH = 256 };
   const simulations *all = &self->all;
   size_t d = all->dimension, round = all->round_count - (all->round_count > 0), filled = 0;
-  uint64_t key = key_child(key_for(self, KEY_DRAWS), round),
+  uint64_t key = key_child(key_for(self, KEY_POINTS), round),
            number = all->round_count ? (uint64_t)all->rounds[round].tried : 0;
   double *z = allocate(2 * d * BATCH, sizeof *z), *points = z + BATCH * d, factors[BATCH];
   bool ok = true;
@@ -227,7 +227,7 @@ static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
   proposal focus = rounds ? simulations_focus(&self->all, rounds - 1) : focus_first(&self->prior);
   bool ok = draw_rows(self, &focus, rows, err);
   free(rounds ? NULL : focus.values);
-  self->trial = (trial){.rule = {.key = key_for(self, KEY_SCORES),
+  self->trial = (trial){.rule = {.key = key_for(self, KEY_SIMULATIONS),
                                  .scores = 1,
                                  .first_row = (int64_t)self->all.count},
                         .rows = rows,
