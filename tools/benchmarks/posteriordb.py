@@ -80,6 +80,7 @@ def by_nautilus(folder: Path, name: str, most: float) -> list[Any]:
         lambda xs: np.nan_to_num([-model.loss(x) for x in xs], nan=-np.inf, neginf=-np.inf),
         n_dim=len(maps),
         n_live=LIVE_POINTS,
+        n_networks=1,
         vectorized=True,
         seed=SEEDS[0],
     )
@@ -111,7 +112,7 @@ def main() -> None:
         ours = [by_dsml(folder, name, seed) for seed in SEEDS]
         spent = median(each.evaluations for each in ours)
         label = name.partition("-")[2] + " *" * (name in KEPT_APART)
-        peer = peer_cell(folder, name, 4 * spent)
+        peer = peer_cell(folder, name, 3 * spent)
         row(label, len(load(folder, name)[0].priors), *counts_of(ours), f"{spent:,.0f}", peer)
 
 

@@ -307,15 +307,13 @@ static void follow_curvature(climb *self) {
   double depth = *found->depths;
   bool is_near = found->gain < near_enough, has_gained = depth < self->last_depth - worth_a_leg;
   self->last_depth = depth;
-  if (!isfinite(depth)) {
-    enter(self, CLIMB_LOST);
-  } else if (!is_near && has_gained) {
+  if (!is_near && has_gained) {
     self->is_guided = true;
     enter(self, self->legs < MOST_LEGS ? CLIMB_DESCENDS : CLIMB_LOST);
-  } else if (!found->is_sound && ++self->measured < MOST_MEASURES) {
+  } else if (isfinite(depth) && !found->is_sound && ++self->measured < MOST_MEASURES) {
     self->last_depth += 2 * worth_a_leg * is_near; /* a better frame may yet show a way on */
     enter(self, CLIMB_MEASURES);
-  } else if (!is_near && !self->is_walled) {
+  } else if (!isfinite(depth) || (!is_near && !self->is_walled)) {
     enter(self, CLIMB_LOST);
   } else {
     add_multiple(self->centre, is_near, found->step, dimension_of(self));

@@ -59,9 +59,10 @@ static double noise_depth(const linearised *self, double log_noise) {
 static void fit_noise(linearised *self) {
   enum { GRIDS = 6, NODES = 20 };
   const double reach = 7, wider = 1.05;
-  double n = (double)self->model->residual_count, spacing = reach / NODES;
+  double n = (double)self->model->residual_count;
   self->log_noise = log(self->squares / n) / 2 - reach + 1;
-  for (int pass = 0; pass < GRIDS; pass++, spacing /= NODES) {
+  for (int pass = 0; pass < GRIDS; pass++) {
+    double spacing = reach * pow(NODES, -1 - pass);
     double middle = self->log_noise, least = INFINITY;
     for (int k = -NODES; k <= NODES; k++) {
       double depth = noise_depth(self, middle + k * spacing);
