@@ -35,7 +35,8 @@ START_TEST(a_proposals_density_is_that_of_its_draws) {
   proposal mixture = {2, 2,
                       (double[]){0.3, 0, -1, 0, 1, 0.5, 0.5, 2, 0.7, 0, 1, 0.5, 2, -0.3, -0.3, 1}};
   chart bent = {&two_unknowns, (bend[]){{0}, {-2, 1.5, 1.7, 0.5}}};
-  shear map = {(shear_term[]){{1, false, false, 0.1, 0, 0.5, 0, 0}, {1, true, true, 0.2, 0, 0, -1, 1}}, 2};
+  shear map = {
+      (shear_term[]){{1, false, false, 0.1, 0, 0.5, 0, 0}, {1, true, true, 0.2, 0, 0, -1, 1}}, 2};
   for (size_t k = 0; k < 2; k++)
     ck_assert(component_factorise(proposal_component(&mixture, k), 2));
   double sum = 0, place[2], point[2];
@@ -47,13 +48,15 @@ START_TEST(a_proposals_density_is_that_of_its_draws) {
       continue;
     double density = chart_place(bent, point, place);
     density += shear_apply(map, 2, place);
-    sum += exp(prior_log_density(&two_unknowns, point) - density - proposal_log_density(&mixture, place));
+    sum += exp(prior_log_density(&two_unknowns, point) - density -
+               proposal_log_density(&mixture, place));
   }
   ck_assert_double_eq_tol(sum / COUNT, 1, 0.02);
 }
 END_TEST
 
-/* The last coordinate bends the first and narrows the second. The fit must hold beyond its points. */
+/* The last coordinate bends the first and narrows the second. The fit must hold beyond its points.
+ */
 START_TEST(a_shear_straightens_a_bend_and_a_funnel_and_leaves_a_gaussian) {
   enum { COUNT = 2000 };
   static double points[3 * COUNT], weights[COUNT];
@@ -132,7 +135,7 @@ enum { DATA_SETS = 200, BINS = 10, QUANTITIES = 3 };
 static void count_ranks(const sampler *course, uint64_t key, const double *truth,
                         const double *seen, double bins[][BINS]) {
   size_t ranks[QUANTITIES] = {0}, all[1000];
-  weighing_resample(&course->weighing, &course->draws, key, all, COUNT_OF(all));
+  weighing_resample(&course->weighing, key, all, COUNT_OF(all));
   for (size_t i = 0; i < BINS - 1; i++) {
     const double *point = draws_point(&course->draws, all[i]);
     ranks[0] += point[0] < truth[0];
@@ -180,4 +183,6 @@ START_TEST(calibration_passes_and_fails_for_a_broken_sampler) {
 END_TEST
 
 RUN_TESTS(the_shape_of_a_pareto_tail_is_found, a_proposals_density_is_that_of_its_draws,
-a_shear_straightens_a_bend_and_a_funnel_and_leaves_a_gaussian, the_curvature_of_a_quadratic_gives_its_minimum_and_its_covariance,          calibration_passes_and_fails_for_a_broken_sampler)
+          a_shear_straightens_a_bend_and_a_funnel_and_leaves_a_gaussian,
+          the_curvature_of_a_quadratic_gives_its_minimum_and_its_covariance,
+          calibration_passes_and_fails_for_a_broken_sampler)

@@ -4,6 +4,7 @@
 #include "support/suite.h"
 #include "upgrade/upgrade.h"
 
+#include <math.h>
 #include <string.h>
 
 static error err;
@@ -56,5 +57,24 @@ START_TEST(only_what_the_user_changed_makes_another_job) {
 }
 END_TEST
 
-RUN_TESTS(a_job_loses_its_retired_keys_and_nothing_else,
+/* Two residuals whose squares add up to s have the likelihood 1 / (2 pi s), with the noise unknown.
+ */
+START_TEST(a_posterior_that_took_squares_for_its_loss_infers_the_noise) {
+  archive stored = {.loading = true, .format = 2};
+  archive_set_text(&stored, "job", "[posterior]");
+  archive_add(&stored, "posterior/draws/points", DSML_F64, 2, (size_t[]){1, 1});
+  archive_add(&stored, "posterior/draws/log_prior", DSML_F64, 1, (size_t[]){1});
+  double *loss = archive_add(&stored, "posterior/draws/loss", DSML_F64, 1, (size_t[]){1});
+  *(int64_t *)archive_add(&stored, "posterior/draws/residual_count", DSML_I64, 0, NULL) = 2;
+  *(int64_t *)archive_add(&stored, "posterior/draws/ending", DSML_I64, 0, NULL) = 1;
+  *loss = 3;
+  ck_assert(upgrade(&stored, NULL, &err) && upgrade(&stored, NULL, &err));
+  ck_assert_double_eq_tol(*loss, log(6 * M_PI), 1e-12);
+  ck_assert(archive_number(&stored, "posterior/draws/has_converged", 1) == 0);
+  archive_destroy(&stored);
+}
+END_TEST
+
+RUN_TESTS(a_posterior_that_took_squares_for_its_loss_infers_the_noise,
+          a_job_loses_its_retired_keys_and_nothing_else,
           only_what_the_user_changed_makes_another_job)

@@ -6,22 +6,21 @@ The truth is exact importance sampling in the coordinates that make the residual
 right if all means are within 0.1 deviations, and all deviations within 10%.
 """
 
-import time
 from typing import Any
 
 import numpy as np
-from common import cases, row, sized, table
+from common import row, sized, table
 from known_posteriors import Result, moment_errors, sampled
 
 NOISE = 3
 
 
-def truth_of(design: Any, seen: Any, bend: float, is_known: bool) -> tuple[Any, Any]:
+def truth_of(design: Any, seen: Any, bend: float) -> tuple[Any, Any]:
     """Draws y = x + bend tanh(x)^2 and the noise as if y had the prior, and weighs them for x."""
     random, (rows, d) = np.random.default_rng(1), design.shape
     squares, axes = np.linalg.eigh(design.T @ design)
     pull = axes.T @ design.T @ seen
-    variances = NOISE**2 * (np.ones((1, 1)) if is_known else np.geomspace(0.5, 2, 400)[:, None])
+    variances = NOISE**2 * np.geomspace(0.5, 2, 400)[:, None]
     precisions = squares / variances + 1
     means = pull / variances / precisions
     depths = (np.log(precisions) - means**2 * precisions).sum(axis=1)
@@ -43,7 +42,7 @@ def truth_of(design: Any, seen: Any, bend: float, is_known: bool) -> tuple[Any, 
     return mean, np.sqrt(np.average((x - mean) ** 2, 0, weights))
 
 
-def measure(d: int, bend: float, is_known: bool) -> None:
+def measure(d: int, bend: float) -> None:
     random = np.random.default_rng(0)
     design, x = random.normal(size=(2 * d, d)), random.normal(size=d)
     seen = design @ (x + bend * np.tanh(x) ** 2) + NOISE * random.normal(size=2 * d)
@@ -51,23 +50,18 @@ def measure(d: int, bend: float, is_known: bool) -> None:
     def residuals(x: Any) -> Any:
         return design @ (x + bend * np.tanh(x) ** 2) - seen
 
-    keys = {"mean": 0, "sigma": 1, "noise": NOISE if is_known else "unknown"}
-    began = time.process_time()
+    keys = {"mean": 0, "sigma": 1}
     run = sampled(residuals, {"system": {"dimension": d}, "posterior": keys})
-    seconds = time.process_time() - began
-    errors = moment_errors(run.posterior["samples"], *truth_of(design, seen, bend, is_known))
+    errors = moment_errors(run.posterior["samples"], *truth_of(design, seen, bend))
     found = Result(run.summary["cost"], (*errors, 0), run.status["state"] == "failed")
     worst = f"{max(errors) / 10:.3f}"
-    row(d, bend, keys["noise"], found.verdict, worst, f"{found.evaluations:,}", f"{seconds:.0f}")
+    row(d, bend, found.verdict, worst, f"{found.evaluations:,}")
 
 
 def main() -> None:
-    table("Parameters", "Bend", "Noise", "Result", "Worst error", "Evaluations", "Seconds")
-    jobs = [(0, True), (0, False), (0.03, False), (0.1, False), (0.2, False)]
-    for bend, is_known in cases(jobs):
-        measure(sized(500, 60), bend, is_known)
-    if sized(True, False):
-        measure(2000, 0, False)
+    table("Parameters", "Bend", "Result", "Worst error", "Evaluations")
+    for d, bend in sized([(500, 0), (500, 0.1), (500, 0.2), (2000, 0)], [(60, 0.03)]):
+        measure(d, bend)
 
 
 if __name__ == "__main__":

@@ -2,11 +2,10 @@
  *
  *   with residuals, descend as a fit does, with the prior as further residuals; else on the density
  *   measure the curvature
- *   while that shows the mode to be further on, descend on the density in its frame, and measure
- * again
+ *   while that shows the mode to be further on, descend in its frame, and measure again
+ *   measure the mode's widths
  *
- * The descents are the optimiser's. It is passive: it lists points, and is told of them in order.
- */
+ * The descents are the optimiser's. It is passive: it lists points, and is told of each in turn. */
 #ifndef BAYES_POSTERIOR_CLIMB_H
 #define BAYES_POSTERIOR_CLIMB_H
 
@@ -47,10 +46,10 @@ typedef struct {
   double noise;          /* that a fit takes the residuals to have */
   double last_depth;     /* where the curvature was last measured */
   double *centre, *axes; /* the frame in which it descends, and at the end the approximation */
-  double *guide;
-  double least_depth;
-  row_table trail; /* each point that it has stepped to, and its log density */
-  descent descent; /* while it fits or descends */
+  double *guide;         /* see climb_begin */
+  double least_depth;    /* of all its points */
+  row_table trail;       /* each point that it has stepped to, and its log density */
+  descent descent;       /* while it fits or descends */
   curvature curvature;
 } climb;
 
@@ -58,7 +57,7 @@ void climb_create(climb *self, const terrain *ground);
 void climb_destroy(climb *self);
 void climb_bind(climb *self, archive *store);
 
-/* `loss` is that at the place. With `guide`, the factor of a covariance, it expects that shape. */
+/* `loss` is that at the point. With `guide`, the factor of a covariance, it expects that shape. */
 void climb_begin(climb *self, const double *point, double loss, bool as_fit, const double *guide);
 void climb_end(climb *self);
 /* The points that it needs before it can list any more. */

@@ -251,7 +251,7 @@ static void fill(void *state, sample_table *into) {
   if (!(found->effective > 0))
     return;
   size_t *chosen = allocate(into->count, sizeof *chosen);
-  weighing_resample(found, scored, scorer_key(self->model, KEY_SAMPLES), chosen, into->count);
+  weighing_resample(found, scorer_key(self->model, KEY_SAMPLES), chosen, into->count);
   for (size_t i = 0; i < into->count; i++)
     samples_put(into, i, scored->prior, draws_point(scored, chosen[i]),
                 scored->items[chosen[i]].loss);

@@ -261,22 +261,28 @@ void shuffle(size_t *items, size_t count, pcg32 *stream) {
   }
 }
 
-/* Systematic resampling in the order of the density gives the tails just their share. */
-void weighing_resample(const weighing *self, const draws *scored, uint64_t key, size_t *chosen,
-                       size_t count) {
-  size_t n = self->points.count;
+/* Systematic resampling from the middle outwards gives the tails just their share. It takes the
+ * middle of each stride, since one far sample could make much of a deviation. */
+void weighing_resample(const weighing *self, uint64_t key, size_t *chosen, size_t count) {
+  size_t n = self->points.count, d = self->points.dimension;
   const double *weights = self->points.weights;
   double *sorted = allocate(n, sizeof *sorted);
   ranked *order = allocate(n, sizeof *order);
-  for (size_t i = 0; i < n; i++) {
-    const draw *item = &scored->items[i];
-    sorted[i] = weights[i] > 0 ? item->log_prior - item->loss : -INFINITY;
+  for (size_t j = 0; j < d; j++) {
+    const double *column = self->points.points + j;
+    double mean = 0, variance = 0;
+    for (size_t i = 0; i < n; i++)
+      mean += weights[i] * column[i * d];
+    for (size_t i = 0; i < n; i++)
+      variance += weights[i] * pow(column[i * d] - mean, 2);
+    for (size_t i = 0; i < n; i++)
+      sorted[i] = fmax(sorted[i], pow(column[i * d] - mean, 2) / variance);
   }
   rank_losses(sorted, n, order);
   for (size_t i = 0; i < n; i++)
     sorted[i] = weights[order[i].sample];
   pcg32 stream = pcg_from_key(key);
-  resample(sorted, n, 1 - pcg_uniform(&stream), chosen, count);
+  resample(sorted, n, 0.5, chosen, count);
   for (size_t i = 0; i < count; i++)
     chosen[i] = order[chosen[i]].sample;
   shuffle(chosen, count, &stream);

@@ -45,8 +45,7 @@ void weighing_find_gaps(const weighing *self, const draws *scored, const row_tab
 /* The check that it fails worst, for the caller to free. */
 char *weighing_fault(const weighing *self, const prior *before);
 /* The draws of so many samples of equal weight, in a random order. It needs an effective point. */
-void weighing_resample(const weighing *self, const draws *scored, uint64_t key, size_t *chosen,
-                       size_t count);
+void weighing_resample(const weighing *self, uint64_t key, size_t *chosen, size_t count);
 
 void shuffle(size_t *items, size_t count, pcg32 *stream);
 /* Of weights that sum to 1. */
