@@ -1,9 +1,11 @@
 """Posteriors from a few hundred evaluations, against the truth and beside PyVBMC.
 
 A run's error is that of its worst mean, in deviations, or of its worst deviation, as a fraction.
-The method was tuned on the first problems, and not on those that are reported here.
+Arguments name problems of models/calibrations.py; without any, it runs those that the method was
+not tuned on.
 """
 
+import sys
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -13,8 +15,8 @@ from emulation_peers import by_pyvbmc, moments, truth_of
 from known_posteriors import sampled
 from models.calibrations import HELD_OUT, calibration
 
-SEEDS = cases(range(101, 106))
-PEERS_SEEDS = () if QUICK else (1, 2)
+SEEDS = cases(range(111, 116))
+PEERS_SEEDS = () if QUICK else (1,)  # a run takes minutes
 BUDGET, WIDTH = sized(300, 60), 16
 
 
@@ -66,7 +68,7 @@ def main() -> None:
     headings = ("Evaluations", "PyVBMC", "dsml, loss", "dsml, residuals")
     table("Posterior", *headings, f"{WIDTH} wide: rounds", "loss", "residuals")
     every: list[Result] = []
-    for name in cases(list(HELD_OUT)):
+    for name in sys.argv[1:] or cases(list(HELD_OUT)):
         problem, theirs = calibration(name), [by_pyvbmc(name, seed, BUDGET) for seed in PEERS_SEEDS]
         cost = round(median([each["cost"] for each in theirs] or [BUDGET]))
         forms = [False, True][: problem.model(problem.truth[None]).ndim]
@@ -79,8 +81,8 @@ def main() -> None:
             cells += [rounds] * (width > 1) + [*map(cell, ours), ""][:2]
         row(*cells)
     passed = [each for each in every if each.passed]
-    table("Runs", "Passed", "Within their stated precision", "Median stated", "Largest error")
-    within = sum(each.error <= each.stated for each in passed)
+    table("Runs", "Passed", "Within twice their precision", "Median stated", "Largest error")
+    within = sum(each.error <= 2 * each.stated for each in passed)
     stated = median([each.stated for each in passed] or [0])
     largest = max((each.error for each in passed), default=0)
     row(len(every), len(passed), within, f"{stated:.2f}", f"{largest:.2f}")

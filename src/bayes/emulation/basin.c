@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The constants are our own, tuned on the first problems of tools/benchmarks/emulation.py. */
+/* The constants are our own, tuned on TUNED in tools/benchmarks/models/calibrations.py. */
 enum { MOST_STEPS = 40, CALM_STEPS = 3 };
 
 size_t basin_size(size_t d) {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Our own, tuned on the first problems of tools/benchmarks/emulation.py. */
+/* Our own, tuned on TUNED in tools/benchmarks/models/calibrations.py. */
 static const double flatness = 2.2;    /* the temperature of the density by which a point matters */
 static const double first_width = 0.2; /* of a descent, in widths of the prior */
 

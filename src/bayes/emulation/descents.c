@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The constants are our own, tuned on the first problems of tools/benchmarks/emulation.py. */
+/* The constants are our own, tuned on TUNED in tools/benchmarks/models/calibrations.py. */
 enum { RESTARTS_IN_VAIN = 8, MOST_RESTARTS = 30 };
-static const double roughly_known = 0.15; /* a model's doubt, in nats */
+static const double roughly_known = 0.15, well_known = 0.04; /* a model's doubt, in nats */
 
 descents descents_create(const scored_points *scored) {
   return (descents){scored, {basin_size(scored->prior->dimension)}, {1}, {1}};
@@ -205,7 +205,8 @@ basin *descents_choose(descents *self, double doubt, restart_rule rule) {
       neediest = own;
     }
   }
-  basin *opened = rule >= (neediest ? RESTART_AT_ONCE : RESTART_IF_IDLE) ? restart(self) : NULL;
+  bool may_wait = !neediest || (rule == RESTART_SOON && doubt < well_known);
+  basin *opened = rule != RESTART_NEVER && may_wait ? restart(self) : NULL;
   return opened ? opened : neediest;
 }
 

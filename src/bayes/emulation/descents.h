@@ -1,7 +1,7 @@
 /* The basins of an emulated posterior, and the choice of the one to work on.
  *
  *   descend from the best draw of the prior
- *   once that mode is roughly known, descend from across the prior, or from a lonely good draw,
+ *   once that mode is well known, descend from across the prior, or from a lonely good draw,
  *     until it comes to a known mode, to one that is too low to matter, or to a new one; and again
  *   then refine whichever mode is most in doubt */
 #ifndef BAYES_EMULATION_DESCENTS_H
@@ -27,9 +27,9 @@ void descents_bind(descents *self, archive *store);
 
 /* Brings each basin's model and state up to date. The last time is for the posterior itself. */
 bool descents_follow(descents *self, bool is_final, uint64_t key, error *err);
-/* The basin for the next round; NULL if none has more doubt than this. It may begin a new one: at
- * once, or else only if the others need nothing. */
-typedef enum { RESTART_NEVER, RESTART_IF_IDLE, RESTART_AT_ONCE } restart_rule;
+/* The basin for the next round; NULL if none has more doubt than this. It may begin a new one, if
+ * the others need nothing, or else as soon as they are well known. */
+typedef enum { RESTART_NEVER, RESTART_IF_IDLE, RESTART_SOON } restart_rule;
 basin *descents_choose(descents *self, double doubt, restart_rule rule);
 /* Copies the views of those that make up the posterior, and returns their number. */
 size_t descents_counted(const descents *self, basin *into);

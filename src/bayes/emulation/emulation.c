@@ -17,11 +17,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The constants are our own, tuned on the first problems of tools/benchmarks/emulation.py. */
+/* The constants are our own, tuned on TUNED in tools/benchmarks/models/calibrations.py. */
 enum { FEWEST_CHECKS = 12, MOST_CHECKS = 48, SPARE_CHECKS = 3, MOST_IN_OPENING = 120 };
 static const double share_of_opening = 0.1, share_of_check = 0.13;
 static const double share_of_search = 0.65; /* after it, the known modes come first */
-static const double worst_precision = 0.25;
+static const double worst_precision = 0.33;
 
 enum { FOR_OPENING, FOR_MODELS, FOR_CHOICE, FOR_LAST_MODELS, FOR_CHECK };
 
@@ -110,7 +110,7 @@ static bool propose_from_prior(emulator *self, error *err) {
   const prior *before = self->model->prior;
   size_t d = before->dimension;
   size_t count =
-      within_budget(self, share_in_rounds(self, share_of_opening, 3 * d + 3, MOST_IN_OPENING));
+      within_budget(self, share_in_rounds(self, share_of_opening, 2 * d + 2, MOST_IN_OPENING));
   /* One is spare, in case the start is ruled out. */
   double *points = allocate((count + 1) * d, sizeof *points);
   for (size_t i = 0, first = self->scored.points.count; i <= count; i++)
@@ -159,7 +159,7 @@ static bool plan(emulator *self, error *err) {
   if (!descents_follow(&self->next, false, key_for(self, FOR_MODELS), err))
     return false;
   restart_rule rule = (double)self->scored.points.count < share_of_search * budget_of(self)
-                          ? RESTART_AT_ONCE
+                          ? RESTART_SOON
                       : room > 2 * check ? RESTART_IF_IDLE
                                          : RESTART_NEVER;
   double doubt = self->settings->precision / 2 / self->modesty;

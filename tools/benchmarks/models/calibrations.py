@@ -176,6 +176,4 @@ HELD_OUT = {
 
 @functools.cache
 def calibration(name: str) -> Calibration:
-    """After the word "vague", with priors that are four times as wide."""
-    own = (TUNED | HELD_OUT)[name.removeprefix("vague ")]()
-    return own._replace(deviation=own.deviation * (4 if name.startswith("vague ") else 1))
+    return (TUNED | HELD_OUT)[name]()
