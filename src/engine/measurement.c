@@ -174,6 +174,9 @@ bool measurement_take(measurement *self) {
 }
 
 bool measurement_meets(const measurement *self, const constraint *limit) {
+  if (self->job->system->objectives.count) /* a front has only points that do */
+    return isfinite(self->result.mean) ||
+           limit->sign * (self->outputs[limit->output].mean - limit->bound) <= 0;
   estimate output = self->outputs[limit->output];
   return limit->sign * (output.mean - limit->bound) <= 2 * output.standard_error;
 }

@@ -7,11 +7,11 @@
 
 typedef struct {
   double weights[MOST_OBJECTIVES], origin[MOST_OBJECTIVES]; /* in the objectives' own units */
+  double level; /* the loss there. The proposers take one near 0 to be nearly done */
 } aim;
 
-/* The loss is 1 at the origin, since the proposers take a loss near 0 to be nearly done. */
 static inline double aim_loss(const aim *self, const double *objectives, size_t count) {
-  double loss = 1;
+  double loss = self->level;
   for (size_t i = 0; i < count; i++)
     loss += self->weights[i] * (objectives[i] - self->origin[i]);
   return isfinite(loss) ? loss : INFINITY;

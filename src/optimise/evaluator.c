@@ -46,6 +46,7 @@ void evaluator_bind(evaluator *self, archive *store, const void *stored) {
   if (objectives) {
     archive_reals(store, "cns/aim/weights", self->aim.weights, objectives);
     archive_reals(store, "cns/aim/origin", self->aim.origin, objectives);
+    archive_real(store, "cns/aim/level", &self->aim.level);
   }
   const field *part = self->settings->space.field;
   size_t shape[] = {self->openings.count, part->count};
@@ -174,7 +175,9 @@ void evaluator_meet_noise(evaluator *self) {
 
 static void take_repeat(evaluator *self, const point_table *points, size_t row) {
   size_t first = (size_t)points->tickets[row];
-  if (!isfinite(points->losses[first]) && !isfinite(points->losses[row]))
+  /* A failure by chance makes no member of a front look better than it is. */
+  int failures = !isfinite(points->losses[first]) + !isfinite(points->losses[row]);
+  if (failures > !self->settings->system->objectives.count)
     return;
   bool agree = answer_take_repeat(&self->answer, points->losses[first], points->losses[row]);
   for (size_t i = 0; i < self->settings->constraints->output_count; i++)

@@ -1,6 +1,5 @@
 #include "optimise/imports.h"
 
-#include "numerics/algebra.h"
 #include "optimise/earlier.h"
 
 #include <stdlib.h>
@@ -49,8 +48,7 @@ static void add_to_archive(point_archive *to, front *best, feasibility *allowed,
     memcpy(one.outputs, earlier->outputs + row * width, width * sizeof(double));
     point_archive_add(to, &one, 0);
     point_archive_record(to, &one, 0, false);
-    if (best && isfinite(*one.losses) && isfinite(dot(one.outputs, one.outputs, width)) &&
-        feasibility_allows(allowed, point_values(&one, 0)))
+    if (best && point_has_outputs(&one, 0) && feasibility_allows(allowed, point_values(&one, 0)))
       front_offer(best, point_values(&one, 0), one.outputs, false);
   }
   points_destroy(&one);

@@ -81,8 +81,9 @@ static void score_front(void *state, answer_scoring *result) {
   result->known = true;
   result->mean = view->rows ? shown_volume(&self->trading.shown) : NAN;
   result->standard_error = 0;
-  if (view->rows)
-    result->outputs = view->outputs + view->balanced * self->settings.outputs_told;
+  result->outputs = view->rows ? view->outputs + view->balanced * self->settings.outputs_told
+                    : isfinite(self->evaluator.answer.loss) ? self->evaluator.answer.outputs
+                                                            : NULL;
 }
 
 static stop_reason finished(void *state) {
@@ -133,6 +134,18 @@ static bool start_is_in_doubt(void *state) {
          !finished(state) && answer_is_start(&known->answer);
 }
 
+static bool front_runs_off(const portfolio *self) {
+  const double far = 1e15; /* in first spreads */
+  const point_table *members = &self->trading.front.members;
+  const search_space *space = &self->settings.space;
+  for (size_t row = 0; row < members->count; row++)
+    for (size_t i = 0; i < space->counts[NUMBERS]; i++)
+      if (isinf(axis_range(&space->axes[i])) &&
+          fabs(point_coordinates(members, NUMBERS, row)[i]) > far * space->first_spread[i])
+        return true;
+  return false;
+}
+
 static void doubts(void *state, char **text) {
   const portfolio *self = search_of(state);
   standard_errors_doubts(&search_of(state)->errors, text);
@@ -142,6 +155,9 @@ static void doubts(void *state, char **text) {
   if (self->cns.lacks_shaping)
     text_append(text, "cns.shaping had no effect, since no score had an output %s\n",
                 self->settings.shaping);
+  if (front_runs_off(self))
+    text_append(text, "the front may have no end, since a parameter of it has grown by 15 decades; "
+                      "give the parameters bounds\n");
   if (start_is_in_doubt(state))
     text_append(text, "the answer is the start, since the search had found nothing better by the "
                       "end; if the start is close, give it a smaller cns.sigma or spread\n");

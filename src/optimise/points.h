@@ -122,6 +122,14 @@ static inline double *point_outputs(const point_table *self, size_t row) {
   return self->outputs + row * self->settings->outputs_told;
 }
 
+/* Whether it has a score, and a number for each of them. */
+static inline bool point_has_outputs(const point_table *self, size_t row) {
+  bool has_all = isfinite(self->losses[row]);
+  for (size_t i = 0; has_all && i < self->settings->outputs_told; i++)
+    has_all = isfinite(point_outputs(self, row)[i]);
+  return has_all;
+}
+
 /* Writes a row's values from its coordinates. */
 static inline void point_decode(const point_table *self, size_t row) {
   if (!self->settings->space.plain)

@@ -19,10 +19,11 @@ static double loss_in(const point_table *points, size_t row, size_t objective) {
              : points->losses[row];
 }
 
-/* The least size of the others. A first point has none to go by, and a front would keep it. */
+/* The least size of the others. An objective often ranges over many decades, from one round bound
+ * to another, and a front would keep a first point that had none to go by. */
 static double usual_beside(const point_table *recent, const point_table *points, size_t row,
                            size_t objective) {
-  const double if_alone = 1e9;
+  const double of_objective = 1e9;
   double usual = INFINITY;
   for (size_t other = 0; other < points->count; other++)
     usual = other == row || points->sources[other] == FROM_REPEAT
@@ -30,7 +31,9 @@ static double usual_beside(const point_table *recent, const point_table *points,
                 : fmin(usual, fabs(loss_in(points, other, objective)));
   for (size_t other = 0; other < recent->count; other++)
     usual = fmin(usual, fabs(loss_in(recent, other, objective)));
-  return isinf(usual) && points->settings->system->objectives.count ? if_alone : usual;
+  return !points->settings->system->objectives.count ? usual
+         : isinf(usual)                              ? of_objective
+                                                     : fmax(usual, of_objective);
 }
 
 static void strike_by(point_table *points, const point_table *recent, size_t objective) {

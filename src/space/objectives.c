@@ -8,8 +8,8 @@ void objectives_read(objective_list *self, options *job) {
   self->names = options_children(job, "objectives", &count);
   if (options_has(job, "objectives") && (count < 2 || count > MOST_OBJECTIVES)) {
     options_reject(job, "objectives",
-                   "must name from 2 to %d outputs, as in mass = \"min\", and names %zu",
-                   MOST_OBJECTIVES, count);
+                   "must be a table of 2 to %d outputs, each with \"min\" or \"max\"",
+                   MOST_OBJECTIVES);
     return;
   }
   for (; self->count < count; self->count++) {

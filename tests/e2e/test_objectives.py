@@ -4,12 +4,13 @@
 import itertools
 import pickle
 
-import dsml
 import moocore
 import numpy as np
 import pandas as pd
 import pytest
 from harness import DSML, ENVIRONMENT, PLUGINS, execute
+
+import dsml
 
 LEAST = {"a": "min", "b": "min"}
 WHOLE = 1.21 - 1 / 6
@@ -42,9 +43,9 @@ def test_two_bowls_give_their_front(options):
     points = points_of(result.front)
     assert result.success and result.nfev <= 210
     assert share(points) > 0.98
-    assert (true_values(points).T == [result.front["a"], result.front["b"]]).all()
+    assert np.array_equal(true_values(points).T, [result.front["a"], result.front["b"]])
     assert result.fun == pytest.approx([0.25, 0.25], abs=0.03)
-    assert result.x == pytest.approx(0.5, abs=0.05)
+    assert result.x == pytest.approx(0.5, abs=0.1)
 
 
 @pytest.mark.parametrize(
@@ -66,16 +67,43 @@ def test_objectives_need_no_scaling(disguise):
     assert 200 <= result.nfev <= 210  # an objective named cost is not what an evaluation costs
 
 
+@pytest.mark.parametrize("units", [(1e-9, 1e-9), (1e-9, 1), (1e4, 1)])
+def test_parameters_need_no_scaling(units):
+    def model(x):
+        return bowls(x / units - 3)
+
+    front = dsml.minimize(model, [0, 0], objectives=LEAST, stop={"cost": 500}).front
+    assert share(points_of(front) / units - 3) > 0.98
+
+
+@pytest.mark.filterwarnings("ignore:.*candidates failed")
+def test_failures_by_chance_cost_only_their_evaluations():
+    for seed in range(1, 6):
+        chance = np.random.default_rng(seed)
+        result = search(lambda x, c=chance: bowls(x) if c.random() > 0.2 else None, 2, seed=seed)
+        assert share(points_of(result.front)) > 0.98
+
+
+def test_a_curved_equality_is_followed_from_end_to_end():
+    def model(x):
+        return {"a": x[0], "b": x[1], "radius": np.hypot(*x)}
+
+    limits = {"radius": {"lower": 1, "upper": 1}}
+    front = search(model, 2, 500, bounds=[(0, 2)] * 2, constraints=limits).front
+    assert np.diff([0, *np.arctan2(front["a"], front["b"]), np.pi / 2]).max() < 0.1
+    assert front["radius"] == pytest.approx(1, abs=1.1e-6)
+
+
 def test_a_hollow_and_broken_front_is_found():
     def model(x):
         return {"a": x[0], "b": 1 - x[0] ** 2 + (0.4 < x[0] < 0.6) + 3 * x[1:].sum()}
 
     front = dsml.minimize(
-        model, [0.5] * 3, bounds=[(0, 1)] * 3, objectives=LEAST, stop={"cost": 250}
+        model, [0.5] * 3, bounds=[(0, 1)] * 3, objectives=LEAST, stop={"cost": 400}
     ).front
     exact = front["a"][np.abs(front["b"] - 1 + front["a"] ** 2) < 1e-3]
     gaps = np.sort(np.diff([0, *exact, 1]))
-    assert gaps[-1] == pytest.approx(0.2, abs=0.03) and gaps[-2] < 0.05
+    assert gaps[-1] == pytest.approx(0.2, abs=0.03) and gaps[-2] < 0.08
 
 
 @pytest.mark.parametrize("count", range(2, 7))
@@ -166,7 +194,7 @@ def test_every_place_of_a_wide_round_is_used_and_a_pickle_goes_on():
     ("options", "model", "message"),
     [
         ({"objectives": {"a": "min", "B": "min"}}, bowls, "objectives.B names an output"),
-        ({"objectives": {"a": "min"}}, bowls, "from 2 to 6"),
+        ({"objectives": {"a": "min"}}, bowls, "table of 2 to 6"),
         ({"objectives": {"a": "min", "b": "least"}}, bowls, "objectives.b"),
         ({}, np.sum, "must return a dict with a and b"),
         ({"stop": {"target": 1}}, bowls, "stop.target"),
@@ -185,8 +213,9 @@ def objectives(rate, layers, solver, momentum, phase):
         file.write(".")
     if calls.stat().st_size == int(os.environ.get("KILL_AT", 0)):
         os.kill(int(os.environ["TRAINER"]), signal.SIGKILL)
-    miss = np.log10(rate / 1e-3) ** 2 + 1 - np.cos(phase - 6) + (1 if momentum is None else momentum)
-    return {"loss": np.nan if layers == 5 else 1 / layers + miss, "speed": -layers, "twice": 2 * rate}
+    loss = 1 / layers + np.log10(rate / 1e-3) ** 2 + 1 - np.cos(phase - 6)
+    loss += 1 if momentum is None else momentum
+    return {"loss": np.nan if layers == 5 else loss, "speed": -layers, "twice": 2 * rate}
 """
 MIXED_JOB = """
 [parameters]

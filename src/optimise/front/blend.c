@@ -1,39 +1,39 @@
 /* For each place:
  *
  *   under noise, mostly score again the member that is most in doubt
+ *   else move a late blend that broke a constraint onto it, if it would then add much
  *   else now and then leap: draw a few coordinates of a member anew, from their whole ranges
  *   else a few times:
  *     draw a parent by the hypervolume that it alone holds, less if its children have been poor
  *     blend it with a neighbour on the front, across one of the wider gaps
  *     climb from there on the forecast; without one, take a random step
+ *   now and then the same from beyond an end of the front
  *   and take the point that promises most; if that is little, leap after all
  *
  * A front's points lie along a curve or a surface of parameters, which is why blends land near it
  * (Tanabe, Akimoto, Kobayashi, Umeki, Shirakawa and Hamada, 2022). */
 #include "optimise/front/blend.h"
 
-#include "base/normal.h"
 #include "numerics/algebra.h"
 #include "optimise/front/climb.h"
 #include "optimise/front/confirmed.h"
+#include "optimise/front/moves.h"
 
 #include <stdlib.h>
 
-enum { MOST_TRIES = 30 };
+enum { MOST_TRIES = 30, LOOKED_BACK = 4 };
 
 /* Our own, tuned on the tuned half of the benchmark. Of a place: */
-static const double chance_of_repeat = 0.65, chance_of_leap = 0.05;
+static const double chance_of_repeat = 0.65, chance_of_leap = 0.05, chance_of_stretch = 0.15;
+static const double least_of_metric = 0.15; /* the chance of either */
+/* A near miss is mended with this chance, if it promises this part of a member's worth. */
+static const double chance_of_mending = 0.85, worth_mending = 0.2;
 /* A blend that promises less than this hypervolume gives way to a leap with the second chance. That
  * falls once a front has had so many members for each coordinate. */
 static const double little_promise = 3e-4, most_leaps = 0.3, youth_for_leaps = 40;
 /* Of a blend: that a member is any at all, that there is no neighbour, and that it goes away from
  * that. */
 static const double chance_of_any = 0.1, chance_of_none = 0.3, chance_of_beyond = 0.2;
-/* Of a leap: the chances that it draws from a number's whole range, unless that is more than so
- * many first spreads, and then takes a bound. Otherwise it may be so much shorter than a first
- * spread. */
-static const double chance_of_whole = 0.7, widest_range = 30, chance_of_bound = 0.25,
-                    leap_range = 10;
 /* Until a front has had so many members, it gets further blends for each place, and further steps
  * of a climb for each number. */
 static const double youth_in_members = 300, young_blends = 3, young_steps = 7, usual_steps = 3;
@@ -46,12 +46,12 @@ typedef struct {
   pending_points pending;
   double *chances; /* the running sum over the members */
   void *base, *tried, *leader;
-  int64_t ticket; /* of the leader's parent */
+  size_t looked_back; /* recent rows that have been looked at for a near miss */
+  int64_t ticket;     /* the leader's: that of its parent, or 0, times METRICS, plus its metric */
+  const double *units[METRICS];
+  int metric;
+  double chance_by_front;
 } picking;
-
-static bool by_chance(picking *self, double chance) {
-  return pcg_uniform(&self->stream) < chance;
-}
 
 static size_t count_of(const picking *self) {
   return self->best->members.count;
@@ -75,13 +75,21 @@ static size_t draw_any(picking *self) {
 }
 
 static size_t draw_parent(picking *self) {
-  if (!count_of(self) || by_chance(self, chance_of_any))
+  if (!count_of(self) || by_chance(&self->stream, chance_of_any))
     return draw_any(self);
   double drawn = pcg_uniform(&self->stream) * self->chances[count_of(self) - 1];
   size_t member = 0;
   while (member + 1 < count_of(self) && self->chances[member] < drawn)
     member++;
   return member;
+}
+
+static size_t draw_end(picking *self) {
+  size_t objective = pcg_next(&self->stream) % front_width(self->best), end = 0;
+  for (size_t member = 1; member < count_of(self); member++)
+    if (front_scaled(self->best, member)[objective] < front_scaled(self->best, end)[objective])
+      end = member;
+  return end;
 }
 
 /* Of the nearest members that are better in each objective, one by the room between. */
@@ -101,118 +109,27 @@ static size_t draw_neighbour(picking *self, size_t parent) {
       }
   }
   for (size_t i = 0; i < width; i++)
-    if (squares[i] < INFINITY && by_chance(self, squares[i] / (sum += squares[i])))
+    if (squares[i] < INFINITY && by_chance(&self->stream, squares[i] / (sum += squares[i])))
       chosen = nearest[i];
   return chosen;
 }
 
-static double gap_along(const picking *self, size_t j, const void *from, const void *to) {
-  const axis *along = &self->space->axes[j];
-  return axis_distance(along, space_on_own_scale(self->space, along, from),
-                       space_on_own_scale(self->space, along, to));
-}
-
-/* A number that only one of the two has active comes from that one. */
-static void blend(picking *self, const void *own, const void *other, double part) {
-  const search_space *space = self->space;
-  for (size_t j = 0; j < space->counts[NUMBERS]; j++) {
-    size_t position = space->axes[j].position;
-    double share = !space_is_active(space, position, other) ? 0
-                   : !space_is_active(space, position, own) ? 1
-                                                            : part;
-    space_move(space, &space->axes[j], own, share * gap_along(self, j, own, other), self->base);
-  }
-  for (size_t j = 0; j < space->counts[CHOICES]; j++)
-    if (by_chance(self, part))
-      field_write_real(space->field, self->base, space->choice_positions[j],
-                       type_read(space->field->type, other, space->choice_positions[j]));
-  space_reset_inactive(space, self->base);
-}
-
-/* Returns the distance to the neighbour in first spreads, or 0 if it has taken none. */
-static double place_base(picking *self, size_t parent) {
+/* Returns the distance to the neighbour, or 0 if it has taken none. From an end of
+ * the front it goes on outwards, by as much as the front is long. */
+static double place_base(picking *self, size_t parent, bool stretches) {
   const void *own = values_of(self, parent);
   memcpy(self->base, own, self->space->field->bytes);
-  size_t neighbour = count_of(self) < 2 || by_chance(self, chance_of_none) ? NO_POINT
-                     : by_chance(self, chance_of_any)                      ? draw_any(self)
-                                                      : draw_neighbour(self, parent);
+  if (count_of(self) < 2 || (!stretches && by_chance(&self->stream, chance_of_none)))
+    return 0;
+  size_t neighbour = stretches || by_chance(&self->stream, chance_of_any)
+                         ? draw_any(self)
+                         : draw_neighbour(self, parent);
   if (neighbour == NO_POINT)
     return 0;
-  double part = by_chance(self, chance_of_beyond) ? -pcg_uniform(&self->stream)
-                                                  : 0.3 + 0.4 * pcg_uniform(&self->stream);
-  blend(self, own, values_of(self, neighbour), part);
-  double square = 0;
-  for (size_t j = 0; j < self->space->counts[NUMBERS]; j++)
-    square +=
-        pow(gap_along(self, j, own, values_of(self, neighbour)) / self->space->first_spread[j], 2);
-  return sqrt(square);
-}
-
-/* A step of a blend is small beside its gap. Otherwise it may have any size. */
-static void step_at_random(picking *self, double gap) {
-  const search_space *space = self->space;
-  size_t numbers = space->counts[NUMBERS];
-  double size = (gap ? 0.3 * gap : 1) * pow(1e-3, pcg_uniform(&self->stream));
-  double share = pow((double)numbers, -pcg_uniform(&self->stream));
-  for (size_t j = 0; j < numbers; j++)
-    if (by_chance(self, share))
-      space_move(space, &space->axes[j], self->base,
-                 size * space->first_spread[j] * pcg_normal(&self->stream) /
-                     sqrt(share * (double)numbers),
-                 self->tried);
-  space_reset_inactive(space, self->tried);
-}
-
-/* Trade-offs often end at a bound, so a leap may go to one. */
-static void redraw(picking *self, size_t j) {
-  const search_space *space = self->space;
-  if (j >= space->counts[NUMBERS]) {
-    size_t choices = space->choice_counts[j - space->counts[NUMBERS]];
-    field_write_real(space->field, self->tried, space_position(space, j),
-                     (double)(pcg_next(&self->stream) % choices));
-    return;
-  }
-  const axis *along = &space->axes[j];
-  double x = space_on_own_scale(space, along, self->tried), range = axis_range(along);
-  double offset = space->first_spread[j] * pcg_normal(&self->stream) *
-                  pow(leap_range, -pcg_uniform(&self->stream));
-  if (along->steps.step)
-    offset += copysign(axis_cell(along, x), offset) / 2;
-  if (range < widest_range * space->first_spread[j] && by_chance(self, chance_of_whole)) {
-    double part = pcg_uniform(&self->stream);
-    offset = along->period
-                 ? part * range
-                 : along->low - x +
-                       range * (by_chance(self, chance_of_bound) ? 2 * round(part) - 0.5 : part);
-  }
-  space_move(space, along, self->tried, offset, self->tried);
-}
-
-/* Half of the time one in which two members differ much, since that moves along the front. */
-static size_t draw_coordinate(picking *self, const void *own) {
-  const search_space *space = self->space;
-  const void *other = values_of(self, draw_any(self));
-  size_t chosen = pcg_next(&self->stream) % space->dimension;
-  double sum = 0;
-  for (size_t j = by_chance(self, 0.5) ? 0 : space->dimension; j < space->counts[NUMBERS]; j++) {
-    double square = pow(gap_along(self, j, own, other) / space->first_spread[j], 2);
-    chosen = square > 0 && by_chance(self, square / (sum += square)) ? j : chosen;
-  }
-  return chosen;
-}
-
-/* What a new choice brings in has no value to keep. */
-static void leap(picking *self) {
-  const search_space *space = self->space;
-  const void *own = values_of(self, by_chance(self, 0.5) ? draw_any(self) : draw_parent(self));
-  size_t sure = draw_coordinate(self, own);
-  double share = pow((double)space->dimension, -3 * pcg_uniform(&self->stream));
-  memcpy(self->tried, own, space->field->bytes);
-  for (size_t j = 0; j < space->dimension; j++)
-    if (j == sure || by_chance(self, share) ||
-        !space_is_active(space, space_position(space, j), own))
-      redraw(self, j);
-  space_reset_inactive(space, self->tried);
+  double part = pcg_uniform(&self->stream);
+  part = stretches || by_chance(&self->stream, chance_of_beyond) ? -part : 0.3 + 0.4 * part;
+  return move_towards(self->space, &self->stream, values_of(self, neighbour), part,
+                      self->units[self->metric], self->base);
 }
 
 static bool is_wanted(picking *self) {
@@ -228,20 +145,22 @@ static bool is_wanted(picking *self) {
 }
 
 /* Returns its merit, which is infinite without a forecast. */
-static double try_blend(picking *self, size_t parent, size_t steps) {
-  double gap = place_base(self, parent), merit = INFINITY;
+static double try_blend(picking *self, size_t parent, bool stretches, size_t steps) {
+  double gap = place_base(self, parent, stretches), merit = INFINITY;
   memcpy(self->tried, self->base, self->space->field->bytes);
   forecast model;
-  if (forecast_fit(&model, self->known, &self->best->members, self->base))
+  if (forecast_fit(&model, self->known, &self->best->members, self->base,
+                   self->units[self->metric]))
     merit = climb(&model, self->best, self->pending, steps, &self->stream, self->tried);
   else
-    step_at_random(self, gap);
+    move_at_random(self->space, &self->stream, gap, self->units[self->metric], self->tried);
   forecast_destroy(&model);
   return merit;
 }
 
 static void take_lead(picking *self, size_t parent) {
-  self->ticket = parent == NO_POINT ? 0 : self->best->members.tickets[parent];
+  self->ticket =
+      parent == NO_POINT ? 0 : self->best->members.tickets[parent] * METRICS + self->metric;
   memcpy(self->leader, self->tried, self->space->field->bytes);
 }
 
@@ -251,9 +170,11 @@ static double pick_blend(picking *self) {
   double youth = fmin(youth_in_members / (double)(self->best->admitted + 1), 1), best = -INFINITY;
   size_t steps =
       (size_t)((usual_steps + young_steps * youth) * (double)(self->space->counts[NUMBERS] + 2));
-  for (int tries = 0; tries <= (int)(young_blends * youth) && best < INFINITY; tries++) {
-    size_t parent = draw_parent(self);
-    double merit = try_blend(self, parent, steps);
+  /* Without a forecast to judge it, the first is taken. */
+  int first = count_of(self) > 1 && by_chance(&self->stream, chance_of_stretch) ? -1 : 0;
+  for (int tries = first; tries <= (int)(young_blends * youth) && best < INFINITY; tries++) {
+    size_t parent = tries < 0 ? draw_end(self) : draw_parent(self);
+    double merit = try_blend(self, parent, tries < 0, steps);
     if (merit > best && is_wanted(self)) {
       best = merit;
       take_lead(self, parent);
@@ -262,21 +183,62 @@ static double pick_blend(picking *self) {
   return best;
 }
 
+/* A forecast seldom meets an equality at once. Around the point that missed it is far better. */
+static bool mend_near_miss(picking *self) {
+  const point_table *recent = &self->known->archive.recent;
+  const search_settings *settings = self->known->settings;
+  size_t most = settings->constraints->count && !self->known->answer.noisy
+                    ? smaller(recent->count, LOOKED_BACK + search_width(settings))
+                    : 0;
+  while (self->looked_back < most) {
+    size_t row = recent->count - ++self->looked_back;
+    if (recent->sources[row] != FROM_BLEND || !point_has_outputs(recent, row) ||
+        front_admits(self->best, point_outputs(recent, row), 0))
+      continue;
+    memcpy(self->tried, point_values(recent, row), self->space->field->bytes);
+    forecast model;
+    double merit = forecast_fit(&model, self->known, &self->best->members,
+                                point_values(recent, row), self->units[self->metric])
+                       ? climb(&model, self->best, self->pending, 0, &self->stream, self->tried)
+                       : 0;
+    forecast_destroy(&model);
+    if (merit > worth_mending * self->chances[count_of(self) - 1] / (double)count_of(self) &&
+        is_wanted(self)) {
+      take_lead(self, NO_POINT);
+      return true;
+    }
+  }
+  return false;
+}
+
 /* A leap seldom gains, but may find a whole new piece of the front. */
 static bool pick(picking *self) {
-  double merit = by_chance(self, chance_of_leap) ? -INFINITY : pick_blend(self);
+  self->metric = by_chance(&self->stream, self->chance_by_front) ? BY_FRONT : BY_FIRST_SPREAD;
+  if (count_of(self) && by_chance(&self->stream, chance_of_mending) && mend_near_miss(self))
+    return true;
+  double merit = by_chance(&self->stream, chance_of_leap) ? -INFINITY : pick_blend(self);
   double youth =
       youth_for_leaps * (double)(self->space->dimension + 2) / (double)(self->best->admitted + 1);
   bool leaps = merit == -INFINITY ||
-               (merit < little_promise && by_chance(self, most_leaps * fmin(youth, 1)));
+               (merit < little_promise && by_chance(&self->stream, most_leaps * fmin(youth, 1)));
   for (int tries = 0; leaps && tries < MOST_TRIES; tries++) {
-    leap(self);
+    size_t parent = by_chance(&self->stream, 0.5) ? draw_any(self) : draw_parent(self);
+    memcpy(self->tried, values_of(self, parent), self->space->field->bytes);
+    leap(self->space, &self->stream, values_of(self, draw_any(self)), self->tried);
     if (is_wanted(self)) {
       take_lead(self, NO_POINT);
       return true;
     }
   }
   return merit > -INFINITY;
+}
+
+static double chance_by_front(const blender *self) {
+  double paces[METRICS];
+  for (int metric = 0; metric < METRICS; metric++)
+    paces[metric] = self->gains[metric] / (self->tries[metric] + 1) + DBL_MIN;
+  return fmin(fmax(paces[BY_FRONT] / (paces[BY_FRONT] + paces[BY_FIRST_SPREAD]), least_of_metric),
+              1 - least_of_metric);
 }
 
 static void add_pending(picking *self, const point_table *table, size_t first) {
@@ -306,8 +268,12 @@ static void propose(void *state, uint64_t key, size_t places, point_table *to) {
       add_pending(&self, &known->slots[slot].points, 0);
   add_pending(&self, to, 0);
   weigh_parents(&self);
+  double *spreads = spreads_among(&own->best->members);
+  self.units[BY_FIRST_SPREAD] = space->first_spread;
+  self.units[BY_FRONT] = spreads;
+  self.chance_by_front = chance_by_front(own);
   for (size_t i = 0; i < places && space->dimension; i++) {
-    size_t doubted = known->answer.noisy && by_chance(&self, chance_of_repeat)
+    size_t doubted = known->answer.noisy && by_chance(&self.stream, chance_of_repeat)
                          ? most_in_doubt(own->best, self.pending, &self.stream)
                          : NO_POINT;
     if (doubted == NO_POINT && !pick(&self))
@@ -318,6 +284,7 @@ static void propose(void *state, uint64_t key, size_t places, point_table *to) {
     add_pending(&self, to, row);
   }
   free(self.pending.values);
+  free(spreads);
   free(self.chances);
   free(self.base);
   free(self.tried);
@@ -328,6 +295,20 @@ static search_progress observe(void *state, point_rows scored) {
   return GOES_ON;
 }
 
-static void bind(void *state, archive *store) {}
+void blend_credit(blender *self, int64_t ticket, double gain, double memory) {
+  size_t parent = front_find_ticket(self->best, ticket / METRICS);
+  if (parent != NO_POINT)
+    front_credit(self->best, parent, gain);
+  for (int metric = 0; ticket && metric < METRICS; metric++) {
+    self->gains[metric] = memory * self->gains[metric] + (metric == ticket % METRICS) * gain;
+    self->tries[metric] = memory * self->tries[metric] + (metric == ticket % METRICS);
+  }
+}
+
+static void bind(void *state, archive *store) {
+  blender *self = state;
+  archive_reals(store, "cns/blends/gains", self->gains, METRICS);
+  archive_reals(store, "cns/blends/tries", self->tries, METRICS);
+}
 
 const proposer blend_proposer = {propose, observe, bind};

@@ -5,13 +5,20 @@
 #include "optimise/front/front.h"
 #include "optimise/proposer.h"
 
+/* What distances are measured in: each number's first spread, or its spread along the front. The
+ * second serves where the job's scales are far out, and the first can leave a narrow front. */
+enum { BY_FIRST_SPREAD, BY_FRONT, METRICS };
+
 typedef struct {
   evaluator *known;
-  const front *best;
+  front *best;
+  double gains[METRICS], tries[METRICS]; /* fading sums */
 } blender;
 
-/* A point's ticket is its parent's, or 0. It leaves a place empty only if it finds no point that is
- * feasible and, without noise, new. */
+/* It leaves a place empty only if it finds no point that is feasible and, without noise, new. */
 extern const proposer blend_proposer;
+
+/* Tells it what one of its points has added to the front. The sums fade by `memory`. */
+void blend_credit(blender *self, int64_t ticket, double gain, double memory);
 
 #endif

@@ -13,15 +13,16 @@
 
 #include <stdlib.h>
 
-enum { MOST_RIVALS = 48, MOST_PROJECTIONS = 4 };
+enum { MOST_RIVALS = 48, MOST_PROJECTIONS = 4, MOST_FOR_VOLUMES = 4 };
 /* Our own. The chances of two kinds of step, and how much shorter than the forecast's a climb's
  * reach may be. */
 static const double chance_of_slopes = 0.25, chance_of_pair = 0.25, reach_range = 4;
 static const double usual_margin = 0.003; /* as a part of what a constraint changes by */
+/* A point that misses an equality by this part of that is mended later, from where it is. */
+static const double near_miss = 0.02;
 /* Past this part of the squared distance to the last rival, the whole front is compared. */
 static const double within_horizon = 0.5;
-static const double most_of_room = 0.7; /* between the front's worst and the reference */
-static const double infeasible = -1e3;  /* below the merit of any feasible point */
+static const double infeasible = -1e3; /* below the merit of any feasible point */
 
 typedef struct {
   const forecast *model;
@@ -30,16 +31,8 @@ typedef struct {
   point_cloud rivals;
   double home[MOST_OBJECTIVES], horizon; /* no member but the rivals is within that distance */
   double *outputs;
+  bool goes_by_lead; /* in place of the hypervolume, where that takes too long */
 } climber;
-
-/* A point past the reference is worth having if it is a new end, so it is drawn within. */
-static void scale_forecast(const climber *self, double *scaled) {
-  double room = self->best->reference - 1;
-  scaling_apply(&self->best->scales, self->outputs, scaled);
-  for (size_t i = 0; i < front_width(self->best); i++)
-    if (scaled[i] > 1)
-      scaled[i] = 1 + (scaled[i] - 1) / (1 + (scaled[i] - 1) / (most_of_room * room));
-}
 
 static void find_rivals(climber *self, pending_points pending) {
   const double believed_within = 4;
@@ -47,7 +40,7 @@ static void find_rivals(climber *self, pending_points pending) {
   size_t width = front_width(best), count = best->members.count;
   double z[MOST_IN_MODEL] = {0}, *squares = allocate(count, sizeof *squares);
   forecast_predict(self->model, z, self->outputs);
-  scale_forecast(self, self->home);
+  front_scale(self->best, self->outputs, self->home);
   for (size_t member = 0; member < count; member++)
     squares[member] = square_between(self->home, front_scaled(best, member), width);
   ranked order[MOST_RIVALS];
@@ -66,7 +59,7 @@ static void find_rivals(climber *self, pending_points pending) {
     if (dot(z, z, self->d) > believed_within * believed_within)
       continue;
     forecast_predict(self->model, z, self->outputs);
-    scale_forecast(self, rivals->rows + rivals->count++ * width);
+    front_scale(self->best, self->outputs, rivals->rows + rivals->count++ * width);
   }
   free(squares);
 }
@@ -89,7 +82,7 @@ static bool project(climber *self, double *z, void *values, double reach) {
       double excess = constraint_excess(each, self->outputs) + front_margin(self->best, each, 0);
       if (!(excess + (each->is_equality ? 0 : margin / 2) > 0))
         continue;
-      meets_all &= excess <= 0;
+      meets_all &= excess <= (each->is_equality ? near_miss * sqrt(square) * length : 0);
       if (pass < MOST_PROJECTIONS && square > 0) {
         add_multiple(z, -each->sign * (excess + margin) / square, slopes, self->numbers);
         has_moved = true;
@@ -110,14 +103,14 @@ static double merit_of(climber *self, double *z, void *values, double reach) {
     return infeasible -
            log1p(constraints_violation(self->best->settings->constraints, self->outputs));
   double scaled[MOST_OBJECTIVES];
-  scale_forecast(self, scaled);
+  front_scale(self->best, self->outputs, scaled);
   bool sees_rivals =
       square_between(scaled, self->home, self->rivals.width) < self->horizon * within_horizon;
   point_cloud others = sees_rivals ? self->rivals : front_cloud(self->best);
   double lead = lead_over(self->rivals, scaled);
   if (lead > 0 && !sees_rivals)
     lead = fmin(lead, lead_over(others, scaled));
-  if (!(lead > 0))
+  if (!(lead > 0) || self->goes_by_lead)
     return fmax(lead, infeasible);
   double gain = hypervolume_added(self->rivals, scaled);
   return sees_rivals ? gain : fmin(gain, hypervolume_added(others, scaled));
@@ -146,11 +139,16 @@ static void draw_direction(const climber *self, pcg32 *stream, double *direction
 double climb(const forecast *model, const front *best, pending_points pending, size_t steps,
              pcg32 *stream, void *values) {
   const search_space *space = &best->settings->space;
-  climber self = {model, best, space->dimension, space->counts[NUMBERS],
-                  .outputs = allocate(best->settings->outputs_told, sizeof(double))};
+  climber self = {model,
+                  best,
+                  space->dimension,
+                  space->counts[NUMBERS],
+                  .outputs = allocate(best->settings->outputs_told, sizeof(double)),
+                  .goes_by_lead = front_width(best) > MOST_FOR_VOLUMES};
   find_rivals(&self, pending);
   void *tried = memcpy(allocate(1, space->field->bytes), values, space->field->bytes);
   double reach = model->reach * pow(reach_range, -pcg_uniform(stream)), size = reach / 2;
+  reach = steps ? reach : 1;
   double z[MOST_IN_MODEL] = {0}, next[MOST_IN_MODEL], direction[MOST_IN_MODEL];
   double merit = merit_of(&self, z, values, reach);
   for (size_t step = 0; self.numbers && step < steps; step++) {
@@ -168,6 +166,10 @@ double climb(const forecast *model, const front *best, pending_points pending, s
       memcpy(z, next, self.d * sizeof *z);
       memcpy(values, tried, space->field->bytes);
     }
+  }
+  if (self.goes_by_lead && merit > 0) {
+    self.goes_by_lead = false;
+    merit = merit_of(&self, z, values, reach);
   }
   free(tried);
   free(self.rivals.rows);

@@ -13,7 +13,8 @@ typedef struct {
 } pending_points;
 
 /* `values` begin as the forecast's centre. Returns the hypervolume that they should add, or a
- * number below 0 that says how far they are from adding any. */
+ * number below 0 that says how far they are from adding any. With no steps they are only moved onto
+ * the constraints. */
 double climb(const forecast *model, const front *best, pending_points pending, size_t steps,
              pcg32 *stream, void *values);
 

@@ -15,7 +15,7 @@ static void judge(const front *all, size_t member, int64_t repeats, int64_t fewe
   double outputs[MOST_OBJECTIVES], errors = 1 / sqrt(fmax((double)repeats, 1));
   for (size_t i = 0; i < objectives->count; i++)
     outputs[i] = means[i] + objectives->signs[i] * errors * front_noise(all, i);
-  scaling_apply(&all->scales, outputs, scaled);
+  front_scale(all, outputs, scaled);
   for (size_t i = 0; i < objectives->count; i++)
     if (repeats < fewest || (fewest && !front_admits(all, means, repeats)))
       scaled[i] = INFINITY;

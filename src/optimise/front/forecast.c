@@ -14,7 +14,7 @@ enum { SPARE_POINTS = 6, MORE_IN_NOISE = 4, USUAL_MOST = 80 };
 static const double smoothness = 3;
 /* A point is left out if it is within this part of its distance from one that is in. */
 static const double crowding = 0.1;
-/* Another choice is as far away as this many first spreads. */
+/* Another choice is as far away as this many units. */
 static const double choice_distance = 1;
 
 typedef struct {
@@ -36,7 +36,7 @@ void forecast_locate(const forecast *self, const void *values, double *z) {
     const axis *along = &space->axes[j];
     *z++ = axis_distance(along, space_on_own_scale(space, along, self->centre),
                          space_on_own_scale(space, along, values)) /
-           (self->radius * space->first_spread[j]);
+           (self->radius * self->units[j]);
   }
   for (size_t j = 0; j < space->counts[CHOICES]; j++) {
     size_t position = space->choice_positions[j];
@@ -49,21 +49,21 @@ void forecast_locate(const forecast *self, const void *values, double *z) {
 void forecast_settle(const forecast *self, double *z, void *values) {
   const search_space *space = &self->settings->space;
   for (size_t j = 0; j < space->counts[NUMBERS]; j++)
-    space_move(space, &space->axes[j], self->centre, z[j] * self->radius * space->first_spread[j],
-               values);
+    space_move(space, &space->axes[j], self->centre, z[j] * self->radius * self->units[j], values);
   space_reset_inactive(space, values);
   forecast_locate(self, values, z);
 }
 
 /* In search coordinates, which are at hand, and differ from z only close to a bound. */
-static void measure_distances(const point_table *table, const double *centre, double *squares) {
+static void measure_distances(const point_table *table, const double *centre, const double *units,
+                              double *squares) {
   const search_space *space = &table->settings->space;
   size_t numbers = space->counts[NUMBERS], choices = space->counts[CHOICES];
   for (size_t j = 0; j < numbers; j++) {
     const double *column = table->coordinates[NUMBERS] + j;
-    double per_spread = 1 / space->first_spread[j];
+    double per_unit = 1 / units[j];
     for (size_t row = 0; row < table->count; row++) {
-      double gap = axis_distance(&space->axes[j], centre[j], column[row * numbers]) * per_spread;
+      double gap = axis_distance(&space->axes[j], centre[j], column[row * numbers]) * per_unit;
       squares[row] += gap * gap;
     }
   }
@@ -81,9 +81,9 @@ static size_t find_nearest(const forecast *self, const evaluator *known, const p
   size_t count = recent->count + (known->answer.noisy ? 0 : members->count);
   double centre[MOST_IN_MODEL], *squares = allocate(count, sizeof *squares);
   space_encode(space, self->centre, centre, centre + space->counts[NUMBERS]);
-  measure_distances(recent, centre, squares);
+  measure_distances(recent, centre, self->units, squares);
   if (count > recent->count)
-    measure_distances(members, centre, squares + recent->count);
+    measure_distances(members, centre, self->units, squares + recent->count);
   ranked *order = allocate(most, sizeof *order);
   most = rank_least(squares, count, most, order);
   for (size_t i = 0; i < most; i++)
@@ -111,11 +111,9 @@ static void gather(forecast *self, neighbour *found, size_t count, size_t most, 
   double *failed = self->points + most * d;
   for (size_t i = 0; i < count && self->count < most; i++) {
     const point_table *table = found[i].table;
-    const double *outputs = point_outputs(table, found[i].row);
     double *z = self->points + self->count * d;
     forecast_locate(self, point_values(table, found[i].row), z);
-    if (!isfinite(table->losses[found[i].row]) ||
-        !isfinite(dot(outputs, outputs, self->settings->outputs_told))) {
+    if (!point_has_outputs(table, found[i].row)) {
       if (self->failures < MOST_FAILED)
         memcpy(failed + d * self->failures++, z, d * sizeof *z);
     } else if (is_noisy || !is_crowded(self, z)) {
@@ -166,11 +164,11 @@ static size_t points_for(size_t d, bool is_noisy) {
 }
 
 bool forecast_fit(forecast *self, const evaluator *known, const point_table *members,
-                  const void *centre) {
+                  const void *centre, const double *units) {
   const search_settings *settings = known->settings;
   size_t d = settings->space.dimension;
   bool is_noisy = known->answer.noisy;
-  *self = (forecast){settings, centre, 1};
+  *self = (forecast){settings, centre, units, 1};
   if (!settings->fits_models)
     return false;
   size_t most = points_for(d, is_noisy);
@@ -207,13 +205,17 @@ const double *forecast_slopes(const forecast *self, size_t output) {
   return self->coefficients + output * terms_of(self) + self->count + 1;
 }
 
+/* One failure among good points may be chance, so it takes two of the three nearest. */
 bool forecast_expects_failure(const forecast *self, const double *z) {
-  size_t d = dimension_of(self), nearest = 0;
-  double least = INFINITY;
-  for (size_t i = 0; self->failures && i < self->count + self->failures; i++) {
-    double square = square_between(z, self->points + i * d, d);
-    nearest = square < least ? i : nearest;
-    least = fmin(least, square);
-  }
-  return nearest >= self->count;
+  enum { VOTERS = 3 };
+  size_t d = dimension_of(self), count = self->count + self->failures, votes = 0;
+  if (self->failures < 2)
+    return false;
+  double squares[MOST_FITTED + MOST_FAILED];
+  for (size_t i = 0; i < count; i++)
+    squares[i] = square_between(z, self->points + i * d, d);
+  ranked nearest[VOTERS];
+  for (size_t i = rank_least(squares, count, VOTERS, nearest); i-- > 0;)
+    votes += nearest[i].sample >= self->count;
+  return 2 * votes > VOTERS;
 }

@@ -11,9 +11,10 @@
 
 typedef struct {
   const search_settings *settings;
-  const void *centre; /* borrowed */
-  double radius;      /* in first spreads */
-  double reach;       /* in z: the distance within which there are enough points for slopes */
+  const void *centre;
+  const double *units; /* for each number; both are borrowed */
+  double radius;       /* in those units */
+  double reach;        /* in z: the distance within which there are enough points for slopes */
   size_t count, failures;
   double *points; /* those that failed follow the others */
   taylor_fit fit;
@@ -22,7 +23,7 @@ typedef struct {
 
 /* False if too little is known around the centre. Destroy it all the same. */
 bool forecast_fit(forecast *self, const evaluator *known, const point_table *members,
-                  const void *centre);
+                  const void *centre, const double *units);
 void forecast_destroy(forecast *self);
 
 void forecast_locate(const forecast *self, const void *values, double *z);
@@ -31,7 +32,7 @@ void forecast_settle(const forecast *self, double *z, void *values);
 void forecast_predict(const forecast *self, const double *z, double *outputs);
 /* Of one output at the centre, along each coordinate. */
 const double *forecast_slopes(const forecast *self, size_t output);
-/* Whether the nearest point is one that failed. */
+/* Whether the nearest points have failed. */
 bool forecast_expects_failure(const forecast *self, const double *z);
 
 #endif

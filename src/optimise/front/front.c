@@ -8,11 +8,17 @@ enum { COLUMNS = WITH_NUMBERS | WITH_CHOICES | WITH_VALUES | WITH_LOSSES | WITH_
 
 /* By the number of objectives: a hypervolume takes far longer with each. Wide points have 32 MB. */
 static const size_t most_members[MOST_OBJECTIVES + 1] = {0, 0, 4096, 4096, 4096, 1024, 512};
-enum { MOST_VALUES = 4000000, LEAST_MEMBERS = 32, MOST_IN_NOISE = 256, USUAL_REPEATS = 8 };
+enum {
+  MOST_VALUES = 4000000,
+  LEAST_MEMBERS = 32,
+  MOST_IN_NOISE = 256,
+  USUAL_REPEATS = 8,
+  FAILURES_FORGIVEN = 2
+};
 /* Our own. The scales are measured again once these parts of the members have changed: in any
  * case, and if one lies so far outside them. */
 static const double usual_change = 0.25, change_if_outside = 0.02, outside = 0.03;
-static const double least_reference = 1.1;
+static const double least_reference = 1.1, most_of_room = 0.7;
 static const double same_value = 1e-7; /* on the scale */
 /* A gain is little if it is under this part of its parent's worth. */
 static const double little = 0.1;
@@ -56,9 +62,17 @@ void front_destroy(front *self) {
   free(self->pooled);
 }
 
+void front_scale(const front *self, const double *outputs, double *scaled) {
+  double room = most_of_room * (self->reference - 1);
+  scaling_apply(&self->scales, outputs, scaled);
+  for (size_t i = 0; i < front_width(self); i++)
+    if (scaled[i] > 1)
+      scaled[i] = 1 + room / (1 + room / (scaled[i] - 1));
+}
+
 static void scale_member(front *self, size_t member) {
-  scaling_apply(&self->scales, point_outputs(&self->members, member),
-                self->scaled + member * front_width(self));
+  front_scale(self, point_outputs(&self->members, member),
+              self->scaled + member * front_width(self));
 }
 
 void front_bind(front *self, archive *store) {
@@ -173,7 +187,7 @@ static bool displaces(const front *self, size_t winner, size_t member) {
     double doubt =
         self->repeats[member] ? front_noise(self, i) / sqrt((double)self->repeats[member]) : 0;
     bool is_end = !(objectives->signs[i] * (other[i] - self->scales.best[i]) > 0);
-    if (lag + doubt > (is_end ? 0 : same_value * self->scales.unit[i]))
+    if (lag + doubt > (is_end ? 0 : same_value * fmin(self->scales.unit[i], self->scales.knee[i])))
       return false;
   }
   return true;
@@ -198,8 +212,8 @@ static size_t drop_beaten(front *self, size_t winner) {
 }
 
 /* A worth rises when a neighbour goes, so the least is measured again before it decides. Members
- * with fewer repeats go first, and an end of the front last. */
-static void drop_least(front *self) {
+ * with fewer repeats go first, and an end of the front last. Returns the worth that is lost. */
+static double drop_least(front *self) {
   const int most_tries = 8;
   size_t least = NO_POINT;
   for (int tries = 0; tries < most_tries; tries++) {
@@ -215,7 +229,9 @@ static void drop_least(front *self) {
     for (size_t i = 0; i < front_width(self); i++)
       self->worths[least] += front_scaled(self, least)[i] <= 0 && front_width(self) == 2;
   }
+  double worth = self->worths[least];
   drop(self, least);
+  return worth;
 }
 
 static void note_change(front *self, size_t member) {
@@ -250,12 +266,14 @@ double front_offer(front *self, const void *values, const double *outputs, bool 
   double gain = own ? measure_worth(self, own) : 0;
   note_change(self, drop_beaten(self, own));
   if (members->count > (is_noisy ? smaller(self->most, MOST_IN_NOISE) : self->most))
-    drop_least(self);
-  return fmin(gain, 1);
+    gain -= drop_least(self);
+  return fmin(fmax(gain, 0), 1);
 }
 
 void front_repeat(front *self, size_t member, const double *outputs) {
   size_t width = self->settings->outputs_told;
+  if (!outputs && self->misses[member]++ < FAILURES_FORGIVEN + self->repeats[member])
+    return;
   double *means = point_outputs(&self->members, member), count = (double)++self->repeats[member];
   for (size_t i = 0; outputs && i < width; i++) {
     double shift = outputs[i] - means[i], square = shift * shift * (count - 1) / count;
@@ -270,6 +288,12 @@ void front_repeat(front *self, size_t member, const double *outputs) {
   }
   scale_member(self, member);
   note_change(self, drop_beaten(self, member));
+}
+
+void front_take_noise(front *self, const double *first, const double *second) {
+  for (size_t i = 0; i < self->settings->outputs_told; i++)
+    self->pooled[i] += (first[i] - second[i]) * (first[i] - second[i]) / 2;
+  self->freedom++;
 }
 
 void front_review(front *self) {

@@ -50,6 +50,8 @@ static inline double front_noise(const front *self, size_t output) {
   return self->freedom ? sqrt(self->pooled[output] / self->freedom) : 0;
 }
 
+/* A point far past the worst member may be a new end, so it is drawn within the reference. */
+void front_scale(const front *self, const double *outputs, double *scaled);
 /* These two give NO_POINT if there is no such member. */
 size_t front_find(const front *self, const void *values);
 size_t front_find_ticket(const front *self, int64_t ticket);
@@ -60,8 +62,10 @@ bool front_admits(const front *self, const double *outputs, int64_t repeats);
 
 /* Returns what the point has added to the hypervolume. */
 double front_offer(front *self, const void *values, const double *outputs, bool is_noisy);
-/* Another score of a member. `outputs` is NULL if that has failed. */
+/* Another score of a member. `outputs` is NULL if that has failed, which may be chance. */
 void front_repeat(front *self, size_t member, const double *outputs);
+/* The outputs of two scores of any point. */
+void front_take_noise(front *self, const double *first, const double *second);
 /* Drops the members that no longer meet the constraints, whose tolerances may have narrowed. */
 void front_review(front *self);
 /* Tells a member what a point that was made from it has added. */

@@ -29,6 +29,7 @@ void scaling_measure(scaling *self, const point_table *members) {
     rank_losses(losses, count, order);
     self->best[i] = self->objectives->signs[i] * order->loss;
     size_t first = end_of_tie(order, 0, count);
+    self->knee[i] = 0;
     if (first == count)
       continue;
     double usual = order[first + (size_t)(usual_rank * (double)(count - first))].loss - order->loss;

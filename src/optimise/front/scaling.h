@@ -9,7 +9,8 @@
 typedef struct {
   const objective_list *objectives;
   double best[MOST_OBJECTIVES];
-  /* From the best: where the scale bends, and what 1 is. They are 0 until two values differ. */
+  /* From the best: where the scale bends, and what 1 is. The first is 0 while the members are
+   * alike, and the second until any two values have differed. */
   double knee[MOST_OBJECTIVES], unit[MOST_OBJECTIVES];
 } scaling;
 

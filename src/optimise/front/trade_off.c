@@ -24,6 +24,13 @@ static const double part_of_gap = 0.2;
 /* An end is an aim with this chance. The other objectives then only break its ties. */
 static const double chance_of_end = 0.2, weight_of_others = 0.01;
 
+/* A front has stopped growing when a doubling of the points adds less than this; with more than two
+ * objectives, whose gaps are wider, so many times that. The first begins at so many points for each
+ * coordinate, so that the sampling has had its turn. */
+static const double least_gain = 1e-3, first_doubling = 150;
+/* The aims get their most once the blends would add less than this in as many points again. */
+static const double gain_when_full = 0.004;
+
 static const search_settings *settings_of(const trade_off *self) {
   return self->known->settings;
 }
@@ -45,7 +52,8 @@ static double aim_share(const trade_off *self) {
   if (!self->front.members.count || !self->aims)
     return most_share;
   double own = pace_of(self, self->way), all = own + pace_of(self, BY_BLENDS);
-  return fmin(fmax(all > 0 ? own / all : 0.5, least_share), most_share);
+  double fullness = 1 - pace_of(self, BY_BLENDS) * (double)self->spent / gain_when_full;
+  return fmin(fmax(fmax(all > 0 ? own / all : 0.5, fullness), least_share), most_share);
 }
 
 static void set_width(trade_off *self) {
@@ -55,7 +63,7 @@ static void set_width(trade_off *self) {
 void trade_off_create(trade_off *self, evaluator *known, local_search *local) {
   *self = (trade_off){known, local, .blends = {known, &self->front}, .way = BY_SAMPLING,
                       .mark = INFINITY};
-  self->next_doubling = 25 * ((int64_t)dimension_of(self) + 2) + 4 * (int64_t)width_of(self);
+  self->next_doubling = (int64_t)(first_doubling * (dimension_of(self) + 2) + 4 * width_of(self));
   front_create(&self->front, known->settings);
   shown_create(&self->shown, &self->front);
   set_width(self);
@@ -93,7 +101,8 @@ static double offer_noisy(trade_off *self, const void *values, const double *out
   front *best = &self->front;
   forecast model;
   double *expected = allocate(settings_of(self)->outputs_told, sizeof *expected);
-  bool has_model = forecast_fit(&model, self->known, &best->members, values);
+  bool has_model = forecast_fit(&model, self->known, &best->members, values,
+                                settings_of(self)->space.first_spread);
   if (has_model)
     forecast_predict(&model, (double[MOST_IN_MODEL]){0}, expected);
   double gain = front_offer(best, values, has_model ? expected : outputs, true);
@@ -105,10 +114,11 @@ static double offer_noisy(trade_off *self, const void *values, const double *out
 static void take_point(trade_off *self, const point_table *points, size_t row) {
   front *best = &self->front;
   const void *values = point_values(points, row);
-  const double *outputs = isfinite(points->losses[row]) ? point_outputs(points, row) : NULL;
-  for (size_t i = 0; outputs && i < settings_of(self)->outputs_told; i++)
-    outputs = isfinite(outputs[i]) ? outputs : NULL;
+  const double *outputs = point_has_outputs(points, row) ? point_outputs(points, row) : NULL;
   bool is_noisy = self->known->answer.noisy;
+  size_t twin = (size_t)points->tickets[row];
+  if (is_noisy && outputs && points->sources[row] == FROM_REPEAT && point_has_outputs(points, twin))
+    front_take_noise(best, point_outputs(points, twin), outputs);
   size_t member = is_noisy ? front_find(best, values) : NO_POINT;
   if (member != NO_POINT) {
     front_repeat(best, member, outputs);
@@ -119,11 +129,10 @@ static void take_point(trade_off *self, const point_table *points, size_t row) {
                            : front_offer(best, values, outputs, false);
   int64_t source = points->sources[row];
   int way = source == FROM_BLEND ? BY_BLENDS : source == FROM_LOCAL ? BY_DESCENT : BY_SAMPLING;
-  size_t parent = way == BY_BLENDS ? front_find_ticket(best, points->tickets[row]) : NO_POINT;
-  if (parent != NO_POINT)
-    front_credit(best, parent, gain);
   double memory = 1 - 1 / (least_span * (dimension_of(self) + 2) + width_of(self) +
                            span_of_spent * (double)self->spent);
+  if (way == BY_BLENDS)
+    blend_credit(&self->blends, points->tickets[row], gain, memory);
   for (int each = 0; each < WAYS; each++) {
     self->gains[each] = memory * self->gains[each] + (each == way ? gain : 0);
     self->tries[each] = memory * self->tries[each] + (each == way);
@@ -134,11 +143,14 @@ static void take_point(trade_off *self, const point_table *points, size_t row) {
 /* The least gain in an aim that shows, as a part of the gaps between members. */
 static double resolution(const trade_off *self) {
   const front *best = &self->front;
-  return part_of_gap * pow((double)best->members.count + 10, -1 / (double)(front_width(best) - 1));
+  double range = 0;
+  for (size_t i = 0; best->members.count > 1 && i < front_width(best); i++)
+    range += fabs(self->known->aim.weights[i]) * best->scales.unit[i];
+  return part_of_gap * range *
+         pow((double)best->members.count + 10, -1 / (double)(front_width(best) - 1));
 }
 
 static void watch_growth(trade_off *self) {
-  const double least_gain = 1e-3; /* for two objectives; more leave wider gaps */
   if (self->spent < self->next_doubling)
     return;
   bool has_varied = false; /* on a plateau nothing has been learnt */
@@ -146,7 +158,7 @@ static void watch_growth(trade_off *self) {
     has_varied |= self->front.scales.unit[i] > 0;
   self->has_converged =
       has_varied && self->front.members.count &&
-      self->late_gain < least_gain * pow((double)front_width(&self->front) - 1, 3);
+      self->late_gain < least_gain * pow((double)front_width(&self->front) - 1, 2);
   self->late_gain = 0;
   self->next_doubling = 2 * self->spent;
 }
@@ -164,7 +176,7 @@ void trade_off_take(trade_off *self, batch *done) {
     *(points->sources[row] == FROM_BLEND ? &blended : &aimed) += 1;
   }
   self->spent += (int64_t)done->new_count;
-  self->idle += (int64_t)aimed;
+  self->idle += self->local->trust.stage == TRUST_SURVEY ? 0 : (int64_t)aimed;
   /* A blend that finds no point must not keep its turn. */
   bool has_passed = trade_off_has_turn(self) && !blended && !settings_of(self)->slots;
   self->owed = has_passed ? 0 : fmax(self->owed + aimed * (1 / aim_share(self) - 1) - blended, 0);
@@ -230,26 +242,28 @@ static trade_off_way choose_way(const trade_off *self, pcg32 *stream) {
   return pcg_uniform(stream) < chance ? BY_DESCENT : BY_SAMPLING;
 }
 
+/* A front of one point has no scale, so each objective in turn is taken as it is. With more than
+ * two, a corner of the front may also be where one alone is given up. */
 static aim choose_aim(trade_off *self, pcg32 *stream) {
   const front *best = &self->front;
   size_t width = front_width(best), turn = (size_t)self->aims - 1;
   aim next = {0};
-  size_t end = turn <= width                         ? turn - 1
-               : pcg_uniform(stream) < chance_of_end ? pcg_next(stream) % width
-                                                     : NO_POINT;
-  if (!best->members.count)
-    end = turn % width;
-  if (turn > width && end == NO_POINT)
+  if (best->members.count < 2) {
+    next.weights[turn % width] = best->scales.objectives->signs[turn % width];
+    return next;
+  }
+  bool is_late = turn > width, is_end = is_late ? pcg_uniform(stream) < chance_of_end : turn > 0;
+  size_t end = is_late ? pcg_next(stream) % width : turn - 1;
+  bool gives_up = is_late && pcg_next(stream) % 2;
+  for (size_t i = 0; i < width; i++) {
+    next.origin[i] = best->scales.best[i];
+    next.weights[i] = !is_end ? 1 / (double)width : (i == end) != gives_up ? 1 : weight_of_others;
+  }
+  if (is_late && !is_end)
     aim_through(self, draw_member(self, stream), &next);
-  else
-    for (size_t i = 0; i < width; i++) {
-      next.origin[i] = best->scales.best[i];
-      next.weights[i] = end == NO_POINT ? 1 / (double)width
-                        : i == end      ? 1
-                                        : weight_of_others * !!best->members.count;
-    }
   for (size_t i = 0; i < width; i++)
     next.weights[i] *= scaling_slope(&best->scales, i);
+  next.level = 1;
   return next;
 }
 

@@ -89,8 +89,8 @@ class _Bar:
         if self.bar is not None and now >= self.due:
             self.due = now + TICK_SECONDS
             result = self.search.result
-            names = self.search.objectives
-            said = f"front of {result.summary['front']['rows']}" if names else f"best {result.fun:.6g}"
+            front = result.summary.get("front")
+            said = f"front of {front['rows']}" if front else f"best {result.fun:.6g}"
             self.bar.set_postfix_str(said, refresh=False)
             self.bar.update(min(result.nfev, self.bar.total or result.nfev) - self.bar.n)
 
