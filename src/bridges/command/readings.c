@@ -5,6 +5,7 @@
 #include "bridges/command/printed_columns.h"
 #include "bridges/command/printed_score.h"
 #include "model/recorder.h"
+#include "space/observed.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -110,8 +111,11 @@ void readings_plan(reading_plan *self, options *job, const dsml_setup *host,
   *self = (reading_plan){.has_objectives = objectives->count > 0};
   self->score = (reading){host->sense == DSML_LOSS ? "loss" : "reward",
                           options_text(job, LABEL_KEY, "", "the text before the score")};
-  self->residual_count = (size_t)options_integer(job, RESIDUALS_KEY, 0, 1, MOST_RESIDUALS,
-                                                 "how many it writes in place of a score");
+  size_t observed;
+  free(observed_read(job, &observed));
+  self->residual_count =
+      (size_t)options_integer(job, RESIDUALS_KEY, (int64_t)observed, 1, MOST_RESIDUALS,
+                              "how many it writes in place of a score");
   bool has_label = *self->score.label, has_columns = options_has(job, COLUMNS_KEY);
   if (self->has_objectives && (has_label || self->residual_count))
     options_reject(job, has_label ? LABEL_KEY : RESIDUALS_KEY,
