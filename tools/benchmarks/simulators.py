@@ -109,7 +109,6 @@ def main() -> None:
             shift = abs(samples.mean(axis=0) - exact.mean(axis=0)) / exact.std(axis=0)
             ratio = abs(samples.std(axis=0) / exact.std(axis=0) - 1)
             found.append((c2st(exact, samples), has_passed, shift.max(), ratio.max()))
-            print(name, number, np.round(found[-1], 3), file=sys.stderr)
         scores, passes, shifts, ratios = np.transpose(found)
         errors = f"{np.median(shifts):.2f}", f"{np.median(ratios):.0%}"
         passed = f"{passes.sum():.0f} of {len(passes)}"
