@@ -15,7 +15,7 @@ void front_outputs_destroy(front_outputs *self) {
   free(self->names);
   point_set_destroy(&self->points);
   free(self->cells);
-  *self = (front_outputs){0};
+  memset(self, 0, sizeof *self);
 }
 
 static size_t row_size(const front_outputs *self) {

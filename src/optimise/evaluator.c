@@ -265,7 +265,7 @@ void evaluator_take_aim(evaluator *self, aim next, point_table *members) {
   best->loss = INFINITY;
   best->noisy = best->held = NOT_HELD;
   point_table *const tables[] = {members, &self->archive.recent};
-  for (size_t i = 0; i < COUNT_OF(tables); i++)
+  for (size_t i = 0; i < 2; i++)
     for (size_t row = 0; row < tables[i]->count; row++) {
       aim_rank(&next, tables[i], row);
       /* Under noise only the members' outputs are more than one score. */

@@ -28,8 +28,9 @@ static const double chance_of_repeat = 0.65, chance_of_leap = 0.05, chance_of_st
 static const double least_of_metric = 0.15; /* the chance of either */
 /* A near miss is mended with this chance, if it promises this part of a member's worth. */
 static const double chance_of_mending = 0.85, worth_mending = 0.2;
-/* A blend that promises less than this hypervolume gives way to a leap with the second chance. That
- * falls once a front has had so many members for each coordinate. */
+/* A blend that promises less than this hypervolume, or whose like have added less, gives way to a
+ * leap with the second chance. That falls once a front has had so many members for each coordinate.
+ */
 static const double little_promise = 3e-4, most_leaps = 0.3, youth_for_leaps = 40;
 /* Of a blend: that a member is any at all, that there is no neighbour, and that it goes away from
  * that. */
@@ -50,7 +51,7 @@ typedef struct {
   int64_t ticket;     /* the leader's: that of its parent, or 0, times METRICS, plus its metric */
   const double *units[METRICS];
   int metric;
-  double chance_by_front;
+  double chance_by_front, pace; /* the latter is what a blend has lately added */
 } picking;
 
 static size_t count_of(const picking *self) {
@@ -94,7 +95,7 @@ static size_t draw_end(picking *self) {
 
 /* Of the nearest members that are better in each objective, one by the room between. */
 static size_t draw_neighbour(picking *self, size_t parent) {
-  size_t width = front_width(self->best), nearest[MOST_OBJECTIVES], chosen = NO_POINT;
+  size_t width = front_width(self->best), nearest[MOST_OBJECTIVES] = {0}, chosen = NO_POINT;
   double squares[MOST_OBJECTIVES], sum = 0;
   const double *own = front_scaled(self->best, parent);
   for (size_t i = 0; i < width; i++)
@@ -219,8 +220,8 @@ static bool pick(picking *self) {
   double merit = by_chance(&self->stream, chance_of_leap) ? -INFINITY : pick_blend(self);
   double youth =
       youth_for_leaps * (double)(self->space->dimension + 2) / (double)(self->best->admitted + 1);
-  bool leaps = merit == -INFINITY ||
-               (merit < little_promise && by_chance(&self->stream, most_leaps * fmin(youth, 1)));
+  bool leaps = merit == -INFINITY || (fmin(merit, self->pace) < little_promise &&
+                                      by_chance(&self->stream, most_leaps * fmin(youth, 1)));
   for (int tries = 0; leaps && tries < MOST_TRIES; tries++) {
     size_t parent = by_chance(&self->stream, 0.5) ? draw_any(self) : draw_parent(self);
     memcpy(self->tried, values_of(self, parent), self->space->field->bytes);
@@ -272,6 +273,7 @@ static void propose(void *state, uint64_t key, size_t places, point_table *to) {
   self.units[BY_FIRST_SPREAD] = space->first_spread;
   self.units[BY_FRONT] = spreads;
   self.chance_by_front = chance_by_front(own);
+  self.pace = (own->gains[0] + own->gains[1]) / (own->tries[0] + own->tries[1]);
   for (size_t i = 0; i < places && space->dimension; i++) {
     size_t doubted = known->answer.noisy && by_chance(&self.stream, chance_of_repeat)
                          ? most_in_doubt(own->best, self.pending, &self.stream)
