@@ -129,6 +129,8 @@ typedef struct {
   const void *(*answer)(void *self);
 
   /* The rest are optional. */
+  /* The state that the search goes on from, where the answer may lag behind that. */
+  const void *(*parent)(void *self);
   /* Refuses a system.dimension that is sure to be too large, before the system is set up. */
   bool (*admits)(options *job, double dimension, memory_budget memory, error *err);
   /* Why there is nothing more to ask, or STOP_NONE. */

@@ -220,6 +220,13 @@ static bool check_finite(checker *self, error *err) {
     bad += !isfinite(sums[row]);
     alike += sums[row] == sums[0];
   }
+  /* Without may_fail, an exception is reported as what it is. */
+  if (bad == rows && self->system->opaque) {
+    difference unused;
+    self->tests.may_fail = false;
+    if (!rerun(self, ONE_BY_ONE, &unused, err))
+      return false;
+  }
   /* A range of learning rates is meant to reach too far. */
   if (bad)
     return say(self, self->system->lineage.has_parameters && bad < rows ? WARNING : FAULT, subject,
@@ -284,8 +291,8 @@ bool check_digest(job *source, int64_t steps, uint64_t *digest, error *err) {
 
 bool check_system(job *source, int64_t steps, uint64_t digest, error *err) {
   static bool (*const checks[])(checker *, error *) = {
-      check_repeats,    check_lanes,  check_advance, check_score_only_reads, check_storing,
-      check_parameters, check_clones, check_finite,  report_doubts,          report_times};
+      check_repeats, check_lanes,      check_advance, check_score_only_reads, check_storing,
+      check_finite,  check_parameters, check_clones,  report_doubts,          report_times};
   checker self = {0};
   trial_round round;
   bool ok =

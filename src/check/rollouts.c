@@ -52,7 +52,8 @@ bool rollouts_create(rollouts *self, job *source, const trial_round *round, size
   const simulator *system = source->system;
   *self = (rollouts){.job = source,
                      .rows = smaller(system->batch > 1 ? LANE_ROWS : PLAIN_ROWS, most_rows),
-                     .steps = system->table.step ? steps : 0};
+                     .steps = system->table.step ? steps : 0,
+                     .may_fail = true};
   memory_budget spare = source->memory;
   if (!memory_claim(&spare, 3.0 * (double)self->rows * (double)state_bytes(self),
                     "check a smaller version of the system", err))
@@ -72,6 +73,7 @@ bool rollouts_run(const rollouts *self, rollouts_order order, rollouts_result *r
   trial all = {.rule = {.key = key_child(self->job->key, KEY_CHECKS),
                         .lead_steps = self->steps,
                         .scores = !self->steps,
+                        .may_fail = self->may_fail,
                         .row_field = ROW_WHOLE_STATE},
                .rows = self->rows,
                .columns = 1,
@@ -179,6 +181,7 @@ static trial rollout(const rollouts *self, const void *start, const int64_t *ste
   return (trial){.rule = {.key = self->job->key,
                           .lead_steps = *steps,
                           .shared_noise = true,
+                          .may_fail = self->may_fail,
                           .row_field = ROW_NO_VALUES},
                  .rows = 1,
                  .columns = 1,
@@ -203,9 +206,11 @@ bool rollouts_storing_alters(const rollouts *self, bool *alters, error *err) {
 
 bool rollouts_parameter_matters(const rollouts *self, size_t index, bool *matters, error *err) {
   const simulator *system = self->job->system;
-  void *changed = memcpy(state_create(system), self->starts, state_bytes(self));
+  /* Only a line that has taken no step can be built with another value. */
+  const void *base = lineage_is_fixed(system, index) ? self->job->start : self->starts;
+  void *changed = memcpy(state_create(system), base, state_bytes(self));
   double *value = state_parameters(system, changed) + index, own = *value, sums[2] = {0};
-  trial first = rollout(self, self->starts, &self->steps, &sums[0]),
+  trial first = rollout(self, base, &self->steps, &sums[0]),
         second = rollout(self, changed, &self->steps, &sums[1]);
   bool ok = trial_run(&first, system, err), has_tried = false;
   *matters = false;
@@ -276,7 +281,10 @@ bool rollouts_time(const rollouts *self, bool of_step, double *seconds, error *e
   workspace *space = self->job->system->workspace;
   /* One lane comes first, in case the model is slow. */
   size_t lanes = 1;
-  if (space->system->opaque && !opaque_load(space, self->starts, err))
+  space->may_fail = self->may_fail;
+  bool is_loaded = !space->system->opaque || opaque_load(space, self->starts, err);
+  space->may_fail = false;
+  if (!is_loaded)
     return false;
   int64_t each = of_step ? self->steps : 1;
   for (int64_t repeats = 1;; repeats *= 2) {

@@ -11,6 +11,7 @@ typedef struct {
   int64_t steps;                    /* 0 for an objective */
   char *starts;                     /* a state per row */
   double round_steps, round_scores; /* of the whole first round */
+  bool may_fail;                    /* as in a trial's rule */
 } rollouts;
 
 /* Per row: the state after the steps, and the scores over as many steps more. */

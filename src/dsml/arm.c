@@ -46,6 +46,10 @@ static void make_room(arm *self, size_t mutants) {
   self->values = allocate(mutants * self->mutation.count, sizeof(double));
 }
 
+static void pace(arm *self) {
+  offspring_pace(&self->offspring, self->times, self->remakes_winner, self->parent);
+}
+
 void arm_create(arm *self, const dsml_settings *settings, const void *start) {
   const simulator *system = settings->system;
   *self = (arm){.settings = settings,
@@ -54,6 +58,7 @@ void arm_create(arm *self, const dsml_settings *settings, const void *start) {
                 .winner = -1};
   mutation_create(&self->mutation, system, start);
   make_room(self, settings->mutants);
+  pace(self);
 }
 
 void arm_set_mutants(arm *self, size_t mutants) {
@@ -169,6 +174,7 @@ bool arm_tell(arm *self, const trial *work) {
     self->parent = self->mutants;
     self->mutants = old;
     self->winner = -1;
+    pace(self);
     return true;
   }
   int64_t winner = offspring_judge(&self->offspring, &self->scores);
@@ -183,5 +189,6 @@ bool arm_tell(arm *self, const trial *work) {
   const char *best = (const char *)self->mutants + (size_t)winner * bytes;
   adapt(self, best);
   memcpy(self->parent, best, bytes);
+  pace(self);
   return true;
 }

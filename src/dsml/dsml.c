@@ -2,13 +2,15 @@
  *
  *   arm.h       the paper's generation
  *   tuners/     run generations, and choose their timescales: race.c is the default
- *   learners/   mutate [parameters], and plan a learner's budget
+ *   learners/   mutate [parameters], plan a learner's budget, and record its population
  *   recovery/   go back from a line that dies, and keep a verified best
  *
  * This file joins the tuner that the settings choose to the recovery. */
 #include "base/pcg.h"
 #include "base/text.h"
+#include "dsml/learners/population.h"
 #include "dsml/recovery/ancestors.h"
+#include "dsml/recovery/setbacks.h"
 #include "dsml/recovery/verified.h"
 #include "dsml/tuner.h"
 
@@ -24,13 +26,15 @@ typedef struct {
   dsml_settings settings;
   const tuner *tuner;
   void *state;
-  ancestors ancestors;    /* if the settings recover */
-  verified verified;      /* if they keep the best */
-  int64_t returns;        /* how often the run has gone back */
+  ancestors ancestors; /* if the settings recover */
+  verified verified;   /* if they keep the best */
+  setbacks setbacks;
+  population_record population; /* if the tuner is halving */
+  int64_t returns;              /* how often the run has gone back */
   int64_t parent_has_won; /* whether it beat the best when the run ended, and so is the answer */
   int64_t stored_choice;  /* the same, as last saved or loaded */
 
-  trial_round own; /* the tuner's part of a round that has a check */
+  trial_round own; /* the tuner's part of the round */
   trial trials[MOST_TUNER_TRIALS + CHECK_TRIALS];
 } dsml;
 
@@ -48,8 +52,10 @@ static bool claim(const dsml *self, const algorithm_setup *setup, error *err) {
                            : "lower dsml.mutants, dsml.tau or dsml.max_tau";
   /* Twice, since resuming holds the stored copies as well. */
   double states = 2 * (ANCESTORS * settings->recovers + settings->keeps_best);
+  double record = settings->tuner == TUNER_HALVING ? 2 * population_bytes(settings) : 0;
   return memory_claim(setup->memory,
-                      self->tuner->bytes(settings) + states * (double)setup->system->state_bytes,
+                      self->tuner->bytes(settings) + record +
+                          states * (double)setup->system->state_bytes,
                       remedy, err);
 }
 
@@ -64,6 +70,7 @@ static void *create(algorithm_setup *setup, error *err) {
     return NULL;
   }
   self->state = self->tuner->create(settings, setup->start);
+  self->setbacks.settings = self->population.settings = settings;
   if (settings->recovers)
     ancestors_create(&self->ancestors, setup->system, setup->start);
   if (settings->keeps_best)
@@ -85,11 +92,19 @@ static void destroy(void *state) {
   self->tuner->destroy(self->state);
   ancestors_destroy(&self->ancestors);
   verified_destroy(&self->verified);
+  setbacks_destroy(&self->setbacks);
+  population_destroy(&self->population);
   free(self);
 }
 
-static const void *parent_of(const dsml *self) {
+static const void *parent_of(void *state) {
+  const dsml *self = state;
   return self->tuner->answer(self->state);
+}
+
+static const void *answer_of(void *state) {
+  dsml *self = state;
+  return self->settings.keeps_best && !self->parent_has_won ? self->verified.best : parent_of(self);
 }
 
 /* One of the parent and the best is the answer, and the other is stored here. */
@@ -113,6 +128,9 @@ static void bind(void *state, archive *store, const void *answer) {
   const dsml_settings *settings = &self->settings;
   if (settings->system->opaque) /* which keeps its file */
     state_bind(settings->system, store, "dsml/start", (void *)settings->run->start);
+  setbacks_bind(&self->setbacks, store);
+  if (settings->tuner == TUNER_HALVING)
+    population_bind(&self->population, store, answer_of(self));
   if (settings->recovers) {
     archive_integer(store, "dsml/returns", &self->returns);
     ancestors_bind(&self->ancestors, store);
@@ -123,17 +141,25 @@ static void bind(void *state, archive *store, const void *answer) {
     self->tuner->bind(self->state, store, answer);
 }
 
-static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
-  dsml *self = state;
-  self->tuner->ask(self->state, key, round);
-  if (!self->verified.is_due)
-    return true;
-  self->own = *round;
+static void add_check(dsml *self, uint64_t key, trial_round *round) {
   size_t count = self->own.count;
   memcpy(self->trials, self->own.trials, count * sizeof(trial));
   count += verified_ask(&self->verified, key_child(key, KEY_CHECK), parent_of(self),
                         self->trials + count);
   *round = (trial_round){self->trials, count};
+}
+
+static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
+  dsml *self = state;
+  if (self->setbacks.is_due) {
+    *round = setbacks_ask(&self->setbacks);
+    return true;
+  }
+  self->tuner->ask(self->state, key, round);
+  self->own = *round;
+  if (self->verified.is_due)
+    add_check(self, key, round);
+  setbacks_allow(&self->setbacks, round);
   return true;
 }
 
@@ -153,25 +179,33 @@ static void recover(dsml *self, uint64_t key, const outcome *result) {
 
 static void tell(void *state, uint64_t key, const trial_round *round, outcome *result) {
   dsml *self = state;
+  if (self->setbacks.is_due) {
+    setbacks_tell(&self->setbacks);
+    return;
+  }
   if (self->verified.is_due) {
     size_t count = self->own.count;
     for (size_t i = 0; i < count; i++)
       self->own.trials[i].drew = round->trials[i].drew;
     verified_tell(&self->verified, round->trials + count, round->count - count);
   }
+  setbacks_take(&self->setbacks, &self->own);
+  if (self->settings.tuner == TUNER_HALVING)
+    population_add(&self->population, self->own.trials);
   self->tuner->tell(self->state, key, result);
+  /* Values are tried that are meant to be too bold, so the mean says nothing of the line that is
+   * kept. */
+  if (self->settings.mutates)
+    result->score = result->best;
+  if (result->generation)
+    setbacks_observe(&self->setbacks, parent_of(self));
   if (result->generation && self->settings.recovers)
     recover(self, key, result);
   result->state = parent_of(self);
 }
 
-static const void *answer(void *state) {
-  dsml *self = state;
-  return self->settings.keeps_best && !self->parent_has_won ? self->verified.best : parent_of(self);
-}
-
 static void scoring(void *state, answer_scoring *result) {
-  const dsml *self = state;
+  dsml *self = state;
   const void *best = self->verified.best, *parent = parent_of(self);
   if (!best || memcmp(best, parent, self->settings.system->state_bytes) == 0)
     return;
@@ -191,6 +225,7 @@ static void doubts(void *state, char **text) {
   const dsml *self = state;
   if (self->verified.is_start && self->verified.checks >= enough_checks && !self->parent_has_won)
     text_append(text, "the answer is the start, since no later parent was found to be as good\n");
+  setbacks_doubt(&self->setbacks, text);
 }
 
 static void advise(void *state, int working, char **text) {
@@ -211,7 +246,8 @@ const algorithm dsml_algorithm = {.table = "dsml",
                                   .bind = bind,
                                   .ask = ask,
                                   .tell = tell,
-                                  .answer = answer,
+                                  .answer = answer_of,
+                                  .parent = parent_of,
                                   .scoring = scoring,
                                   .choose = choose,
                                   .doubts = doubts,

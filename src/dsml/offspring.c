@@ -1,5 +1,7 @@
 #include "dsml/offspring.h"
 
+#include "model/lineage.h"
+
 #include <stdlib.h>
 
 /* Future j runs to time floor(tau / j), for each j that ends after mu. */
@@ -83,6 +85,20 @@ void offspring_ask(offspring *self, timescales times, uint64_t key, trial *work)
                   .sums_stride = self->mutants,
                   .row_noun = "mutant",
                   .column_noun = "future"};
+}
+
+void offspring_pace(const offspring *self, timescales times, bool remakes_winner, void *parent) {
+  const dsml_settings *settings = self->settings;
+  const algorithm_setup *run = settings->run;
+  if (!settings->system->lineage.has_progress)
+    return;
+  double cost =
+      (double)(offspring_cost(settings, times, self->mutants) + remakes_winner * times.mu);
+  for (size_t j = 0; j < offspring_futures(settings, times); j++)
+    cost += (run->score_cost - 1) * (double)offspring_future(settings, times, j).scores *
+            (double)self->mutants;
+  double generations = fmax(ceil((run->budget - run->spent) / fmax(cost, 1)), 1);
+  lineage_pace(settings->system, parent, generations * (double)times.mu, run->budget);
 }
 
 /* Each mutant's samples pooled, in a fixed order. */

@@ -38,6 +38,8 @@ void offspring_create(offspring *self, const dsml_settings *settings, size_t mut
 void offspring_destroy(offspring *self);
 /* The caller adds where the mutants start and where they go. */
 void offspring_ask(offspring *self, timescales times, uint64_t key, trial *work);
+/* Paces a parent's progress as if the rest of the budget went on such generations. */
+void offspring_pace(const offspring *self, timescales times, bool remakes_winner, void *parent);
 /* Fills self->means. Returns the first of the best finite mutants, or -1. */
 int64_t offspring_judge(offspring *self, generation_scores *scores);
 

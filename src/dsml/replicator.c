@@ -31,6 +31,13 @@ static double bytes(const dsml_settings *settings) {
          count * (24 + 8 * (double)settings->lineage_rows);
 }
 
+static void pace(population *self) {
+  const dsml_settings *settings = self->settings;
+  for (size_t i = 0; i < settings->mutants; i++)
+    offspring_pace(&self->offspring, settings->start, false,
+                   self->members + i * settings->system->state_bytes);
+}
+
 static void *create(const dsml_settings *settings, const void *start) {
   size_t count = settings->mutants, each = settings->system->state_bytes;
   population *self = allocate(1, sizeof *self);
@@ -49,6 +56,7 @@ static void *create(const dsml_settings *settings, const void *start) {
   if (self->mutation.count)
     mutation_spread(&self->mutation, settings->run->seed, state_parameters(settings->system, start),
                     1, count, state_parameters(settings->system, self->members), each);
+  pace(self);
   return self;
 }
 
@@ -160,6 +168,7 @@ static void mutate_members(population *self, uint64_t key) {
   for (size_t i = 0; self->mutation.count && i < count; i++)
     mutation_move(&self->mutation, key_child(key, KEY_MUTATION), i, count,
                   state_parameters(system, self->members + i * system->state_bytes));
+  pace(self);
 }
 
 static void tell(void *state, uint64_t key, outcome *result) {

@@ -28,6 +28,7 @@ typedef struct {
   const algorithm_setup *run; /* for its start, seed and costs */
   size_t mutants;
   bool recovers, keeps_best;
+  bool mutates;      /* whether lines differ in their parameters */
   size_t parallel;   /* the job's, or 0 */
   double score_time; /* in steps */
   bool seeks_speed;  /* whether the tuner goes by the critical path, and not by the cost */

@@ -1,6 +1,7 @@
 #include "dsml/settings.h"
 
 #include "dsml/critical_path.h"
+#include "model/lineage.h"
 
 /* Limits that keep costs within 64 bits, and tables within memory. */
 enum { LONGEST = 1000000000, MOST_MUTANTS = 1000000, USUAL_MAX_TAU = 1000000 };
@@ -42,7 +43,7 @@ static void read_timescales(dsml_settings *self, options *job) {
 
 static bool has_mutations(const simulator *system) {
   for (size_t i = 0; system->lineage.has_parameters && i < system->parameters.count; i++)
-    if (!parameter_is_held(&system->parameters.items[i]))
+    if (!lineage_is_held(system, i))
       return true;
   return false;
 }
@@ -61,6 +62,9 @@ static void read_tuner(dsml_settings *self, options *job) {
     options_reject(job, "dsml.tuner", "needs [parameters] that are not held still");
   else if (self->tuner == TUNER_HALVING && has_timescales(job))
     options_reject(job, "dsml.tuner", "sets mu and tau itself, so leave them out");
+  if (self->system->lineage.has_progress && self->tuner != TUNER_HALVING && !self->run->budget)
+    options_reject(job, "stop.cost", "is needed, since the model's step takes progress");
+  self->mutates = has_mutations(self->system);
   self->seeks_speed = self->parallel && self->tuner == TUNER_RACE;
 }
 

@@ -43,7 +43,7 @@ static uint64_t name_of(pending_round *self, size_t index) {
     return *name;
   const uint64_t shape[] = {index, work->rows, work->columns, work->candidates != NULL};
   *name = bytes_digest(self->salt, shape, sizeof shape);
-  *name = bytes_digest(*name, &work->rule, sizeof work->rule);
+  *name = bytes_digest(*name, &work->rule, offsetof(trial_rule, may_fail));
   *name = bytes_digest(*name, work->lengths, work->columns * sizeof *work->lengths);
   *name =
       bytes_digest(*name, work->row_ids, work->row_ids ? work->rows * sizeof *work->row_ids : 0);
@@ -142,9 +142,9 @@ static void take_further(pending_round *self, round_part piece, const cell_detai
     for (size_t i = 0; each.length <= longest_array && i < each.length; i++) {
       char *name = each.is_array ? text_format("%s[%zu]", each.name, i) : text_copy(each.name);
       if (!constraints_tell(&self->job->constraints, name) && strcmp(name, FAILURE_OUTPUT) != 0)
-        take_values(&self->round.trials[piece.trial], piece.part, details,
-                    details_output(details, name),
-                    (destination){&further_named(state_of(self, piece.trial), name)->values, 1, 0, 1});
+        take_values(
+            &self->round.trials[piece.trial], piece.part, details, details_output(details, name),
+            (destination){&further_named(state_of(self, piece.trial), name)->values, 1, 0, 1});
       free(name);
     }
 }

@@ -79,6 +79,29 @@ static bool translate_choices(const simulator *system, const stored_run *source,
   return true;
 }
 
+/* An instance cannot be built again, so it keeps the values that it was built with. */
+static bool take_fixed(const simulator *system, const stored_run *source, void *state, error *err) {
+  const array *stored = stored_run_parameter_field(source);
+  const parameter_list *theirs = &source->parameters;
+  for (size_t i = 0; i < system->parameters.count; i++) {
+    const parameter *own = &system->parameters.items[i];
+    if (!lineage_is_fixed(system, i) || parameter_is_held(own))
+      continue;
+    size_t found = 0;
+    while (found < theirs->count && strcmp(theirs->views[found]->name, own->public.name) != 0)
+      found++;
+    if (!stored || found >= smaller(theirs->count, shape_count(stored->rank, stored->shape)))
+      return FAIL(err, STATUS_USAGE,
+                  "its answer is built already, and had no parameter %s for __init__ to take",
+                  own->public.name);
+    double *value = state_parameters(system, state) + i;
+    *value = type_read(stored->type, stored->data, found);
+    if (!translate(theirs->views[found], own, value, err))
+      return false;
+  }
+  return true;
+}
+
 static bool is_listed(const char *name, const char *const *names, size_t count) {
   for (size_t i = 0; i < count; i++)
     if (strcmp(name, names[i]) == 0)
@@ -108,6 +131,7 @@ static bool take_from_run(const simulator *system, bool is_search, void *state, 
   bool ok = stored_run_open(&source, path, err) && (row < 0 || choose_row(&source, row, err));
   if (ok && system->opaque && !stored_run_field(&source, "state", NAME_FIELD))
     ok = FAIL(err, STATUS_USAGE, "its model is not stateful, and this job's is");
+  ok = ok && take_fixed(system, &source, state, err);
   for (size_t i = 0; ok && i < system->field_count; i++) {
     const field *part = &system->fields[i];
     if (!is_listed(part->name, names, count) || strchr(part->name, '/'))

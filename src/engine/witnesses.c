@@ -141,6 +141,7 @@ static void record_cell(witnesses *self, size_t place, const trial *done, size_t
            trial_row_bytes(&one, system));
   else
     one.rule.row_field = ROW_NO_VALUES;
+  one.rule.may_fail = false;
   if (one.row_ids)
     one.rule.first_row = *one.row_ids;
   self->items[place] = (witness){one.rule, *one.lengths, round, is_start(self->job, origin)};

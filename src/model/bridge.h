@@ -12,6 +12,7 @@ typedef int state_transfer(dsml_call *, const char *path);
 typedef struct {
   state_transfer *load, *store;
   bool stores_cheaply; /* whether that takes little beside a step */
+  bool can_raise;      /* whether it heeds a trial's may_fail */
 } opaque_calls;
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "space/axis.h"
 
 #define PARAMETERS_FIELD LINEAGE_GROUP "parameters"
+#define PROGRESS_FIELD LINEAGE_GROUP "progress"
 #define STEPS_FIELD LINEAGE_GROUP "steps"
 #define SCHEDULE_FIELD LINEAGE_GROUP "schedule"
 
@@ -59,6 +60,10 @@ static int find_target(const simulator *system, const parameter *own, options *j
 void lineage_declare(simulator *system, options *job) {
   lineage_layout *self = &system->lineage;
   size_t count = system->parameters.count;
+  self->starts_built = options_has(job, "start.from");
+  if (self->has_progress)
+    self->progress =
+        simulator_add_field(system, PROGRESS_FIELD, DSML_F64, 1, &(size_t){PROGRESS_VALUES});
   if (self->has_parameters) {
     self->targets = allocate(count, sizeof *self->targets);
     for (size_t i = 0; i < count; i++)
@@ -79,7 +84,8 @@ void lineage_declare(simulator *system, options *job) {
 
 bool lineage_is_field(const char *name) {
   return !strcmp(name, PARAMETERS_FIELD) || !strcmp(name, STEPS_FIELD) ||
-         !strcmp(name, SCHEDULE_FIELD) || !strcmp(name, NAME_FIELD);
+         !strcmp(name, SCHEDULE_FIELD) || !strcmp(name, NAME_FIELD) ||
+         !strcmp(name, PROGRESS_FIELD);
 }
 
 axis lineage_axis(const simulator *system, size_t index) {
@@ -100,6 +106,8 @@ static double start_of(const simulator *system, size_t index, const void *state)
   const parameter *own = &system->parameters.items[index];
   if (!isnan(own->value))
     return own->value;
+  if (lineage_is_held(system, index))
+    return state_parameters(system, state)[index];
   if (own->public.choice_count)
     return fmax(own->start, 0);
   const field *target = target_of(system, index);
@@ -171,6 +179,18 @@ static void add_row(double *schedule, size_t count, double step, const double *v
             (--rows - soonest) * width * sizeof *schedule);
   schedule[rows * width] = step;
   memcpy(schedule + rows * width + 1, values, count * sizeof *values);
+}
+
+/* Under another budget, the line's life is measured anew. */
+void lineage_pace(const simulator *system, void *state, double steps_left, double budget) {
+  if (!system->lineage.has_progress)
+    return;
+  double *progress = part_of(system, state, system->lineage.progress);
+  double age = (double)state_steps(system, state), left = fmax(steps_left, 1);
+  if (progress[PROGRESS_BUDGET] != budget)
+    progress[PROGRESS_NOW] = age / (age + left);
+  progress[PROGRESS_PACE] = (1 - progress[PROGRESS_NOW]) / left;
+  progress[PROGRESS_BUDGET] = budget;
 }
 
 void lineage_extend(const simulator *system, const void *parent, uint64_t key, int64_t steps,

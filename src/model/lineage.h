@@ -1,6 +1,6 @@
 /* What a state inherits besides the system's own fields: the parameters that DSML mutates, with
- * their schedule along its line of descent, and the name of an opaque state. These are fields of
- * the group "lineage", so whatever copies or saves a state carries them along. */
+ * their schedule along its line of descent, its progress, and the name of an opaque state. These
+ * are fields of the group "lineage", so whatever copies or saves a state carries them along. */
 #ifndef MODEL_LINEAGE_H
 #define MODEL_LINEAGE_H
 
@@ -11,6 +11,10 @@
 
 /* A row of the schedule is a step, and the values that held from it on. Spare rows are NAN. */
 enum { SCHEDULE_ROWS = 64 };
+
+/* The progress field: what the next step is told, what each step adds, and the budget that this
+ * pace was set for. */
+enum { PROGRESS_NOW, PROGRESS_PACE, PROGRESS_BUDGET, PROGRESS_VALUES };
 
 /* After setup, adds the fields. Bad values are left in `job`. */
 void lineage_declare(simulator *system, options *job);
@@ -27,6 +31,19 @@ void lineage_impose(const simulator *system, void *const *fields, size_t stride,
 /* Completes `child`, which is `parent` after so many steps with its own values and this noise. */
 void lineage_extend(const simulator *system, const void *parent, uint64_t key, int64_t steps,
                     void *child);
+
+/* Sets a line's progress to reach 1 after so many more steps. */
+void lineage_pace(const simulator *system, void *state, double steps_left, double budget);
+
+static inline bool lineage_is_fixed(const simulator *system, size_t index) {
+  return system->lineage.is_fixed && system->lineage.is_fixed[index];
+}
+
+/* Whether every line has the start's value. */
+static inline bool lineage_is_held(const simulator *system, size_t index) {
+  return parameter_is_held(&system->parameters.items[index]) ||
+         (system->lineage.starts_built && lineage_is_fixed(system, index));
+}
 
 static inline double *state_parameters(const simulator *system, const void *state) {
   return (double *)((char *)state + system->fields[system->lineage.parameters].offset);

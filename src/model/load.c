@@ -113,6 +113,7 @@ void simulator_close(simulator *self) {
   free(self->fields);
   free(self->blocks);
   free(self->lineage.targets);
+  free(self->lineage.is_fixed);
   parameters_destroy(&self->parameters);
   free(self);
 }

@@ -6,6 +6,11 @@
 
 #include "model/workspace.h"
 
+/* The first exception of each type that a line is lost to is left among the states, in a file with
+ * this ending. Rank 0 shows it, and adds the second ending. */
+#define TRACEBACK_ENDING ".traceback"
+#define SHOWN_ENDING ".shown"
+
 /* Fails unless a state's file is there, or shows within seconds, as another host's may. */
 bool opaque_await(const char *folder, const char *path, error *err);
 /* Makes a stored state the live one; with NULL, the spare. */

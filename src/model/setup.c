@@ -19,7 +19,7 @@ static options *job_of(dsml_setup *setup) {
   return ((host *)setup)->request->job;
 }
 
-const simulator *setup_target(const dsml_setup *setup) {
+simulator *setup_target(const dsml_setup *setup) {
   return ((const host *)setup)->target;
 }
 

@@ -8,6 +8,6 @@
  * it did not declare. */
 bool setup_run(simulator *self, const simulator_request *request, error *err);
 /* For a bridge: the simulator that it is setting up. */
-const simulator *setup_target(const dsml_setup *setup);
+simulator *setup_target(const dsml_setup *setup);
 
 #endif

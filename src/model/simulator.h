@@ -32,9 +32,13 @@ static inline void field_write_real(const field *part, void *values, size_t inde
 /* Of the fields that lineage.h describes. */
 typedef struct {
   bool has_parameters;
-  int parameters, steps, schedule, name; /* indices */
-  int *targets;                          /* per parameter, the field of its name or -1 */
-  size_t offset;                         /* of those that stay out of the lanes */
+  /* A bridge may set these two: whether a step is told its line's progress, and per parameter
+   * whether a line is built with it, and so can never change it. */
+  bool has_progress, *is_fixed;
+  bool starts_built;                               /* whether the start is another run's answer */
+  int progress, parameters, steps, schedule, name; /* indices */
+  int *targets;                                    /* per parameter, the field of its name or -1 */
+  size_t offset;                                   /* of those that stay out of the lanes */
 } lineage_layout;
 
 /* What an algorithm asks of a system, which must be known before that is set up. */

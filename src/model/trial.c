@@ -331,8 +331,10 @@ static void average_outputs(const trial *self, const simulator *system, recorder
 bool trial_record(trial *self, const simulator *system, recorder *record, error *err) {
   workspace *space = system->workspace;
   recorder_begin(space->record = record, self->rows, self->columns);
+  space->may_fail = self->rule.may_fail;
   bool ok;
   GUARDED(CALL_TRIAL, system->hang_limit, ok = run_slice(self, space, err));
+  space->may_fail = false;
   space->record = NULL;
   if (ok && system->objectives.count && recorder_cells(record))
     settle_objectives(self, system, record);

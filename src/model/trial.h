@@ -23,6 +23,9 @@ typedef struct {
   int64_t row_field;    /* the field that row_values fill, or one of the above */
   /* The numbers of the first row and column, which name their noise. */
   int64_t first_row, first_column;
+  /* Whether an exception in a stateful model only makes its cells NAN. It changes no finite cell,
+   * so it is neither stored nor part of a trial's name, and comes last. */
+  int64_t may_fail;
 } trial_rule;
 
 typedef struct {

@@ -30,6 +30,7 @@ typedef struct workspace {
   /* While a trial or a report runs. The lanes are so many rows of one column after another. */
   recorder *record;
   size_t first_cell, rows;
+  bool may_fail;      /* as in the trial's rule */
   output_use outputs; /* of the running call */
   bool has_reported;  /* whether it has called `metric` */
   /* A system whose lanes run one by one may time each, and leave the rest out after `slice`

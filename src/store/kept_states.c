@@ -21,7 +21,8 @@
 /* Unneeded files are removed once this much is new. The kernel then reuses their cache pages, which
  * makes writing several times as fast. */
 static const double most_fresh_bytes = 30e6;
-enum { MOST_FRESH = 256 };
+/* They also go once there are more than two rounds make, so that three is the most on disk. */
+enum { ROUNDS_KEPT = 2, ALWAYS_KEPT = 48 };
 
 static kept_state *entry_of(kept_states *self, uint64_t name) {
   for (size_t i = self->count; i-- > 0;)
@@ -155,7 +156,8 @@ static bool begin(const job *source, const char *note, error *err) {
   return false;
 }
 
-/* Lists the states that are there, and removes the drafts that a kill has left. */
+/* Lists the states that are there, and removes the drafts that a kill has left, and old tracebacks.
+ */
 static void list_files(kept_states *self, int64_t round) {
   DIR *listing = opendir(self->system->states_folder);
   for (const struct dirent *found; listing && (found = readdir(listing));) {
@@ -163,7 +165,8 @@ static void list_files(kept_states *self, int64_t round) {
     uint64_t name = strtoull(found->d_name, &ending, 16);
     if (strcmp(ending, STATE_ENDING) == 0)
       entry_of(self, name)->round = round;
-    else if (strstr(ending, STATE_ENDING ".") == ending || strstr(ending, NOTE_FILE ".") == ending)
+    else if (strstr(ending, STATE_ENDING ".") == ending ||
+             strstr(ending, NOTE_FILE ".") == ending || strstr(ending, TRACEBACK_ENDING))
       unlinkat(dirfd(listing), found->d_name, 0);
   }
   if (listing)
@@ -194,6 +197,9 @@ static uint64_t name_at(const kept_states *self, const void *states, size_t inde
 }
 
 void kept_states_add(kept_states *self, const void *states, size_t count, int64_t round) {
+  self->in_round = count + (round == self->round ? self->in_round : 0);
+  self->widest = larger(self->widest, self->in_round);
+  self->round = round;
   for (size_t i = 0; self->system && i < count; i++, self->fresh++)
     entry_of(self, name_at(self, states, i))->round = round;
 }
@@ -206,9 +212,16 @@ bool kept_states_has(const kept_states *self, const void *states, size_t count) 
   return true;
 }
 
+static bool is_crowded(const kept_states *self) {
+  return self->count > larger(ROUNDS_KEPT * self->widest, ALWAYS_KEPT);
+}
+
 bool kept_states_are_many(const kept_states *self) {
-  return self->fresh >= MOST_FRESH ||
-         (double)self->fresh * (double)self->file_bytes > most_fresh_bytes;
+  return is_crowded(self) || (double)self->fresh * (double)self->file_bytes > most_fresh_bytes;
+}
+
+bool kept_states_are_pinned(const kept_states *self) {
+  return self->widest && !self->fresh && self->pinned && is_crowded(self);
 }
 
 /* What the round that is under way has made stays, since the journal may name it. */
@@ -226,7 +239,9 @@ static void remove_others(kept_states *self, const archive *contents) {
       free(path);
       self->items[i] = self->items[--self->count];
     }
-  self->fresh = 0;
+  self->fresh = self->pinned = 0;
+  for (size_t i = 0; i < self->count; i++)
+    self->pinned += self->items[i].round < round;
 }
 
 bool kept_states_note(kept_states *self, archive *contents, error *err) {

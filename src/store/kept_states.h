@@ -19,7 +19,10 @@ typedef struct {
   const simulator *system;
   kept_state *items;
   size_t count;
-  size_t fresh;      /* how many have been made since files were last removed */
+  size_t fresh;            /* how many have been made since files were last removed */
+  size_t pinned;           /* how many then stayed only for a checkpoint */
+  size_t in_round, widest; /* how many the latest round has made, and the most that any has */
+  int64_t round;
   size_t file_bytes; /* the answer's, at the last checkpoint */
   state_file answer;
 } kept_states;
@@ -36,6 +39,8 @@ void kept_states_add(kept_states *self, const void *states, size_t count, int64_
 bool kept_states_has(const kept_states *self, const void *states, size_t count);
 /* Whether enough have been made to be worth a note. */
 bool kept_states_are_many(const kept_states *self);
+/* Whether too many are left after a note, for the sake of old checkpoints. */
+bool kept_states_are_pinned(const kept_states *self);
 /* Notes what a checkpoint would hold now, and removes the files that are no longer needed. */
 bool kept_states_note(kept_states *self, archive *contents, error *err);
 

@@ -28,7 +28,8 @@ typedef struct member {
   bool updates_slowly;  /* if so, the journal is synced before an update */
   double began, ended;  /* this start's span of training */
   double saved_at, save_seconds;
-  struct member *next; /* in the trainer's queue, or among those that linger */
+  struct member *next;    /* in the trainer's queue, or among those that linger */
+  int64_t failures_shown; /* the run's count of them, when tracebacks were last looked for */
 } member;
 
 /* Opens the job, and leaves the folder alone. NULL on failure. */

@@ -224,6 +224,12 @@ static bool between_rounds(void *context) {
   error err;
   if (!member_drop_states(item, &err))
     ending_fail(&self->end, item, &err);
+  /* The second checkpoint replaces the spare. */
+  for (int i = 0; i < 2 && !self->end.reason && kept_states_are_pinned(&item->kept.states); i++) {
+    item->run.unsaved = true;
+    members_save(&self->all, item);
+  }
+  progress_show_tracebacks(item);
   return !self->end.reason;
 }
 

@@ -95,6 +95,45 @@ def course(copies):
 reviving.take_notes()
 print(json.dumps([course(False), course(True)]))
 """
+# Iterators that are kept, with and without workers, and rates that are set beside a scheduler.
+LOOPS = """
+from dsml_runner import channel, loaders, schedulers
+
+def batches(copies, **options):
+    loaders.watch_loaders()
+    generator = torch.Generator().manual_seed(1)
+    loader = torch.utils.data.DataLoader(range(11), 2, True, generator=generator, **options)
+    kept, seen = [loader, iter(loader)], []
+    for _ in range(9):
+        batch = next(kept[1], None)
+        if batch is None:
+            kept[1] = iter(kept[0])
+        seen.append(batch is not None and batch.tolist())
+        if copies:
+            loaders.settle_loaders()
+            kept = pickling.thaw(pickling.freeze(kept, {}))
+    return seen
+
+for options in ({}, {"num_workers": 1}):
+    assert batches(True, **options) == batches(False) != [False] * 9
+assert batches(True, num_workers=1, persistent_workers=True)[:7] == batches(False)[:7]
+
+def is_refused(rate):
+    optimizer = torch.optim.SGD([torch.ones(1, requires_grad=True)], lr=0.1)
+    decay = torch.optim.lr_scheduler.StepLR(optimizer, 1000)
+    def step():
+        optimizer.param_groups[0].update(rate(decay))
+        optimizer.step()
+        decay.step()
+    try:
+        schedulers.refuse_cancelled([("self.decay", decay)], step, {"lr": 0.1})
+    except channel.ModelError as error:
+        return "cancels self.decay" in str(error)
+
+assert is_refused(lambda decay: {"lr": 0.1})
+assert not is_refused(lambda decay: {})
+assert not is_refused(lambda decay: {"lr": 0.1 * (decay.get_last_lr()[0] / 0.1)})
+"""
 ELSEWHERE = """
 import io
 from dsml import live
@@ -112,10 +151,12 @@ print(first.sum().item(), second.sum().item(), first.device, second.device, devi
 """
 
 
-def test_pytorch_copies_keep_hooks_gradients_and_compilation_and_need_no_gpu(tmp_path):
+def test_pytorch_copies_keep_hooks_gradients_loaders_and_compilation_and_need_no_gpu(tmp_path):
     (tmp_path / "mine.py").write_text(TORCH)
     environment = ENVIRONMENT | {"PYTHONPATH": PATHS, "OMP_NUM_THREADS": "1"}
-    done = execute(TORCH_PYTHON, "-c", COMPARISON + ELSEWHERE, cwd=tmp_path, env=environment)
+    done = execute(
+        TORCH_PYTHON, "-c", COMPARISON + LOOPS + ELSEWHERE, cwd=tmp_path, env=environment
+    )
     courses, elsewhere = done.stdout.splitlines()
     original, copied = json.loads(courses)
     assert copied == original

@@ -92,7 +92,7 @@ def restarting(script_run, tmp_path):
 def test_same_bits_across_ranks_and_stops(model_run, source, settings):
     whole, broken = model_run(source, JOB), model_run(source, JOB)
     whole.train(*settings)
-    for generations, ranks in [(2, 3), (9, None), (10**6, 3)]:
+    for generations, ranks in [(2, 3), (9, None), (10**6, 2)]:
         broken.train(*settings, f"stop.generations={generations}", ranks=ranks)
     assert broken.bits() == whole.bits()
     assert whole.summary["loss"] < 0.1
@@ -136,7 +136,8 @@ def test_only_resuming_and_model_unpickle(model_run, tmp_path):
     marker.unlink()
     assert "lr," in execute(DSML, "export", run.folder).stdout
     execute(DSML.with_name("dsml-report"), run.folder, "--output", tmp_path / "report.html")
-    assert "Schedule: lr" in (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text()
+    assert "Schedule: lr" in page and "Who descends" in page and "values that were tried" in page
     loaded = dsml.load(run.folder)
     assert not marker.exists()
     loaded.model()
@@ -245,15 +246,12 @@ def test_a_lost_file_is_named_and_the_answer_is_still_there(model_run):
     [
         ('{"half"', '{"rows": [(n for n in DATA)], "half"', JOB, "self.odd['rows'][0] cannot be"),
         ("rng, lr):", "rng):", JOB, "[parameters.lr] is never used"),
-        ("size=6", "lr, size=6", JOB, ""),
         ("def step(", "def other(", JOB, "needs a method step"),
         ("rng, lr):", "rng, lr=0.1):", "[cns]\n[stop]\ncost = 9\n", "use [dsml]"),
     ],
 )
 def test_a_slip_gets_one_message(model_run, old, new, rest, message):
     source = LEARNER.replace(old, new)
-    if not message:
-        source, message = source.replace("rng, lr):", "rng):"), "reaches only __init__"
     for ranks in (None, 2):
         assert model_run(source, rest).train(ranks=ranks, status=2).stderr.count(message) == 1
 
@@ -335,21 +333,27 @@ loss = nn.MSELoss()
 class Learner:
     stateful = True
 
-    def __init__(self):
+    def __init__(self, lr):
         layers = nn.Linear(1, 16), nn.BatchNorm1d(16), nn.Tanh(), nn.Dropout(0.1), nn.Linear(16, 1)
         self.net = nn.Sequential(*layers)
-        self.optimizer = torch.optim.Adam(self.net.parameters())
+        self.optimizer = torch.optim.Adam(self.net.parameters(), lr)
+        self.decay = torch.optim.lr_scheduler.LambdaLR(self.optimizer, lambda age: 0.995**age)
         self.loader = torch.utils.data.DataLoader(DATA, batch_size=32, shuffle=True)
+        self.batches = iter(self.loader)
         self.short = torch.ones(3, dtype=torch.bfloat16)
 
-    def step(self, lr):
+    def step(self):
         assert self.loader.dataset is DATA and self.short.sum() == 3
-        self.optimizer.param_groups[0]["lr"] = lr
         self.net.train()
-        for x, y in self.loader:
-            self.optimizer.zero_grad()
-            loss(self.net(x), y).backward()
-            self.optimizer.step()
+        try:
+            x, y = next(self.batches)
+        except StopIteration:
+            self.batches = iter(self.loader)
+            x, y = next(self.batches)
+        self.optimizer.zero_grad()
+        loss(self.net(x), y).backward()
+        self.optimizer.step()
+        self.decay.step()
 
     def loss(self):
         self.net.eval()
@@ -357,7 +361,7 @@ class Learner:
 """
 
 
-def test_pytorch_keeps_its_bits_with_dropout_and_shuffling(model_run):
+def test_pytorch_keeps_its_bits_with_dropout_a_kept_iterator_and_a_scheduler(model_run):
     job = f"interpreter = '{TORCH_PYTHON}'\n" + JOB.replace("1500", "400")
     whole, broken = model_run(TORCH, job), model_run(TORCH, job)
     whole.train()
@@ -369,9 +373,10 @@ def test_pytorch_keeps_its_bits_with_dropout_and_shuffling(model_run):
     script = f"""
         import dsml
         learner = dsml.load({json.dumps(str(whole.folder))}).model()
-        print(learner.loss().item())
-        learner.step(0.01)
+        print(learner.loss().item(), learner.optimizer.param_groups[0]["lr"])
+        learner.step()
     """
     package = ENVIRONMENT | {"PYTHONPATH": str(ROOT / "src" / "python"), "OMP_NUM_THREADS": "1"}
     done = execute(TORCH_PYTHON, "-c", textwrap.dedent(script), env=package)
-    assert float(done.stdout) == whole.summary["loss"]
+    rate = whole.summary["parameters"]["lr"] * 0.995 ** int(whole["state/lineage/steps"])
+    assert list(map(float, done.stdout.split())) == [whole.summary["loss"], rate]

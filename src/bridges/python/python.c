@@ -274,7 +274,8 @@ static int report(dsml_call *call) {
 
 static int transfer(dsml_call *call, message_kind kind, const char *path) {
   python_model *self = (python_model *)call->model;
-  message_begin(&self->request, (message_header){.kind = kind});
+  message_begin(&self->request,
+                (message_header){.kind = kind, .flag = workspace_of(call)->may_fail});
   message_add_word(&self->request, path ? path : "");
   error err;
   return python_exchange(self, &err) ? DSML_OK : call->fail(call, "%s", err.message);
@@ -289,7 +290,7 @@ static int store_state(dsml_call *call, const char *path) {
 }
 
 static const opaque_calls *opaque(const void *model) {
-  static const opaque_calls calls = {load_state, store_state};
+  static const opaque_calls calls = {load_state, store_state, .can_raise = true};
   return ((const python_model *)model)->is_stateful ? &calls : NULL;
 }
 

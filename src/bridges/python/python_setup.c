@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "bridges/python/python.h"
+#include "model/lineage.h"
 #include "model/point.h"
 #include "model/setup.h"
 #include "process/environment.h"
@@ -186,6 +187,15 @@ static python_function take_function(message *reply) {
   return (python_function){defined, {.seeds = message_take_count(reply, 1)}};
 }
 
+static void take_lineage(message *reply, simulator *target) {
+  lineage_layout *lineage = &target->lineage;
+  lineage->has_progress = message_take_count(reply, 1);
+  size_t count = target->parameters.count;
+  lineage->is_fixed = allocate(count, sizeof(bool));
+  for (size_t i = 0; i < count; i++)
+    lineage->is_fixed[i] = message_take_count(reply, 1) && lineage->has_parameters;
+}
+
 static bool build(python_model *self, dsml_setup *host, error *err) {
   if (!python_exchange(self, err))
     return false;
@@ -197,6 +207,8 @@ static bool build(python_model *self, dsml_setup *host, error *err) {
   self->draws_are_known = message_take_count(reply, 1);
   self->is_stateful = message_take_count(reply, 1);
   size_t totals = message_take_count(reply, INT64_MAX);
+  if (self->is_stateful)
+    take_lineage(reply, setup_target(host));
   self->init = take_function(reply);
   self->step = take_function(reply);
   self->score = take_function(reply);
@@ -211,6 +223,8 @@ static bool build(python_model *self, dsml_setup *host, error *err) {
     host->totals(host, totals);
     *APPEND(self->fields, self->field_count) = (python_field){totals, sizeof(double)};
   }
+  if (setup_target(host)->lineage.has_progress)
+    *APPEND(self->fields, self->field_count) = (python_field){PROGRESS_VALUES, sizeof(double)};
   if (setup_target(host)->lineage.has_parameters)
     *APPEND(self->fields, self->field_count) =
         (python_field){host->parameter_count, sizeof(double)};

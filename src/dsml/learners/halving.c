@@ -7,8 +7,11 @@
  * Selection among mutants favours whatever pays at once, such as a learning rate that removes noise
  * and with it progress. So it waits until the horizon is short in truth, and then anneals. Lines
  * that have never changed their values have no such bias. With `parallel`, copies fill the width.
+ * Values that are fixed for a line cannot be annealed or mended: with no others there is no third
+ * part, and when the last line fails, the best of those that were dropped takes over.
  * Without a budget the plan is begun again and again, each time with four times the cost. */
 #include "base/pcg.h"
+#include "dsml/learners/reserves.h"
 #include "dsml/tuner.h"
 #include "numerics/ranking.h"
 
@@ -37,6 +40,7 @@ typedef struct {
   double budget;               /* the job's, when the plan was made */
   /* The survey's centre, and then the values that won the halving. */
   double *values;
+  reserves reserves;
 
   offspring offspring;
   trial trial;
@@ -48,7 +52,8 @@ static size_t room_for(const dsml_settings *settings) {
 }
 
 static double bytes(const dsml_settings *settings) {
-  return (3.0 * (double)room_for(settings) + 1) * (double)settings->system->state_bytes;
+  return (3.0 * (double)room_for(settings) + 1 + MOST_RESERVES) *
+         (double)settings->system->state_bytes;
 }
 
 static char *line_at(const halving *self, char *lines, size_t index) {
@@ -80,19 +85,73 @@ static double spent(const halving *self) {
 }
 
 static double closing_cost(const halving *self) {
-  return self->from + closing_from * (self->end - self->from);
+  return mutation_has_free(&self->mutation) ? self->from + closing_from * (self->end - self->from)
+                                            : self->end;
+}
+
+/* The cost at which a stage of so many lines ends, if it begins at `begun`. */
+static double end_of(const halving *self, int64_t stage, double count, double begun) {
+  double whole = self->end - self->from, left = self->end - begun;
+  double least = fmax(shortest_closing * whole,
+                      LEAST_SCORES_IN_CLOSING * count * self->settings->run->score_cost);
+  double part = fmax(closing_share * left, least);
+  return stage <= LAST_RUNG    ? begun + fmin(rung_share * whole, self->budget ? left : INFINITY)
+         : stage == ALONE      ? closing_cost(self)
+         : left - part < least ? self->end
+                               : begun + part;
 }
 
 static void begin_stage(halving *self, int64_t stage) {
-  double whole = self->end - self->from, left = self->end - spent(self);
-  double least = fmax(shortest_closing * whole, LEAST_SCORES_IN_CLOSING * (double)self->count *
-                                                    self->settings->run->score_cost);
-  double part = fmax(closing_share * left, least);
   self->stage = stage;
-  self->stage_end = stage <= LAST_RUNG    ? spent(self) + rung_share * whole
-                    : stage == ALONE      ? closing_cost(self)
-                    : left - part < least ? self->end
-                                          : spent(self) + part;
+  self->stage_end = end_of(self, stage, (double)self->count, spent(self));
+}
+
+/* How many of a rung's lines go on. Three rungs bring any number to two. */
+static size_t survivors(const halving *self, int64_t rung, double count) {
+  const dsml_settings *settings = self->settings;
+  double rungs_left = (double)(LAST_RUNG - rung);
+  double wanted = settings->parallel > 1
+                      ? pow((double)settings->mutants, rungs_left / (LAST_RUNG + 1))
+                      : pow(count, rungs_left / (rungs_left + 1));
+  return (size_t)ceil(wanted - 1e-9);
+}
+
+typedef struct {
+  double count, steps; /* the latter in each */
+} legs;
+
+/* A stage has legs, so that a kill or a failure loses little, but scores stay under a twentieth of
+ * the cost. Without a budget, a run of n generations is to cost about n squared. */
+static legs legs_of(const halving *self, double lines, double begun, double end) {
+  const dsml_settings *settings = self->settings;
+  double price = settings->run->score_cost, left = (end - begun) / lines;
+  double longest = self->budget ? longest_leg * self->budget : 2 * sqrt(begun);
+  longest = fmax(longest / fmax((double)settings->parallel, 1), STEPS_PER_SCORE * price);
+  double count = fmax(round(left / longest), 1);
+  double steps = fmax(ceil(left / count - price), 1), most = (double)settings->max_tau;
+  return steps > most ? (legs){ceil(left / (most + price)), most} : (legs){count, steps};
+}
+
+/* Those of a line that wins from now until the plan ends. */
+static double steps_left(const halving *self) {
+  double steps = 0, begun = spent(self), end = self->stage_end, count = (double)self->count;
+  for (int64_t stage = self->stage; begun < self->end;) {
+    legs each = legs_of(self, count, begun, end);
+    steps += each.count * each.steps;
+    begun += each.count * count * (each.steps + self->settings->run->score_cost);
+    count = (double)larger(stage <= LAST_RUNG ? survivors(self, stage, count) : 2,
+                           self->settings->parallel);
+    stage += stage < CLOSING;
+    end = end_of(self, stage, count, begun);
+  }
+  return steps;
+}
+
+static void pace(halving *self) {
+  const simulator *system = self->settings->system;
+  double steps = system->lineage.has_progress ? steps_left(self) : 0;
+  for (size_t i = 0; i < (size_t)self->count; i++)
+    lineage_pace(system, line_at(self, self->lines, i), steps, self->end);
 }
 
 static double survey_width(const halving *self) {
@@ -117,7 +176,7 @@ static void begin_plan(halving *self, uint64_t key) {
   self->end = self->budget ? self->budget
                            : fmax(PLAN_GROWTH * self->from,
                                   LEAST_PLAN * fmax((double)self->settings->parallel, 1));
-  self->surveys = 0;
+  self->surveys = self->reserves.count = self->reserves.is_playing = 0;
   mutation_reset(&self->mutation);
   copy_values(self, self->values, values_of(self, self->settings->run->start));
   begin_survey(self, key);
@@ -134,14 +193,31 @@ static void begin_mutants(halving *self, uint64_t key, size_t wanted, int64_t st
 static void begin_alone(halving *self) {
   fill_with(self, self->leader, 1);
   for (size_t i = 0; i < (size_t)self->count; i++)
-    copy_values(self, values_of(self, line_at(self, self->lines, i)), self->values);
+    mutation_impose(&self->mutation, values_of(self, line_at(self, self->lines, i)), self->values);
   begin_stage(self, ALONE);
 }
 
-/* The leader's values have led to no good, so others get a rung's time. */
-static void retry(halving *self, uint64_t key) {
+/* The leader's values have led to no good, so others get a rung's time. A reserve is among them
+ * once that has not helped. */
+static void retry(halving *self, uint64_t key, bool has_gone_back) {
   mutation_widen(&self->mutation);
   begin_mutants(self, key, RETRYING_LINES, spent(self) < closing_cost(self) ? LAST_RUNG : CLOSING);
+  if (self->stage == LAST_RUNG && has_gone_back)
+    reserves_take(&self->reserves, line_at(self, self->lines, (size_t)self->count - 1));
+}
+
+/* With no value to change, the leader has one more chance on other noise, and then gives way. */
+static bool call_on_reserve(halving *self) {
+  reserves *bench = &self->reserves;
+  if (mutation_has_free(&self->mutation) || !bench->count)
+    return false;
+  if (++bench->strikes > 1) {
+    reserves_take(bench, self->leader);
+    bench->strikes = 0;
+    bench->is_playing = true;
+  }
+  begin_alone(self);
+  return true;
 }
 
 static void *create(const dsml_settings *settings, const void *start) {
@@ -152,7 +228,9 @@ static void *create(const dsml_settings *settings, const void *start) {
                     .advanced = allocate_aligned(room_for(settings), system->state_bytes),
                     .values = allocate(system->parameters.count, sizeof(double))};
   mutation_create(&self->mutation, system, start);
+  reserves_create(&self->reserves, &self->mutation);
   begin_plan(self, settings->run->seed);
+  pace(self);
   return self;
 }
 
@@ -160,6 +238,7 @@ static void destroy(void *state) {
   halving *self = state;
   mutation_destroy(&self->mutation);
   offspring_destroy(&self->offspring);
+  reserves_destroy(&self->reserves);
   free(self->leader);
   free(self->lines);
   free(self->advanced);
@@ -177,6 +256,7 @@ static void bind(void *state, archive *store, const void *answer) {
   archive_real(store, "tuner/budget", &self->budget);
   archive_reals(store, "tuner/values", self->values, self->mutation.count);
   mutation_bind(&self->mutation, store, "tuner");
+  reserves_bind(&self->reserves, store);
   if (!bind_within(store, "tuner/count", &self->count, 1, (int64_t)room_for(self->settings)))
     return;
   states_bind(self->settings->system, store, "tuner/lines", self->lines, (size_t)self->count);
@@ -186,21 +266,9 @@ static void bind(void *state, archive *store, const void *answer) {
   }
 }
 
-/* A stage has legs, so that a kill or a failure loses little, but scores stay under a twentieth of
- * the cost. Without a budget, a run of n generations is to cost about n squared. */
-static int64_t leg_steps(const halving *self) {
-  const dsml_settings *settings = self->settings;
-  double price = settings->run->score_cost;
-  double left = (self->stage_end - spent(self)) / (double)self->count;
-  double longest = self->budget ? longest_leg * self->budget : 2 * sqrt(spent(self));
-  longest = fmax(longest / fmax((double)settings->parallel, 1), STEPS_PER_SCORE * price);
-  double steps = ceil(left / fmax(round(left / longest), 1) - price);
-  return (int64_t)fmin(fmax(steps, 1), (double)settings->max_tau);
-}
-
 static void ask(void *state, uint64_t key, trial_round *round) {
   halving *self = state;
-  int64_t steps = leg_steps(self);
+  int64_t steps = (int64_t)legs_of(self, (double)self->count, spent(self), self->stage_end).steps;
   offspring_ask(&self->offspring, (timescales){steps, steps}, key_child(key, KEY_LINES),
                 &self->trial);
   self->trial.rule.row_field = ROW_WHOLE_STATE;
@@ -209,21 +277,28 @@ static void ask(void *state, uint64_t key, trial_round *round) {
   *round = (trial_round){&self->trial, 1};
 }
 
-/* Keeps the best lines, and repeats them to fill the width. Three rungs bring any number to two. */
-static void halve(halving *self) {
-  const dsml_settings *settings = self->settings;
-  size_t count = (size_t)self->count, bytes = settings->system->state_bytes, finite = 0;
-  double *losses = self->offspring.means, rungs_left = (double)(LAST_RUNG - self->stage);
-  double wanted = settings->parallel > 1
-                      ? pow((double)settings->mutants, rungs_left / (LAST_RUNG + 1))
-                      : pow((double)count, rungs_left / (rungs_left + 1));
+/* The best first, for the caller to free. *kept becomes at most the number that are finite, and the
+ * best of the others may become a reserve. */
+static ranked *rank_lines(halving *self, size_t *kept) {
+  size_t count = (size_t)self->count, finite = 0;
+  double *losses = self->offspring.means, sign = simulator_sign(self->settings->system);
   for (size_t i = 0; i < count; i++) {
     finite += isfinite(losses[i]) != 0;
-    losses[i] = isfinite(losses[i]) ? -simulator_sign(settings->system) * losses[i] : INFINITY;
+    losses[i] = isfinite(losses[i]) ? -sign * losses[i] : INFINITY;
   }
   ranked *order = allocate(count, sizeof *order);
   rank_losses(losses, count, order);
-  size_t kept = larger(smaller((size_t)ceil(wanted - 1e-9), finite), 1);
+  *kept = larger(smaller(*kept, finite), 1);
+  reserves_offer(&self->reserves, self->advanced, order, *kept, finite);
+  return order;
+}
+
+/* Keeps the best lines, and repeats them to fill the width. */
+static void halve(halving *self) {
+  const dsml_settings *settings = self->settings;
+  size_t kept = survivors(self, self->stage, (double)self->count);
+  size_t bytes = settings->system->state_bytes;
+  ranked *order = rank_lines(self, &kept);
   set_count(self, larger(kept, settings->parallel));
   for (size_t i = 0; i < (size_t)self->count; i++)
     memcpy(line_at(self, self->lines, i), line_at(self, self->advanced, order[i % kept].sample),
@@ -241,6 +316,7 @@ static void end_stage(halving *self, uint64_t key) {
   } else if (self->stage < LAST_RUNG) {
     halve(self);
   } else if (self->stage == LAST_RUNG) {
+    free(rank_lines(self, &(size_t){1}));
     copy_values(self, self->values, won);
     mutation_reset(&self->mutation);
     begin_alone(self);
@@ -262,8 +338,7 @@ static void follow_budget(halving *self) {
   }
 }
 
-static void tell(void *state, uint64_t key, outcome *result) {
-  halving *self = state;
+static void judge(halving *self, uint64_t key, outcome *result) {
   const dsml_settings *settings = self->settings;
   size_t bytes = settings->system->state_bytes;
   generation_scores scores;
@@ -279,9 +354,11 @@ static void tell(void *state, uint64_t key, outcome *result) {
     return;
   }
   if (winner < 0) {
-    retry(self, key);
+    if (!call_on_reserve(self))
+      retry(self, key, false);
     return;
   }
+  self->reserves.strikes = 0;
   const char *best = line_at(self, self->advanced, (size_t)winner);
   bool is_over = self->stage_end - spent(self) < (double)self->count * settings->run->score_cost;
   if (self->stage == CLOSING)
@@ -297,17 +374,24 @@ static void tell(void *state, uint64_t key, outcome *result) {
     follow_budget(self);
 }
 
+static void tell(void *state, uint64_t key, outcome *result) {
+  judge(state, key, result);
+  pace(state);
+}
+
 static const void *answer(void *state) {
   return ((halving *)state)->leader;
 }
 
 static void go_back(void *state, uint64_t key, const void *ancestor) {
   halving *self = state;
-  /* The early rungs have just left the start, so being behind an older plan's best is no fall. */
-  if (self->stage < LAST_RUNG)
+  /* The early rungs have just left the start, so being behind an older plan's best is no fall.
+   * Nor is a reserve's being behind the line that it has replaced. */
+  if (self->stage < LAST_RUNG || (self->reserves.is_playing && self->stage == ALONE))
     return;
   memcpy(self->leader, ancestor, self->settings->system->state_bytes);
-  retry(self, key_child(key, KEY_MUTATION));
+  retry(self, key_child(key, KEY_MUTATION), true);
+  pace(self);
 }
 
 static double known_mark(void *state) {

@@ -23,6 +23,37 @@ static bool is_number(const parameter *own) {
   return !parameter_is_held(own) && !own->public.choice_count;
 }
 
+static bool is_free(const mutation *self, size_t index) {
+  return !lineage_is_held(self->system, index) && !lineage_is_fixed(self->system, index);
+}
+
+bool mutation_has_free(const mutation *self) {
+  for (size_t i = 0; i < self->count; i++)
+    if (is_free(self, i))
+      return true;
+  return false;
+}
+
+bool mutation_has_fixed(const mutation *self) {
+  for (size_t i = 0; i < self->count; i++)
+    if (!is_free(self, i) && !lineage_is_held(self->system, i))
+      return true;
+  return false;
+}
+
+bool mutation_is_built_alike(const mutation *self, const double *one, const double *other) {
+  for (size_t i = 0; i < self->count; i++)
+    if (!is_free(self, i) && one[i] != other[i])
+      return false;
+  return true;
+}
+
+void mutation_impose(const mutation *self, double *to, const double *from) {
+  for (size_t i = 0; i < self->count; i++)
+    if (is_free(self, i))
+      to[i] = from[i];
+}
+
 static double scaled(const parameter *own, double value) {
   return own->is_log ? log(value) : value;
 }
@@ -106,9 +137,11 @@ void mutation_move(const mutation *self, uint64_t key, size_t row, size_t rows, 
     double draw = 2 * pcg_uniform(&stream) - 1, choices = (double)own->public.choice_count;
     /* The first pair takes one step, and further pairs up to two. */
     double steps = (row % 2 ? -1 : 1) * (row < 2 ? copysign(1, draw) : 2 * draw);
+    if (!is_free(self, i))
+      continue;
     if (is_number(own))
       values[i] = moved(self, i, values[i], steps, &stream);
-    else if (!parameter_is_held(own)) {
+    else {
       double other = 1 + floor((choices - 1) * pcg_uniform(&stream));
       if (row % 2 && fabs(draw) < chance_of_another_choice)
         values[i] = fmod(values[i] + other, choices);
@@ -142,7 +175,7 @@ void mutation_spread(const mutation *self, uint64_t key, const double *centre, d
   pcg32 stream = pcg_from_key(key);
   for (size_t i = 0; i < self->count; i++) {
     const parameter *own = parameter_at(self, i);
-    size_t kept = parameter_is_held(own) ? rows : !isnan(own->start) || width > 1;
+    size_t kept = lineage_is_held(self->system, i) ? rows : !isnan(own->start) || width > 1;
     size_t drawn = rows - kept;
     for (size_t row = 0; row < drawn; row++) {
       size_t other = (size_t)(pcg_uniform(&stream) * (double)(row + 1));
@@ -163,7 +196,7 @@ bool mutation_is_at_edge(const mutation *self, const double *centre, double widt
                          const double *values) {
   for (size_t i = 0; i < self->count; i++) {
     const parameter *own = parameter_at(self, i);
-    if (!is_number(own) || spreads_over_range(self, i))
+    if (!is_number(own) || lineage_is_held(self->system, i) || spreads_over_range(self, i))
       continue;
     axis along = lineage_axis(self->system, i);
     double from = scaled(own, centre[i]), reach = reach_in_steps * width * self->first_steps[i];

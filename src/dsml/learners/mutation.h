@@ -1,6 +1,6 @@
 /* Mutating the job's parameters. A number moves up or down by its step, on its own scale. The step
  * grows while winners keep moving one way, and shrinks when they turn, as in Riedmiller and Braun's
- * Rprop (1993). Mutants come in mirrored pairs. */
+ * Rprop (1993). Mutants come in mirrored pairs. A fixed value differs only among the first. */
 #ifndef DSML_LEARNERS_MUTATION_H
 #define DSML_LEARNERS_MUTATION_H
 
@@ -19,6 +19,13 @@ void mutation_bind(mutation *self, archive *store, const char *group);
 void mutation_reset(mutation *self);
 /* Doubles the steps, for when all mutants have failed. */
 void mutation_widen(mutation *self);
+
+/* Whether any value can change along a line, and whether lines can differ in one that cannot. */
+bool mutation_has_free(const mutation *self);
+bool mutation_has_fixed(const mutation *self);
+bool mutation_is_built_alike(const mutation *self, const double *one, const double *other);
+/* Copies the values that can change. */
+void mutation_impose(const mutation *self, double *to, const double *from);
 
 /* Changes the values of mutant `row` of `rows`. One without a partner keeps them. */
 void mutation_move(const mutation *self, uint64_t key, size_t row, size_t rows, double *values);

@@ -226,6 +226,25 @@ class Run:
             schedule["parameters.step" if name == "step" else name] = typed(column, table)
         return schedule
 
+    @functools.cached_property
+    def population(self) -> Columns:
+        """A learner's lines: a row for each in each generation, with its values.
+
+        `parent` is the row that it went on from, or -1, and `kept` marks the answer's descent.
+        """
+        table = self.arrays.get("dsml/population/table")
+        if table is None:
+            return {}
+        cost, steps, score, parents, _, *values = table.T
+        kept, row = np.zeros(len(table), bool), int(self.arrays["dsml/population/answer"])
+        while row >= 0 and not kept[row]:
+            kept[row], row = True, int(parents[row])
+        found = {"cost": cost, "steps": steps.astype(np.int64), self.score_name: score}
+        found |= {"parent": parents.astype(np.int64), "kept": kept}
+        for (name, own), column in zip(self.job["parameters"].items(), values, strict=True):
+            found[f"parameters.{name}" if name in found else name] = typed(column, own)
+        return found
+
     def model(self, python: str | os.PathLike[str] | None = None) -> Any:
         """The answer as a live instance of a stateful class, or as a Gymnasium policy.
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from dsml.report import corner, curves, data, distribution, front, parameters, ranks
+from dsml.report import corner, curves, data, distribution, front, parameters, population, ranks
 from dsml.report.chart import Chart
 from dsml.report.groups import Comparison, Group, result, setting_text
 from dsml.report.style import COLOURS, GREY, literal
@@ -209,6 +209,8 @@ def _of_course(comparison: Comparison) -> Iterator[Chart]:
     if len(comparison.runs) == 1 and "cns" in comparison.runs[0].job:
         yield from front.of_course(comparison.runs[0])
         yield from parameters.charts(comparison.runs[0])
+    if len(comparison.runs) == 1:
+        yield from population.charts(comparison.runs[0])
     yield from _schedules(groups)
     if mutating := [group for group in groups if "dsml" in group.runs[0].job]:
         yield from (draw(mutating) for draw in (_timescales, _spread, _horizon, _selection))

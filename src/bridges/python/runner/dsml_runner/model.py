@@ -21,6 +21,7 @@ SENSES = ("reward", "loss")
 ROLES = ("init", "step", "score", "feasible", "report", "log_prior")
 # States per request: enough to hide a round trip, to hide NumPy's overhead, and the limit.
 PLAIN_LANES, VECTORIZED_LANES, MOST_LANES = 64, 1024, 65536
+PROGRESS_VALUES = 3  # as in lineage.h; the first two are its value and its pace
 LARGE_STATE = 50_000  # bytes, which take as long to send as a round trip does
 
 
@@ -126,9 +127,13 @@ class Model:
         self.supplied: dict[str, Any] = {each.name: None for each in self.mutated}
         if self._has_totals():
             self.supplied["totals"] = None
+        self.takes_progress = False
         self.signatures = self._stateful_signatures() if self.stateful else self._read_signatures()
         passed = [each.supplied for role, each in self.signatures.items() if role != "init"]
-        self.unpassed = [p.name for p in self.mutated if not any(p.name in s for s in passed)]
+        # A line is built with those that __init__ takes, and keeps them.
+        self.fixed = self.signatures["init"].supplied if self.stateful else []
+        seen = [self.fixed, *passed]
+        self.unpassed = [p.name for p in self.mutated if not any(p.name in s for s in seen)]
         # Beside an objective, `step` may be a mere helper.
         scores_state = self.signatures["score"].positional[:1] in (["s"], ["state"])
         takes_nothing = not self.parameters and not self.signatures["score"].takes_subject
@@ -165,6 +170,9 @@ class Model:
                 found[role] = Signature(name, method, [], True, supplied=self.supplied)
                 if not found[role].takes_subject:
                     raise ModelError(f"{name} must take self as its first argument")
+        if "progress" in found["step"].options:
+            self.takes_progress, self.supplied["progress"] = True, 0.0
+            found["step"] = Signature("step", self.owner.step, [], True, supplied=self.supplied)
         return found
 
     def _read_signatures(self) -> dict[str, Signature]:
@@ -242,6 +250,8 @@ class Model:
 
     def _build_stateful(self, values: dict[str, Any]) -> None:
         self.values = values
+        if self.takes_progress:
+            self.supplied_fields.insert(0, Field("progress", REAL, (PROGRESS_VALUES,)))
         for role, signature in self.signatures.items():
             function = self.owner if role == "init" else getattr(self.owner, signature.name)
             self.functions[role] = signature.adapt(signature.bind(function, values), False, [])
@@ -258,16 +268,9 @@ class Model:
 
     def require_parameters(self, scalars: list[str]) -> None:
         """A parameter that no step sees would be mutated in vain."""
-        for each in self.mutated:
-            is_initial = "init" in self.signatures and each.name in self.signatures["init"].supplied
-            if each.name not in self.unpassed or each.name in scalars:
-                continue
-            if not (is_initial and each.is_held):
-                raise ModelError(
-                    f"[parameters.{each.name}] "
-                    + ("reaches only __init__, which runs once" if is_initial else "is never used")
-                    + f"; give step an argument {each.name}"
-                )
+        for name in self.unpassed:
+            if name not in scalars:
+                raise ModelError(f"[parameters.{name}] is never used; give step an argument {name}")
 
     def supply_row(self, batch: Batch, lane: int) -> None:
         if self.totals:
@@ -300,6 +303,9 @@ class Model:
         words: list[object] = [int(self.sense != "reward"), int(self.sense in ARRAY_SENSES)]
         words += [lanes, int(self.vectorized)]
         words += [int(not draws_rows), int(self.stateful), self.totals]
+        if self.stateful:
+            words.append(int(self.takes_progress))
+            words += [int(each.name in self.fixed) for each in self.parameters]
         for role in ROLES:
             words += [int(role in self.functions), int(self.takes_seed(role))]
         for field in self.fields:

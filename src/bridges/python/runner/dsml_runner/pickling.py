@@ -124,15 +124,19 @@ class Call:
 
 def constants_of(modules: dict[str, types.ModuleType]) -> dict[int, Any]:
     """Global functions, data sets and read-only arrays, which a state only refers to."""
-    return {
-        id(value): (getattr, (Call(importlib.import_module, module_name), name))
-        for module_name, module in modules.items()
-        for name, value in vars(module).items()
-        if isinstance(value, types.FunctionType)
-        and value.__qualname__ != name
-        or is_a(value, "torch.utils.data", "Dataset")
-        or (type(value) is np.ndarray and not value.flags.writeable)
-    }
+    found = {}
+    for module_name, module in modules.items():
+        for name, value in vars(module).items():
+            source = Call(importlib.import_module, module_name), name
+            if is_a(value, "torch.utils.data", "DataLoader"):
+                found[id(value.dataset)] = getattr, (Call(getattr, *source), "dataset")
+            elif (
+                (isinstance(value, types.FunctionType) and value.__qualname__ != name)
+                or is_a(value, "torch.utils.data", "Dataset")
+                or (type(value) is np.ndarray and not value.flags.writeable)
+            ):
+                found[id(value)] = getattr, source
+    return found
 
 
 def stays_inside(named: dict[int, tuple[Any, str]], order: list[str], buffer: Any) -> bool:
@@ -220,9 +224,11 @@ def freeze(root: object, constants: dict[int, Any]) -> dict[str, Any]:
         pickler.dump(root)
     except Exception as error:
         path, part = culprit_of(root, "self", constants, set())
+        remedy = "Make it a global or a local, or give the class save(folder) and load(folder)"
+        if isinstance(part, types.GeneratorType):
+            remedy = "Keep its place in plain attributes, or keep iter(loader) of a DataLoader"
         raise ModelError(
-            f"{path} cannot be pickled: it is a {type(part).__name__} ({error}). Make it a global "
-            "or a local, or give the class save(folder) and load(folder)"
+            f"{path} cannot be pickled: it is a {type(part).__name__} ({error}). {remedy}"
         ) from None
     return {
         **pickler.arrays,

@@ -10,6 +10,7 @@ import types
 from typing import Any, Callable
 
 from . import reviving
+from .loaders import MODULE as LOADERS
 from .reviving import COMPILED, EPISODE, fill, set_attributes
 
 TENSOR_HOOKS = ("_backward_hooks", "_post_accumulate_grad_hooks")
@@ -78,6 +79,11 @@ def reduce_optimizer(optimizer: Any) -> Any:
     return (*optimizer.__reduce_ex__(5)[:2], state)
 
 
+def reduce_loader_iterator(iterator: Any) -> Any:
+    """PyTorch refuses, but loaders.py has left only what can be pickled."""
+    return with_state((object.__new__, (type(iterator),)), fill, vars(iterator))
+
+
 def reduce_compiled_in_place(module: Any) -> Any:
     make, arguments, state, *rest = module.__reduce_ex__(5)
     return (make, arguments, {**state, "_compiled_call_impl": module._compiled_call_impl}, *rest)
@@ -108,6 +114,8 @@ def reduce_other(item: Any, path_of: Callable[[object], str]) -> Any:
     if is_a(item, "mujoco", "MjData"):
         for timer in item.timer:  # or a state's bytes would depend on the clock
             timer.duration = 0
+    if is_a(item, "torch", "Generator"):
+        return reviving.generator, (str(item.device), item.get_state().numpy().tobytes())
     own = getattr(item, "__dict__", None)
     if not isinstance(own, dict):
         return NotImplemented
@@ -120,6 +128,8 @@ def reduce_other(item: Any, path_of: Callable[[object], str]) -> Any:
         return reduce_environment(item, path_of)
     if own.get("_compiled_call_impl"):
         return reduce_compiled_in_place(item)
+    if is_a(item, LOADERS, "_SingleProcessDataLoaderIter"):
+        return reduce_loader_iterator(item)
     if "param_groups" in own and is_a(item, "torch.optim", "Optimizer"):
         return reduce_optimizer(item)
     return NotImplemented

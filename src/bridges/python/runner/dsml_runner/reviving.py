@@ -61,6 +61,13 @@ def compiled(target: Any, options: dict[str, Any]) -> Any:
     return torch.compile(target, **options)
 
 
+def generator(device: str, state: bytes) -> Any:
+    torch = importlib.import_module("torch")
+    made = torch.Generator(device)
+    made.set_state(torch.frombuffer(bytearray(state), dtype=torch.uint8))
+    return made
+
+
 def noting_options(compile: Callable[..., Any]) -> Callable[..., Any]:
     def call(model: Any = None, **options: Any) -> Any:
         made = compile(model, **options)

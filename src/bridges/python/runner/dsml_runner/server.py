@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import collections
 import contextlib
-import errno
 import gc
 import os
 import reprlib
 import resource
-import sys
 import time
-import traceback
 from typing import Any, Mapping
 
 import numpy as np
@@ -20,8 +17,9 @@ from . import channel as kinds
 from . import fingerprint
 from .batch import Batch
 from .channel import Channel, ModelError, pack_words, unpack_words
+from .failures import explain
 from .model import Model
-from .noise import ROW_DRAWS, Seeded
+from .noise import Seeded
 from .plain import PlainEngine
 from .reals import as_array, as_number
 from .state import check_names, values_of
@@ -60,6 +58,7 @@ class Session:
             return pack_words(model.describe()), False
         engine = self.engine
         if kind in (kinds.LOAD_STATE, kinds.STORE_STATE) and isinstance(engine, StatefulEngine):
+            engine.may_fail = bool(flag)
             (engine.load if kind == kinds.LOAD_STATE else engine.store)(next(unpack_words(body)))
             return b"", False
 
@@ -112,21 +111,6 @@ class Session:
                 value = as_array(value)[0]
             words += [name, float(as_number(value, "report", str(name)))]
         return pack_words(words)
-
-
-def explain(error: BaseException) -> str:
-    """The traceback, without the runner's own frames."""
-    if isinstance(error, ModelError):
-        return str(error)
-    if isinstance(error, AttributeError) and "'RowGenerator'" in str(error):
-        error.args = (f"{error}. A vectorized model's rng has {', '.join(ROW_DRAWS)}",)
-    trace = traceback.TracebackException.from_exception(error)
-    here = os.path.dirname(__file__)
-    trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(here)]
-    where = f" in {sys.executable}" if isinstance(error, ImportError) else ""
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        where = f", because a disk is full; TMPDIR is {os.environ.get('TMPDIR') or '/tmp'}"
-    return f"it raised {type(error).__name__}{where}\n" + "".join(trace.format()).rstrip()
 
 
 class SignalWatch:

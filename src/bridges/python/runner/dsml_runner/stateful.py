@@ -6,27 +6,34 @@ import contextlib
 import ctypes
 import gc
 import inspect
+import json
 import numbers
 import os
+import struct
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 import numpy as np
 
 from . import state_file
 from .batch import Batch
 from .channel import ModelError
+from .failures import explain, leave_traceback
+from .loaders import settle_loaders, watch_loaders
 from .model import Model
 from .noise import Seeded
-from .pickling import BUFFERS, PICKLE, constants_of, freeze, thaw, whole
+from .pickling import BUFFERS, PICKLE, constants_of, freeze, thaw, walk, whole
 from .plain import PlainEngine
 from .rehearsal import SECONDS, STEPS_BEFORE, Rehearsal, Snapshot, snapshot
 from .reviving import take_notes
+from .schedulers import refuse_cancelled
 from .seeding import global_states, seed_globals
 
 FILES, FOLDERS, MODULE = "files/", "lineage/folders/", "lineage/module"
+BUILT, LOST = "lineage/built", "lineage/lost"
 COLLECTED_BYTES = 1e6  # a state from this size on is worth a pass of the garbage collector
 STREAM_SPACING = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio, as in SplitMix64
 
@@ -73,6 +80,12 @@ class StatefulEngine(PlainEngine):
         self.unrehearsed: Batch | None = (
             None  # the request that made the live one, until it is stored
         )
+        # Of the live one: the values that __init__ took, and until its first step that call's seed.
+        self.built: dict[str, Any] = {}
+        self.seed: int | None = None
+        self.lost = ""  # the exception that has ended its line
+        self.may_fail = False
+        self.folder = ""  # of the stored states
         self.spare: dict[str, Any] = {}
         self.path = ""  # of the stored state that was read last
         self.stored: dict[str, Any] = {}
@@ -83,6 +96,17 @@ class StatefulEngine(PlainEngine):
 
     def subject(self, batch: Batch, lane: int = 0) -> Any:
         self.model.supply_row(batch, lane)
+        if self.model.takes_progress:
+            self.model.supplied["progress"] = batch.supplied[0].item(lane, 0)
+        for name, value in self.built.items():
+            if name in self.model.fixed and value != repr(self.model.supplied[name]):
+                if self.seed is None:
+                    raise ModelError(
+                        f"the state was built with {name} = {value}, and cannot go on with "
+                        f"{self.model.supplied[name]!r}, since __init__ takes that parameter"
+                    )
+                self._build(self.seed)
+                break
         for name in self.model.unpassed:
             if name in getattr(self.live, "__dict__", ()):
                 setattr(self.live, name, self.model.supplied[name])
@@ -91,24 +115,62 @@ class StatefulEngine(PlainEngine):
     def call(self, role: str, subject: Any, seeds: Iterator[int]) -> Any:
         seed = next(seeds)
         seed_globals(seed)
+        watch_loaders()
         before = global_states() if role == "score" and not self.seeded.drew else None
         result = self.seeded.call(self.model.functions[role], subject, seed)
+        settle_loaders()
         self.seeded.drew |= before is not None and before != global_states()
         return result
 
-    def init(self, batch: Batch) -> None:
-        libraries, seeds = take_notes(), batch.seeds()[0]
-        self.live = self.call("init", self.subject(batch), iter(seeds))
+    def _build(self, seed: int) -> None:
+        """Every line has the start's seed, so that lines differ by their values alone."""
+        libraries = take_notes()
+        self.live, self.recipe, self.seed, self.lost = None, {}, seed, ""
+        self.built = {name: repr(self.model.supplied[name]) for name in self.model.fixed}
+        self.live = self.call("init", None, iter([seed]))
         if take_notes() > libraries:  # one that __init__ imports was neither seeded nor watched
-            self.live = self.call("init", None, iter(seeds))
+            self.live = self.call("init", None, iter([seed]))
+
+    def init(self, batch: Batch) -> None:
+        self.model.supply_row(batch, 0)
+        self._build(batch.seeds()[0][0])
         self.unrehearsed = batch
         self.model.require_parameters(list(self._scalars()) + list(self._attributes(str)))
+
+    def _attempt(self, work: Callable[[Batch], Any], batch: Batch) -> Any:
+        """An exception ends the live line alone, unless it is the machine's fault or a misuse."""
+        if self.lost and not self.may_fail:
+            raise ModelError(self.lost)
+        try:
+            if not self.lost:
+                return work(batch)
+        except Exception as error:
+            if not self.may_fail or isinstance(error, (ModelError, OSError, MemoryError)):
+                raise
+            leave_traceback(self.folder, error)
+            self.live, self.lost = None, explain(error)
+        batch.scores[:] = np.nan
+        return None
+
+    def evaluate(self, role: str, batch: Batch) -> None:
+        self._attempt(partial(super().evaluate, role), batch)
+
+    def score_timed(self, batch: Batch, microseconds: int) -> bytes:
+        work = partial(super().score_timed, microseconds=microseconds)
+        return self._attempt(work, batch) or struct.pack("=Qd", 1, 0)
+
+    def advance(self, batch: Batch, scored: bool) -> None:
+        self._attempt(partial(super().advance, scored=scored), batch)
 
     def _advance_lane(
         self, batch: Batch, lane: int, steps: int, scored: bool, seeds: Iterator[int]
     ) -> None:
         for _ in range(steps):
             self.call("step", self.subject(batch), seeds)
+            self.seed = None
+            if self.model.takes_progress:
+                progress = batch.supplied[0][lane]
+                progress[0] = min(progress[0] + progress[1], 1)
             if scored:
                 batch.scores[lane] += self._number("score", self.live, seeds, lane)
 
@@ -126,6 +188,12 @@ class StatefulEngine(PlainEngine):
         }
 
     def _frozen(self) -> dict[str, Any]:
+        if self.lost:
+            return {LOST: state_file.as_bytes(self.lost.encode(errors="backslashreplace"))}
+        made = json.dumps([self.built, self.seed]).encode()
+        return {**self._contents(), **({BUILT: state_file.as_bytes(made)} if self.built else {})}
+
+    def _contents(self) -> dict[str, Any]:
         # In a sweep, a later member has put its own copies of them there.
         sys.modules.update(self.model.modules)
         if self.saves_itself:
@@ -169,6 +237,17 @@ class StatefulEngine(PlainEngine):
         rehearsal.compare(original, True, self._globals)
         if self.saves_itself:
             rehearsal.compare(original, False, self._globals)
+        given = [*self.model.signatures["step"].supplied, *self.model.unpassed, *self.model.fixed]
+        refuse_cancelled(
+            walk(self.live, constants_of(self.model.modules)),
+            partial(self._attempt_step, batch),
+            {name: self.model.supplied[name] for name in given},
+        )
+        self.live = None
+
+    def _attempt_step(self, batch: Batch) -> None:
+        with contextlib.suppress(Exception):
+            self.call("step", self.subject(batch), iter([STREAM_SPACING]))
 
     def store(self, path: str) -> None:
         self.spare = {}
@@ -198,7 +277,16 @@ class StatefulEngine(PlainEngine):
             self.spare = {}
             if path != self.path:
                 self.path, self.stored = path, state_file.read(path)
+            self.folder = os.path.dirname(path)
         arrays = self.stored if path else self.spare
+        self.lost = arrays[LOST].tobytes().decode() if LOST in arrays else ""
+        if self.lost:
+            self.live = None
+            return
+        built = self.built
+        self.built, self.seed = (
+            json.loads(arrays[BUILT].tobytes()) if BUILT in arrays else ({}, None)
+        )
         sys.modules.update(self.model.modules)
         take_notes()
         if not self.saves_itself:
@@ -210,6 +298,6 @@ class StatefulEngine(PlainEngine):
             self._drop(arrays)
             self.live = load_files(self.model.owner, arrays)
         else:
-            if self.live is None:
+            if self.live is None or built != self.built:
                 self.live = thaw(arrays)()
             load_files(self.live, arrays)
