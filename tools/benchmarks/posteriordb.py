@@ -20,6 +20,7 @@ from models.posteriordb import KEPT_APART, TUNED_ON, Model, Prior
 
 SEEDS = cases(range(101, 121))
 MODELS = TUNED_ON | KEPT_APART
+MADE_UP = "sblrc-blr"  # the one model that runs without posteriordb
 LIVE_POINTS = 500  # a quarter of nautilus's default, which saves it most of its evaluations
 
 
@@ -28,9 +29,22 @@ def unzipped(path: Path) -> Any:
         return json.loads(file.read(file.namelist()[0]))
 
 
+def made_up() -> tuple[Model, Any]:
+    """Data for the correlated regression, and exact draws under priors too wide to matter."""
+    random = np.random.default_rng(0)
+    design = 100 * (random.normal(size=(100, 5)) + random.normal(size=(100, 1)))
+    seen = design.sum(axis=1) + random.normal(size=100)
+    mean, squares, *_ = np.linalg.lstsq(design, seen)
+    noises = np.sqrt(squares / random.chisquare(94, (10000, 1)))
+    steps = random.multivariate_normal(0 * mean, np.linalg.inv(design.T @ design), 10000)
+    return MODELS[MADE_UP]({"X": design, "y": seen}), np.hstack([mean + noises * steps, noises])
+
+
 @functools.cache
-def load(folder: Path, name: str) -> tuple[Model, Any]:
+def load(folder: Path | None, name: str) -> tuple[Model, Any]:
     """The model and the reference draws."""
+    if not folder:
+        return made_up()
     root, own = folder / "posterior_database", name.partition(":")[0]
     data = unzipped(root / f"data/data/{own.partition('-')[0]}.json.zip")
     chains = unzipped(root / f"reference_posteriors/draws/draws/{own}.json.zip")
@@ -38,7 +52,7 @@ def load(folder: Path, name: str) -> tuple[Model, Any]:
     return model, np.vstack([np.array(list(chain.values())).T for chain in chains])
 
 
-def by_dsml(folder: Path, name: str, seed: int, parallel: int = 1) -> Result:
+def by_dsml(folder: Path | None, name: str, seed: int, parallel: int = 1) -> Result:
     model, reference = load(folder, name)
     named = {f"p{index}": prior for index, prior in enumerate(model.priors)}
     run = sampled(model.loss, {"seed": seed, "parallel": parallel, "parameters": named})
@@ -105,14 +119,16 @@ def peer_cell(folder: Path, name: str, most: float) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="a copy of github.com/stan-dev/posteriordb")
+    parser.add_argument(
+        "folder", type=Path, nargs="?", help="a copy of github.com/stan-dev/posteriordb"
+    )
     folder = parser.parse_args().folder
     table("Model", "d", "Right", "Failed", "Wrong", "Evaluations", "nautilus")
-    for name in cases(list(MODELS)):
+    for name in cases(list(MODELS)) if folder else [MADE_UP]:
         ours = [by_dsml(folder, name, seed) for seed in SEEDS]
         spent = median(each.evaluations for each in ours)
         label = name.partition("-")[2] + " *" * (name in KEPT_APART)
-        peer = peer_cell(folder, name, 3 * spent)
+        peer = peer_cell(folder, name, 3 * spent) if folder else ""
         row(label, len(load(folder, name)[0].priors), *counts_of(ours), f"{spent:,.0f}", peer)
 
 

@@ -41,7 +41,7 @@ def normal_loss(residuals: Any, deviation: Any) -> Any:
 def regression(columns: list[Any], seen: Any, priors: list[Prior]) -> Model:
     """The last parameter is the noise. The sums of squares come from the design's QR factors."""
     n = len(seen)
-    factor = np.linalg.qr(np.column_stack([*np.broadcast_arrays(*columns), seen]), "r")
+    factor: Any = np.linalg.qr(np.column_stack([*np.broadcast_arrays(*columns), seen]), "r")
 
     def loss(x: Any) -> Any:
         misses = (factor[:, :-1] @ x[:-1] - factor[:, -1]) / x[-1]
@@ -58,7 +58,7 @@ def autoregression(data: Data) -> Model:
 def arma(data: Data) -> Model:
     y = data["y"]
 
-    @numba.njit  # type: ignore[untyped-decorator]
+    @numba.njit
     def misses(mu: float, phi: float, theta: float) -> Any:
         found = y - mu - phi * mu
         for t in range(1, len(y)):
@@ -72,7 +72,7 @@ def arma(data: Data) -> Model:
 def garch(data: Data) -> Model:
     y, first = data["y"], float(data["sigma1"])
 
-    @numba.njit  # type: ignore[untyped-decorator]
+    @numba.njit
     def loss(x: Any) -> float:
         mu, base, shock, memory = x
         variance, total = first**2, 0.0
@@ -113,7 +113,7 @@ def latent_process(data: Data) -> Model:
     return Model(priors, loss, lambda xs: np.column_stack([xs[:, :2], [field(x) for x in xs]]))
 
 
-@numba.njit  # type: ignore[untyped-decorator]
+@numba.njit
 def hidden_states(stay: Any, logs: Any) -> float:
     """The loss of two states, by the forward algorithm. `stay` is each one's chance of the first."""
     first, second, total = 1.0, 1.0, 0.0
@@ -155,7 +155,7 @@ def basketball(data: Data) -> Model:
 def lotka_volterra(data: Data) -> Model:
     seen = np.log(np.vstack([data["y_init"], data["y"]]))
 
-    @numba.njit  # type: ignore[untyped-decorator]
+    @numba.njit
     def log_populations(x: Any) -> Any:
         """By ten steps of Runge and Kutta's method a year."""
 
