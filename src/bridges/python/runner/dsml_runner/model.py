@@ -132,8 +132,7 @@ class Model:
         passed = [each.supplied for role, each in self.signatures.items() if role != "init"]
         # A line is built with those that __init__ takes, and keeps them.
         self.fixed = self.signatures["init"].supplied if self.stateful else []
-        seen = [self.fixed, *passed]
-        self.unpassed = [p.name for p in self.mutated if not any(p.name in s for s in seen)]
+        self.unpassed = [p.name for p in self.mutated if not any(p.name in s for s in passed)]
         # Beside an objective, `step` may be a mere helper.
         scores_state = self.signatures["score"].positional[:1] in (["s"], ["state"])
         takes_nothing = not self.parameters and not self.signatures["score"].takes_subject
@@ -269,7 +268,7 @@ class Model:
     def require_parameters(self, scalars: list[str]) -> None:
         """A parameter that no step sees would be mutated in vain."""
         for name in self.unpassed:
-            if name not in scalars:
+            if name not in (*scalars, *self.fixed):
                 raise ModelError(f"[parameters.{name}] is never used; give step an argument {name}")
 
     def supply_row(self, batch: Batch, lane: int) -> None:

@@ -108,7 +108,7 @@ class StatefulEngine(PlainEngine):
                 self._build(self.seed)
                 break
         for name in self.model.unpassed:
-            if name in getattr(self.live, "__dict__", ()):
+            if name not in self.built and name in getattr(self.live, "__dict__", ()):
                 setattr(self.live, name, self.model.supplied[name])
         return self.live
 
