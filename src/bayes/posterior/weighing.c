@@ -261,31 +261,56 @@ void shuffle(size_t *items, size_t count, pcg32 *stream) {
   }
 }
 
-/* Systematic resampling from the middle outwards gives the tails just their share. It takes the
- * middle of each stride, since one far sample could make much of a deviation. */
+/* The largest error of the chosen points' means and deviations, in deviations. */
+static double miss_of(const cloud *points, const double *means, const double *variances,
+                      const size_t *chosen, size_t count) {
+  double most = 0;
+  for (size_t j = 0, d = points->dimension; j < d; j++) {
+    double sum = 0, squares = 0;
+    for (size_t i = 0; i < count; i++) {
+      double apart = points->points[chosen[i] * d + j] - means[j];
+      sum += apart / (double)count;
+      squares += apart * apart / (double)count;
+    }
+    most = fmax(most, fmax(fabs(sum) / sqrt(variances[j]), fabs(squares / variances[j] - 1) / 2));
+  }
+  return most;
+}
+
+/* Systematic resampling from the middle outwards gives the tails just their share. One far sample
+ * may still make much of a deviation, so it takes the offset that keeps the moments best. */
 void weighing_resample(const weighing *self, uint64_t key, size_t *chosen, size_t count) {
+  enum { OFFSETS = 32 };
   size_t n = self->points.count, d = self->points.dimension;
   const double *weights = self->points.weights;
-  double *sorted = allocate(n, sizeof *sorted);
+  double *sorted = allocate(n, sizeof *sorted), least = INFINITY;
+  double means[MOST_UNKNOWNS] = {0}, variances[MOST_UNKNOWNS] = {0};
   ranked *order = allocate(n, sizeof *order);
+  size_t *tried = allocate(count, sizeof *tried);
   for (size_t j = 0; j < d; j++) {
     const double *column = self->points.points + j;
-    double mean = 0, variance = 0;
     for (size_t i = 0; i < n; i++)
-      mean += weights[i] * column[i * d];
+      means[j] += weights[i] * column[i * d];
     for (size_t i = 0; i < n; i++)
-      variance += weights[i] * pow(column[i * d] - mean, 2);
+      variances[j] += weights[i] * pow(column[i * d] - means[j], 2);
     for (size_t i = 0; i < n; i++)
-      sorted[i] = fmax(sorted[i], pow(column[i * d] - mean, 2) / variance);
+      sorted[i] = fmax(sorted[i], pow(column[i * d] - means[j], 2) / variances[j]);
   }
   rank_losses(sorted, n, order);
   for (size_t i = 0; i < n; i++)
     sorted[i] = weights[order[i].sample];
+  for (int k = 0; k < OFFSETS; k++) {
+    resample(sorted, n, (k + 0.5) / OFFSETS, tried, count);
+    for (size_t i = 0; i < count; i++)
+      tried[i] = order[tried[i]].sample;
+    double miss = miss_of(&self->points, means, variances, tried, count);
+    if (!k || miss < least)
+      memcpy(chosen, tried, count * sizeof *chosen);
+    least = fmin(least, miss);
+  }
   pcg32 stream = pcg_from_key(key);
-  resample(sorted, n, 0.5, chosen, count);
-  for (size_t i = 0; i < count; i++)
-    chosen[i] = order[chosen[i]].sample;
   shuffle(chosen, count, &stream);
+  free(tried);
   free(order);
   free(sorted);
 }

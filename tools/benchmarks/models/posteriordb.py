@@ -115,7 +115,7 @@ def latent_process(data: Data) -> Model:
 
 @numba.njit
 def hidden_states(stay: Any, logs: Any) -> float:
-    """The loss of two states, by the forward algorithm. `stay` is each one's chance of the first."""
+    """By the forward algorithm. `stay` is the chance that each state goes to the first."""
     first, second, total = 1.0, 1.0, 0.0
     for t in range(len(logs)):
         if t:

@@ -157,7 +157,10 @@ def centred_schools() -> Problem:
         return effects.sum(axis=1) + of_spread(x[:, 9]) - stand_in.sum(axis=1)
 
     def truth() -> Truth:
-        centre, log_spread = (each.reshape(-1, 1) for each in np.mgrid[-20:30:0.25, -14:7:0.05])
+        centre, log_spread = (
+            each.reshape(-1, 1)
+            for each in np.meshgrid(np.arange(-20, 30, 0.25), np.arange(-14, 7, 0.05))
+        )
         total = errors**2 + np.exp(2 * log_spread)
         depth = normal_loss(seen, centre, np.sqrt(total)).sum(axis=1, keepdims=True)
         weights = np.exp(-depth - normal_loss(centre, 0, 5) - of_spread(log_spread))[:, 0]
