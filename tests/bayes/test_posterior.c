@@ -135,7 +135,7 @@ enum { DATA_SETS = 200, BINS = 10, QUANTITIES = 3 };
 static void count_ranks(const sampler *course, uint64_t key, const double *truth,
                         const double *seen, double bins[][BINS]) {
   size_t ranks[QUANTITIES] = {0}, all[1000];
-  weighing_resample(&course->weighing, key, all, COUNT_OF(all));
+  weighing_resample(&course->weighing, &two_unknowns, key, all, COUNT_OF(all));
   for (size_t i = 0; i < BINS - 1; i++) {
     const double *point = draws_point(&course->draws, all[i]);
     ranks[0] += point[0] < truth[0];

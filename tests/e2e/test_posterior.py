@@ -107,6 +107,19 @@ def test_the_noise_is_inferred_under_a_vague_prior(dimension, rows, most):
     assert run.summary["stop_reason"] == "converged" and run.summary["cost"] < most
 
 
+def test_six_points_with_unknown_noise_have_a_long_tail():
+    """Michaelis and Menten's curve. The moments are from a quadrature."""
+    x, y = np.array([[0.02, 0.06, 0.11, 0.22, 0.56, 1.1], [76, 97, 123, 159, 191, 207]])
+
+    def residuals(p):
+        return p[0] * x / (p[1] + x) - y
+
+    named = {"V": {"lower": 1, "upper": 1000}, "K": {"kind": "log", "lower": 1e-4, "upper": 10}}
+    run = sampled(residuals, {"parameters": named})
+    assert run.summary["stop_reason"] == "converged"
+    assert max(moment_errors(run.posterior["samples"], [212.05, 0.06914], [27.46, 0.0917])) < 1
+
+
 def test_too_few_residuals_for_their_noise_fail_at_once():
     def residuals(x):
         return x - 1

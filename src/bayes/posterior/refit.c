@@ -27,6 +27,8 @@ static cloud gather(const draws *scored, const weighing *found, const row_table 
   draws_weigh_evenly(scored, 1, needed, all.weights);
   for (size_t i = 0; i < scored->count; i++) {
     all.weights[i] *= weighing_is_in_thin_tail(found, scored, i) ? weight_in_thin_tail : 1;
+    /* A variance is best found by drawing each point in proportion to its part in it. */
+    all.weights[i] *= weighing_has_long_tails(found) ? 1 + found->leverages[i] / 4 : 1;
     all.weights[i] = fmin(all.weights[i], 1 / (double)needed);
   }
   for (size_t k = 0; k < gaps->count; k++) {

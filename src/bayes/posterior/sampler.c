@@ -104,7 +104,7 @@ static void propose_next(sampler *self, charted_proposal *next) {
   } else {
     draws_last_proposal(scored, next);
     if (draws_last_efficiency(scored) < good_enough || self->weighing.has_thin_tail ||
-        self->gaps.count)
+        weighing_has_long_tails(&self->weighing) || self->gaps.count)
       refit(scored, &self->weighing, &self->gaps, modes, next);
     size = size_at_end(self);
   }
@@ -251,7 +251,8 @@ static void fill(void *state, sample_table *into) {
   if (!(found->effective > 0))
     return;
   size_t *chosen = allocate(into->count, sizeof *chosen);
-  weighing_resample(found, scorer_key(self->model, KEY_SAMPLES), chosen, into->count);
+  weighing_resample(found, scored->prior, scorer_key(self->model, KEY_SAMPLES), chosen,
+                    into->count);
   for (size_t i = 0; i < into->count; i++)
     samples_put(into, i, scored->prior, draws_point(scored, chosen[i]),
                 scored->items[chosen[i]].loss);

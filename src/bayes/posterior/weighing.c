@@ -105,13 +105,19 @@ static tail_check tail_of(const cloud *points, const ranked *order, bool is_high
   return (tail_check){edge, sum * sum / squares};
 }
 
+/* Its value has a deviation, however long its tail. */
+static bool is_boxed_log(const unknown *own) {
+  return own->axis.is_log && own->marginal.family == PRIOR_UNIFORM;
+}
+
 /* The larger standard error of a parameter's mean and deviation, by the delta method. Far values
  * are drawn in, since a posterior need have no deviation. `values` gets the points' shares of the
  * variance. */
 static double error_of(const cloud *points, const ranked *order, const unknown *own,
                        double *values) {
   /* In ranges between the quartiles; our own. */
-  double farthest = own->axis.is_log || own->marginal.family == PRIOR_STUDENT ? 8 : 50;
+  bool is_wild = own->axis.is_log || own->marginal.family == PRIOR_STUDENT;
+  double farthest = is_boxed_log(own) ? 1e6 : is_wild ? 8 : 50;
   double marks[] = {tail_of(points, order, false, 0.25).edge,
                     tail_of(points, order, true, 0.25).edge};
   double middle = (marks[0] + marks[1]) / 2, mean = 0, variance = 0, of_mean = 0, of_variance = 0;
@@ -161,6 +167,9 @@ static void measure_margins(weighing *self, const draws *scored) {
       break;
     self->error =
         fmax(self->error, error_of(&self->points, order, &scored->prior->unknowns[j], values));
+    for (size_t i = 0; i < n; i++)
+      if (values[i] > 0)
+        self->leverages[i] = fmax(self->leverages[i], values[i] / self->points.weights[i]);
     double shape;
     self->is_heavy |= weights_are_heavy(values, n, &shape);
   }
@@ -188,13 +197,14 @@ void weighing_create(weighing *self, const draws *scored, double precision) {
   const double if_heavy = 1.5,
                for_evidence = 1.6; /* our own; the latter in units of the precision */
   size_t n = scored->count;
-  *self = (weighing){{scored->prior->dimension, n, scored->points, allocate(n, sizeof(double))},
+  *self = (weighing){{scored->prior->dimension, n, scored->points, allocate(2 * n, sizeof(double))},
                      .log_evidence = NAN,
                      .log_evidence_error = NAN,
                      .error = INFINITY,
                      .precision = precision,
                      .shortfall = INFINITY,
                      .pareto_k = NAN};
+  self->leverages = self->points.weights + n;
   self->effective = draws_weigh(scored, 1, self->points.weights);
   if (!(self->effective > 0))
     return;
@@ -246,6 +256,9 @@ char *weighing_fault(const weighing *self, const prior *before) {
                        self->thinnest % 2 ? "highest" : "lowest",
                        j < before->dimension ? before->unknowns[j].name : "the density",
                        floor(self->tails[self->thinnest].effective), advice);
+  if (self->effective > 4 * wanted && self->error > self->precision)
+    return text_copy("its tails are too long for a deviation to be found; add data, narrow the "
+                     "priors, give posterior.noise if it is known, or raise posterior.precision");
   if (self->is_heavy && self->points.count > (size_t)wanted)
     return text_format("a few of them count for too much, %s", advice);
   return text_format("only %.0f of them are effective, which is too few for posterior.precision",
@@ -279,7 +292,8 @@ static double miss_of(const cloud *points, const double *means, const double *va
 
 /* Systematic resampling from the middle outwards gives the tails just their share. One far sample
  * may still make much of a deviation, so it takes the offset that keeps the moments best. */
-void weighing_resample(const weighing *self, uint64_t key, size_t *chosen, size_t count) {
+void weighing_resample(const weighing *self, const prior *before, uint64_t key, size_t *chosen,
+                       size_t count) {
   enum { OFFSETS = 32 };
   size_t n = self->points.count, d = self->points.dimension;
   const double *weights = self->points.weights;
@@ -287,8 +301,14 @@ void weighing_resample(const weighing *self, uint64_t key, size_t *chosen, size_
   double means[MOST_UNKNOWNS] = {0}, variances[MOST_UNKNOWNS] = {0};
   ranked *order = allocate(n, sizeof *order);
   size_t *tried = allocate(count, sizeof *tried);
+  cloud values = {d, n, allocate(n * d, sizeof(double))};
   for (size_t j = 0; j < d; j++) {
-    const double *column = self->points.points + j;
+    const unknown *own = &before->unknowns[j];
+    double *column = values.points + j;
+    for (size_t i = 0; i < n; i++) {
+      double x = self->points.points[i * d + j];
+      column[i * d] = is_boxed_log(own) ? exp((x - own->marginal.high) * own->unit) : x;
+    }
     for (size_t i = 0; i < n; i++)
       means[j] += weights[i] * column[i * d];
     for (size_t i = 0; i < n; i++)
@@ -303,7 +323,7 @@ void weighing_resample(const weighing *self, uint64_t key, size_t *chosen, size_
     resample(sorted, n, (k + 0.5) / OFFSETS, tried, count);
     for (size_t i = 0; i < count; i++)
       tried[i] = order[tried[i]].sample;
-    double miss = miss_of(&self->points, means, variances, tried, count);
+    double miss = miss_of(&values, means, variances, tried, count);
     if (!k || miss < least)
       memcpy(chosen, tried, count * sizeof *chosen);
     least = fmin(least, miss);
@@ -311,6 +331,7 @@ void weighing_resample(const weighing *self, uint64_t key, size_t *chosen, size_
   pcg32 stream = pcg_from_key(key);
   shuffle(chosen, count, &stream);
   free(tried);
+  cloud_destroy(&values);
   free(order);
   free(sorted);
 }

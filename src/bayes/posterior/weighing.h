@@ -23,6 +23,7 @@ typedef struct {
   double error, precision; /* and the one that is asked for */
   /* Of each coordinate and then of the log density, the low tail and the high one. */
   tail_check tails[2 * (MOST_UNKNOWNS + 1)];
+  double *leverages; /* of each point: its largest squared distance from a mean, in deviations */
   size_t thinnest;
   bool has_thin_tail; /* whether the proposals have given any far less than its share */
   double shortfall;   /* how many times its points the checks seem to need; they pass at 1 */
@@ -36,6 +37,13 @@ typedef struct {
 /* It lasts until the draws change. */
 void weighing_create(weighing *self, const draws *scored, double precision);
 void weighing_destroy(weighing *self);
+/* Whether there are points enough, and it is the far ones that leave a deviation in doubt. */
+static inline bool weighing_has_long_tails(const weighing *self) {
+  double worth = self->effective * self->precision * self->precision;
+  return worth > 1 && self->error > self->precision &&
+         2 * self->effective > (double)self->points.count;
+}
+
 bool weighing_is_in_thin_tail(const weighing *self, const draws *scored, size_t index);
 /* Proposals that grow from a mode may never come to the far end of a thin valley, and no weight
  * then shows it. But climbs have come that way. Adds to `gaps` those of their points, each with its
@@ -45,7 +53,8 @@ void weighing_find_gaps(const weighing *self, const draws *scored, const row_tab
 /* The check that it fails worst, for the caller to free. */
 char *weighing_fault(const weighing *self, const prior *before);
 /* The draws of so many samples of equal weight, in a random order. It needs an effective point. */
-void weighing_resample(const weighing *self, uint64_t key, size_t *chosen, size_t count);
+void weighing_resample(const weighing *self, const prior *before, uint64_t key, size_t *chosen,
+                       size_t count);
 
 void shuffle(size_t *items, size_t count, pcg32 *stream);
 /* Of weights that sum to 1. */
