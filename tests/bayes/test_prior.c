@@ -148,6 +148,23 @@ static double hierarchy(const double *x, size_t count) {
   return sum;
 }
 
+static double walk(const double *x, size_t count) {
+  double sum = 0;
+  for (size_t i = 0; i + 1 < count; i++)
+    sum += hierarchy((double[]){x[i], i ? x[i - 1] : 0, x[count - 1]}, 3);
+  return sum;
+}
+
+/* The last three are a slope, and two factors of the deviation. */
+static double trend(const double *x, size_t count) {
+  double sum = 0;
+  for (size_t i = 0; i + 3 < count; i++)
+    sum += hierarchy((double[]){x[i], (double)i * x[count - 3], x[count - 2] * x[count - 1]}, 3);
+  return sum;
+}
+
+#define WIDE "lower = -1e4, upper = 1e4"
+#define LONG_TAIL "tau = { prior = 'half-cauchy', scale = 2.5 }"
 #define BOX "lower = 0, upper = 1"
 #define GAMMA_SCALE "mu = { start = 3, spread = 1 }\ntau = { prior = 'gamma', shape = 4, rate = 2 }"
 #define FUNNEL "mu = { start = 3, spread = 5 }\ntau = { prior = 'half-normal', scale = 5 }"
@@ -180,6 +197,23 @@ START_TEST(a_joint_prior_has_its_mass_and_its_draws) {
 }
 END_TEST
 
+START_TEST(a_funnel_in_a_wide_box_has_its_mass) {
+  const struct {
+    joint_term *term;
+    size_t count;
+    const char *more;
+  } cases[] = {{hierarchy, 8, "mu = { prior = 'normal', scale = 5 }\n" LONG_TAIL},
+               {walk, 4, LONG_TAIL},
+               {trend, 4, "a = { prior = 'normal' }\nb = { prior = 'log-normal' }\n" LONG_TAIL}};
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    const prior *own = open_prior(cases[i].term, cases[i].count, WIDE, cases[i].more);
+    ck_assert_ptr_null(prior_fault(own));
+    ck_assert_double_eq_tol(own->log_mass, -(double)cases[i].count * log(2e4), 0.1);
+    close_prior();
+  }
+}
+END_TEST
+
 RUN_TESTS(each_family_has_its_distribution_and_density,
           quantiles_keep_their_digits_far_out_and_at_extreme_shapes,
-          a_joint_prior_has_its_mass_and_its_draws)
+          a_joint_prior_has_its_mass_and_its_draws, a_funnel_in_a_wide_box_has_its_mass)

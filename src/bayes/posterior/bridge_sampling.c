@@ -6,19 +6,18 @@
 #include "base/moments.h"
 #include "base/pcg.h"
 #include "bayes/posterior/mixture_fit.h"
-#include "bayes/posterior/support.h"
 
 #include <stdlib.h>
 
 enum { FRESH = 8000, STEPS = 30 }; /* our own: the half's error is then the greater */
 
-static bool log_odds(const prior *self, const proposal *mixture, const double *z, size_t count,
+static bool log_odds(const hierarchy *self, const proposal *mixture, const double *z, size_t count,
                      double *odds, error *err) {
-  if (!joint_log_densities(self, z, count, odds, err))
+  if (!hierarchy_log_densities(self, z, count, odds, err))
     return false;
   for (size_t i = 0; i < count; i++)
-    odds[i] -= proposal_log_density(mixture, z + i * self->dimension) +
-               (double)self->dimension * log(2 * M_PI) / 2;
+    odds[i] -= proposal_log_density(mixture, z + i * self->prior->dimension) +
+               (double)self->prior->dimension * log(2 * M_PI) / 2;
   return true;
 }
 
@@ -41,9 +40,9 @@ static mass_estimate solve(const double *own, size_t count, const double *fresh,
   return (mass_estimate){log_mass, variance};
 }
 
-bool bridge_sample(const prior *self, uint64_t key, double *z, size_t count, mass_estimate *mass,
-                   error *err) {
-  size_t d = self->dimension, half = count / 2;
+bool bridge_sample(const hierarchy *self, uint64_t key, double *z, size_t count,
+                   mass_estimate *mass, error *err) {
+  size_t d = self->prior->dimension, half = count / 2;
   double *drawn = allocate(FRESH * (d + 1) + 2 * half, sizeof *drawn), *fresh = drawn + FRESH * d,
          *own = fresh + FRESH, *weights = own + half;
   proposal mixture = {d, 0, allocate(MOST_COMPONENTS * component_size(d), sizeof(double))};

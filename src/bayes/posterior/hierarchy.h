@@ -1,12 +1,29 @@
-/* Markov moves along the funnel of a hierarchical prior, which steps of any fixed shape do not
- * enter. The draws are in the coordinates z of prior_to_normal. */
+/* Coordinates u in which a hierarchical prior has no funnel. A member's is its distance from its
+ * level, in units of its scale. Any other parameter's is the z of prior_to_normal. */
 #ifndef BAYES_POSTERIOR_HIERARCHY_H
 #define BAYES_POSTERIOR_HIERARCHY_H
 
-#include "bayes/posterior/support.h"
+#include "bayes/posterior/prior.h"
 
-/* Moves draws of the whole prior, whose joint_log_densities are kept up to date. */
-bool hierarchy_move(const support *from, uint64_t key, double *z, double *densities, size_t count,
-                    error *err);
+/* A level is linear in the other unknowns, and a scale is a product of their powers. */
+typedef struct {
+  bool is_member;
+  double centre, slopes[MOST_UNKNOWNS], powers[MOST_UNKNOWNS];
+} membership;
+
+typedef struct {
+  const prior *prior;
+  membership of[MOST_UNKNOWNS];
+  size_t order[MOST_UNKNOWNS]; /* a member comes after all that it depends on */
+} hierarchy;
+
+/* Reads the members from points that are roughly draws of the prior. */
+void hierarchy_fit(hierarchy *self, const prior *before, const double *points, size_t count);
+
+void hierarchy_from_point(const hierarchy *self, const double *point, double *u);
+void hierarchy_to_point(const hierarchy *self, const double *u, double *point);
+/* Of the whole prior, less the same constant as joint_log_densities. */
+bool hierarchy_log_densities(const hierarchy *self, const double *u, size_t count,
+                             double *densities, error *err);
 
 #endif

@@ -5,21 +5,28 @@
  *   until the temperature b of q^(1 - b) p^b is 1:
  *     raise it as far as leaves half of the points effective; mass *= their mean weight
  *     resample, and move each point by differential evolution (ter Braak, 2006)
- *   if they had to move, move them along any funnel, and measure the mass again by bridge sampling
+ *   if they had to move, until the mass is known well enough:
+ *     find coordinates without a funnel, and move the points there, for longer each time
+ *     if they have forgotten where they were, measure the mass anew by bridge sampling
  */
 #include "bayes/posterior/joint.h"
 
 #include "base/pcg.h"
 #include "bayes/posterior/bridge_sampling.h"
 #include "bayes/posterior/hierarchy.h"
+#include "bayes/posterior/mixture_fit.h"
+#include "bayes/posterior/support.h"
+#include "numerics/ranking.h"
 #include "numerics/resampling.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Our own. A mass is then known to about 0.05 in its logarithm. */
-enum { FOR_A_MASS = 2 * PRIOR_EXAMPLES, MOST_STAGES = 50, MOST_TEMPERED = 50 };
-enum { KEY_SUPPORT, KEY_DRAWS, KEY_MOVES, KEY_HIERARCHY, KEY_BRIDGE };
+/* Our own. The errors are those of the logarithm of a mass. */
+enum { FOR_A_MASS = 2 * PRIOR_EXAMPLES, MOST_STAGES = 50, FIRST_MOVES = 12, MOST_SPELLS = 11 };
+static const double ample_error = 0.03, greatest_error = 0.1;
+static const double unseen = 0.03; /* a neck that holds so little may be missed by mixed points */
+enum { KEY_SUPPORT, KEY_DRAWS, KEY_MOVES, KEY_SETTLING, KEY_BRIDGE };
 
 typedef struct {
   const support *from;
@@ -30,6 +37,7 @@ typedef struct {
   mass_estimate mass;
   bool has_moved;
   pcg32 stream;
+  const hierarchy *chart; /* once the temperature is 1, z holds its coordinates */
 } swarm;
 
 static swarm swarm_create(const support *from, size_t count, uint64_t key) {
@@ -55,6 +63,8 @@ static void copy_point(swarm *to, size_t place, const swarm *from, size_t index)
 }
 
 static bool judge(swarm *self, error *err) {
+  if (self->chart)
+    return hierarchy_log_densities(self->chart, self->z, self->count, self->joint, err);
   for (size_t i = 0; i < self->count; i++)
     self->own[i] = support_log_density(self->from, self->z + i * self->dimension);
   return joint_log_densities(self->from->prior, self->z, self->count, self->joint, err);
@@ -148,19 +158,131 @@ static bool move(swarm *self, swarm *spare, error *err) {
   return true;
 }
 
+/* Each half of the points is offered draws from a mixture that was fitted to the other. */
+static bool leap(swarm *self, swarm *spare, const proposal *mixtures, uint64_t key, error *err) {
+  size_t d = self->dimension, half = self->count / 2;
+  for (size_t i = 0; i < self->count; i++)
+    proposal_draw(&mixtures[i < half], key_child(key, i), spare->z + i * d);
+  if (!judge(spare, err))
+    return false;
+  for (size_t i = 0; i < self->count; i++) {
+    const proposal *mixture = &mixtures[i < half];
+    double gain = spare->joint[i] - proposal_log_density(mixture, spare->z + i * d) -
+                  self->joint[i] + proposal_log_density(mixture, self->z + i * d);
+    if (log(pcg_uniform(&self->stream)) < gain)
+      copy_point(self, i, spare, i);
+  }
+  return true;
+}
+
+static void point_of(const swarm *self, size_t index, double *point) {
+  if (self->chart)
+    hierarchy_to_point(self->chart, self->z + index * self->dimension, point);
+  else
+    prior_from_normal(self->from->prior, self->z + index * self->dimension, point);
+}
+
+static bool change_chart(swarm *self, swarm *spare, hierarchy *chart, error *err) {
+  size_t d = self->dimension;
+  for (size_t i = 0; i < self->count; i++)
+    point_of(self, i, spare->z + i * d);
+  hierarchy_fit(chart, self->from->prior, spare->z, self->count);
+  for (size_t i = 0; i < self->count; i++)
+    hierarchy_from_point(chart, spare->z + i * d, self->z + i * d);
+  self->chart = spare->chart = chart;
+  return judge(self, err);
+}
+
+/* Whether a column is spread as it was, and each of its rows has forgotten where it was. By ranks,
+ * for the sake of long tails. The limits are our own, and 4 standard errors or more. */
+static bool is_renewed(const double *before, const double *after, size_t count, size_t stride) {
+  double *both = allocate(2 * count, sizeof *both), memory = 0, shift = 0, growth = 0;
+  ranked *order = allocate(2 * count, sizeof *order);
+  for (size_t i = 0; i < count; i++) {
+    both[i] = before[i * stride];
+    both[count + i] = after[i * stride];
+  }
+  rank_losses(both, 2 * count, order);
+  for (size_t i = 0; i < 2 * count; i++)
+    both[order[i].sample] = (double)i / (double)count - 1;
+  for (size_t i = 0; i < count; i++) {
+    memory += 3 * both[i] * both[count + i];
+    shift += both[count + i] - both[i];
+    growth += fabs(both[count + i]) - fabs(both[i]);
+  }
+  free(order);
+  free(both);
+  return fmax(memory / 2, fmax(fabs(shift), 2 * fabs(growth))) < 3.3 * sqrt((double)count);
+}
+
+/* One spell of moves under the whole prior. */
+static bool stir(swarm *self, swarm *spare, size_t moves, uint64_t key, bool *has_mixed,
+                 error *err) {
+  size_t d = self->dimension, n = self->count, room = MOST_COMPONENTS * component_size(d);
+  double *before = allocate(n * (d + 1) + 2 * room, sizeof *before);
+  memcpy(before, self->z, n * d * sizeof *before);
+  memcpy(before + n * d, self->joint, n * sizeof *before);
+  proposal mixtures[2];
+  for (size_t i = 0; i < n; i++)
+    self->weights[i] = 1;
+  for (size_t side = 0; side < 2; side++) {
+    mixtures[side] = (proposal){d, 0, before + n * (d + 1) + side * room};
+    mixture_fit(&(cloud){d, n / 2, self->z + side * n / 2 * d, self->weights}, &mixtures[side]);
+  }
+  bool ok = true;
+  for (size_t i = 0; ok && i < moves; i++)
+    ok = i % 2 && mixtures[0].count && mixtures[1].count
+             ? leap(self, spare, mixtures, key_child(key, i), err)
+             : move(self, spare, err);
+  *has_mixed = is_renewed(before + n * d, self->joint, n, 1);
+  for (size_t j = 0; j < d; j++)
+    *has_mixed &= is_renewed(before + j, self->z + j, n, d);
+  free(before);
+  return ok;
+}
+
+/* Tempering leaves the points at the mouth of a funnel, with a mass that is too low and no sign of
+ * that. So the mass is taken only from points that have mixed, and without them it is unknown. */
+static bool settle(swarm *self, swarm *spare, hierarchy *chart, uint64_t key, bool needs_mass,
+                   error *err) {
+  mass_estimate sum = {0};
+  double taken = 0, variance = INFINITY;
+  size_t moves = FIRST_MOVES, spells = needs_mass ? MOST_SPELLS : MOST_SPELLS / 2;
+  for (size_t spell = 0; spell < spells && variance > pow(ample_error, 2); spell++) {
+    uint64_t own = key_child(key, spell);
+    bool has_mixed;
+    if (!change_chart(self, spare, chart, err) ||
+        !stir(self, spare, moves, key_child(own, KEY_MOVES), &has_mixed, err))
+      return false;
+    if (!has_mixed) {
+      moves += moves / 2;
+      continue;
+    }
+    if (!needs_mass)
+      break;
+    if (!bridge_sample(chart, key_child(own, KEY_BRIDGE), self->z, self->count, &self->mass, err))
+      return false;
+    sum.log_mass += self->mass.log_mass;
+    sum.variance += self->mass.variance;
+    variance = sum.variance / pow(++taken, 2);
+  }
+  self->mass = (mass_estimate){taken ? sum.log_mass / taken : self->mass.log_mass,
+                               variance + pow(unseen, 2)};
+  return true;
+}
+
 /* Where the temperature does not reach 1, as for an improper prior, the points are the first. */
-static bool anneal(swarm *self, uint64_t key, error *err) {
+static bool anneal(swarm *self, hierarchy *chart, uint64_t key, bool needs_mass, error *err) {
   size_t moves = 2 * self->dimension + 6;
   swarm spare = swarm_create(self->from, self->count, key);
   bool ok = populate(self, &spare, key_child(key, KEY_DRAWS), err);
-  int stages = self->dimension <= MOST_TEMPERED ? MOST_STAGES : 0;
+  int stages = self->dimension > MOST_UNKNOWNS ? 0 : needs_mass ? 3 * MOST_STAGES : MOST_STAGES;
   for (int stage = 0; ok && self->temperature < 1 && stage <= stages; stage++)
     if (heat(self, &spare))
       for (size_t i = 0; ok && stages && i < moves; i++)
         ok = move(self, &spare, err);
   if (ok && self->temperature == 1 && self->has_moved && stages)
-    ok = hierarchy_move(self->from, key_child(key, KEY_HIERARCHY), self->z, self->joint,
-                        self->count, err);
+    ok = settle(self, &spare, chart, key_child(key, KEY_SETTLING), needs_mass, err);
   if (ok && self->temperature < 1)
     ok = populate(self, &spare, key_child(key, KEY_DRAWS), err);
   swarm_destroy(&spare);
@@ -176,15 +298,15 @@ static bool draw_points(const prior *self, uint64_t key, bool needs_mass, double
                         size_t wanted, annealed *result, error *err) {
   size_t count = needs_mass ? FOR_A_MASS : PRIOR_EXAMPLES;
   support from;
+  hierarchy chart;
   bool ok = support_find(&from, self, key_child(key, KEY_SUPPORT), err);
   swarm all = swarm_create(&from, count, key);
-  ok = ok && anneal(&all, key, err);
-  if (ok && needs_mass && all.has_moved && all.temperature == 1 && all.dimension <= MOST_TEMPERED)
-    ok = bridge_sample(self, key_child(key, KEY_BRIDGE), all.z, count, &all.mass, err);
+  ok = ok && anneal(&all, &chart, key, needs_mass, err);
   for (size_t i = 0; ok && i < wanted; i++)
-    prior_from_normal(self, all.z + i * count / wanted * self->dimension,
-                      points + i * self->dimension);
-  *result = (annealed){all.temperature == 1, all.mass.log_mass, sqrt(all.mass.variance)};
+    point_of(&all, i * count / wanted, points + i * self->dimension);
+  bool is_reached = all.temperature == 1;
+  *result =
+      (annealed){is_reached, all.mass.log_mass, is_reached ? sqrt(all.mass.variance) : INFINITY};
   swarm_destroy(&all);
   support_destroy(&from);
   return ok;
@@ -213,14 +335,21 @@ bool prior_prepare(prior *self, error *err) {
     return false;
   /* A mass that cannot be told from 1 is most likely just that, by the model's own constants. */
   prior done = *self;
-  if (has_mass && own.is_reached && fabs(own.log_mass) > fmax(3 * own.error, 0.1)) {
+  if (has_mass && own.is_reached && fabs(own.log_mass) > fmin(3 * own.error, greatest_error) + 1e-9)
     done.log_mass = own.log_mass;
-    done.log_mass_error = own.error;
-  }
+  done.log_mass_error = has_mass ? own.error : 0;
   done.are_draws = whole.is_reached;
   done.example_count = PRIOR_EXAMPLES;
   if (!prior_witness(&done, done.witnesses, err))
     return false;
   *self = done;
   return true;
+}
+
+const char *prior_fault(const prior *self) {
+  return self->log_mass_error <= greatest_error
+             ? NULL
+             : "the mass of log_prior could not be measured to 10%, so the evidence is unknown; "
+               "write a hierarchy as member = level + scale * z, or give its members no prior of "
+               "their own, as in member = {}, and log_prior its constants";
 }

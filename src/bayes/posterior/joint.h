@@ -7,5 +7,7 @@
 
 /* Call it in each ask. The first call consults the model many times, and the rest do nothing. */
 bool prior_prepare(prior *self, error *err);
+/* Why no evidence may be stated under this prior, or NULL. */
+const char *prior_fault(const prior *self);
 
 #endif
