@@ -54,9 +54,27 @@ static double read_scale(const parameter *own, options *job, bool has_rate) {
 static double read_location(const parameter *own, options *job) {
   const char *key = key_of(own, job, "location");
   if (!isnan(own->start) && !options_has(job, key))
-    options_reject(job, key_of(own, job, "start"),
-                   "is no part of a named prior; give the prior's centre as location");
+    options_reject(
+        job, key_of(own, job, "start"),
+        "is no part of a named prior; give the prior's centre as location, even if it is 0");
   return options_real(job, key, 0, -largest_scale, largest_scale, "the prior's centre");
+}
+
+/* The nearest known key to one of these is no help, as posterior.mean is for mean. */
+static void reject_other_words(const parameter *own, options *job, prior_family family,
+                               bool is_positive, const char *shape) {
+  static const char *const words[] = {"mean",  "mu",  "loc",       "median",   "sd",
+                                      "sigma", "std", "deviation", "variance", "alpha",
+                                      "beta",  "nu",  "lambda"};
+  const char *keys = family == PRIOR_UNIFORM ? "lower and upper"
+                     : family == PRIOR_BETA  ? "b"
+                     : family == PRIOR_GAMMA ? "rate or scale"
+                     : is_positive           ? "scale"
+                                             : "location and scale";
+  for (size_t i = 0; i < COUNT_OF(words); i++)
+    if (options_has(job, key_of(own, job, words[i])))
+      options_reject(job, key_of(own, job, words[i]), "is no key of this prior, which takes %s%s%s",
+                     shape ? shape : "", shape ? " and " : "", keys);
 }
 
 bool family_read(named_prior *self, const parameter *own, options *job) {
@@ -68,6 +86,7 @@ bool family_read(named_prior *self, const parameter *own, options *job) {
   *self = (named_prior){{named.is_positive ? 0 : -INFINITY, INFINITY, 0, 1, named.family, 1},
                         named.is_of_log};
   marginal *uncut = &self->uncut;
+  reject_other_words(own, job, named.family, named.is_positive, named.shape);
   if (!isnan(own->spread))
     options_reject(job, key_of(own, job, "spread"),
                    "makes a normal prior, and cannot stand beside a named one");

@@ -104,6 +104,11 @@ static void read_unknowns(prior *self, algorithm_setup *setup) {
     named_prior named;
     bool is_named = described.named->count == self->field->count &&
                     family_read(&named, &described.named->items[i], job);
+    const number_list *shared = described.mean.count ? &described.mean : &described.sigma;
+    if (is_named && shared->count)
+      options_reject(job, shared->key,
+                     "does not shape a named prior; give location and scale beside the name, and "
+                     "start and spread to each parameter that has none");
     if (job->failed)
       continue;
     parameter own = coordinates_describe(&described, i, 0);

@@ -162,6 +162,12 @@ static bool read_options(python_model *self, const dsml_setup *host, options *jo
   size_t usual = message_take_count(reply, INT64_MAX);
   if (message_take_count(reply, 1))
     parameters_warn_of_indices(host->parameters, host->parameter_count, job, "the model's array");
+  const char *unused = message_take_word(reply);
+  if (*unused)
+    options_warn(job,
+                 "the model's %s is not used as a prior; to use it, name it log_prior, and put it "
+                 "beside the model's other functions",
+                 unused);
   message_begin(&self->request, (message_header){.kind = MESSAGE_BUILD});
   message_add_integer(&self->request, takes_point ? (int64_t)point_dimension(host, job, usual) : 0);
   while (!reply->malformed && reply->read < reply->header.size)

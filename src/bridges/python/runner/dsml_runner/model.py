@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import os
+import re
 import sys
 import types
 from typing import Any, Callable, Iterator
@@ -22,6 +23,9 @@ ROLES = ("init", "step", "score", "feasible", "report", "log_prior")
 # States per request: enough to hide a round trip, to hide NumPy's overhead, and the limit.
 PLAIN_LANES, VECTORIZED_LANES, MOST_LANES = 64, 1024, 65536
 PROGRESS_VALUES = 3  # as in lineage.h; the first two are its value and its pace
+LIKE_A_PRIOR = re.compile(
+    r"(log|ln)_?prior(_?(fn|func|density|pdf))?|prior|prior_?log_?(pdf|prob|density)", re.IGNORECASE
+)
 LARGE_STATE = 50_000  # bytes, which take as long to send as a round trip does
 
 
@@ -208,10 +212,19 @@ class Model:
     def _knows_dimension(self) -> bool:
         return isinstance(getattr(self.owner, "dimension", None), property)
 
+    def _unused_prior(self) -> str:
+        """The name of a function that looks meant as the log_prior, where none is in use."""
+        if not self.has_prior or self.has_state or "log_prior" in self.signatures:
+            return ""
+        owners = (self.owner, self.module)
+        names = tuple(name for each in owners for name in dir(each) if LIKE_A_PRIOR.fullmatch(name))
+        return next((name for each in owners for name in functions_of(each, names)), "")
+
     def describe_options(self) -> list[object]:
         asks = not self.has_state and not self._knows_dimension()
         words: list[object] = [int(asks), max(int(self._setting("dimension")), 0)]
         words.append(int(self.signatures["score"].takes_subject and not self.mutated))
+        words.append(self._unused_prior())
         scored = {} if self.has_state else self.signatures["score"].options
         for name, argument in self.options.items():
             words += describe_option(argument, may_be_observed=name in scored)

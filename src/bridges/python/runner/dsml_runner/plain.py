@@ -12,7 +12,7 @@ from .batch import Batch
 from .model import Model
 from .noise import Seeded
 from .outputs import ARRAY_SENSES, Outputs, split, split_objectives, spread_arrays
-from .reals import TruthWatch, as_number
+from .reals import TruthWatch, as_number, refuse_truths
 from .state import State, check_names, take_result
 
 ENDLESS = 2**32 - 1  # microseconds
@@ -57,6 +57,8 @@ class PlainEngine:
             if is_fit:
                 return self.outputs.add_residuals(lane, result, function)
             result = as_number(result, function)
+            if role == "log_prior":
+                refuse_truths([result])
         if role == "score" and not self.model.has_state:
             self.truths.note(result)
         return float(result)

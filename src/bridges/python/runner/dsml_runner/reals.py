@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import math
 import reprlib
-from typing import Any
+from typing import Any, Iterable
 
 import numpy as np
 
@@ -66,6 +66,15 @@ def as_number(value: Any, function: str, output: str = "") -> float | bool:
         what = f" for its output {output!r}" if output else ""
         raise ModelError(f"{function} must return one number{what}, not {reprlib.repr(value)}")
     return number
+
+
+def refuse_truths(values: Iterable[Any]) -> None:
+    """As log densities, True and False would both be possible."""
+    if any(isinstance(as_real(each), bool) for each in values):
+        raise ModelError(
+            "log_prior returned True or False, and must return the logarithm of a density; write "
+            "np.where(condition, 0.0, -np.inf)"
+        )
 
 
 class TruthWatch:

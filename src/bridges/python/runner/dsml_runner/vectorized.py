@@ -13,7 +13,7 @@ from .channel import ModelError
 from .model import Model
 from .noise import RowGenerator, uneven_draws
 from .outputs import ARRAY_SENSES, Outputs, split, split_objectives, spread_arrays
-from .reals import TruthWatch, as_array, as_real, is_masked_array
+from .reals import TruthWatch, as_array, as_real, is_masked_array, refuse_truths
 from .state import State, check_names, take_result
 
 
@@ -90,6 +90,8 @@ class VectorizedEngine:
             )
         if role == "score" and not what and not self.model.has_state:
             self._note_truths(result, scores)
+        if role == "log_prior":
+            refuse_truths(result if isinstance(result, (list, tuple)) else scores[:1])
         return scores.astype(REAL)
 
     def _note_truths(self, result: Any, scores: Any) -> None:
