@@ -9,6 +9,7 @@ import scipy.stats
 from harness import wait_until
 
 import dsml
+from dsml.report.marginals import prior_shares, unbroken
 
 QUICK = "[posterior]\nprecision = 0.04\n"
 ORDERED = """
@@ -69,6 +70,50 @@ def test_a_hierarchy_whose_members_have_no_prior_of_their_own(model_run):
     assert run.summary["log_evidence"] == pytest.approx(data.logpdf([1, 3]), abs=0.1)
 
 
+def test_a_prior_whose_mass_cannot_be_measured_fails_the_run(model_run):
+    model = """
+    vectorized = True
+    def loss(x):
+        return x[:, 0]
+    def log_prior(x):
+        return -((np.hypot(*x.T) - 0.9) / 1e-7) ** 2
+    """
+    run = model_run(model, BOX.replace("7", "2"))
+    assert "mass of log_prior could not be measured" in run.train(status=1).stderr
+
+
+def test_a_direction_is_summarised_across_the_seam(model_run):
+    model = "def loss(p):\n    return -50 * np.cos(np.radians(p - 1))"
+    run = model_run(
+        model, "[parameters]\np = { kind = 'periodic', lower = 0, upper = 360 }\n" + QUICK
+    )
+    run.train()
+    exact = {"median": 1, "mean": 1, "deviation": 8.14, "lower": -15, "upper": 17}
+    assert run.summary["intervals"]["p"] == pytest.approx(exact, abs=1.5)
+    loaded = dsml.load(run.folder)
+    assert unbroken(loaded, "p").mean() == pytest.approx(run.summary["intervals"]["p"]["mean"])
+    assert prior_shares(loaded, "p", np.array([-18, 0, 36])) == pytest.approx([0.05, 0.1])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def log_prior(x): return bool(x[0] < x[1])",
+        "def log_prior(x): return x[0] < x[1] and -x[0]",
+        "def log_prior(x): return x[:, 0] < x[:, 1]\nvectorized = True",
+    ],
+)
+def test_a_truth_is_no_log_prior(model_run, source):
+    run = model_run(f"def loss(x): return x.sum(-1)\n{source}", BOX)
+    assert "np.where(condition, 0.0, -np.inf)" in run.train(status=1).stderr
+
+
+def test_a_prior_under_another_name_gets_a_warning(model_run):
+    model = "def loss(x): return x[0]\ndef lnprior(x): return 0"
+    run = model_run(model, BOX.replace("7", "1"))
+    assert "lnprior is not used as a prior" in run.train().stderr
+
+
 @pytest.mark.parametrize("function, impossible", [("feasible", False), ("log_prior", "-np.inf")])
 def test_a_stop_does_not_wait_for_the_search_for_a_possible_point(
     model_run, tmp_path, function, impossible
@@ -96,7 +141,13 @@ def test_a_stop_does_not_wait_for_the_search_for_a_possible_point(
         ("prior = 'gamma', rate = 2", "posterior", "parameters.x.shape"),
         ("prior = 'gamma', shape = 0", "posterior", ":4: parameters.x.shape must be above 0"),
         ("prior = 'gamma', shape = 1, rate = 2, scale = 3", "posterior", "give only one"),
-        ("prior = 'half-normal', sigma = 2", "posterior", "parameters.x.sigma"),
+        (
+            "prior = 'half-normal', sigma = 2",
+            "posterior",
+            "x.sigma is no key of this prior, which takes scale",
+        ),
+        ("prior = 'normal', mean = 1, sd = 2", "posterior", "which takes location and scale"),
+        ("prior = 'normal'", "posterior]\nmean = 1\n[stop", "mean does not shape a named prior"),
         ("prior = 'beta', a = 1, b = 2, lower = 1", "posterior", "has no mass between"),
         ("prior = 'cauchy', start = 3", "posterior", "give the prior's centre as location"),
         ("prior = 'exponential', start = -1", "posterior", "a value that its prior rules out"),

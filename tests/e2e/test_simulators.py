@@ -62,6 +62,7 @@ def test_a_phase_on_the_seam_in_a_vectorized_model(model_run):
     phases = run["posterior/samples"]
     assert 0 <= phases.min() < 0.01 and 6.27 < phases.max() < 2 * np.pi
     assert_matches((phases + np.pi) % (2 * np.pi) - np.pi, scipy.stats.vonmises(25))
+    assert run.summary["intervals"]["phase"]["deviation"] == pytest.approx(0.2, rel=0.2)
 
 
 def test_a_plug_in_with_a_log_prior_and_data_as_a_spreadsheet_saves_them(new_run, tmp_path):

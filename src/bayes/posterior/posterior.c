@@ -220,7 +220,7 @@ static const char *lasting_fault(const posterior *self) {
   if (scorer_infers_noise(model) && model->best_score == 0)
     return "the model fits exactly, so there is no noise to infer; set posterior.noise to the "
            "deviation of each residual";
-  return NULL;
+  return prior_fault(&self->prior);
 }
 
 static char *fault_of(const posterior *self) {
@@ -272,7 +272,7 @@ static void scoring(void *state, answer_scoring *result) {
 static posterior_summary summarise(void *state) {
   posterior *self = state;
   sample_table all = make_samples(self);
-  posterior_summary found = samples_summarise(&all, self->intervals);
+  posterior_summary found = samples_summarise(&all, &self->prior, self->intervals);
   samples_destroy(&all);
   return found;
 }

@@ -49,13 +49,38 @@ void samples_save(const sample_table *self, archive *store) {
   add_copy(store, "posterior/pareto_k", 0, shape, &self->pareto_k);
 }
 
-static credible_interval interval_of(const double *column, size_t n, size_t stride) {
+static double circular_mean(const axis *along, const double *column, size_t n, size_t stride) {
+  double sine = 0, cosine = 0, middle = along->lower + along->period / 2;
+  for (size_t i = 0; i < n; i++) {
+    double angle = 2 * M_PI * (column[i * stride] - middle) / along->period;
+    sine += sin(angle);
+    cosine += cos(angle);
+  }
+  return middle + atan2(sine, cosine) / (2 * M_PI) * along->period;
+}
+
+/* The axis of a periodic value of the field, or NULL. */
+static const axis *circle_at(const prior *before, size_t position) {
+  for (const unknown *own = before->unknowns; own < before->unknowns + before->dimension; own++)
+    if (own->axis.position == position && own->axis.period)
+      return &own->axis;
+  return NULL;
+}
+
+/* A circle is cut opposite its mean. */
+static credible_interval interval_of(const double *column, size_t n, size_t stride,
+                                     const axis *circle) {
   size_t tail = n / 40; /* 2.5% */
   double *values = allocate(n, sizeof *values);
   ranked *order = allocate(n, sizeof *order);
   moments all = {0};
-  for (size_t i = 0; i < n; i++)
-    moments_add(&all, values[i] = column[i * stride]);
+  double centre = circle ? circular_mean(circle, column, n, stride) : 0;
+  for (size_t i = 0; i < n; i++) {
+    values[i] = column[i * stride];
+    if (circle)
+      values[i] -= circle->period * round((values[i] - centre) / circle->period);
+    moments_add(&all, values[i]);
+  }
   rank_losses(values, n, order);
   credible_interval found = {order[n / 2].loss, order[tail].loss, order[n - 1 - tail].loss,
                              moments_mean(&all), sqrt(all.squares / (double)(n - 1))};
@@ -64,13 +89,14 @@ static credible_interval interval_of(const double *column, size_t n, size_t stri
   return found;
 }
 
-posterior_summary samples_summarise(const sample_table *self, credible_interval *intervals) {
+posterior_summary samples_summarise(const sample_table *self, const prior *before,
+                                    credible_interval *intervals) {
   if (!(self->effective > 0))
     return (posterior_summary){0};
   for (size_t j = 0; j < self->width; j++)
-    intervals[j] = interval_of(self->values + j, self->count, self->width);
+    intervals[j] = interval_of(self->values + j, self->count, self->width, circle_at(before, j));
   if (self->noises)
-    intervals[self->width] = interval_of(self->noises, self->count, 1);
+    intervals[self->width] = interval_of(self->noises, self->count, 1, NULL);
   return (posterior_summary){intervals,
                              self->log_evidence,
                              self->log_evidence_error,

@@ -22,6 +22,7 @@ void samples_put(sample_table *self, size_t row, const prior *before, const doub
 /* Adds a copy as /posterior/samples and its neighbours. */
 void samples_save(const sample_table *self, archive *store);
 /* `intervals` has room for one more than the width, and the summary points into it. */
-posterior_summary samples_summarise(const sample_table *self, credible_interval *intervals);
+posterior_summary samples_summarise(const sample_table *self, const prior *before,
+                                    credible_interval *intervals);
 
 #endif

@@ -323,7 +323,7 @@ static void scoring(void *state, answer_scoring *result) {
 static posterior_summary summarise(void *state) {
   simulation *self = state;
   sample_table all = make_samples(self);
-  posterior_summary found = samples_summarise(&all, self->intervals);
+  posterior_summary found = samples_summarise(&all, &self->prior, self->intervals);
   samples_destroy(&all);
   return found;
 }

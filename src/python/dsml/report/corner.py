@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 from dsml.report.chart import Chart
-from dsml.report.marginals import is_on_log_scale, prior_shares
+from dsml.report.marginals import is_on_log_scale, prior_shares, unbroken
 from dsml.report.style import COLOURS, INK, literal
 from dsml.run import Array, Run
 
@@ -39,7 +39,7 @@ def _marks(run: Run) -> str:
 
 
 def _marginal(axes: Axes, run: Run, name: str, edges: Array) -> None:
-    values = run.samples[name]
+    values = unbroken(run, name)
     histogram(axes, values, edges)
     shares = prior_shares(run, name, edges)
     if shares is not None:
@@ -81,7 +81,9 @@ def _corner(run: Run, samples: dict[str, Array], edges: dict[str, Array]) -> Cha
 
 
 def charts(run: Run) -> Iterator[Chart]:
-    samples = {name: each for name, each in run.samples.items() if np.any(each != each[0])}
+    samples = {
+        name: unbroken(run, name) for name, each in run.samples.items() if np.any(each != each[0])
+    }
     if not samples:
         return
     edges = {name: _edges(each, is_on_log_scale(run, name)) for name, each in samples.items()}

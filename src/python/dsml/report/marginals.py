@@ -34,6 +34,30 @@ def scale_of(run: Run, heading: str) -> Callable[[Any], Any]:
     return np.asarray
 
 
+def _circle_of(run: Run, heading: str) -> tuple[float, float] | None:
+    """The lower bound and the period of a periodic parameter."""
+    table = table_of(run, heading)
+    if table.get("kind") != "periodic":
+        return None
+    shared = run.job.get("posterior", {})
+    index = run.point_headings.index(heading)
+    lower, upper = (
+        np.broadcast_to(table.get(side, shared.get(side)), len(run.point_headings))[index]
+        for side in ("lower", "upper")
+    )
+    return lower, upper - lower
+
+
+def unbroken(run: Run, heading: str) -> Array:
+    """A parameter's samples. A circle is cut opposite their mean, as it is for the intervals."""
+    values, circle = run.samples[heading], _circle_of(run, heading)
+    if circle is None:
+        return values
+    middle, period = circle[0] + circle[1] / 2, circle[1]
+    turn = np.angle(np.exp(2j * np.pi * (values - middle) / period).sum()) / (2 * np.pi)
+    return np.asarray(values - period * np.round((values - middle) / period - turn))
+
+
 def bounds_of(table: dict[str, Any]) -> dict[str, float]:
     """Those that a value can press against. A circle has none, nor has a log scale at 0."""
     kind = table.get("kind", "")
@@ -65,6 +89,11 @@ def _prior_curve(run: Run, heading: str) -> tuple[Array, Array] | None:
 def prior_below(run: Run, heading: str, values: Array) -> Array | None:
     """The prior's probability of less than each value, if the run has stored its prior."""
     curve = _prior_curve(run, heading)
+    if curve is not None and (circle := _circle_of(run, heading)):
+        lower, period = circle
+        turns, rest = np.divmod(values - lower, period)
+        places, levels = np.r_[0, curve[0] - lower, period], np.r_[0, curve[1], 1]
+        return np.asarray(turns + np.interp(rest, places, levels))
     return None if curve is None else np.interp(scale_of(run, heading)(values), *curve)
 
 
