@@ -255,6 +255,16 @@ bool basin_is_barren(const basin *self) {
   return self->is->seed != SEED_ALL_DRAWS && failed >= (possible ? 2 : 1) * (d + 2);
 }
 
+bool basin_holds(const basin *self, size_t index) {
+  size_t d = self->scored->prior->dimension;
+  double point[MOST_UNKNOWNS], whitened[MOST_UNKNOWNS];
+  turn(self->scored->prior, self->shape.mean, rows_at(&self->scored->points, index), point);
+  double depth = posterior_depth(d);
+  return component_whiten(self->shape, d, point, whitened) < 2 * flatter_power(d) * depth &&
+         fabs(facts_of(self->scored, index)->height -
+              facts_of(self->scored, self->model.best)->height) < depth;
+}
+
 bool basin_leads_to(const basin *self, const basin *other) {
   enum { COMPARED = 3 };
   const scored_points *all = self->scored;

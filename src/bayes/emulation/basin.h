@@ -31,6 +31,7 @@ typedef struct {
   double log_mass;           /* of the model's posterior, at a temperature of 1 */
   double top;                /* the greatest height that the model expects */
   double points, components; /* the first, as it was when the model was fitted */
+  double mode;               /* its place among the modes that have been met, once it is found */
 } basin_figures;
 
 /* A view of such a row, with a model that lasts for one round. */
@@ -61,6 +62,8 @@ bool basin_follow(basin *self, bool is_final, uint64_t key, error *err);
 bool basin_is_barren(const basin *self);
 /* Whether another basin's model foretells its best points. */
 bool basin_leads_to(const basin *self, const basin *other);
+/* Whether a point that was scored lies within its posterior. */
+bool basin_holds(const basin *self, size_t index);
 /* How many points to score next, and those points. It may give fewer. */
 size_t basin_wants(const basin *self);
 bool basin_choose(basin *self, uint64_t key, size_t count, drawn_points *chosen, error *err);

@@ -6,11 +6,14 @@
 #include <string.h>
 
 /* The constants are our own, tuned on TUNED in tools/benchmarks/models/calibrations.py. */
-enum { RESTARTS_IN_VAIN = 8, MOST_RESTARTS = 30 };
+enum { RESTARTS_IN_VAIN = 16 };
 static const double roughly_known = 0.15, well_known = 0.04; /* a model's doubt, in nats */
+static const double most_unseen = 0.1; /* the chance that the next descent meets a new mode */
+
+enum { POINT, VISITS }; /* of a mode */
 
 descents descents_create(const scored_points *scored) {
-  return (descents){scored, {basin_size(scored->prior->dimension)}, {1}, {1}};
+  return (descents){scored, {basin_size(scored->prior->dimension)}, {1}, {1}, {2}};
 }
 
 static row_table copy_of(const row_table *rows, size_t room) {
@@ -26,8 +29,13 @@ static basin view_of(const descents *self, size_t index) {
 }
 
 descents descents_copy(const descents *self) {
-  descents copy = {self->scored, copy_of(&self->rows, MOST_BASINS), copy_of(&self->owners, 0),
-                   copy_of(&self->seeds, 0), self->in_vain};
+  descents copy = {self->scored,
+                   copy_of(&self->rows, MOST_BASINS),
+                   copy_of(&self->owners, 0),
+                   copy_of(&self->seeds, 0),
+                   copy_of(&self->modes, 0),
+                   self->in_vain,
+                   self->found};
   for (size_t b = 0; b < copy.rows.count; b++)
     copy.each[b] = view_of(&copy, b);
   return copy;
@@ -42,6 +50,7 @@ void descents_destroy(descents *self) {
   free(self->rows.values);
   free(self->owners.values);
   free(self->seeds.values);
+  free(self->modes.values);
   *self = (descents){0};
 }
 
@@ -49,12 +58,20 @@ void descents_bind(descents *self, archive *store) {
   rows_bind(&self->rows, store, EMULATION "basins");
   rows_bind(&self->owners, store, EMULATION "owners");
   rows_bind(&self->seeds, store, EMULATION "seeds");
+  rows_bind(&self->modes, store, EMULATION "modes");
   archive_integer(store, EMULATION "in_vain", &self->in_vain);
+  archive_integer(store, EMULATION "found", &self->found);
   bool is_sound =
       self->rows.count <= MOST_BASINS && self->owners.count == self->scored->points.count;
   for (size_t b = 0; b < self->rows.count; b++) {
-    double components = view_of(self, b).is->components;
-    is_sound &= components >= 1 && components <= MOST_COMPONENTS;
+    const basin_figures *is = view_of(self, b).is;
+    is_sound &=
+        is->components >= 1 && is->components <= MOST_COMPONENTS &&
+        (is->state != BASIN_FOUND || (is->mode >= 0 && is->mode < (double)self->modes.count));
+  }
+  for (size_t k = 0; k < self->modes.count; k++) {
+    double point = rows_at(&self->modes, k)[POINT];
+    is_sound &= point >= 0 && point < (double)self->owners.count;
   }
   if (!is_sound)
     archive_reject(store, EMULATION "basins");
@@ -82,8 +99,36 @@ static void drop(descents *self, basin *own, int heir) {
   for (size_t i = 0; i < self->owners.count; i++)
     if (self->owners.values[i] == own->index)
       self->owners.values[i] = heir;
+  self->in_vain += own->is->state == BASIN_DESCENDS;
   own->is->state = BASIN_DROPPED;
-  self->in_vain++;
+}
+
+static double *visits_of(const descents *self, const basin *own) {
+  return rows_at(&self->modes, (size_t)own->is->mode) + VISITS;
+}
+
+/* Counts a descent that has come to its end. */
+static void meet_mode(descents *self, basin *own) {
+  size_t k = 0;
+  while (k < self->modes.count && !(rows_at(&self->modes, k)[VISITS] &&
+                                    basin_holds(own, (size_t)rows_at(&self->modes, k)[POINT])))
+    k++;
+  if (k == self->modes.count) {
+    rows_add(&self->modes, 1)[POINT] = (double)own->model.best;
+    self->in_vain = 0;
+  }
+  own->is->mode = (double)k;
+  ++*visits_of(self, own);
+}
+
+static void merge(descents *self, basin *own, const basin *other) {
+  double visits = 1;
+  if (own->is->state == BASIN_FOUND) {
+    visits = *visits_of(self, own);
+    *visits_of(self, own) = 0;
+  }
+  *visits_of(self, other) += visits;
+  drop(self, own, other->index);
 }
 
 static void judge(descents *self, basin *own) {
@@ -92,18 +137,21 @@ static void judge(descents *self, basin *own) {
     if (other != own && other->is->state == BASIN_FOUND && other->model.scored &&
         (is->state == BASIN_DESCENDS || is->points <= other->is->points) &&
         basin_leads_to(own, other)) {
-      drop(self, own, other->index);
+      merge(self, own, other);
       return;
     }
-  if (is->state == BASIN_FOUND || is->temperature > 1 ||
-      is->points < (double)loss_model_needs(self->scored))
+  if (is->temperature > 1 || is->points < (double)loss_model_needs(self->scored))
     return;
   double depth = posterior_depth(self->scored->prior->dimension);
   if (greatest_mass(self) - is->log_mass > depth + 10 * is->doubt) {
+    bool has_ended = is->state == BASIN_DESCENDS;
     drop(self, own, OF_NONE);
-  } else if (is->doubt < roughly_known) {
+    if (has_ended)
+      meet_mode(self, own);
+  } else if (is->state == BASIN_DESCENDS && is->doubt < roughly_known) {
     own->is->state = BASIN_FOUND;
-    self->in_vain = 0;
+    self->found++;
+    meet_mode(self, own);
   }
 }
 
@@ -171,13 +219,42 @@ static basin *begin_opposite(descents *self, size_t index) {
   return begin(self, index, SEED_NONE, point);
 }
 
+size_t descents_ended(const descents *self, size_t *modes) {
+  size_t ended = *modes = 0;
+  for (size_t k = 0; k < self->modes.count; k++) {
+    ended += (size_t)rows_at(&self->modes, k)[VISITS];
+    *modes += rows_at(&self->modes, k)[VISITS] > 0;
+  }
+  return ended;
+}
+
+/* The share of descents that were alone in their modes is the chance that the next meets a new one
+ * (Good, "The population frequencies of species", 1953). One such mode says nothing, since the
+ * first always is. */
+bool descents_foretell_more(const descents *self) {
+  size_t modes, lonely = 0;
+  for (size_t k = 0; k < self->modes.count; k++)
+    lonely += rows_at(&self->modes, k)[VISITS] == 1;
+  return lonely > 1 && (double)lonely > most_unseen * (double)descents_ended(self, &modes);
+}
+
+bool descents_are_full(const descents *self) {
+  size_t found = 0;
+  for (size_t b = 0; b < self->rows.count; b++)
+    found += view_of(self, b).is->state == BASIN_FOUND;
+  return found == MOST_BASINS;
+}
+
+bool descents_are_settled(const descents *self) {
+  return self->in_vain >= RESTARTS_IN_VAIN && !descents_foretell_more(self);
+}
+
 static basin *restart(descents *self) {
   size_t index = 0, seed = 0;
   double most = 0;
   while (index < self->rows.count && self->each[index].is->state != BASIN_DROPPED)
     index++;
-  if (!self->rows.count || index == MOST_BASINS || self->in_vain >= RESTARTS_IN_VAIN ||
-      self->seeds.count >= MOST_RESTARTS)
+  if (!self->rows.count || index == MOST_BASINS || descents_are_settled(self))
     return NULL;
   if (!self->seeds.count)
     return begin_opposite(self, index);

@@ -2,7 +2,8 @@
  *
  *   descend from the best draw of the prior
  *   once that mode is well known, descend from across the prior, or from a lonely good draw,
- *     until it comes to a known mode, to one that is too low to matter, or to a new one; and again
+ *     until it comes to a known mode, to one that is too low to matter, or to a new one
+ *   and again, until many in a row have come to modes that were met before
  *   then refine whichever mode is most in doubt */
 #ifndef BAYES_EMULATION_DESCENTS_H
 #define BAYES_EMULATION_DESCENTS_H
@@ -14,7 +15,9 @@ typedef struct {
   row_table rows;          /* of the basins */
   row_table owners;        /* of the points */
   row_table seeds;         /* the points at which restarts have begun */
-  int64_t in_vain;         /* restarts since a mode was last found */
+  row_table modes;         /* all that have been met, however low: a point, and its descents */
+  int64_t in_vain;         /* restarts since a new one was met */
+  int64_t found;           /* how many were high enough to matter then */
   basin each[MOST_BASINS]; /* views of the rows, in a copy */
 } descents;
 
@@ -31,6 +34,14 @@ bool descents_follow(descents *self, bool is_final, uint64_t key, error *err);
  * the others need nothing, or else as soon as they are well known. */
 typedef enum { RESTART_NEVER, RESTART_IF_IDLE, RESTART_SOON } restart_rule;
 basin *descents_choose(descents *self, double doubt, restart_rule rule);
+/* Whether the modes that have been met make it likely that there are more. */
+bool descents_foretell_more(const descents *self);
+/* Whether every basin has a mode, so that none is free to look for another. */
+bool descents_are_full(const descents *self);
+/* Whether restarts have long come only to modes that were known. */
+bool descents_are_settled(const descents *self);
+/* Returns how many have come to a mode, and counts those modes. */
+size_t descents_ended(const descents *self, size_t *modes);
 /* Copies the views of those that make up the posterior, and returns their number. */
 size_t descents_counted(const descents *self, basin *into);
 /* For the point that was last scored. With OF_NEAREST it serves the basin of the nearest other. */

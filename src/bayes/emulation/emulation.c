@@ -4,8 +4,9 @@
  *   find the modes, and model the loss around each
  *   with the last of the budget, or once no doubt is left, check the models on fresh draws
  *
- * A check that is precise enough ends the run. After any other its points join the rest, and more
- * budget goes on. The samples are always those that were last checked. */
+ * A check that is precise enough ends the run, if the search for modes is settled. Otherwise its
+ * points join the rest, and more budget goes on. The samples are always those that were last
+ * checked. */
 #include "bayes/emulation/emulation.h"
 
 #include "base/pcg.h"
@@ -164,7 +165,11 @@ static bool plan(emulator *self, error *err) {
                                          : RESTART_NEVER;
   double doubt = self->settings->precision / 2 / self->modesty;
   basin *own = is_last ? NULL : descents_choose(&self->next, doubt, rule);
-  if (!own && may_check && !propose_check(self, is_last ? room : check, err))
+  bool lacks_starts = !own && !is_last && rule != RESTART_NEVER &&
+                      !descents_are_settled(&self->next) && !descents_are_full(&self->next);
+  if (lacks_starts && !propose_from_prior(self, err))
+    return false;
+  if (!own && !asked->rows && may_check && !propose_check(self, is_last ? room : check, err))
     return false;
   if (own && !propose_in(self, own, err))
     return false;
@@ -205,6 +210,8 @@ static method_progress take(void *state, const scored_point *points, size_t coun
   }
   if (self->owner == OF_NEAREST && count == self->unchecked.checks.count)
     take_check(self, points);
+  else
+    self->checked.missed += self->now.found - earlier.found;
   method_progress now = {true};
   for (const basin *own = self->now.each; own < self->now.each + self->now.rows.count; own++)
     if (own->is->state != BASIN_DROPPED && own->is->temperature > 0) {
@@ -215,10 +222,40 @@ static method_progress take(void *state, const scored_point *points, size_t coun
   return now;
 }
 
+/* Whether the least sum of squares is four deviations above the mean of a chi-square. */
+static bool belies_noise(const scorer *model) {
+  double count = (double)model->residual_count;
+  return model->noise > 0 &&
+         model->best_score > model->noise * model->noise * (count + 4 * sqrt(2 * count));
+}
+
+static char *fault_of_search(const emulator *self) {
+  size_t modes, ended = descents_ended(&self->now, &modes);
+  if (descents_are_full(&self->now))
+    return text_format("there are %d modes or more, which is too many for a model of the loss; "
+                       "sampling them takes thousands of evaluations",
+                       MOST_BASINS);
+  if (descents_foretell_more(&self->now))
+    return text_format("%zu descents have met %zu different modes, so there are likely to be more, "
+                       "and the highest may be among those",
+                       ended, modes);
+  if (belies_noise(self->model) && !descents_are_settled(&self->now))
+    return text_copy("the best residuals are far larger than posterior.noise allows, so unless "
+                     "that or the model is wrong, a better mode has yet to be found");
+  return NULL;
+}
+
 static char *fault(void *state) {
   const verdict *checked = &((emulator *)state)->checked;
   if (!checked->samples.count)
     return text_copy("there were too few evaluations to make a model of the loss and check it");
+  char *of_search = fault_of_search(state);
+  if (of_search)
+    return of_search;
+  if (checked->error < worst_precision / 2 && !(verdict_precision(checked) <= worst_precision))
+    return text_format("a tail is so long that %zu samples give a deviation only to %.2g of "
+                       "itself; raise posterior.samples too, or narrow the priors",
+                       checked->samples.count, verdict_precision(checked));
   if (!(verdict_precision(checked) <= worst_precision))
     return text_format("they come from a model of the loss, which failed its check on %zu fresh "
                        "evaluations: their precision is %.2g deviations, and must be %g",
@@ -232,7 +269,8 @@ static char *fault(void *state) {
 static method_outlook outlook(void *state) {
   const emulator *self = state;
   char *lacking = fault(state);
-  bool is_done = !lacking && self->checked.error <= self->settings->precision;
+  bool is_done = !lacking && self->checked.error <= self->settings->precision &&
+                 descents_are_settled(&self->now);
   free(lacking);
   return is_done ? METHOD_CONVERGED : METHOD_GOES_ON;
 }

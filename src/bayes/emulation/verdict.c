@@ -1,6 +1,8 @@
 #include "bayes/emulation/verdict.h"
 
 #include "base/pcg.h"
+#include "bayes/posterior/weighing.h"
+#include "numerics/algebra.h"
 #include "numerics/resampling.h"
 
 #include <stdlib.h>
@@ -8,13 +10,19 @@
 
 enum { BLOCK = 1000, LEAST_POOL = 20000, MOST_POOL = 200000 };
 
+/* Our own. The shares of a check that are drawn by a flatter posterior, by where the variances come
+ * from, and far out whatever the model says. */
+enum { BY_FLATTER, BY_VARIANCE, BY_DISTANCE, KINDS };
+static const double shares[KINDS] = {0.65, 0.2, 0.15};
+
 void verdict_create(verdict *self, size_t dimension) {
-  *self = (verdict){{dimension + 1}, {dimension + 2}};
+  *self = (verdict){{dimension + 1}, {dimension + 2}, {dimension}};
 }
 
 void verdict_destroy(verdict *self) {
   free(self->samples.values);
   free(self->checks.values);
+  free(self->offsets.values);
 }
 
 void verdict_bind(verdict *self, archive *store) {
@@ -29,16 +37,18 @@ void verdict_bind(verdict *self, archive *store) {
 typedef struct {
   drawn_points drawn;
   double *losses, *hopes, *deviations, *weights;
+  double *offsets; /* of the parameters' values from their means, in deviations */
 } pool;
 
 static bool pool_create(pool *self, const basin *each, size_t basin_count, uint64_t key,
                         size_t count, error *err) {
   bool ok = basins_draw(each, basin_count, 1, key, count, &self->drawn, err);
   size_t n = self->drawn.count, d = each->scored->prior->dimension;
-  self->losses = allocate(4 * n, sizeof(double));
+  self->losses = allocate((4 + d) * n, sizeof(double));
   self->hopes = self->losses + n;
   self->deviations = self->hopes + n;
   self->weights = self->deviations + n;
+  self->offsets = self->weights + n;
   for (size_t b = 0; b < basin_count; b++)
     for (size_t first = 0; first < n; first += BLOCK) {
       loss_forecast said = loss_model_forecast(&each[b].model, self->drawn.points + first * d,
@@ -81,8 +91,40 @@ static size_t *pool_resample(const pool *self, uint64_t key, size_t count) {
   return chosen;
 }
 
-static void take_samples(verdict *self, const pool *from, size_t tried, uint64_t key,
-                         size_t count) {
+/* Users read the values, whose tails are far longer than those of their logarithms. */
+static void standardise(const pool *self, const prior *before) {
+  size_t n = self->drawn.count, d = before->dimension;
+  for (size_t j = 0; j < d; j++) {
+    const unknown *own = &before->unknowns[j];
+    double *column = self->offsets + j, mean = 0, variance = 0;
+    for (size_t i = 0; i < n; i++) {
+      double value = self->drawn.points[i * d + j] * own->unit;
+      column[i * d] = own->axis.is_log ? exp(fmin(value, 100)) : value;
+      mean += self->weights[i] * column[i * d];
+    }
+    for (size_t i = 0; i < n; i++)
+      variance += self->weights[i] * pow(column[i * d] -= mean, 2);
+    for (size_t i = 0; i < n; i++)
+      column[i * d] = variance > 0 ? column[i * d] / sqrt(variance) : 0;
+  }
+}
+
+/* Of the worst deviation, as a fraction: the pool's standard error, and what the choice adds. */
+static double sampling_error(const pool *self, size_t d, const size_t *chosen, size_t count) {
+  double most = 0;
+  for (const double *column = self->offsets; column < self->offsets + d; column++) {
+    double of_pool = 0, variance = 0;
+    for (size_t i = 0; i < self->drawn.count; i++)
+      of_pool += pow(self->weights[i] * (column[i * d] * column[i * d] - 1) / 2, 2);
+    for (size_t i = 0; i < count; i++)
+      variance += pow(column[chosen[i] * d], 2) / (double)count;
+    most = fmax(most, hypot(sqrt(of_pool), sqrt(variance) - 1));
+  }
+  return most;
+}
+
+static void take_samples(verdict *self, const pool *from, const prior *before, size_t tried,
+                         uint64_t key, size_t count) {
   const drawn_points *drawn = &from->drawn;
   size_t d = self->samples.width - 1;
   for (size_t i = 0; i < drawn->count; i++)
@@ -94,7 +136,11 @@ static void take_samples(verdict *self, const pool *from, size_t tried, uint64_t
   for (size_t i = 0; i < drawn->count; i++)
     self->doubt += from->weights[i] * from->deviations[i] * from->deviations[i];
   self->doubt = sqrt(self->doubt);
-  size_t *chosen = pool_resample(from, key, count);
+  standardise(from, before);
+  size_t *chosen = allocate(count, sizeof *chosen);
+  weighing_resample(&(weighing){.points = {d, drawn->count, from->offsets, from->weights}}, key,
+                    chosen, count);
+  self->effective = fmin(self->effective, pow(sampling_error(from, d, chosen, count), -2));
   double *row = rows_add(&self->samples, count);
   for (size_t i = 0; i < count; i++, row += d + 1)
     *(double *)mempcpy(row, drawn->points + chosen[i] * d, d * sizeof *row) =
@@ -102,20 +148,41 @@ static void take_samples(verdict *self, const pool *from, size_t tried, uint64_t
   free(chosen);
 }
 
+/* Gives the pool the weights by which checks are drawn. False if nothing is possible. */
+static bool weigh_for_checks(const pool *self, size_t d) {
+  const drawn_points *drawn = &self->drawn;
+  double *own = allocate(drawn->count, sizeof *own), log_sum, power = flatter_power(d);
+  bool ok = true;
+  memset(self->weights, 0, drawn->count * sizeof *own);
+  for (int kind = 0; ok && kind < KINDS; kind++) {
+    for (size_t i = 0; i < drawn->count; i++) {
+      double height = drawn->log_priors[i] - self->hopes[i], square = 1e-9;
+      for (size_t j = 0; j < d; j++)
+        square = fmax(square, pow(self->offsets[i * d + j], 2));
+      own[i] = kind == BY_FLATTER    ? power * height - drawn->log_sources[i]
+               : kind == BY_VARIANCE ? height + log(square) - drawn->log_sources[i]
+               : isfinite(height)    ? log(fmin(square, 100))
+                                     : -INFINITY;
+    }
+    ok = weights_normalise(own, drawn->count, &log_sum) > 0;
+    add_multiple(self->weights, shares[kind], own, drawn->count);
+  }
+  free(own);
+  return ok;
+}
+
 /* Until it is scored, a check's true log weight lacks the loss. */
-static void take_checks(verdict *self, const pool *from, double power, uint64_t key, size_t count) {
+static void take_checks(verdict *self, const pool *from, uint64_t key, size_t count) {
   const drawn_points *drawn = &from->drawn;
   size_t d = self->samples.width - 1;
-  double log_sum;
-  for (size_t i = 0; i < drawn->count; i++)
-    from->weights[i] = power * (drawn->log_priors[i] - from->hopes[i]) - drawn->log_sources[i];
-  if (!(weights_normalise(from->weights, drawn->count, &log_sum) > 0))
+  if (!weigh_for_checks(from, d))
     return;
   size_t *chosen = pool_resample(from, key, count);
   double *row = rows_add(&self->checks, count);
   for (const size_t *i = chosen; i < chosen + count; i++, row += d + 2) {
     memcpy(row, drawn->points + *i * d, d * sizeof *row);
-    row[d + 1] = drawn->log_priors[*i] - power * (drawn->log_priors[*i] - from->hopes[*i]);
+    memcpy(rows_add(&self->offsets, 1), from->offsets + *i * d, d * sizeof *row);
+    row[d + 1] = drawn->log_priors[*i] - drawn->log_sources[*i] - log(from->weights[*i]);
     row[d] = row[d + 1] - from->losses[*i];
   }
   free(chosen);
@@ -143,15 +210,14 @@ static int64_t count_missed(const basin *each, size_t basin_count) {
 
 bool verdict_draw(verdict *self, const basin *each, size_t basin_count, uint64_t key,
                   size_t samples, size_t checks, error *err) {
-  size_t d = each->scored->prior->dimension;
   size_t tried = smaller(larger(LEAST_POOL, 4 * samples), MOST_POOL);
   pool own;
   self->missed = count_missed(each, basin_count);
   bool ok = pool_create(&own, each, basin_count, key_child(key, 0), tried, err);
   if (ok)
-    take_samples(self, &own, tried, key_child(key, 1), samples);
+    take_samples(self, &own, each->scored->prior, tried, key_child(key, 1), samples);
   if (ok && self->samples.count)
-    take_checks(self, &own, flatter_power(d), key_child(key, 2), checks);
+    take_checks(self, &own, key_child(key, 2), checks);
   pool_destroy(&own);
   return ok;
 }
@@ -163,6 +229,19 @@ static double weigh_checks(const verdict *self, bool in_truth, double *weights) 
     weights[i] = rows_at(&self->checks, i)[self->checks.width - 2 + in_truth];
   weights_normalise(weights, self->checks.count, &log_sum);
   return log_sum;
+}
+
+/* The most by which the true weights change a deviation, as a fraction. */
+static double change_of_deviations(const verdict *self, const double *expected,
+                                   const double *found) {
+  double most = 0;
+  for (size_t j = 0; j < self->offsets.width; j++) {
+    double change = 0;
+    for (size_t i = 0; i < self->offsets.count; i++)
+      change += (found[i] - expected[i]) * pow(rows_at(&self->offsets, i)[j], 2);
+    most = fmax(most, sqrt(1 + fabs(change)) - 1);
+  }
+  return most;
 }
 
 void verdict_judge(verdict *self, const scored_point *points) {
@@ -178,7 +257,8 @@ void verdict_judge(verdict *self, const scored_point *points) {
   }
   /* An error that all of them share does no harm, but it shows that the model is not to be trusted
    * between them. */
-  self->error = fmin(hypot(2 * sqrt(sum), self->log_ratio / 2), 99);
+  double worst = fmax(2 * sqrt(sum), change_of_deviations(self, expected, found));
+  self->error = fmin(hypot(worst, self->log_ratio / 2), 99);
   free(expected);
 }
 
