@@ -98,6 +98,57 @@ def test_a_model_that_fails_its_check_fails_the_run(loss, cost, reason):
     assert failure.value.run.summary["cost"] == cost
 
 
+def sinusoid():
+    times = np.sort(np.random.default_rng(1).uniform(0, 30, 40))
+    seen = np.sin(1.7 * times + 0.03) + np.random.default_rng(2).normal(0, 0.7, 40)
+
+    def residuals(w, phase):
+        return np.sin(w * times + phase) - seen
+
+    turn = {"kind": "periodic", "lower": 0, "upper": 2 * np.pi}
+    return residuals, {"w": {"lower": 0.1, "upper": 5}, "phase": turn}
+
+
+@pytest.mark.parametrize(
+    ("seed", "cost", "posterior", "reason"),
+    [
+        (4, 60, {}, "2 descents have met 2 different modes"),
+        (6, 60, {}, "leaves out probable points"),
+        (3, 100, {"noise": 0.7}, "far larger than posterior.noise allows"),
+    ],
+)
+def test_one_mode_of_many_fails_the_run(seed, cost, posterior, reason):
+    residuals, box = sinusoid()
+    with pytest.raises(dsml.RunError, match=reason + ".*raise the limit") as failure:
+        sampled(residuals, cost, box, seed, posterior=posterior)
+    assert failure.value.run.summary["cost"] == cost
+
+
+def test_a_run_ends_early_only_once_restarts_keep_returning(model_run):
+    job = "[parameters]\na = { lower = -4, upper = 4 }\nb = { lower = -4, upper = 8 }\n[posterior]"
+    run = model_run("def loss(a, b):\n    return 8 * a**2 + 4 * (b - a) ** 2", job)
+    run.train("stop.cost=50")
+    assert run.summary["precision"] < 0.025 and run.summary["cost"] == 50
+    run.train("stop.cost=400")
+    assert 50 < run.summary["cost"] < 400
+    assert run["posterior/emulation/modes"][:, 1].tolist() == [17]
+
+
+def test_a_deviation_that_comes_from_a_far_tail_is_right():
+    """Michaelis and Menten's law: a thousandth of the mass gives most of the variance of k."""
+    x, y = np.array([0.02, 0.06, 0.11, 0.22, 0.56, 1.1]), np.array([76, 97, 123, 159, 191, 207])
+
+    def residuals(v, k):
+        return v * x / (k + x) - y
+
+    box = {"v": {"lower": 1, "upper": 1000}, "k": {"kind": "log", "lower": 1e-4, "upper": 10}}
+    run = sampled(residuals, 100, box, seed=3, parallel=4)
+    v, k = np.meshgrid(middles(box["v"]), 10 ** middles({"lower": -4, "upper": 1}))
+    squares = (residuals(v[..., None], k[..., None]) ** 2).sum(axis=2)
+    assert run.summary["precision"] < 0.1
+    assert_right(run, (np.pi * squares) ** -3.0, v=v, k=k)
+
+
 def test_more_budget_goes_on_and_an_ample_one_samples(model_run):
     source = "def loss(a, b):\n    return (a**2 + ((b - a**2 / 2) / 0.5) ** 2) / 2"
     job = "[parameters]\na = { lower = -4, upper = 4 }\nb = { lower = -4, upper = 8 }\n[posterior]"

@@ -73,6 +73,13 @@ static double log_source(const basin *each, size_t count, const proposal *mixtur
   return log_sum - log((double)count);
 }
 
+double basins_log_source(const basin *each, size_t basin_count, const double *point) {
+  proposal mixtures[MOST_BASINS];
+  for (size_t b = 0; b < basin_count; b++)
+    mixtures[b] = mixture_of(&each[b]);
+  return log_source(each, basin_count, mixtures, point);
+}
+
 static proposal widened(const basin *self, double factor) {
   proposal own = mixture_of(self);
   size_t d = own.dimension, size = own.count * component_size(d);

@@ -73,6 +73,9 @@ bool basin_choose(basin *self, uint64_t key, size_t count, drawn_points *chosen,
 bool basins_draw(const basin *each, size_t basin_count, double widening, uint64_t key, size_t count,
                  drawn_points *into, error *err);
 
+/* The density of such draws, not widened. */
+double basins_log_source(const basin *each, size_t basin_count, const double *point);
+
 /* Points are looked for with so many times less fear of the unknown than samples have. */
 enum { HOPEFULNESS = 4 };
 

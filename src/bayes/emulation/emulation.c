@@ -261,7 +261,7 @@ static char *fault(void *state) {
                        "evaluations: their precision is %.2g deviations, and must be %g",
                        checked->checks.count, verdict_precision(checked), worst_precision);
   if (checked->missed)
-    return text_copy("they come from a model of the loss, which leaves out some of the best points "
+    return text_copy("they come from a model of the loss, which leaves out probable points "
                      "that were scored; there may be another mode");
   return NULL;
 }

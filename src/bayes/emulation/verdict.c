@@ -14,6 +14,7 @@ enum { BLOCK = 1000, LEAST_POOL = 20000, MOST_POOL = 200000 };
  * from, and far out whatever the model says. */
 enum { BY_FLATTER, BY_VARIANCE, BY_DISTANCE, KINDS };
 static const double shares[KINDS] = {0.65, 0.2, 0.15};
+static const double most_left_out = 0.005; /* so little, far away, is much of a variance */
 
 void verdict_create(verdict *self, size_t dimension) {
   *self = (verdict){{dimension + 1}, {dimension + 2}, {dimension}};
@@ -208,6 +209,33 @@ static int64_t count_missed(const basin *each, size_t basin_count) {
   return missed;
 }
 
+/* The draws from the prior give an unbiased estimate of the mass that the pool has not reached, or
+ * that the models deny. It is returned as a share of what they have. */
+static double mass_left_out(const basin *each, size_t basin_count, double log_evidence) {
+  const double denied = 3, unreached = log(LEAST_POOL / 10.0); /* our own, in nats */
+  const scored_points *all = each->scored;
+  double sum = 0, count = 0;
+  if (all->prior->has_flat || (all->prior->example_count && !all->prior->are_draws))
+    return 0;
+  for (size_t i = 1; i < all->points.count; i++) { /* the first may be the user's start */
+    if (each->owners[i] != OF_PRIOR)
+      continue;
+    const scored_facts *own = facts_of(all, i);
+    const double *point = rows_at(&all->points, i);
+    double least = INFINITY;
+    for (size_t b = 0; b < basin_count; b++) {
+      loss_forecast said = loss_model_forecast(&each[b].model, point, 1);
+      least = fmin(least, wary_loss(&said, 0, 1));
+      loss_forecast_destroy(&said);
+    }
+    double log_weight = own->height - log_evidence - basins_log_source(each, basin_count, point);
+    if (least > own->loss + denied || log_weight > unreached)
+      sum += exp(-own->loss - log_evidence);
+    count++;
+  }
+  return sum / fmax(count, 1);
+}
+
 bool verdict_draw(verdict *self, const basin *each, size_t basin_count, uint64_t key,
                   size_t samples, size_t checks, error *err) {
   size_t tried = smaller(larger(LEAST_POOL, 4 * samples), MOST_POOL);
@@ -216,8 +244,10 @@ bool verdict_draw(verdict *self, const basin *each, size_t basin_count, uint64_t
   bool ok = pool_create(&own, each, basin_count, key_child(key, 0), tried, err);
   if (ok)
     take_samples(self, &own, each->scored->prior, tried, key_child(key, 1), samples);
-  if (ok && self->samples.count)
+  if (ok && self->samples.count) {
     take_checks(self, &own, key_child(key, 2), checks);
+    self->missed += mass_left_out(each, basin_count, self->log_evidence) > most_left_out;
+  }
   pool_destroy(&own);
   return ok;
 }
