@@ -9,6 +9,7 @@
 enum { RESTARTS_IN_VAIN = 16 };
 static const double roughly_known = 0.15, well_known = 0.04; /* a model's doubt, in nats */
 static const double most_unseen = 0.1; /* the chance that the next descent meets a new mode */
+static const double far_below = 5; /* in depths of a posterior */
 
 enum { POINT, VISITS }; /* of a mode */
 
@@ -230,12 +231,17 @@ size_t descents_ended(const descents *self, size_t *modes) {
 
 /* The share of descents that were alone in their modes is the chance that the next meets a new one
  * (Good, "The population frequencies of species", 1953). One such mode says nothing, since the
- * first always is. */
+ * first always is; nor does one more far below, where a descent may only have stalled. */
 bool descents_foretell_more(const descents *self) {
-  size_t modes, lonely = 0;
-  for (size_t k = 0; k < self->modes.count; k++)
-    lonely += rows_at(&self->modes, k)[VISITS] == 1;
-  return lonely > 1 && (double)lonely > most_unseen * (double)descents_ended(self, &modes);
+  const scored_points *all = self->scored;
+  double level = all->model->height - far_below * posterior_depth(all->prior->dimension);
+  size_t modes, lonely = 0, high = 0;
+  for (size_t k = 0; k < self->modes.count; k++) {
+    const double *mode = rows_at(&self->modes, k);
+    lonely += mode[VISITS] == 1;
+    high += mode[VISITS] == 1 && facts_of(all, (size_t)mode[POINT])->height > level;
+  }
+  return (high > 1 || lonely > 2) && (double)lonely > most_unseen * (double)descents_ended(self, &modes);
 }
 
 bool descents_are_full(const descents *self) {
