@@ -139,8 +139,8 @@ static void take_samples(verdict *self, const pool *from, const prior *before, s
   self->doubt = sqrt(self->doubt);
   standardise(from, before);
   size_t *chosen = allocate(count, sizeof *chosen);
-  weighing_resample(&(weighing){.points = {d, drawn->count, from->offsets, from->weights}}, key,
-                    chosen, count);
+  weighing_resample(&(weighing){.points = {d, drawn->count, drawn->points, from->weights}}, before,
+                    key, chosen, count);
   self->effective = fmin(self->effective, pow(sampling_error(from, d, chosen, count), -2));
   double *row = rows_add(&self->samples, count);
   for (size_t i = 0; i < count; i++, row += d + 1)
