@@ -29,6 +29,7 @@ static int score(dsml_call *call) {
   *call->score = 0;
   for (int i = 0; i < DIMENSION; i++)
     *call->score += x[i] * x[i];
+  call->metric(call, "other", *call->score - 2 * x[0] + 1); /* a second objective */
   /* A draw from the call would make the score count as noisy. */
   unsigned short stream[3];
   memcpy(stream, x, sizeof stream);
