@@ -75,7 +75,6 @@ class Peer:
 PEERS = {
     "NSGA-II": Peer("pymoo", nsga_2, (20, 100)),
     "TPE": Peer("optuna", by_optuna, ("TPE",), most_evaluations=sized(200, MARKS[-1])),
-    "TPE-long": Peer("optuna", by_optuna, ("TPE",), 1, sized(1000, MARKS[-1])),
     "COMO": Peer("comocma", como, (3, 10), objectives=range(2, 3)),
     "COMO-3-4": Peer("comocma", como, (3, 10), 1, sized(1000, MARKS[-1]), range(3, 5)),
 }
