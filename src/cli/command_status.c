@@ -46,7 +46,9 @@ static void print_report(const json_t *report, const char *folder) {
     printf("\n  %.0f of %.0f members done", number_in(report, "members_done"),
            number_in(report, "members"));
   } else {
-    const char *score = json_object_get(report, "loss") ? "loss" : json_object_get(report, "hypervolume") ? "hypervolume" : "reward";
+    const char *score = json_object_get(report, "loss")          ? "loss"
+                        : json_object_get(report, "hypervolume") ? "hypervolume"
+                                                                 : "reward";
     printf("\n  generation %.0f, cost %.4g, %s of training", number_in(report, "generations"),
            number_in(report, "cost"), duration_text(number_in(report, "seconds")).text);
     if (!isnan(number_in(report, score)))

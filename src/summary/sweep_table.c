@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-static const char *const figures[] = {"stop_reason", "generations",    "cost",   "reward",
-                                      "loss", "hypervolume", "standard_error", "seconds"};
+static const char *const figures[] = {"stop_reason", "generations", "cost",           "reward",
+                                      "loss",        "hypervolume", "standard_error", "seconds"};
 
 static bool any_has(const json_t *summaries, const char *key) {
   for (size_t i = 0; i < json_array_size(summaries); i++)

@@ -9,7 +9,7 @@
 enum { RESTARTS_IN_VAIN = 16 };
 static const double roughly_known = 0.15, well_known = 0.04; /* a model's doubt, in nats */
 static const double most_unseen = 0.1; /* the chance that the next descent meets a new mode */
-static const double far_below = 5; /* in depths of a posterior */
+static const double far_below = 5;     /* in depths of a posterior */
 
 enum { POINT, VISITS }; /* of a mode */
 
@@ -241,7 +241,8 @@ bool descents_foretell_more(const descents *self) {
     lonely += mode[VISITS] == 1;
     high += mode[VISITS] == 1 && facts_of(all, (size_t)mode[POINT])->height > level;
   }
-  return (high > 1 || lonely > 2) && (double)lonely > most_unseen * (double)descents_ended(self, &modes);
+  return (high > 1 || lonely > 2) &&
+         (double)lonely > most_unseen * (double)descents_ended(self, &modes);
 }
 
 bool descents_are_full(const descents *self) {

@@ -10,8 +10,7 @@ enum { VECTORS = 4 };
 void linearised_create(linearised *self, const scorer *model) {
   size_t d = model->prior->dimension;
   double *all = allocate(d * (d + VECTORS), sizeof *all);
-  *self = (linearised){model,   d,           all,         all + VECTORS * d,
-                       all + d, all + 2 * d, all + 3 * d};
+  *self = (linearised){model, d, all, all + VECTORS * d, all + d, all + 2 * d, all + 3 * d};
 }
 
 void linearised_destroy(linearised *self) {
@@ -140,8 +139,8 @@ void linearised_draw(const linearised *self, const double *normals, size_t count
     const double *z = normals + i * (d + 1);
     double variance = exp(2 * log_noise_of(self, z));
     for (size_t k = 0; k < d; k++)
-      along[i * d + k] = mean_along(self, k, variance) +
-                         z[k] / sqrt(precision_along(self, k, variance));
+      along[i * d + k] =
+          mean_along(self, k, variance) + z[k] / sqrt(precision_along(self, k, variance));
     memcpy(points + i * d, self->centre, d * sizeof *points);
   }
   multiply(A_B, count, d, d, 1, along, self->axes, 1, points);

@@ -13,9 +13,9 @@ typedef struct {
   const scorer *model;
   size_t dimension;
   double *centre;
-  double *axes;              /* a row for each, one deviation of the prior long */
-  double *information;       /* along each: the squared length of the residuals' slope */
-  double *pull, *prior_pull; /* the slopes of half the sum of squares, and of the prior's depth */
+  double *axes;                /* a row for each, one deviation of the prior long */
+  double *information;         /* along each: the squared length of the residuals' slope */
+  double *pull, *prior_pull;   /* the slopes of half the sum of squares, and of the prior's depth */
   double squares, log_volume;  /* at the centre; and of the axes */
   double log_noise, log_width; /* the mean and the deviation of the noise's logarithm */
 } linearised;
