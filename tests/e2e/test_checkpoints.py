@@ -75,7 +75,7 @@ def before_the_contest(bits):
     return bits | swapped
 
 
-def each_write_step(new_run, stride, **faults):
+def each_write_step(new_run, stride=1, **faults):
     """Extends a run from 3 generations to 4, with a fault at each call that writes, in turn."""
     run = new_run(OU)
     run.train(budget(3))
