@@ -172,7 +172,7 @@ bool forecast_fit(forecast *self, const evaluator *known, const point_table *mem
   if (!settings->fits_models)
     return false;
   size_t most = points_for(d, is_noisy);
-  neighbour found[LOOKED_AT_PER_POINT * MOST_FITTED] = {0};
+  neighbour found[LOOKED_AT_PER_POINT * MOST_FITTED] = {{members}};
   self->points = allocate_aligned((most + MOST_FAILED) * d, sizeof(double));
   gather(self, found, find_nearest(self, known, members, LOOKED_AT_PER_POINT * most, found), most,
          is_noisy);
