@@ -83,7 +83,7 @@ static double solve(const marginal *self, double side, double target) {
              : self->family == PRIOR_LOG_INVERSE_GAMMA                      ? -log(self->a)
              : self->family == PRIOR_BETA                                   ? log(self->a / self->b)
                                                                             : 0;
-  for (int i = 0; i < MOST_STEPS; i++, reach *= 2) {
+  for (int i = 0; i < MOST_STEPS; i++) {
     log_tails here = tails_at(self, t);
     double tail = side > 0 ? here.below : here.above, miss = side * (target - tail);
     double step = miss * exp(tail - here.density);
@@ -91,6 +91,7 @@ static double solve(const marginal *self, double side, double target) {
       return t + step;
     *(miss > 0 ? &low : &high) = t;
     t += fabs(step) < reach ? step : copysign(reach, miss);
+    reach *= 2;
     /* Far up a doubly exponential tail, Newton's steps are all of length 1. */
     bool crawls = tail < 4 * target && isfinite(high - low);
     t = t > low && t < high && !crawls ? t : low / 2 + high / 2;
