@@ -163,6 +163,20 @@ static size_t points_for(size_t d, bool is_noisy) {
   return smaller(wanted * (is_noisy ? MORE_IN_NOISE : 1), larger(USUAL_MOST, 3 * d));
 }
 
+static bool fit_gathered(forecast *self, const neighbour *found, bool is_noisy) {
+  size_t d = dimension_of(self);
+  if (self->count < d + 2 || !(length_of(self, self->count / 2) > 0))
+    return false;
+  self->radius = length_of(self, self->count / 2);
+  scale(self->points, 1 / self->radius, (self->count + self->failures) * d);
+  self->reach = is_noisy ? 1 : length_of(self, d);
+  self->coefficients =
+      allocate_aligned(self->settings->outputs_told * terms_of(self), sizeof(double));
+  self->terms = allocate_aligned(terms_of(self), sizeof(double));
+  taylor_create(&self->fit, self->points, self->count, d);
+  return fit_outputs(self, found, is_noisy);
+}
+
 bool forecast_fit(forecast *self, const evaluator *known, const point_table *members,
                   const void *centre, const double *units) {
   const search_settings *settings = known->settings;
@@ -172,19 +186,13 @@ bool forecast_fit(forecast *self, const evaluator *known, const point_table *mem
   if (!settings->fits_models)
     return false;
   size_t most = points_for(d, is_noisy);
-  neighbour found[LOOKED_AT_PER_POINT * MOST_FITTED] = {{members}};
+  neighbour *found = allocate(LOOKED_AT_PER_POINT * most, sizeof *found);
   self->points = allocate_aligned((most + MOST_FAILED) * d, sizeof(double));
   gather(self, found, find_nearest(self, known, members, LOOKED_AT_PER_POINT * most, found), most,
          is_noisy);
-  if (self->count < d + 2 || !(length_of(self, self->count / 2) > 0))
-    return false;
-  self->radius = length_of(self, self->count / 2);
-  scale(self->points, 1 / self->radius, (self->count + self->failures) * d);
-  self->reach = is_noisy ? 1 : length_of(self, d);
-  self->coefficients = allocate_aligned(settings->outputs_told * terms_of(self), sizeof(double));
-  self->terms = allocate_aligned(terms_of(self), sizeof(double));
-  taylor_create(&self->fit, self->points, self->count, d);
-  return fit_outputs(self, found, is_noisy);
+  bool has_fit = fit_gathered(self, found, is_noisy);
+  free(found);
+  return has_fit;
 }
 
 void forecast_destroy(forecast *self) {
