@@ -1,9 +1,9 @@
 """The nonlinear regressions of NIST's Statistical Reference Datasets, as a fit for dsml.
 
-The files in ../nist are NIST's own (https://www.itl.nist.gov/div898/strd/), and each names its
-source.
+../nist.json has their numbers (https://www.itl.nist.gov/div898/strd/), and the source of each.
 """
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy import cos, exp, pi, sin
 
-FOLDER = Path(__file__).resolve().parents[1] / "nist"
+NUMBERS = json.loads((Path(__file__).resolve().parents[1] / "nist.json").read_text())
 
 
 def saturation(b: Any, x: Any) -> Any:
@@ -68,13 +68,10 @@ CURVES: dict[str, Callable[[Any, Any], Any]] = {
 
 class Regression:
     def __init__(self, dataset: str) -> None:
-        lines = (FOLDER / f"{dataset}.dat").read_text().splitlines()
-        table = np.array([line.split()[2:] for line in lines[40:60] if " = " in line], float).T
-        self.starts, self.certified, self.errors = table[:2], table[2], table[3]
-        self.least = next(float(line.split()[-1]) for line in lines if "Sum of Squares:" in line)
-        self.y, *x = np.loadtxt(lines[60:]).T
-        self.y = np.log(self.y) if dataset == "Nelson" else self.y
-        self.x, self.curve = np.squeeze(x), CURVES[dataset]
+        own = {key: np.array(values) for key, values in NUMBERS[dataset].items()}
+        self.starts, self.certified, self.errors = own["starts"], own["certified"], own["errors"]
+        self.least, self.x, self.curve = float(own["least"]), own["x"], CURVES[dataset]
+        self.y = np.log(own["y"]) if dataset == "Nelson" else own["y"]
 
     def residuals(self, b: Any) -> Any:
         with np.errstate(all="ignore"):
