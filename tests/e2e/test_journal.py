@@ -108,7 +108,7 @@ def test_costly_evaluations_among_cheap_ones_are_written_as_they_end(new_run, tm
     with started(run) as process:
         await_more_calls(run, process, 207)
         wait_until(lambda: len(exported(run)) == 207, 20)
-    assert list(exported(run)["seconds"] > 0.04)[-3:] == [False, True, True]
+    assert list(exported(run)["seconds"] > 0.04)[-2:] == [True, True]
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -122,7 +122,12 @@ def test_clocks_stop_a_run_that_is_stuck_in_its_model(new_run):
     arm(run)
     run.train("stop.wall_time=300ms", status=75)
     assert_stopped(run, "wall_time")
-    run.train(env=ENVIRONMENT | {"SLURM_JOB_END_TIME": str(int(time.time()) + 4)}, status=75)
+    # An end that passes before a slow start is ignored, and then a later one is tried.
+    for seconds in (2, 8, 32):
+        ending = {"SLURM_JOB_END_TIME": str(int(time.time()) + seconds)}
+        run.train(f"stop.wall_time={seconds}s", env=ENVIRONMENT | ending, status=75)
+        if run.summary["stop_reason"] != "wall_time":
+            break
     assert_stopped(run, "allocation")
 
 
