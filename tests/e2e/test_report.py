@@ -79,18 +79,18 @@ def test_the_page_of_the_longest_history(new_run):
         *("state-1", "ranks"),
     ]
     assert all(link.startswith("data:image/svg+xml;base64,") for link in page.links)
-    assert "No problem was found" in page.text
+    assert "No problem was found" in page.text and "Selection is better than chance" in page.text
     assert path.stat().st_size < 1e6
 
 
-@pytest.mark.parametrize(("kind", "magic"), [("png", b"\x89PNG"), ("PDF", b"%PDF")])
-def test_figures_of_cns_as_files(new_run, report, tmp_path, kind, magic):
+def test_figures_of_cns_as_files(new_run, report, tmp_path):
+    """The manual's commands write PNG, which is the default."""
     trained = new_run(SPHERE)
     trained.train()
-    page = report(trained.folder, "--figures", tmp_path / "figures", "--format", kind)
+    page = report(trained.folder, "--figures", tmp_path / "figures", "--format", "PDF")
     assert {"loss-cost", "cns-means", "cns-spreads", "cns-distribution"} < set(page.figures)
     for name in page.figures:
-        assert (tmp_path / "figures" / f"{name}.{kind.lower()}").read_bytes().startswith(magic)
+        assert (tmp_path / "figures" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_a_posterior(new_run, report):
@@ -176,7 +176,8 @@ def test_a_run_of_failed_evaluations(new_run, report):
     trained = new_run(WALK)
     trained.train("system.drift=1e307", status=1)
     assert {"The run failed", "Many evaluations failed"} <= set(problems(trained))
-    assert "failures" in report(trained.folder).figures
+    page = report(trained.folder)
+    assert "failures" in page.figures and "checks" not in page.text
 
 
 def test_idle_ranks(new_run, report):

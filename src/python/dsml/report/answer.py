@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
+from dsml.report import limits
 from dsml.report.groups import setting_text
 from dsml.report.style import number
 from dsml.run import Run
@@ -19,7 +21,7 @@ def _text(value: Any, digits: int = 6) -> str:
     return number(value, digits) if isinstance(value, float) else setting_text(value)
 
 
-def _digits(value: float | None, spread: float | None) -> int:
+def digits_for(value: float | None, spread: float | None) -> int:
     """Enough to show a tenth of the spread."""
     if not value or not spread:
         return 6
@@ -30,29 +32,51 @@ def _intervals(intervals: dict[str, Any]) -> Table:
     rows = []
     for name, own in intervals.items():
         median, lower, upper, mean = (
-            _text(own[key], _digits(own[key], own["deviation"]))
+            _text(own[key], digits_for(own[key], own["deviation"]))
             for key in ("median", "lower", "upper", "mean")
         )
         rows.append([name, median, f"{lower} to {upper}", mean, _text(own["deviation"], 2)])
     return ["Parameter", "Median", "95% interval", "Mean", "Deviation"], rows
 
 
+def _with_column(table: Table, heading: str, cells: list[str]) -> Table:
+    if not any(cells):
+        return table
+    return [*table[0], heading], [[*row, cell] for row, cell in zip(table[1], cells, strict=True)]
+
+
 def _parameters(run: Run) -> Table | None:
-    values, errors = run.summary.get("parameters"), run.summary.get("standard_errors")
-    if not values and "cns" in run.job and not run.job.get("parameters"):
-        field = run.settings["cns.field"]
-        point = run.state[field].ravel().tolist()
-        values = {f"{field}[{index}]": value for index, value in enumerate(point)}
-    if not values:
+    answer = limits.answer_of(run)
+    if not answer:
         return None
-    if not errors:
-        return ["Parameter", "Value"], [[name, _text(value)] for name, value in values.items()]
-    pairs = zip(
-        values.items(), errors.values() if isinstance(errors, dict) else errors, strict=True
+    field = run.settings.get("cns.field", "x")
+    names = run.job.get("parameters") or [f"{field}[{index}]" for index in range(len(answer))]
+    errors = run.summary.get("standard_errors") or []
+    errors = list(errors.values()) if isinstance(errors, dict) else errors
+    rows = [
+        [name, _text(value, digits_for(value, error) + 1 if error else 6)]
+        for name, (value, _), error in zip_longest(names, answer.values(), errors)
+    ]
+    table = _with_column(
+        (["Parameter", "Value"], rows), "Standard error", [_text(each, 3) for each in errors]
     )
-    return ["Parameter", "Value", "Standard error"], [
-        [name, _text(value, _digits(value, error) + 1), _text(error, 3)]
-        for (name, value), error in pairs
+    table = _with_column(table, "Bounds", [limits.range_text(own) for _, own in answer.values()])
+    contacts = limits.on_bounds(run)
+    notes = [contacts[name].text("bound") if name in contacts else "" for name in answer]
+    return _with_column(table, "", notes)
+
+
+def _constraints(run: Run) -> Table:
+    standings, values = limits.standings(run), run.summary.get("outputs", {})
+    heading = [
+        "Constrained output",
+        "At the balanced point" if run.front else "Value",
+        "Must be",
+        "",
+    ]
+    return heading, [
+        [name, _text(values.get(name)), limits.range_text(own), standings.get(name, "")]
+        for name, own in run.job["constraints"].items()
     ]
 
 
@@ -79,14 +103,18 @@ def _front(run: Run, described: dict[str, Any]) -> Table:
 
 
 def tables(run: Run) -> Iterator[Table]:
-    if run.front and run.summary.get("front"):
-        yield _front(run, run.summary["front"])
-        return
+    has_front = bool(run.front and run.summary.get("front"))
     intervals = run.summary.get("intervals")
-    own = _intervals(intervals) if intervals else _parameters(run)
-    if own:
+    if has_front:
+        yield _front(run, run.summary["front"])
+    elif own := _intervals(intervals) if intervals else _parameters(run):
         yield own
-    if run.state and (not own or "dsml" in run.job):
+    if run.state and not has_front and (not own or "dsml" in run.job):
         yield _state(run)
-    if figures := {**run.summary.get("outputs", {}), **(run.summary.get("metrics") or {})}:
-        yield ["Output", "Value"], [[name, _text(value)] for name, value in figures.items()]
+    constrained = run.job.get("constraints", {})
+    if constrained:
+        yield _constraints(run)
+    figures = {**run.summary.get("outputs", {}), **(run.summary.get("metrics") or {})}
+    rows = [[name, _text(value)] for name, value in figures.items() if name not in constrained]
+    if rows and not has_front:
+        yield ["Output", "Value"], rows

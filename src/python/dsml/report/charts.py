@@ -5,7 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from dsml.report import corner, curves, data, distribution, front, parameters, population, ranks
+from dsml.report import (
+    corner,
+    curves,
+    data,
+    distribution,
+    front,
+    importance,
+    parameters,
+    population,
+    ranks,
+)
 from dsml.report.chart import Chart
 from dsml.report.groups import Comparison, Group, result, setting_text
 from dsml.report.style import COLOURS, GREY, literal
@@ -43,7 +53,17 @@ def _scores(groups: list[Group]) -> Iterator[Chart]:
             chart.caption = caption
             if score == "loss" and _spans_decades(alike, score):
                 chart.axes.set_yscale("log")
-            if len(alike) == 1 and chart.trace(alike, x, "batch", color=GREY, linewidth=0.8):
+            history = alike[0].runs[0].history
+            is_batch = np.array_equal(history.get("batch", ()), history.get(score, ()), True)
+            if x == "cost" and is_batch and "batch" in history:
+                chart.caption += " It is the mean of the samples, so it worsens as they spread."
+            if x == "cost" and score == "hypervolume":
+                chart.caption += " It is in the front's own scales, and falls when those widen."
+            if (
+                len(alike) == 1
+                and not is_batch
+                and chart.trace(alike, x, "batch", color=GREY, linewidth=0.8)
+            ):
                 chart.explain("mean of the samples", color=GREY)
                 chart.explain(score, color=alike[0].colour)
             chart.trace(alike, x, score)
@@ -197,6 +217,8 @@ def _of_answer(comparison: Comparison) -> Iterator[Chart]:
     yield from front.compared(comparison.drawn)
     if len(comparison.runs) == 1:
         yield from front.of_answer(comparison.runs[0])
+        yield from parameters.constraints(comparison.runs[0])
+        yield from importance.charts(comparison.runs[0])
         yield from corner.charts(comparison.runs[0])
         yield from data.charts(comparison.runs[0])
 

@@ -8,7 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from dsml.report.chart import Chart
 from dsml.report.marginals import is_on_log_scale, prior_shares, unbroken
-from dsml.report.style import COLOURS, INK, literal
+from dsml.report.style import COLOURS, INK, literal, wrapped
 from dsml.run import Array, Run
 
 MOST_IN_CORNER = 8
@@ -55,7 +55,7 @@ def _corner(run: Run, samples: dict[str, Array], edges: dict[str, Array]) -> Cha
         "Below it, darker cells hold more of the samples of a pair."
     )
     chart = Chart("corner", "Corner plot", caption, "", "")
-    side = max(1.25 * count + 0.8, 5)
+    side = max(1.25 * count + 1.4, 5)
     grid = chart.divide(count, count, (side, side if count > 1 else 3))
     for (row, column), axes in np.ndenumerate(grid):
         if column > row:
@@ -74,8 +74,8 @@ def _corner(run: Run, samples: dict[str, Array], edges: dict[str, Array]) -> Cha
         axes.tick_params(labelbottom=row == count - 1, labelleft=not column)
         # Upright, numbers of any length keep clear of each other.
         axes.tick_params("x", labelrotation=90 if count > 2 else 0)
-        axes.set_xlabel(literal(across, 18) if row == count - 1 else "")
-        axes.set_ylabel(literal(up, 18) if row and not column else "")
+        axes.set_xlabel(wrapped(across, 14) if row == count - 1 else "")
+        axes.set_ylabel(wrapped(up, 14) if row and not column else "")
     chart.figure.align_labels()
     return chart
 

@@ -1,8 +1,9 @@
-"""One thing that a report has to say of some runs."""
+"""What a check says of some runs: a finding, or that they passed."""
 
 from dataclasses import dataclass, field
 
 MOST_NAMES = 3
+MOST_LISTED = 6
 
 
 @dataclass
@@ -21,4 +22,19 @@ class Finding:
         return f"In {len(self.names):,} runs (details are of the first): {names}"
 
     def line(self) -> str:
-        return f"{self.headline}. {self.detail}" + (f" [{self.whose()}]" if self.names else "")
+        detail = " ".join(self.detail.split())
+        return f"{self.headline}. {detail}" + (f" [{self.whose()}]" if self.names else "")
+
+
+@dataclass
+class Passed:
+    claim: str
+    evidence: str = ""
+
+
+Outcome = Finding | Passed
+
+
+def listed(texts: list[str]) -> str:
+    more = len(texts) - MOST_LISTED
+    return "; ".join(texts[:MOST_LISTED]) + (f"; and so for {more:,} more" if more > 0 else "")

@@ -1,14 +1,17 @@
 """Says in words what is wrong with a run, where its records can tell."""
 
+import functools
 import math
 import time
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from dsml import Run
-from dsml.report import model_checks, ranks
-from dsml.report.finding import Finding
+from dsml.report import limits, model_checks, ranks
+from dsml.report.finding import Finding, Outcome, Passed
 from dsml.report.groups import Comparison, result
 from dsml.report.style import number
 from dsml.run import Array
@@ -26,7 +29,17 @@ def _later_half(run: Run, column: str) -> Array:
     return later
 
 
-def _ending(run: Run) -> Iterator[Finding]:
+def _own_checks(run: Run) -> str:
+    if run.inference:
+        return "a likelihood near to Gaussian, and moves of the predicted size"
+    if "observed" in run.posterior:
+        return "likeness to the data, calibration, and settling"
+    if "precision" in run.posterior:
+        return "its model of the loss on fresh evaluations, and other modes"
+    return "precision, tails, weights, gaps and modes"
+
+
+def _ending(run: Run) -> Iterator[Outcome]:
     state, reason = run.status.get("state"), run.status.get("stop_reason")
     silence = time.time() - run.status.get("updated", math.inf)
     if state == "failed":
@@ -43,6 +56,10 @@ def _ending(run: Run) -> Iterator[Finding]:
     elif run.running:
         detail = "This is its last checkpoint." if run.job else "It has no checkpoint yet."
         yield Finding("The run is still going", detail, is_problem=False)
+    elif state == "finished":
+        yield Passed("The run finished", f'its stop reason is "{reason}"')
+        if run.posterior or run.inference:  # which would have failed otherwise
+            yield Passed("The inference passed its own checks", _own_checks(run))
 
 
 def _sentence(text: str) -> str:
@@ -50,14 +67,16 @@ def _sentence(text: str) -> str:
     return text if is_key else text[:1].upper() + text[1:]
 
 
-def _warnings(run: Run) -> Iterator[Finding]:
+def _warnings(run: Run) -> Iterator[Outcome]:
+    if run.summary.get("warnings") == []:
+        yield Passed("The trainer gave no warning")
     for text in run.summary.get("warnings", []):
         if "candidates failed" not in text:  # _failures says that, with their share
             doubt, _, remedy = map(_sentence, text.partition("; "))
             yield Finding(doubt, f"{remedy}." if remedy else "This leaves the result in doubt.")
 
 
-def _selection(run: Run) -> Iterator[Finding]:
+def _selection(run: Run) -> Iterator[Outcome]:
     if run.settings.get("dsml.selection") == "none":
         yield Finding("Selection is off", "This is an unselected control.", is_problem=False)
         return
@@ -76,9 +95,12 @@ def _selection(run: Run) -> Iterator[Finding]:
             f"{number(round(agreement.mean(), 2))}, so noise picks the winner. Raise dsml.mu to "
             'set the mutants further apart, raise dsml.tau, or use dsml.futures = "shared".',
         )
+    elif len(agreement) >= FEWEST_ROWS:
+        evidence = f"odd and even futures have a correlation of {agreement.mean():.2f}"
+        yield Passed("Selection is better than chance", evidence)
 
 
-def _progress(run: Run) -> Iterator[Finding]:
+def _progress(run: Run) -> Iterator[Outcome]:
     later = _later_half(run, run.score_name)
     seeks_best = not run.inference and not run.posterior and "objectives" not in run.job
     if len(later) < FEWEST_ROWS or not seeks_best or run.settings.get("dsml.selection") == "none":
@@ -89,16 +111,20 @@ def _progress(run: Run) -> Iterator[Finding]:
     sign = -1 if run.score_name == "loss" else 1
     # A restart of CNS takes the score back to where it began, so only the best tenth counts.
     share = 90 if "cns" in run.job else 25
-    if np.percentile(sign * later, share) <= sign * start + noise:
+    late = np.percentile(sign * later, share)
+    if late <= sign * start + noise:
         yield Finding(
             f"The {run.score_name} has not clearly improved",
             f"It began at {number(start)}, and its median in the run's second half was "
             f"{number(np.median(later))}. Unless the start was already good, selection "
             "does no better than chance, or drift outweighs it.",
         )
+    else:
+        evidence = f"from {number(start)} to {number(sign * late)}"
+        yield Passed(f"The {run.score_name} has improved", evidence)
 
 
-def _timescales(run: Run) -> Iterator[Finding]:
+def _timescales(run: Run) -> Iterator[Outcome]:
     mu, tau = _later_half(run, "mu"), _later_half(run, "tau")
     is_tuned = (
         run.settings.get("dsml.selection") == "future" and run.settings["dsml.tuner"] != "off"
@@ -126,6 +152,8 @@ def _timescales(run: Run) -> Iterator[Finding]:
             "That is often best. If the system has a time step, a shorter one may do better still.",
             is_problem=False,
         )
+    else:
+        yield Passed("The tuner keeps μ and τ clear of their limits")
 
 
 def _candidates_per_generation(run: Run) -> float:
@@ -135,8 +163,10 @@ def _candidates_per_generation(run: Run) -> float:
     return arms * float(run.settings.get("dsml.mutants", math.nan))
 
 
-def _failures(run: Run) -> Iterator[Finding]:
+def _failures(run: Run) -> Iterator[Outcome]:
     failed = int(run.arrays.get("progress/non_finite", 0))
+    if not failed and "progress/non_finite" in run.arrays and not run.posterior:
+        yield Passed("No evaluation failed")
     if not failed or run.posterior:  # whose own warning says when they matter
         return
     share = min(failed / (_candidates_per_generation(run) * result(run, "generations")), 1)
@@ -151,7 +181,7 @@ def _failures(run: Run) -> Iterator[Finding]:
     )
 
 
-def _ranks(usage: ranks.Usage) -> Iterator[Finding]:
+def _ranks(usage: ranks.Usage) -> Iterator[Outcome]:
     count, busy = len(usage.busy), float(usage.busy.mean())
     if count > 1 and busy <= 0.5:
         cause = f", held back by {usage.held_back_by}" if usage.held_back_by else " at most"
@@ -163,21 +193,29 @@ def _ranks(usage: ranks.Usage) -> Iterator[Finding]:
         )
         detail = f"The {count} ranks were busy for {100 * busy:.0f}% of the time{cause}. {remedy}"
         yield Finding("The ranks were mostly idle", detail, is_about_speed=True)
+    elif count > 1 and usage.held_back_by:
+        yield Passed("The ranks were mostly busy", f"{busy:.0%} of the time")
     if usage.lost:
         detail = f"{usage.lost} of {count} died; others did their work."
         yield Finding("Ranks were lost", detail, is_about_speed=True)
 
 
-def examine(comparison: Comparison) -> list[Finding]:
-    """Problems first, and each kind once."""
+@functools.lru_cache(maxsize=1)
+def _outcomes(comparison: Comparison) -> list[tuple[str, Outcome]]:
+    """Each with the name of its run."""
     of_model = (model_checks.correlation, model_checks.coverage, model_checks.bounds)
-    each = [
+    of_answer = (limits.constraints, limits.bounds)
+    of_course = (_selection, _progress, _timescales, _failures)
+    each: list[tuple[str, Outcome]] = [
         (comparison.name_of(run), finding)
         for run in comparison.runs
-        for check in (_ending, _warnings, *of_model, _selection, _progress, _timescales, _failures)
+        for check in (_ending, _warnings, *of_answer, *of_model, *of_course)
         for finding in check(run)
+        if isinstance(finding, Finding) or run.status.get("state") != "failed"
     ]
-    each += [(use.name, finding) for use in ranks.usages(comparison) for finding in _ranks(use)]
+    for use in ranks.usages(comparison):  # a sweep's ranks are not those of one of its runs
+        own = [one for one in _ranks(use) if isinstance(one, Finding) or not comparison.sweeps]
+        each += [(use.name, one) for one in own]
     for sweep in comparison.sweeps:
         missing = sweep.status.get("members", 0) - len(sweep)
         if missing > 0:
@@ -185,9 +223,28 @@ def examine(comparison: Comparison) -> list[Finding]:
             detail += sweep.status.get("message", "")
             is_problem = sweep.status.get("state") == "failed"
             each.append((sweep.path.name, Finding("The sweep is incomplete", detail, is_problem)))
+    return each
+
+
+def examine(comparison: Comparison) -> list[Finding]:
+    """Problems first, and each kind once."""
     kinds: dict[str, Finding] = {}
-    for name, finding in each:
-        first = kinds.setdefault(finding.headline, finding)
-        if len(comparison.runs) > 1:
-            first.names.append(name)
+    for name, finding in _outcomes(comparison):
+        if isinstance(finding, Finding):
+            first = kinds.setdefault(finding.headline, replace(finding, names=[]))
+            first.names += [name] if len(comparison.runs) > 1 else []
     return sorted(kinds.values(), key=lambda finding: not finding.is_problem)
+
+
+def checked(comparison: Comparison) -> list[str]:
+    """The checks that were passed. One that does not apply, or has too few rows, is not listed."""
+    passed = [each for _, each in _outcomes(comparison) if isinstance(each, Passed)]
+    if len(comparison.runs) > 1:
+        counts = Counter(each.claim for each in passed)
+        return [
+            f"{claim} ({count:,} of {len(comparison.runs):,} runs)."
+            for claim, count in counts.items()
+        ]
+    return [
+        f"{each.claim}: {each.evidence}." if each.evidence else f"{each.claim}." for each in passed
+    ]

@@ -9,7 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from dsml.report import parameters
+from dsml.report import limits, marginals, parameters
 from dsml.report.chart import Chart
 from dsml.report.groups import Group
 from dsml.report.style import COLOURS, GREY, INK, literal, number
@@ -60,17 +60,12 @@ def _ring(axes: Axes, x: float, y: float) -> None:
 def _pair(axes: Axes, run: Run, across: str, up: str) -> None:
     front, tried = run.front, run.evaluations
     if across in tried and up in tried:
-        rows = np.flatnonzero(parameters.meets_constraints(run))
-        rows = rows[:: -(-len(rows) // MOST_DOTS) or 1]
-        axes.plot(
-            tried[across][rows],
-            tried[up][rows],
-            ".",
-            color=GREY,
-            alpha=0.35,
-            markersize=2.5,
-            rasterized=True,
-        )
+        meets = limits.meets_constraints(run)
+        for chosen, marker, colour in ((~meets, "x", COLOURS[1]), (meets, ".", GREY)):
+            rows = np.flatnonzero(chosen)
+            rows = rows[:: -(-len(rows) // MOST_DOTS) or 1]
+            look: dict[str, Any] = {"alpha": 0.45, "markersize": 3, "rasterized": True}
+            axes.plot(tried[across][rows], tried[up][rows], marker, color=colour, **look)
     x, y = front[across], front[up]
     errors = [front.get(f"{name}.error") for name in (up, across)]
     if errors[0] is not None:
@@ -82,6 +77,9 @@ def _pair(axes: Axes, run: Run, across: str, up: str) -> None:
         _ring(axes, x[row], y[row])
     _frame(axes, "x", x)
     _frame(axes, "y", y)
+    for side, name in (("x", across), ("y", up)):
+        ends = marginals.bounds_of(limits.constraints_of(run).get(name, {}))
+        parameters.shade_beyond(axes, side, ends)
 
 
 def _trade_off(run: Run, names: list[str]) -> Chart:
@@ -89,6 +87,8 @@ def _trade_off(run: Run, names: list[str]) -> Chart:
         "No other point beats a blue one in every objective. The ring is the balanced point, and "
         "grey dots are other evaluations nearby."
     )
+    if "constraints" in run.job:
+        caption += " Crosses break a constraint."
     if f"{names[0]}.error" in run.front:
         caption += " Bars reach one standard error."
     chart = Chart("front", "The front", caption, "", "")
@@ -149,7 +149,7 @@ def _growth(run: Run, names: list[str]) -> Iterator[Chart]:
     caption += " Single scores include their luck." if f"{up}.error" in run.front else ""
     chart = Chart("front-growth", "How the front grew", caption, "", "")
     chart.axes.set(xlabel=_label(run, across), ylabel=_label(run, up))
-    usable = parameters.meets_constraints(run) & (tried["status"] == "ok")
+    usable = limits.meets_constraints(run) & (tried["status"] == "ok")
     ends = np.unique(
         np.geomspace(max(len(usable) / 30, 1), len(usable), STAGES).round().astype(int)
     )

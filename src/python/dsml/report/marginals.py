@@ -1,51 +1,58 @@
 """What a job says of each parameter alone: its scale, its bounds and its prior."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from dsml.evaluations import Layout
 from dsml.run import Array, Run
 
 
-def table_of(run: Run, heading: str) -> dict[str, Any]:
-    """The keys of the parameter with this heading among the evaluations; none for any other."""
-    if heading not in run.point_headings:
-        return {}
-    index, named = run.point_headings.index(heading), list(run.job.get("parameters", {}).values())
-    if named:
-        return dict(named[index])
-    shared = run.job.get("cns") or run.job.get("posterior") or {}
+def layout_of(run: Run) -> Layout:
+    """The first release did not always store which field holds the point."""
+    point = run.state.get(run.settings.get("cns.field", ""))
+    return run.layout if point is None else run.layout._replace(dimension=point.size)
+
+
+@functools.lru_cache(maxsize=1)
+def tables_of(run: Run) -> dict[str, dict[str, Any]]:
+    """Each parameter's keys, by its heading among the evaluations."""
+    layout, shared = layout_of(run), run.job.get("cns") or run.job.get("posterior") or {}
+    shared = {key: shared[key] for key in ("kind", "lower", "upper") if key in shared}
+    named = list(layout.parameters.values())
     return {
-        key: value[index] if isinstance(value, list) else value
-        for key, value in shared.items()
-        if key in ("kind", "lower", "upper")
+        heading: {key: own[index] if isinstance(own, list) else own for key, own in shared.items()}
+        | (named[index] if named else {})
+        for index, heading in enumerate(layout.point_headings())
     }
+
+
+def table_of(run: Run, heading: str) -> dict[str, Any]:
+    return tables_of(run).get(heading, {})
 
 
 def is_on_log_scale(run: Run, heading: str) -> bool:
     return "log" in table_of(run, heading).get("kind", "")
 
 
-def scale_of(run: Run, heading: str) -> Callable[[Any], Any]:
-    if is_on_log_scale(run, heading):
+def scale_in(table: dict[str, Any]) -> Callable[[Any], Any]:
+    if "log" in table.get("kind", ""):
         return np.log
     return np.asarray
+
+
+def scale_of(run: Run, heading: str) -> Callable[[Any], Any]:
+    return scale_in(table_of(run, heading))
 
 
 def _circle_of(run: Run, heading: str) -> tuple[float, float] | None:
     """The lower bound and the period of a periodic parameter."""
     table = table_of(run, heading)
-    if table.get("kind") != "periodic":
-        return None
-    shared = run.job.get("posterior", {})
-    index = run.point_headings.index(heading)
-    lower, upper = (
-        np.broadcast_to(table.get(side, shared.get(side)), len(run.point_headings))[index]
-        for side in ("lower", "upper")
-    )
-    return lower, upper - lower
+    is_circle = table.get("kind") == "periodic"
+    return (table["lower"], table["upper"] - table["lower"]) if is_circle else None
 
 
 def unbroken(run: Run, heading: str) -> Array:

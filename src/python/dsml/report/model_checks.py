@@ -10,19 +10,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from dsml.report import agreement, marginals
-from dsml.report.finding import Finding
+from dsml.report.finding import Finding, Outcome, Passed
 from dsml.report.style import number
 from dsml.run import Run
 
 RARE = 3.1  # a normal passes it once in a thousand times
 LEAST_CORRELATION = 0.2
 LEAST_COVERAGE = 0.85
+FEWEST = 8  # residuals to judge by
 EDGE = 0.05  # the share of the samples that counts as being at a bound
 
 
-def correlation(run: Run) -> Iterator[Finding]:
+def correlation(run: Run) -> Iterator[Outcome]:
     fit = agreement.residuals_of(run)
-    if not fit or len(fit.values) < 8:
+    if not fit or len(fit.values) < FEWEST:
         return
     found, count = float(agreement.correlations(fit.values, 1)[0]), len(fit.values)
     # What round-off or an early stop leaves of an exact fit is smooth, and means nothing.
@@ -41,9 +42,12 @@ def correlation(run: Run) -> Iterator[Finding]:
             "data, or the errors are correlated: then subtract that fraction of each residual from "
             "the next.",
         )
+    elif not is_exact:
+        evidence = f"their correlation is {number(round(found, 2))}"
+        yield Passed("Neighbouring residuals are not clearly alike", evidence)
 
 
-def coverage(run: Run) -> Iterator[Finding]:
+def coverage(run: Run) -> Iterator[Outcome]:
     fit = agreement.residuals_of(run)
     if not fit or (run.posterior and not run.samples):
         return
@@ -68,6 +72,8 @@ def coverage(run: Run) -> Iterator[Finding]:
                     "its own. Or else the model, or its priors, keep it from the data."
                 ),
             )
+        elif count >= FEWEST:
+            yield Passed(f"The 95% band covers the {what}", f"{inside:,} of {count:,}")
 
 
 def _is_piled(run: Run, name: str, bound: float, limits: dict[str, float]) -> bool:
@@ -90,22 +96,17 @@ def _is_piled(run: Run, name: str, bound: float, limits: dict[str, float]) -> bo
     return bool(is_dense and share < 0.3)
 
 
-def bounds(run: Run) -> Iterator[Finding]:
+def bounds(run: Run) -> Iterator[Outcome]:
+    is_piled = []
     for name, values in run.samples.items():
         limits = marginals.bounds_of(marginals.table_of(run, name))
-        for side, bound in limits.items():
-            if np.ptp(values) and _is_piled(run, name, bound, limits):
+        for side, bound in limits.items() if np.ptp(values) else ():
+            is_piled.append(_is_piled(run, name, bound, limits))
+            if is_piled[-1]:
                 yield Finding(
                     f"The posterior of {name} is piled against its {side} bound",
                     f"The data would take it past {number(bound)}, so its interval depends on "
                     "that bound. If the bound is only a guess, move it.",
                 )
-    for name, value in (
-        (run.summary.get("parameters") or {}).items() if run.cns and not run.front else ()
-    ):
-        own = run.job["parameters"][name]
-        for side, bound in marginals.bounds_of(own).items():
-            if value == bound and not run.summary.get("standard_errors"):  # whose warning says so
-                detail = f"It is {number(bound)}. If that is only a guess, move it."
-                headline = f"The answer's {name} is on its {side} bound"
-                yield Finding(headline, detail, is_problem=False)
+    if is_piled and not any(is_piled):
+        yield Passed("The posterior is not piled against a bound")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import dsml
-from dsml.report import answer
+from dsml.report import answer, findings
 from dsml.report.chart import Chart
 from dsml.report.finding import Finding
 from dsml.report.groups import Comparison, Group, result, setting_text
@@ -58,7 +58,9 @@ def _count(value: float) -> str:
 
 def _score(run: dsml.Run) -> str:
     score, error = result(run, run.score_name), result(run, "standard_error")
-    return number(score, 6) + (f" ± {number(error, 2)}" if error > 0 else "")
+    if not error > 0 or not math.isfinite(score + error):
+        return number(score, 6)
+    return f"{number(score, min(answer.digits_for(score, error), 6))} ± {number(error, 2)}"
 
 
 def _state(run: dsml.Run) -> str:
@@ -133,9 +135,7 @@ def _ranking(comparison: Comparison) -> Markup:
     return _tag("div", _table(heading, rows), class_="scroll")
 
 
-def _findings(found: list[Finding]) -> Iterable[Markup]:
-    if not any(finding.is_problem for finding in found):
-        yield _tag("div", _tag("p", "No problem was found."), class_="finding")
+def _findings(found: list[Finding], checked: list[str]) -> Iterable[Markup]:
     for finding in found:
         yield _tag(
             "div",
@@ -143,6 +143,11 @@ def _findings(found: list[Finding]) -> Iterable[Markup]:
             _tag("p", finding.whose(), class_="who"),
             class_="finding problem" if finding.is_problem else "finding note",
         )
+    if checked:
+        has_problems = any(finding.is_problem for finding in found)
+        lead = "These checks passed." if has_problems else "No problem was found by these checks."
+        items = _tag("ul", *(_tag("li", line) for line in checked))
+        yield _tag("div", _tag("p", _tag("strong", lead)), items, class_="finding")
 
 
 def _figure(chart: Chart) -> Markup:
@@ -180,8 +185,8 @@ def _answer(comparison: Comparison, found: list[Finding]) -> Iterable[Markup]:
         yield _tag("p", f"There {count} for doubt, under the next heading.", class_="doubt")
     if len(comparison.runs) == 1:
         yield _tiles(comparison.runs[0])
-        for heading, rows in answer.tables(comparison.runs[0]):
-            yield _tag("div", _table(heading, rows), class_="scroll answer")
+        tables = (_table(heading, rows) for heading, rows in answer.tables(comparison.runs[0]))
+        yield _tag("div", *(_tag("div", each, class_="scroll") for each in tables), class_="answer")
     elif comparison.groups:
         yield _ranking(comparison)
 
@@ -192,7 +197,7 @@ def render(
     body = [_tag("header", _tag("h1", comparison.title), _tag("p", _subtitle(comparison)))]
     body += [_tag("h2", "What is the answer?"), *_answer(comparison, found)]
     body += _figures(comparison, of_answer)
-    body += [_tag("h2", "Can it be trusted?"), *_findings(found)]
+    body += [_tag("h2", "Can it be trusted?"), *_findings(found, findings.checked(comparison))]
     if of_course:
         body += [_tag("h2", "How did it get there?"), *_figures(comparison, of_course)]
     if comparison.groups:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from dsml.report import marginals
+from dsml.report import importance, limits, marginals
 from dsml.report.chart import Chart
 from dsml.report.groups import result, setting_text
 from dsml.report.marginals import is_on_log_scale
@@ -37,60 +37,98 @@ def is_present(values: Array) -> Array:
     return np.array([each is not None for each in values.tolist()], bool)
 
 
-def _limits(table: dict[str, float]) -> tuple[float, float]:
-    """With their tolerance. That of an equality is about the search's own."""
-    lower, upper = table.get("lower", -np.inf), table.get("upper", np.inf)
-    tolerance = table.get("tolerance", 1e-6 * (abs(lower) or 1) if lower == upper else 0)
-    return lower - tolerance, upper + tolerance
-
-
-def meets_constraints(run: Run) -> Array:
-    """For each evaluation."""
-    meets = np.ones(len(run.evaluations["status"]), bool)
-    for name, table in run.job.get("constraints", {}).items():
-        values, (lower, upper) = (
-            run.evaluations.get(run.output_heading(name), np.nan),
-            _limits(table),
-        )
-        meets &= (values >= lower) & (values <= upper)
-    return meets
-
-
 def _dots(axes: Axes, x: Array, y: Array, meets: Array) -> None:
-    look: dict[str, Any] = {"alpha": 0.4, "markersize": 3, "rasterized": True}
-    axes.plot(x[~meets], y[~meets], "x", color=COLOURS[1], **look)
-    axes.plot(x[meets], y[meets], ".", color=COLOURS[0], **look)
+    look: dict[str, Any] = {"alpha": 0.4 if len(x) > 200 else 0.7, "rasterized": len(x) > 200}
+    axes.plot(x[~meets], y[~meets], "x", color=COLOURS[1], markersize=3.5, **look)
+    axes.plot(x[meets], y[meets], ".", color=COLOURS[0], markersize=3.5, **look)
     axes.margins(x=0.05)
 
 
-def _constraints(run: Run, rows: Array, note: str) -> Iterator[Chart]:
-    tried, score = run.evaluations, run.score_name
-    tables = {run.output_heading(name): own for name, own in run.job.get("constraints", {}).items()}
-    shown = [name for name in tables if name in tried][:MOST_PARAMETERS]
-    if not shown:
+def shade_beyond(axes: Axes, side: str, ends: dict[str, float]) -> None:
+    """Draws limits along one side of a panel, and shades what they forbid."""
+    line, span = (axes.axvline, axes.axvspan) if side == "x" else (axes.axhline, axes.axhspan)
+    for end in ends.values():
+        line(end, color=INK, linestyle="--", linewidth=1, gid="limit")
+    low, high = axes.get_xlim() if side == "x" else axes.get_ylim()
+    for name, end in ends.items():
+        span(low if name == "lower" else high, end, color=COLOURS[1], alpha=0.07, linewidth=0)
+    axes.set(**{f"{side}lim": (low, high)})
+
+
+def _spaced(rows: Array) -> Array:
+    return np.take(rows, np.linspace(0, len(rows) - 1, min(len(rows), MOST_DOTS)).astype(int))
+
+
+def constraints(run: Run) -> Iterator[Chart]:
+    tried, aims = run.evaluations, run.job.get("objectives", {})
+    score = run.output_heading(next(iter(aims))) if aims else run.score_name
+    names = [name for name in run.job.get("constraints", {}) if run.output_heading(name) in tried]
+    rows = _spaced(np.flatnonzero(np.isfinite(tried.get(score, ()))))
+    if not names or not len(rows):
         return
-    title = f"The {score} against each constrained output"
-    chart = Chart("constraints", title, f"{note} A dashed line is a limit.", "", "")
-    for axes, name in zip(chart.panels(len(shown)), shown, strict=True):
-        x, y = tried[name][rows], tried[score][rows]
-        _dots(axes, x, y, meets_constraints(run)[rows])
-        axes.plot(x[-1], y[-1], "o", color=INK, fillstyle="none")
-        for limit in marginals.bounds_of(tables[name]).values():
-            axes.axvline(limit, color=INK, linestyle="--", linewidth=1)
-        axes.set(xlabel=literal(name, 24), ylabel=score)
-        _score_axis(axes, y, score == "loss")
+    outputs = run.summary.get("outputs", {})
+    reached = outputs.get(next(iter(aims))) if aims else result(run, score)
+    caption = (
+        "A dashed line is a limit, and the shade is beyond it. Crosses break this constraint or "
+        "another." + (" The ring is the answer." if outputs else "")
+    )
+    chart = Chart("constraints", "The constraints", caption, "", "")
+    meets, names = limits.meets_constraints(run)[rows], names[:MOST_PARAMETERS]
+    for axes, name in zip(chart.panels(len(names)), names, strict=True):
+        x, y = tried[run.output_heading(name)][rows], tried[score][rows]
+        ends = marginals.bounds_of(run.job["constraints"][name])
+        _dots(axes, x, y, meets)
+        if outputs.get(name) is not None and reached is not None:
+            axes.plot(outputs[name], reached, "o", color=INK, fillstyle="none")
+        axes.set(xlabel=literal(name, 24), ylabel=literal(score, 24))
+        _output_axis(axes, x[np.isfinite(x)], list(ends.values()))
+        is_loss = next(iter(aims.values())) == "min" if aims else score == "loss"
+        _score_axis(axes, y, is_loss, reached)
+        shade_beyond(axes, "x", ends)
     yield chart
 
 
-def _score_axis(axes: Axes, scores: Array, is_loss: bool) -> None:
-    """The worst few would leave no room for the rest."""
+def _output_axis(axes: Axes, values: Array, ends: list[float]) -> None:
+    """Holds the limits, and leaves out the few that are furthest from them."""
+    shown = np.append(np.quantile(values, [0.03, 0.97]) if len(values) else [], ends)
+    if np.all(values > 0) and 0 < 300 * shown.min() < shown.max():
+        axes.set_xscale("log")
+    elif margin := np.ptp(shown) / 12:
+        axes.set_xlim(shown.min() - margin, shown.max() + margin)
+
+
+def _score_axis(axes: Axes, scores: Array, is_loss: bool, answer: float | None) -> None:
+    """The worst few would leave no room for the rest, and are arrows at the edge."""
     if is_loss and scores.min() >= 0 and np.quantile(scores, 0.95) > 100 * scores.min():
         if np.any(scores > 0):
             axes.set_yscale("log")
         return
-    low, high = np.quantile(scores, [0, 0.95] if is_loss else [0.05, 1])
+    shown = [*np.quantile(scores, [0, 0.95] if is_loss else [0.05, 1]), answer]
+    low, high = np.nanquantile(np.array(shown, float), [0, 1])
     if low < high:
-        axes.set_ylim(low - (high - low) / 20, high + (high - low) / 20)
+        low, high = low - (high - low) / 20, high + (high - low) / 20
+        axes.set_ylim(low, high)
+        for dots in axes.lines[:2]:
+            x, y = np.asarray(dots.get_xdata()), np.asarray(dots.get_ydata())
+            beyond = x[(y > high) if is_loss else (y < low)]
+            edge = np.full(len(beyond), high if is_loss else low)
+            look: dict[str, Any] = {"color": dots.get_color(), "alpha": 0.6, "markersize": 5}
+            axes.plot(beyond, edge, marker=6 if is_loss else 7, linestyle="", **look)
+
+
+def _ringed(run: Run, scored: Array) -> tuple[str, int]:
+    """The best score may be luck or break a constraint, but the answer is not always listed."""
+    tried, is_answer = run.evaluations, np.ones(len(scored), bool)
+    answer = limits.answer_of(run)
+    for name, (value, _) in answer.items():
+        is_answer &= value is None or (name in tried and tried[name][scored] == value)
+    if answer and is_answer.any():
+        own = scored[is_answer]
+        return "the answer", own[
+            np.argmin(abs(tried[run.score_name][own] - result(run, run.score_name)))
+        ]
+    losses = tried[run.score_name][scored] * (1 if run.score_name == "loss" else -1)
+    return "the best", scored[np.lexsort([losses, ~limits.meets_constraints(run)[scored]])[0]]
 
 
 def charts(run: Run) -> Iterator[Chart]:
@@ -103,19 +141,20 @@ def charts(run: Run) -> Iterator[Chart]:
     shown = names[:MOST_PARAMETERS]
     if not shown:
         return
-    rows = scored[np.linspace(0, len(scored) - 1, min(len(scored), MOST_DOTS)).astype(int)]
-    ringed, shortfall = "the best score", tried[score][scored] * (1 if score == "loss" else -1)
-    if "constraints" in run.job:  # which the best score may break
-        ringed, shortfall = "the answer", abs(tried[score][scored] - result(run, score))
-    rows = np.append(rows, scored[np.argmin(shortfall)])
+    rows = _spaced(scored)
+    ringed, row = _ringed(run, scored)
+    rows = np.append(rows, row)
     note = f"A dot for each evaluation, and a ring round {ringed}."
-    meets = meets_constraints(run)
-    meets[rows[-1]] = run.summary.get("feasible", meets[rows[-1]])
+    meets, contacts = limits.meets_constraints(run), limits.on_bounds(run)
+    meets[row] = run.summary.get("feasible", meets[row])
     note += "" if meets[rows].all() else " Crosses break a constraint."
+    note += " A dashed line is a bound that the answer lies on." if contacts else ""
     note += f" {MOST_DOTS:,} of {len(scored):,} are drawn." if len(scored) > MOST_DOTS else ""
     note += f" The first {len(shown)} of {len(names):,} parameters." if shown != names else ""
     against = Chart("scores", f"The {score} against each parameter", note, "", "")
     along = Chart("tried", "The values that were tried", note, "", "")
+    if None in importance.of_run(run)[1].values():
+        against.caption += " They are too few, alike or rough to tell which parameters mattered."
     scores = tried[score][rows]
     panels = zip(shown, against.panels(len(shown)), along.panels(len(shown)), strict=True)
     for name, first, second in panels:
@@ -131,6 +170,8 @@ def charts(run: Run) -> Iterator[Chart]:
             _dots(axes, x, y, meets[own])
             if is_drawn[-1]:
                 axes.plot(x[-1], y[-1], "o", color=INK, fillstyle="none")
-        _score_axis(first, scores, score == "loss")
+        _score_axis(first, scores, score == "loss", scores[-1])
+        if name in contacts:
+            for axes, side in ((first, "x"), (second, "y")):
+                shade_beyond(axes, side, {contacts[name].side: contacts[name].limit})
     yield from (against, along)
-    yield from _constraints(run, rows, note)

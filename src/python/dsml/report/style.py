@@ -73,6 +73,16 @@ def literal(text: str, longest: int = 70) -> str:
     return text.replace("$", r"\$")
 
 
+def wrapped(text: str, width: int) -> str:
+    """A user's text in two lines at most, for a narrow panel."""
+    text = literal(text, 2 * width - 1).replace(r"\$", "$")
+    if len(text) > width:
+        breaks = [i + 1 for i in range(len(text) - width - 1, width) if text[i] in " _-."]
+        place = max(breaks, default=len(text) // 2)
+        text = f"{text[:place]}\n{text[place:]}"
+    return text.replace("$", r"\$")
+
+
 def _tick_text(noise: float, value: float, position: int | None) -> str:
     return number(value if abs(value) > noise else 0, 12)
 
