@@ -227,6 +227,13 @@ static void screen_piece(recording *self, finished_piece done) {
   self->has_disbelieved = true;
 }
 
+/* Whole states that are only scored are blends, which rank 0 has stored. */
+static void keep_states(recording *self, trial done, size_t rows, int64_t round) {
+  bool are_blends = done.rule.row_field == ROW_WHOLE_STATE && !done.rule.lead_steps;
+  if (done.candidates || are_blends)
+    kept_states_add(self->states, are_blends ? done.row_values : done.candidates, rows, round);
+}
+
 bool recording_take(recording *self, finished_piece done, error *err) {
   const cell_details *details = done.details;
   round_part part = {done.piece->trial, done.piece->part};
@@ -236,9 +243,8 @@ bool recording_take(recording *self, finished_piece done, error *err) {
     pending->generation = self->run->progress.generations + 1;
   if (run_has_slots(self->run))
     pending->number = self->arrivals += is_arrival;
-  if (self->states->system && piece_trial(done.piece).candidates)
-    kept_states_add(self->states, piece_trial(done.piece).candidates, details->rows,
-                    pending->number);
+  if (self->states->system)
+    keep_states(self, piece_trial(done.piece), details->rows, pending->number);
   pending_take(pending, part, details);
   if (self->run->phase == PHASE_RESCORING)
     return true;

@@ -108,6 +108,21 @@ static void replace_tuner(old_run *old) {
                   "dsml.lineage_rows\ndsml.fixed_length\ndsml.fixed_samples");
 }
 
+void upgrade_halving(archive *stored) {
+  old_run old = {stored};
+  size_t count;
+  const double *values = old_values(&old, "state/lineage/parameters", DSML_F64, &count);
+  if (!values || !archive_find(stored, "tuner/surveys") || archive_find(stored, "tuner/blends"))
+    return;
+  supply(&old, "tuner", "blends has_blends steps", DSML_I64, 0);
+  supply(&old, "tuner", "leader_loss replicas/median", DSML_F64, NAN);
+  supply_copy(&old, "state/lineage/parameters", "tuner/replicas/centre");
+  static const char *const pairs[] = {"tuner/replicas/values", "tuner/replicas/members",
+                                      "tuner/replicas/medians"};
+  for (size_t i = 0; i < COUNT_OF(pairs); i++)
+    old_set(&old, pairs[i], DSML_F64, 2, (size_t[]){2, count});
+}
+
 void upgrade_dsml(old_run *old) {
   bool lost_tuner =
       old_key_is(old, "dsml.tuner", "cns") || old_key_is(old, "dsml.tuner", "rdsa-scaled");

@@ -30,6 +30,9 @@ void upgrade_dsml(old_run *old);
 void upgrade_bayes(old_run *old);
 /* For a posterior of either format that was sampled without a search for modes. It runs last. */
 bool upgrade_sampler(archive *stored, error *err);
+/* For halving that had no replicas. They begin from the answer's values, of which none is tested.
+ */
+void upgrade_halving(archive *stored);
 bool upgrade_keys(old_run *old, error *err);
 
 /* The job. A value is compared as its TOML without quotes: "false", "0.1" or "mixture". */

@@ -26,7 +26,10 @@ static bool upgrade_format_1(archive *stored, const char *run_folder, error *err
 }
 
 bool upgrade(archive *stored, const char *run_folder, error *err) {
-  return upgrade_format_1(stored, run_folder, err) && upgrade_sampler(stored, err);
+  if (!upgrade_format_1(stored, run_folder, err))
+    return false;
+  upgrade_halving(stored);
+  return upgrade_sampler(stored, err);
 }
 
 bool upgrade_read(const char *path, const char *prefix, archive *contents, error *err) {

@@ -162,15 +162,15 @@ class Learner:
     stateful = True
 
     def __init__(self):
-        self.x = 1.0
+        self.x = np.ones(4)
 
     def step(self, rng, lr):
-        self.x -= 4 * lr * (self.x + 0.1 * rng.normal())
+        self.x -= 4 * lr * (self.x + 0.1 * rng.normal(size=4))
 
     def loss(self):
         count = sum(name.endswith(".state") for name in os.listdir(os.environ["STATES"]))
         print(count, file=open("counts", "a"))
-        return self.x**2
+        return self.x @ self.x
 """
 
 

@@ -110,6 +110,12 @@ void mutation_widen(mutation *self) {
     self->steps[i] = fmin(2 * self->steps[i], fmin(range_of(self, i), DBL_MAX / 4));
 }
 
+void mutation_lengthen(mutation *self, double share) {
+  for (size_t i = 0; i < self->count; i++)
+    self->steps[i] =
+        fmax(self->steps[i], share * fmin(self->first_steps[i], longest_step(self, i)));
+}
+
 void mutation_reset(mutation *self) {
   for (size_t i = 0; i < self->count; i++) {
     self->steps[i] = fmin(self->first_steps[i], longest_step(self, i));

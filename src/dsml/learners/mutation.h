@@ -19,6 +19,8 @@ void mutation_bind(mutation *self, archive *store, const char *group);
 void mutation_reset(mutation *self);
 /* Doubles the steps, for when all mutants have failed. */
 void mutation_widen(mutation *self);
+/* Makes each step at least this share of what it was at first. */
+void mutation_lengthen(mutation *self, double share);
 
 /* Whether any value can change along a line, and whether lines can differ in one that cannot. */
 bool mutation_has_free(const mutation *self);

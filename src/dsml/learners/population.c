@@ -78,18 +78,37 @@ static void give_up_older_half(population_record *self) {
     row_at(self, row)[PARENT] = fmax(row_at(self, row)[PARENT] - (double)gone, -1);
 }
 
+/* A blend has the values of its best member, which is one of the latest replicas. */
+static int64_t member_of(const population_record *self, const void *blend) {
+  const simulator *system = self->settings->system;
+  double sign = simulator_sign(system), top = -INFINITY;
+  int64_t best = -1;
+  for (int64_t i = (int64_t)fmax((double)self->rows - (double)self->settings->parallel, 0);
+       i < self->rows; i++) {
+    const double *row = row_at(self, i);
+    if (sign * row[SCORE] > top && memcmp(row + OWN_COLUMNS, state_parameters(system, blend),
+                                          system->parameters.count * sizeof *row) == 0) {
+      top = sign * row[SCORE];
+      best = i;
+    }
+  }
+  return best;
+}
+
 void population_add(population_record *self, const trial *done) {
   const simulator *system = self->settings->system;
   if ((size_t)self->rows + done->rows > room_of(self->settings))
     give_up_older_half(self);
   resize(self, self->rows + (int64_t)done->rows);
   for (size_t i = 0; i < done->rows; i++) {
-    const char *line = (const char *)done->candidates + i * system->state_bytes;
+    const char *origin = (const char *)done->row_values + i * system->state_bytes;
+    const char *line =
+        done->candidates ? (const char *)done->candidates + i * system->state_bytes : origin;
     double *row = row_at(self, self->rows + (int64_t)i);
     row[COST] = self->settings->run->spent;
     row[STEPS] = (double)state_steps(system, line);
     row[SCORE] = isfinite(done->sums[i]) ? done->sums[i] : NAN;
-    row[PARENT] = (double)row_of(self, (const char *)done->row_values + i * system->state_bytes);
+    row[PARENT] = (double)(done->candidates ? row_of(self, origin) : member_of(self, line));
     row[DIGEST] = digest_of(system, line);
     memcpy(row + OWN_COLUMNS, state_parameters(system, line),
            system->parameters.count * sizeof *row);

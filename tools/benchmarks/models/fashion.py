@@ -42,4 +42,4 @@ class Learner:
 
     @torch.no_grad()  # type: ignore[misc]
     def report(self) -> dict[str, float]:
-        return {"test": 100 * float((self.net(TEST[0]).argmax(1) == TEST[1]).float().mean())}
+        return {"test": float(torch.nn.functional.cross_entropy(self.net(TEST[0]), TEST[1]))}

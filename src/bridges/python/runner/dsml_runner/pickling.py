@@ -24,6 +24,7 @@ from .state_file import as_bytes, storable
 PICKLE, BUFFERS = "lineage/pickle", "lineage/buffers"
 # Past these, arrays stay inside the pickle, since HDF5 is slow with many datasets.
 MOST_NAMES, MOST_VISITS = 4096, 100_000
+MOST_LAYERS = 512
 PLAIN = (int, float, str, bytes, type(None), np.generic)
 CODE = (type, types.ModuleType, types.FunctionType, types.MethodType)
 SEQUENCES = (list, tuple, collections.deque)
@@ -82,6 +83,13 @@ def identity(array: Any) -> tuple[int, ...]:
         return ()
 
 
+def is_record(item: object) -> bool:
+    """Such as a replay buffer. Its arrays get no names, and so are never averaged."""
+    return isinstance(item, collections.deque) or (
+        isinstance(item, list) and len(item) > MOST_LAYERS
+    )
+
+
 def name_arrays(root: object, constants: dict[int, Any]) -> dict[tuple[int, ...], str]:
     """By the shortest path, as in net/0/weight. No name is a group of another."""
     names: dict[tuple[int, ...], str] = {}
@@ -107,7 +115,7 @@ def name_arrays(root: object, constants: dict[int, Any]) -> dict[tuple[int, ...]
                 names.setdefault(identity(part), name)
                 if is_tensor(part) and part.is_leaf and part.grad is not None:
                     names.setdefault(identity(part.grad), f"{name}.grad")
-            else:
+            elif not is_record(part):
                 waiting.append((f"{name}/", part))
     return names
 

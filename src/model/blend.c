@@ -1,0 +1,176 @@
+#include "model/blend.h"
+
+#include "base/bytes.h"
+#include "model/lineage.h"
+#include "model/opaque.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { CHUNK = 1024 };
+
+static size_t count_of(const array *item) {
+  return shape_count(item->rank, item->shape);
+}
+
+static double value_of(const array *item, size_t index) {
+  return item->type == DSML_F32 ? ((const float *)item->data)[index]
+                                : ((const double *)item->data)[index];
+}
+
+static bool open_state(const simulator *system, const char *state, state_file *file, error *err) {
+  if (!system->opaque) {
+    for (const field *part = system->fields; part < system->fields + system->field_count; part++)
+      if (part != system->totals && !lineage_is_field(part->name))
+        archive_bind(&file->contents, part->name, part->type, part->rank, part->shape,
+                     (char *)state + part->offset);
+    return true;
+  }
+  char *path = state_path(system->states_folder, *state_name(system, state));
+  bool ok = opaque_await(system->states_folder, path, err) && state_file_open(file, path, err);
+  free(path);
+  return ok;
+}
+
+/* Fills `copies` with every state's copy of the first state's array. False unless all have one, and
+ * some differ. A lone number is as likely a clock or a setting as a weight. */
+static bool find_copies(const blender *self, size_t index, const array **copies) {
+  const array *first = &self->files->contents.arrays[index];
+  bool differs = false;
+  if (type_is_whole(first->type) || !first->rank)
+    return false;
+  for (size_t i = 0; i < self->count; i++) {
+    const archive *own = &self->files[i].contents;
+    bool is_in_place = index < own->count && strcmp(own->arrays[index].name, first->name) == 0;
+    const array *copy = is_in_place ? &own->arrays[index] : archive_find(own, first->name);
+    if (!copy || copy->type != first->type || copy->rank != first->rank ||
+        memcmp(copy->shape, first->shape, (size_t)first->rank * sizeof *first->shape) != 0)
+      return false;
+    copies[i] = copy;
+    differs =
+        differs || memcmp(copy->data, first->data, count_of(first) * type_size(first->type)) != 0;
+  }
+  return differs;
+}
+
+/* Where two replicas differ, a weight is still far nearer to the other's same entry than to that in
+ * its next row. An entry of a record is not. */
+static bool looks_like_weights(const array *one, const array *other) {
+  const double most_ratio = 0.25; /* our own; weights have a tenth or less, and records about 1 */
+  size_t count = count_of(one), row = count;
+  for (int axis = 0; axis < one->rank && row == count; axis++)
+    row /= one->shape[axis];
+  double same = 0, next = 0;
+  for (size_t i = 0; i + row < count; i++) {
+    double gap = value_of(one, i) - value_of(other, i);
+    double next_gap = value_of(one, i) - value_of(other, i + row);
+    if (gap != 0 && isfinite(gap + next_gap)) {
+      same += gap * gap;
+      next += next_gap * next_gap;
+    }
+  }
+  return same < most_ratio * next;
+}
+
+/* A score does not show that a record has been spoilt. Biases and momenta can be as noisy as one,
+ * but their length is that of an axis of some weights. If no weights stand out, all arrays stay. */
+static void leave_out_records(blender *self) {
+  size_t *axes = NULL, axis_count = 0, kept = 0, bytes = self->count * sizeof(array *);
+  for (size_t i = 0; i < self->averaged; i++) {
+    const array **copies = self->copies + i * self->count;
+    for (int axis = looks_like_weights(copies[0], copies[1]) ? copies[0]->rank : 0; axis-- > 0;)
+      *APPEND(axes, axis_count) = copies[0]->shape[axis];
+  }
+  for (size_t i = 0; i < self->averaged; i++) {
+    const array **copies = self->copies + i * self->count;
+    bool stays = !axis_count || copies[0]->shape[0] == 1;
+    for (size_t axis = 0; axis < axis_count && !stays; axis++)
+      stays = axes[axis] == copies[0]->shape[0];
+    if (stays)
+      memmove(self->copies + kept++ * self->count, copies, bytes);
+  }
+  self->averaged = kept;
+  free(axes);
+}
+
+bool blender_open(blender *self, const simulator *system, const char *const *states, size_t count,
+                  error *err) {
+  *self = (blender){system, states, count, allocate(count, sizeof *self->files)};
+  for (size_t i = 0; i < count; i++)
+    if (!open_state(system, states[i], &self->files[i], err))
+      return false;
+  size_t arrays = self->files->contents.count;
+  self->copies = allocate(arrays * count, sizeof(array *));
+  for (size_t i = 0; i < arrays; i++)
+    self->averaged += find_copies(self, i, self->copies + self->averaged * count);
+  leave_out_records(self);
+  return true;
+}
+
+void blender_close(blender *self) {
+  for (size_t i = 0; i < self->count; i++)
+    state_file_close(&self->files[i]);
+  free(self->files);
+  free(self->copies);
+}
+
+/* As differences from the first member, so that an entry on which all agree keeps its bits. */
+static void average(const array *const *copies, const size_t *members, size_t count, void *means) {
+  const array *first = copies[*members];
+  for (size_t from = 0, total = count_of(first); from < total; from += CHUNK) {
+    size_t length = smaller(CHUNK, total - from);
+    double sums[CHUNK];
+    memset(sums, 0, length * sizeof *sums);
+    for (size_t member = 1; member < count; member++)
+      for (size_t i = 0; i < length; i++) {
+        double gap = value_of(copies[members[member]], from + i) - value_of(first, from + i);
+        sums[i] += isfinite(gap) ? gap : 0;
+      }
+    for (size_t i = 0; i < length; i++) {
+      double mean = value_of(first, from + i) + sums[i] / (double)count;
+      if (first->type == DSML_F32)
+        ((float *)means)[from + i] = (float)mean;
+      else
+        ((double *)means)[from + i] = mean;
+    }
+  }
+}
+
+static bool store_blend(const blender *self, const size_t *members, size_t count, void *state,
+                        error *err) {
+  const simulator *system = self->system;
+  const archive *first = &self->files[*members].contents;
+  archive blend = {0};
+  for (const array *item = first->arrays; item < first->arrays + first->count; item++)
+    archive_bind(&blend, item->name, item->type, item->rank, item->shape, item->data);
+  for (size_t i = 0; i < self->averaged; i++) {
+    const array *const *copies = self->copies + i * self->count;
+    array *item = &blend.arrays[copies[*members] - first->arrays];
+    item->data = allocate(count_of(item), type_size(item->type));
+    item->owned = true;
+    average(copies, members, count, item->data);
+  }
+  uint64_t *name = state_name(system, state);
+  for (size_t i = 1; i < count; i++)
+    *name = bytes_digest(*name, state_name(system, self->states[members[i]]), sizeof *name);
+  char *path = state_path(system->states_folder, *name);
+  bool ok = state_file_write(&blend, path, err);
+  free(path);
+  archive_destroy(&blend);
+  return ok;
+}
+
+bool blender_make(const blender *self, const size_t *members, size_t count, void *state,
+                  error *err) {
+  const char *first = self->states[*members];
+  memcpy(state, first, self->system->state_bytes);
+  if (count == 1)
+    return true;
+  if (self->system->opaque)
+    return store_blend(self, members, count, state, err);
+  for (size_t i = 0; i < self->averaged; i++) {
+    const array *const *copies = self->copies + i * self->count;
+    average(copies, members, count, (char *)state + ((const char *)copies[*members]->data - first));
+  }
+  return true;
+}
