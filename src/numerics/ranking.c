@@ -6,29 +6,54 @@
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
-static int compare(const void *left, const void *right) {
-  const ranked *a = left, *b = right;
-  if (a->loss != b->loss)
-    return a->loss < b->loss ? -1 : 1;
-  return a->sample < b->sample ? -1 : 1;
-}
-
-void rank_losses(const double *losses, size_t count, ranked *order) {
-  /* Counting has no branch to mispredict, and beats sorting in a batch of the usual size. */
-  enum { FEW = 48 };
+/* Counting has no branch to mispredict, and beats sorting in a batch of the usual size. */
+static void rank_by_counting(const double *losses, size_t count, ranked *order) {
   for (size_t i = 0; i < count; i++) {
-    size_t position = count <= FEW ? 0 : i;
-    for (size_t j = 0; count <= FEW && j < count; j++)
+    size_t position = 0;
+    for (size_t j = 0; j < count; j++)
       position += (losses[j] < losses[i]) | ((losses[j] == losses[i]) & (j < i));
     order[position] = (ranked){losses[i], i};
   }
-  if (count > FEW)
-    qsort(order, count, sizeof *order, compare);
+}
+
+/* Nor has this, where the compiler selects the pointer. Ties go to the left half. */
+static void merge(const ranked *left, const ranked *middle, const ranked *end, ranked *to) {
+  const ranked *right = middle;
+  while (left < middle && right < end) {
+    bool takes_right = right->loss < left->loss;
+    *to++ = left[takes_right * (right - left)];
+    right += takes_right;
+    left += !takes_right;
+  }
+  to = mempcpy(to, left, (size_t)(middle - left) * sizeof *to);
+  memcpy(to, right, (size_t)(end - right) * sizeof *to);
+}
+
+void rank_losses(const double *losses, size_t count, ranked *order) {
+  enum { FEW = 48 };
+  if (count <= FEW) {
+    rank_by_counting(losses, count, order);
+    return;
+  }
+  ranked *spare = reallocate(NULL, count, sizeof *spare), *from = order, *to = spare;
+  for (size_t i = 0; i < count; i++)
+    order[i] = (ranked){losses[i], i};
+  for (size_t run = 1; run < count; run *= 2) {
+    for (size_t first = 0; first < count; first += 2 * run)
+      merge(from + first, from + smaller(first + run, count),
+            from + smaller(first + 2 * run, count), to + first);
+    ranked *merged = to;
+    to = from;
+    from = merged;
+  }
+  memmove(order, from, count * sizeof *order);
+  free(spare);
 }
 
 static bool is_after(ranked a, ranked b) {
-  return compare(&a, &b) > 0;
+  return a.loss != b.loss ? !(a.loss < b.loss) : a.sample >= b.sample;
 }
 
 /* Puts an item in place of the worst of a heap, which is its first. */

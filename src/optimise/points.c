@@ -28,6 +28,7 @@ void points_create(point_table *self, const search_settings *settings, int colum
                                              settings->outputs_told, 0, 1, 1, 1, 1, 1, 1}};
   for (int column = 0; column < POINT_COLUMNS; column++) {
     self->widths[column] *= (size_t)(columns >> column & 1);
+    self->present |= (self->widths[column] > 0) << column;
     self->columns[column] = allocate(0, 0);
   }
 }
@@ -80,9 +81,14 @@ size_t points_add_values(point_table *self, const void *values, point_source sou
 }
 
 void points_copy(point_table *to, size_t row, const point_table *from, size_t source, int columns) {
-  for (int column = 0; column < POINT_COLUMNS; column++) {
+  for (int left = columns & to->present & from->present; left; left &= left - 1) {
+    int column = __builtin_ctz((unsigned)left);
     size_t bytes = row_bytes(to, column);
-    if (columns >> column & 1 && bytes && to->widths[column] == from->widths[column])
+    if (to->widths[column] != from->widths[column])
+      continue;
+    if (bytes == 8) /* most are, and a constant size needs no call */
+      memmove(to->columns[column] + row * 8, from->columns[column] + source * 8, 8);
+    else
       memmove(to->columns[column] + row * bytes, from->columns[column] + source * bytes, bytes);
   }
 }
@@ -98,6 +104,7 @@ size_t points_append(point_table *to, const point_table *from, size_t source) {
 
 void points_expect_residuals(point_table *self, size_t count) {
   self->widths[RESIDUALS] = count;
+  self->present |= WITH_RESIDUALS;
   free(self->residuals);
   self->residuals = allocate(self->capacity * count, sizeof(double));
   for (size_t cell = 0; cell < self->capacity * count; cell++)

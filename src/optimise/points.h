@@ -56,6 +56,7 @@ typedef struct {
   const search_settings *settings;
   size_t count, capacity;
   size_t widths[POINT_COLUMNS]; /* values in a row; 0 for a column that is left out */
+  int present;                  /* a bit for each column that may have any */
   union {
     char *columns[POINT_COLUMNS];
     struct {

@@ -2,9 +2,16 @@
 
 #include <stdlib.h>
 
-enum { MOST_POINTS = 2 };
+enum { MOST_POINTS = 2, PLACES_PER_SLOT = 16 };
+
+static uint32_t place_of(const slot_table *self, uint64_t digest) {
+  return (uint32_t)(digest % (PLACES_PER_SLOT * self->count));
+}
 
 static void set_state(slot_table *self, size_t slot, int64_t state) {
+  self->running[self->places[slot]] -= self->states[slot] == SLOT_RUNNING;
+  if (state == SLOT_RUNNING)
+    self->running[self->places[slot] = place_of(self, *self->batches[slot].points.digests)]++;
   self->in_state[self->states[slot]]--;
   self->in_state[self->states[slot] = state]++;
   const trial *whole = &self->batches[slot].trial;
@@ -56,6 +63,7 @@ static bool fill(slot_table *self, size_t slot, error *err) {
     return false;
   count_under_way(self, slot, 1);
   bool waits = work->trial.rows && evaluator_remembers(known) &&
+               self->running[place_of(self, *work->points.digests)] &&
                find(self, SLOT_RUNNING, work->points.digests) != NO_SLOT;
   if (waits) {
     work->points.fates[0] = POINT_WAITING;
@@ -74,7 +82,9 @@ bool slots_create(slot_table *self, portfolio *search, error *err) {
                        .batches = allocate(count, sizeof(batch)),
                        .states = allocate(count, sizeof(int64_t)),
                        .cells_done = allocate(count, sizeof(int64_t)),
-                       .trials = allocate(count, sizeof(trial))};
+                       .trials = allocate(count, sizeof(trial)),
+                       .places = allocate(count, sizeof(uint32_t)),
+                       .running = allocate(PLACES_PER_SLOT * count + 1, sizeof(uint32_t))};
   points_create(&self->joined, &search->settings, WITH_ALL & ~WITH_NOISE);
   for (size_t slot = 0; slot < count; slot++)
     batch_create(&self->batches[slot], &search->settings);
@@ -94,6 +104,8 @@ void slots_destroy(slot_table *self) {
   free(self->states);
   free(self->cells_done);
   free(self->trials);
+  free(self->places);
+  free(self->running);
 }
 
 size_t slots_settled(const slot_table *self) {

@@ -17,6 +17,9 @@ typedef struct {
   batch *batches;
   int64_t *states, *cells_done;
   trial *trials; /* each slot's next cell, or none */
+  /* Each slot's place in a table that counts the running ones by their points' digests, so that a
+   * new point is seldom compared with them all. */
+  uint32_t *places, *running;
   error failure;
   point_table joined; /* all the batches' points, for saving */
 } slot_table;

@@ -6,8 +6,12 @@
 
 enum { MOST_DIGITS = 9, MOST_ROWS = 8, MOST_RESIDUALS_READ = 16 };
 
+/* Most points differ in their first four bytes, which are compared without a call. */
 static size_t find_before(const point_table *recent, size_t row, const void *values) {
-  while (row-- > 0 && !point_has_values(recent, row, values))
+  size_t bytes = recent->settings->space.field->bytes;
+  const char *rows = point_values(recent, 0);
+  while (row-- > 0 && ((bytes >= 4 && memcmp(rows + row * bytes, values, 4) != 0) ||
+                       !point_has_values(recent, row, values)))
     ;
   return row;
 }

@@ -29,6 +29,8 @@ static const double spread_to_finish = 0.15;
 /* The real parameters from which differences are the quicker: on a loss, and in a fit. */
 static const double many_in_loss = 5, many_in_fit = 20;
 static const double long_run = 2000; /* samples */
+/* Past this width, a round's samples find more than its probes, and many ranks wait for a fit. */
+enum { MOST_WIDTH_FOR_ROUTINE_FITS = 256 };
 
 static const search_settings *settings_of(const local_search *self) {
   return self->known->settings;
@@ -101,9 +103,10 @@ static bool favours_differences(const local_search *self, const double *arms) {
   bool is_routine = !is_fit(self) && self->converged > 1 &&
                     (!self->elsewhere || restarts_spent(self->plans) > long_run);
   double least = is_routine ? 1 : is_fit(self) ? many_in_fit : many_in_loss;
+  size_t width = search_width(settings_of(self));
   /* Points that close together are of no use to a front. */
   return moves_reals && !settings_of(self)->system->objectives.count && (double)reals >= least &&
-         search_width(settings_of(self)) <= reals;
+         (width <= reals || (is_routine && width > MOST_WIDTH_FOR_ROUTINE_FITS));
 }
 
 /* A start tells its own size alone, which may be far more than its distance from the minimum. That
