@@ -262,3 +262,8 @@ bool hdf5_read_part(const char *path, const char *prefix, archive *contents, err
               file < 0 ? "it is cut short or is not HDF5"
                        : "a part is missing or fails its checksum");
 }
+
+bool hdf5_is_thread_safe(void) {
+  hbool_t is_safe = false;
+  return H5is_library_threadsafe(&is_safe) >= 0 && is_safe;
+}

@@ -13,6 +13,9 @@ bool hdf5_write(const char *path, const archive *contents, error *err);
  * is damaged, and with STATUS_USAGE if it cannot be opened or is of a later format. */
 bool hdf5_read_part(const char *path, const char *prefix, archive *contents, error *err);
 
+/* Whether two threads may use the library at once, which depends on how it was built. */
+bool hdf5_is_thread_safe(void);
+
 static inline bool hdf5_read(const char *path, archive *contents, error *err) {
   return hdf5_read_part(path, "", contents, err);
 }

@@ -1,6 +1,6 @@
 #include "model/record.h"
 
-#include <zlib.h>
+#include "base/checksum.h"
 
 #define MAGIC "dsj1"
 
@@ -12,7 +12,7 @@ typedef struct {
 } frame;
 
 static uint32_t checksum_of(const frame *start) {
-  return (uint32_t)crc32_z(0, (const Bytef *)&start->size, start->size - offsetof(frame, size));
+  return bytes_checksum(&start->size, start->size - offsetof(frame, size));
 }
 
 void record_begin(byte_writer *to, record_heading heading, const char *host) {

@@ -70,6 +70,7 @@ void journal_close(journal *self) {
   for (size_t i = 0; i < self->count; i++)
     free(self->files[i].bytes);
   free(self->files);
+  free(self->held.data);
   free(self->folder);
 }
 
@@ -81,7 +82,7 @@ static bool fail_to_write(journal *self, error *err) {
   free(path);
   if (self->descriptor >= 0)
     close(self->descriptor);
-  self->size = 0;
+  self->size = self->held.size = 0;
   self->unsynced = false;
   return false;
 }
@@ -97,17 +98,34 @@ static bool begin_file(journal *self, error *err) {
   return self->is_new = ok;
 }
 
-bool journal_append(journal *self, const byte_writer *entry, error *err) {
-  if (!self->size && !begin_file(self, err))
-    return false;
-  for (size_t done = 0; done < entry->size;) {
-    ssize_t written = pwrite(self->descriptor, entry->data + done, entry->size - done,
-                             (off_t)(self->size + done));
+/* The bytes are the last that `size` counts. */
+static bool write_end(journal *self, const byte_writer *bytes, error *err) {
+  for (size_t left = bytes->size; left;) {
+    ssize_t written = pwrite(self->descriptor, bytes->data + bytes->size - left, left,
+                             (off_t)(self->size - left));
     if (written < 0 && errno != EINTR)
       return fail_to_write(self, err);
-    done += written > 0 ? (size_t)written : 0;
+    left -= written > 0 ? (size_t)written : 0;
   }
+  return true;
+}
+
+bool journal_write(journal *self, error *err) {
+  bool ok = write_end(self, &self->held, err);
+  self->held.size = 0;
+  return ok;
+}
+
+bool journal_append(journal *self, const byte_writer *entry, error *err) {
+  const size_t longest_held = 4096; /* copying a longer one costs more than its own write */
+  bool is_held = self->holds_back && entry->size <= longest_held;
+  if ((!is_held && !journal_write(self, err)) || (!self->size && !begin_file(self, err)))
+    return false;
   self->size += entry->size;
+  if (is_held)
+    bytes_append(&self->held, entry->data, entry->size);
+  else if (!write_end(self, entry, err))
+    return false;
   self->unsynced = true;
   note_record(&self->files[self->count - 1], record_heading_of(entry));
   return true;
@@ -116,6 +134,8 @@ bool journal_append(journal *self, const byte_writer *entry, error *err) {
 bool journal_sync(journal *self, error *err) {
   if (!self->unsynced)
     return true;
+  if (!journal_write(self, err))
+    return false;
   if (fsync(self->descriptor) != 0)
     return fail_to_write(self, err);
   char *parent = path_folder(self->folder);
@@ -131,6 +151,18 @@ bool journal_end_file(journal *self, error *err) {
     close(self->descriptor);
   self->size = 0;
   return ok;
+}
+
+journal journal_hand_over(journal *self) {
+  journal copy = *self;
+  copy.folder = text_copy(self->folder);
+  copy.files = allocate(self->count, sizeof *copy.files);
+  copy.held = (byte_writer){0};
+  for (size_t i = 0; i < self->count; i++)
+    copy.files[i] = (journal_file){self->files[i].number, .lists = self->files[i].lists};
+  self->size = 0;
+  self->unsynced = self->is_new = false;
+  return copy;
 }
 
 /* The run may ask for round `first` again, so `unread` moves past earlier rounds only. */

@@ -23,17 +23,24 @@ typedef struct {
   int descriptor;
   size_t size;
   bool unsynced, is_new;
+  bool holds_back;  /* whether short records wait for journal_write, which takes them all at once */
+  byte_writer held; /* they count in `size` */
 } journal;
 
 /* `used` is the number of a file that is known to have existed, or 0. */
 bool journal_open(journal *self, const char *run_folder, int64_t used, error *err);
 void journal_close(journal *self);
 
-/* A whole record. It then survives the process, and once synced the machine. */
+/* A whole record. Once written it survives the process, and once synced the machine. */
 bool journal_append(journal *self, const byte_writer *entry, error *err);
+bool journal_write(journal *self, error *err);
 bool journal_sync(journal *self, error *err);
 /* Syncs the last file and closes it. */
 bool journal_end_file(journal *self, error *err);
+
+/* Leaves that to the copy which is returned, and goes on with a new file. Nothing may be held back.
+ * The caller closes the copy, which recalls nothing. */
+journal journal_hand_over(journal *self);
 
 typedef void record_visitor(void *context, const record *found);
 

@@ -27,13 +27,52 @@ static bool move_old_aside(const char *folder, error *err) {
   return ok;
 }
 
+static bool fold(recording *self, journal *source, error *err) {
+  const job *task = self->run->job;
+  table_layout layout = {&task->system->parameters, job_dimension(task),
+                         task->system->objectives.count ? NULL
+                                                        : simulator_score_name(task->system)};
+  return !source->count || (journal_end_file(source, err) && lock_check(self->lock, err) &&
+                            evaluations_fold(&self->evaluations, source, &layout, err));
+}
+
+static void *fold_aside(void *context) {
+  recording *self = context;
+  self->aside.has_failed = !fold(self, &self->aside.full, &self->aside.failure);
+  journal_close(&self->aside.full);
+  return NULL;
+}
+
+static bool await_folding(folding *self, error *err) {
+  if (self->is_under_way)
+    self->calls.join(self->thread, NULL);
+  bool has_failed = self->has_failed;
+  self->is_under_way = self->has_failed = false;
+  if (has_failed)
+    *err = self->failure;
+  return !has_failed;
+}
+
+static bool end_full_file(recording *self, error *err) {
+  folding *aside = &self->aside;
+  if (!await_folding(aside, err) || !journal_write(&self->journal, err))
+    return false;
+  aside->full = journal_hand_over(&self->journal);
+  self->synced_at = clock_now();
+  aside->is_under_way =
+      aside->calls.create && aside->calls.create(&aside->thread, NULL, fold_aside, self) == 0;
+  if (!aside->is_under_way)
+    fold_aside(self);
+  return aside->is_under_way || await_folding(aside, err);
+}
+
 static bool append_entry(recording *self, error *err) {
   bool ok = journal_append(&self->journal, &self->entry, err);
   if (self->entry.size > LARGEST_JOURNAL_FILE) {
     free(self->entry.data);
     self->entry = (byte_writer){0};
   }
-  return ok && (self->journal.size < LARGEST_JOURNAL_FILE || recording_fold(self, err));
+  return ok && (self->journal.size < LARGEST_JOURNAL_FILE || end_full_file(self, err));
 }
 
 /* A record of something other than a piece of work: the job's digest, or the system's report. */
@@ -93,6 +132,7 @@ bool recording_open(recording *self, run *source, const folder_lock *lock, kept_
 }
 
 void recording_close(recording *self) {
+  await_folding(&self->aside, &(error){0});
   journal_close(&self->journal);
   evaluations_close(&self->evaluations);
   free(self->entry.data);
@@ -145,20 +185,15 @@ bool recording_recall_arrival(recording *self, size_t *slot, error *err) {
 }
 
 bool recording_keep_up(recording *self, double now, error *err) {
-  if (!self->journal.unsynced || now - self->synced_at < sync_seconds)
+  if (now - self->synced_at < sync_seconds)
     return true;
-  self->synced_at = clock_now();
-  return journal_sync(&self->journal, err);
+  if (self->journal.unsynced)
+    self->synced_at = clock_now();
+  return await_folding(&self->aside, err) && journal_sync(&self->journal, err);
 }
 
 bool recording_fold(recording *self, error *err) {
-  const job *task = self->run->job;
-  table_layout layout = {&task->system->parameters, job_dimension(task),
-                         task->system->objectives.count ? NULL
-                                                        : simulator_score_name(task->system)};
-  return !self->journal.count ||
-         (journal_end_file(&self->journal, err) && lock_check(self->lock, err) &&
-          evaluations_fold(&self->evaluations, &self->journal, &layout, err));
+  return await_folding(&self->aside, err) && fold(self, &self->journal, err);
 }
 
 void recording_drop_saved(recording *self) {

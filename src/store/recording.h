@@ -11,12 +11,31 @@
 #include "store/kept_states.h"
 #include "store/lock.h"
 
+#include <pthread.h>
+
+/* The library starts no thread, so a program that can lends these. */
+typedef struct {
+  int (*create)(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
+  int (*join)(pthread_t, void **);
+} thread_calls;
+
+/* Syncing and folding a full file of the journal takes as long as thousands of quick evaluations,
+ * so a second thread may do it. The evaluations' files are that thread's meanwhile. */
+typedef struct {
+  thread_calls calls; /* zeroed, there is no such thread */
+  pthread_t thread;
+  journal full;
+  bool is_under_way, has_failed;
+  error failure;
+} folding;
+
 /* Zeroed, it is closed. */
 typedef struct {
   run *run;
   const folder_lock *lock;
   journal journal;
   evaluation_files evaluations;
+  folding aside;
   best_folder best;
   kept_states *states;
   byte_writer entry;
