@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/console.h"
+#include "dispatch/bundle.h"
 #include "dispatch/protocol.h"
 #include "model/fingerprint.h"
 #include "model/guard.h"
@@ -36,6 +37,20 @@ static void give_up(dispatcher *self, int rank, const char *what) {
   policy_lose(&self->policy, rank);
 }
 
+/* Either the worker or its relay is at fault. Its next piece will show which. */
+static void take_back_relayed(dispatcher *self, int rank, const bool *dead) {
+  const double part_of_limit = 0.25; /* two heartbeats */
+  worker_state *worker = &self->workers.each[rank];
+  const rank_state *state = &self->policy.ranks[rank];
+  if (!worker->relay || !state->held_count ||
+      (!dead[worker->relay] &&
+       state->silence < part_of_limit * silence_limit(state->held->source->system)))
+    return;
+  worker->is_in_doubt = true;
+  workers_forget(&self->workers, rank);
+  policy_put_back(&self->policy, rank);
+}
+
 static void give_up_the_missing(dispatcher *self) {
   /* Time in which this rank was busy or suspended does not count as a worker's silence. */
   const double longest_gap = 5 * GUARD_TICK, now = clock_now();
@@ -45,6 +60,8 @@ static void give_up_the_missing(dispatcher *self) {
   for (int rank = 1; rank < self->workers.ranks; rank++)
     if (dead[rank] && !self->policy.ranks[rank].lost)
       give_up(self, rank, "has died");
+    else
+      take_back_relayed(self, rank, dead);
   for (int rank = policy_find_silent(&self->policy, listened); rank;
        rank = policy_find_silent(&self->policy, 0)) {
     self->workers.each[rank].is_silent = true;
@@ -64,8 +81,7 @@ static void hear_from_lost(dispatcher *self, int rank, const reply_header *reply
   if (is_last)
     return;
   console_note("%s answers again, and is given work", workers_name(&self->workers, rank).text);
-  sender->start = NULL;
-  sender->spec.size = 0;
+  workers_forget(&self->workers, rank);
   policy_regain(&self->policy, rank);
 }
 
@@ -124,39 +140,56 @@ static bool take_results(dispatcher *self, int rank, byte_reader body, piece_rep
 }
 
 /* False if there is nothing to report. */
-static bool take_reply(dispatcher *self, envelope from, piece_report *report) {
-  byte_reader body = {self->reply, from.size};
+static bool take_reply(dispatcher *self, int rank, byte_reader body, piece_report *report) {
   const reply_header *reply = bytes_take(&body, 1, sizeof *reply);
   bool fits = reply && reply->mark == protocol_mark();
-  worker_state *sender = &self->workers.each[from.rank];
-  const rank_state *state = &self->policy.ranks[from.rank];
-  policy_hear(&self->policy, from.rank);
+  worker_state *sender = &self->workers.each[rank];
+  const rank_state *state = &self->policy.ranks[rank];
+  policy_hear(&self->policy, rank);
+  if (fits && reply->kind == REPLY_BUNDLE) {
+    self->bundled = body;
+    return false;
+  }
   if (fits)
-    sender->host = reply->host;
+    workers_meet(&self->workers, rank, &reply->host);
   if (fits && state->lost)
-    hear_from_lost(self, from.rank, reply);
-  if (!state->held_count || (fits && reply->kind == REPLY_ALIVE))
+    hear_from_lost(self, rank, reply);
+  if (!state->held_count ||
+      (fits && reply->kind < REPLY_FAILED && reply->number != state->held->number))
+    return false;
+  /* After a heartbeat, the reply too comes straight. */
+  sender->relay = sender->is_in_doubt = false;
+  if (fits && reply->kind == REPLY_ALIVE)
     return false;
   report->piece = *state->held;
-  report->rank = from.rank;
+  report->rank = rank;
+  report->was_bundled = self->bundled.next;
   report->host = sender->host.text;
   if (fits && reply->kind == REPLY_DONE) {
     const char *fingerprint = bytes_take(&body, reply->fingerprint_size, 1);
-    report->failed =
-        (reply->fingerprint_size && !check_fingerprint(self, fingerprint, report)) ||
-        !(report->piece.is_loan ? take_loan : take_results)(self, from.rank, body, report);
+    report->failed = (reply->fingerprint_size && !check_fingerprint(self, fingerprint, report)) ||
+                     !(report->piece.is_loan ? take_loan : take_results)(self, rank, body, report);
     if (!report->failed)
       return report->piece.part.rows || report->piece.is_loan;
   } else if ((report->failed = !fits || reply->kind == REPLY_FAILED)) {
     error_set(&report->error, STATUS_FAILED, "%s", fits ? body.next : OTHER_PROTOCOL);
   }
-  /* The request was not carried out, so the next one brings the spec and the start again. */
-  sender->start = NULL;
-  sender->spec.size = 0;
+  workers_forget(&self->workers, rank);
   do
-    policy_put_back(&self->policy, from.rank);
+    policy_put_back(&self->policy, rank);
   while (state->held_count && (report->failed || reply->kind == REPLY_HALTED));
   return report->failed;
+}
+
+static bool next_reply(dispatcher *self, int *rank, byte_reader *reply) {
+  if (bundle_next(&self->bundled, rank, reply))
+    return true;
+  envelope from = {0};
+  free(self->reply);
+  self->reply = messages_collect(TAG_REPLY, &from);
+  *rank = from.rank;
+  *reply = (byte_reader){self->reply, from.size};
+  return self->reply;
 }
 
 bool dispatcher_collect(dispatcher *self, piece_report *report) {
@@ -169,11 +202,10 @@ bool dispatcher_collect(dispatcher *self, piece_report *report) {
   if (!ticked && (!self->policy.sent || can_wait))
     return false;
   self->unheard_seconds = 0;
-  envelope from;
-  do {
-    free(self->reply);
-    self->reply = messages_collect(TAG_REPLY, &from);
-  } while (self->reply && !take_reply(self, from, report));
+  int rank;
+  for (byte_reader reply;
+       next_reply(self, &rank, &reply) && !take_reply(self, rank, reply, report);) {
+  }
   /* A worker is not taken for silent while a message of its may be waiting. */
   if (ticked && !self->reply) {
     self->checked_tick = guard_ticks();
@@ -186,7 +218,7 @@ void dispatcher_feed(dispatcher *self) {
   if (!self->policy.may_feed)
     return;
   policy_feed(&self->policy, clock_now());
-  workers_flush(&self->workers);
+  workers_flush(&self->workers, !self->policy.queue.count && self->policy.shared_rounds == 1);
 }
 
 /* MPI moves a large message only while its sender is in MPI. Returns the time. */
@@ -208,6 +240,7 @@ static void run_piece(dispatcher *self, const piece *work, bool is_whole, piece_
     self->own_heard += strlen(news);
   }
   report->rank = 0;
+  report->was_bundled = false;
   report->host = self->workers.each->host.text;
   report->details = &self->own.found;
 }

@@ -15,7 +15,8 @@ typedef struct {
   policy policy;
   workers workers;
   recorder own;
-  void *reply; /* the latest */
+  void *reply;         /* the latest */
+  byte_reader bundled; /* the replies in it that have yet to be taken */
   results replied;
   char *doubts; /* the differences between ranks that have been reported */
   char *files;  /* the lines of files that any rank has heard of from its models, each once */
@@ -37,6 +38,7 @@ typedef struct {
   loan_result loan; /* these two are a loan's */
   byte_reader state;
   bool failed, ends_round;
+  bool was_bundled; /* as one of very many short pieces */
   error error;
 } piece_report;
 

@@ -10,6 +10,7 @@
 
 enum {
   TAG_REQUEST, /* a request_header, then the parts that it gives sizes for */
+  TAG_BUNDLE,  /* requests: see bundle.h */
   TAG_LOAN,    /* a request_header without parts, then a loan */
   TAG_PART,    /* a part too large to be worth copying into its request */
   TAG_REPLY,   /* a reply_header, a fingerprint, and results, a loan_result or a message */
@@ -18,24 +19,15 @@ enum {
   TAG_GONE,    /* a worker's last word */
   TAG_SURVEY,  /* asks for an offer */
   TAG_OFFER,   /* an offer_notice */
-  TAG_SHARE,   /* a share_notice */
-  /* For a start that a worker passes on. Each has its own, so a late one is not mistaken. */
-  TAG_FIRST_RELAY,
-  TAG_LAST_RELAY = 32767 /* the highest tag that the MPI standard guarantees */
+  TAG_SHARE    /* a share_notice */
 };
 
 /* The start is the state from which a trial's rows are made. A model_spec or start of size 0 is the
  * same as in the request before. */
-enum {
-  PART_SPEC,
-  PART_START,
-  PART_LENGTHS,
-  PART_ROW_IDS,
-  PART_ROW_VALUES,
-  PART_FOLLOWERS, /* the ranks on the worker's node to which it passes the start on */
-  PART_COUNT
-};
+enum { PART_SPEC, PART_START, PART_LENGTHS, PART_ROW_IDS, PART_ROW_VALUES, PART_COUNT };
 enum { LARGEST_INLINE_PART = 1 << 14 };
+/* MPI sends so short a message without waiting for its receiver. */
+enum { LARGEST_RELAYED = 1 << 11 };
 
 typedef struct {
   uint64_t mark, number; /* the piece's */
@@ -45,12 +37,13 @@ typedef struct {
   recorder_request wanted;
   size_t state_bytes; /* on rank 0 */
   double silence_limit;
-  int32_t wants_candidates, relay_tag;
-  int32_t start_from; /* the rank that sends the start, if that is a part of its own */
+  int32_t wants_candidates;
+  int32_t replies_to_relay; /* whether a short reply goes back the way that the request came */
 } request_header;
 
 typedef enum {
-  REPLY_ALIVE, /* a heartbeat, which answers no request */
+  REPLY_ALIVE,  /* a heartbeat, which answers no request */
+  REPLY_BUNDLE, /* other workers' replies follow */
   REPLY_DONE,
   REPLY_LACKS_START, /* the worker that was to pass it on has died or is silent */
   /* After these two the worker answers no more requests. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/console.h"
 #include "dispatch/binding.h"
+#include "dispatch/bundle.h"
 #include "dispatch/loan.h"
 #include "dispatch/protocol.h"
 #include "model/fingerprint.h"
@@ -23,6 +24,8 @@ static const double most_kept_bytes = 100e6;
 
 typedef struct {
   request_header request;
+  int asked_by;   /* rank 0, or a relay */
+  bool is_direct; /* whether the reply goes to rank 0 in any case */
   void *parts[PART_COUNT];
   size_t spec_size, files_told;
   loaded_system *systems[KEPT_SYSTEMS]; /* the current one first */
@@ -32,7 +35,7 @@ typedef struct {
   double last_word; /* when rank 0 was last given a sign of life */
   recorder record;
   error binding_failure;
-  bool is_unbound, lacks_start, has_awaited_halt, halted, dismissed;
+  bool is_unbound, has_awaited_halt, halted, dismissed;
   exit_status code; /* once dismissed */
 } worker;
 
@@ -59,9 +62,26 @@ static byte_writer begin_reply(worker *self, reply_kind kind, const char *finger
 }
 
 static void send_reply(worker *self, byte_writer reply) {
-  messages_send(0, TAG_REPLY, reply.data, reply.size, reply.data);
+  const reply_header *header = (const reply_header *)reply.data;
+  self->is_direct |=
+      header->kind != REPLY_DONE || header->fingerprint_size || reply.size > LARGEST_RELAYED;
+  messages_send(self->is_direct ? 0 : self->asked_by, TAG_REPLY, reply.data, reply.size,
+                reply.data);
   messages_flush();
   self->last_word = clock_now();
+}
+
+static void pass_replies_on(worker *self) {
+  byte_writer bundle = {0};
+  envelope from;
+  for (void *reply; (reply = messages_collect(TAG_REPLY, &from)); free(reply)) {
+    if (!bundle.size)
+      bundle = begin_reply(self, REPLY_BUNDLE, NULL);
+    memcpy(bundle_extend(&bundle, from.rank, from.size), reply, from.size);
+  }
+  if (bundle.size)
+    messages_send(0, TAG_REPLY, bundle.data, bundle.size, bundle.data);
+  messages_flush();
 }
 
 static void beat(worker *self) {
@@ -80,10 +100,21 @@ static bool bears_with_worker(worker *self, double since) {
 static bool await(worker *self, int rank, int tag, envelope *waiting) {
   for (double since = clock_now(); !messages_peek(rank, tag, waiting); messages_pause(since)) {
     messages_flush();
-    if (coordinator_died(self) || self->dead[rank] || (rank && !bears_with_worker(self, since)))
+    if (coordinator_died(self) ||
+        (rank > 0 && (self->dead[rank] || !bears_with_worker(self, since))))
       return false;
   }
   return true;
+}
+
+/* The next message that is not one to pass on. */
+static bool await_any(worker *self, envelope *waiting) {
+  while (await(self, ANY, ANY, waiting)) {
+    if (waiting->tag != TAG_REPLY)
+      return true;
+    pass_replies_on(self);
+  }
+  return false;
 }
 
 /* Discards what comes before the notice to quit, so that no message is left in flight. */
@@ -92,8 +123,11 @@ static exit_status quit(worker *self) {
   quit_notice notice = {STATUS_FAILED, WORLD_LACKS_RANKS};
   void *message = NULL;
   envelope waiting = {0};
-  while (waiting.tag != TAG_QUIT && await(self, 0, ANY, &waiting))
+  while (waiting.tag != TAG_QUIT && await_any(self, &waiting)) {
     messages_receive(&waiting, &message);
+    if (waiting.tag == TAG_REQUEST && waiting.rank) /* which the halt has overtaken */
+      send_reply(self, begin_reply(self, REPLY_HALTED, NULL));
+  }
   if (message && waiting.tag == TAG_QUIT)
     memcpy(&notice, message, sizeof notice);
   free(message);
@@ -137,8 +171,10 @@ static void during_call(void *context, const call_state *call) {
   worker *self = context;
   if (self->dismissed ? guard_stop_signal() : is_halted(self))
     guard_cancel();
-  if (!self->dismissed && !call->lost)
+  if (!self->dismissed && !call->lost) {
     beat(self);
+    pass_replies_on(self);
+  }
   messages_flush();
   if (!call->lost)
     return;
@@ -158,8 +194,7 @@ static bool receive_parts(worker *self, const char *next) {
     size_t size = self->request.sizes[part];
     envelope apart;
     if (size > LARGEST_INLINE_PART) {
-      int from = part == PART_START ? self->request.start_from : 0;
-      whole &= await(self, from, from ? self->request.relay_tag : TAG_PART, &apart) &&
+      whole &= await(self, self->asked_by, TAG_PART, &apart) &&
                messages_receive(&apart, &self->parts[part]);
     } else if (size) {
       self->parts[part] = memcpy(reallocate(self->parts[part], size, 1), next, size);
@@ -168,23 +203,31 @@ static bool receive_parts(worker *self, const char *next) {
   }
   if (self->request.sizes[PART_SPEC])
     self->spec_size = self->request.sizes[PART_SPEC];
-  /* Requests that were already on their way count on a start that never came. */
-  if (self->request.sizes[PART_START])
-    self->lacks_start = !whole;
-  return whole && (!self->lacks_start || self->request.rule.row_field == ROW_WHOLE_STATE);
+  return whole;
 }
 
-static void pass_start_on(worker *self) {
-  const int *followers = self->parts[PART_FOLLOWERS];
-  size_t count = self->request.sizes[PART_FOLLOWERS] / sizeof *followers;
-  for (size_t i = 0; i < count; i++)
-    messages_send(followers[i], self->request.relay_tag, self->parts[PART_START],
-                  self->request.sizes[PART_START], NULL);
-  for (double since = clock_now(); count && !messages_flush(); messages_pause(since))
+/* Returns the last request, which is this worker's own. */
+static byte_reader pass_requests_on(byte_reader bundle) {
+  byte_reader request = {0};
+  for (int rank; bundle_next(&bundle, &rank, &request) && bundle.left;) {
+    void *copy = memcpy(reallocate(NULL, request.left, 1), request.next, request.left);
+    messages_send(rank, TAG_REQUEST, copy, request.left, copy);
+  }
+  return request;
+}
+
+/* MPI moves a message only while its sender is in MPI, so this waits for the requests too. */
+static void pass_start_on(worker *self, byte_reader bundle) {
+  size_t size = self->request.sizes[PART_START];
+  byte_reader request;
+  for (int rank;
+       size > LARGEST_INLINE_PART && bundle_next(&bundle, &rank, &request) && bundle.left;)
+    messages_send(rank, TAG_PART, self->parts[PART_START], size, NULL);
+  for (double since = clock_now(); !messages_flush(); messages_pause(since))
     if (coordinator_died(self) || !bears_with_worker(self, since)) {
       /* The old copy is left to the messages that have not gone, which may still read it. */
-      size_t size = self->request.sizes[PART_START];
-      self->parts[PART_START] = memcpy(allocate(size, 1), self->parts[PART_START], size);
+      if (size > LARGEST_INLINE_PART)
+        self->parts[PART_START] = memcpy(allocate(size, 1), self->parts[PART_START], size);
       return;
     }
 }
@@ -268,13 +311,14 @@ static bool answer_request(worker *self) {
 }
 
 /* False if that was the last answer. */
-static bool serve_request(worker *self, const char *parts) {
+static bool serve_request(worker *self, const char *parts, byte_reader bundle) {
   bool whole = receive_parts(self, parts);
   if (!whole) {
     send_reply(self, begin_reply(self, REPLY_LACKS_START, NULL));
     return true;
   }
-  pass_start_on(self);
+  if (bundle.next)
+    pass_start_on(self, bundle);
   if (!self->halted)
     return answer_request(self);
   reply_last(self, NULL);
@@ -300,17 +344,24 @@ static void serve_loan(worker *self, byte_reader loan) {
 }
 
 /* False if that was the last answer. */
-static bool serve_work(worker *self, int tag, byte_reader message) {
+static bool serve_work(worker *self, const envelope *from, byte_reader message) {
+  byte_reader bundle = from->tag == TAG_BUNDLE ? message : (byte_reader){0};
+  if (bundle.next)
+    message = pass_requests_on(bundle);
   const request_header *header = bytes_take(&message, 1, sizeof *header);
   bool fits = header && header->mark == protocol_mark();
+  if (fits && header->number < self->request.number) /* its relay has held it up */
+    return true;
   self->request = fits ? *header : (request_header){0};
+  self->asked_by = from->rank;
+  self->is_direct = !self->request.replies_to_relay;
   self->last_word = clock_now();
   if (!fits || self->is_unbound) {
     reply_last(self, fits ? self->binding_failure.message : OTHER_PROTOCOL);
     return false;
   }
-  if (tag == TAG_REQUEST)
-    return serve_request(self, message.next);
+  if (from->tag != TAG_LOAN)
+    return serve_request(self, message.next, bundle);
   serve_loan(self, message);
   return true;
 }
@@ -321,6 +372,10 @@ static bool serve(worker *self, const envelope *waiting) {
     return false;
   void *message = NULL;
   bool goes_on = messages_receive(waiting, &message);
+  if (waiting->rank && (!goes_on || waiting->tag == TAG_PART)) { /* its relay is dead, or late */
+    free(message);
+    return true;
+  }
   if (goes_on && waiting->tag == TAG_SURVEY) {
     offer_notice *notice = allocate(1, sizeof *notice);
     *notice = (offer_notice){protocol_mark(), self->host};
@@ -330,7 +385,7 @@ static bool serve(worker *self, const envelope *waiting) {
     const share_notice *notice = message;
     self->is_unbound = !binding_take(&notice->share, notice->needs, &self->binding_failure);
   } else if (goes_on) {
-    goes_on = serve_work(self, waiting->tag, (byte_reader){message, waiting->size});
+    goes_on = serve_work(self, waiting, (byte_reader){message, waiting->size});
   }
   free(message);
   return goes_on;
@@ -343,7 +398,7 @@ exit_status worker_serve(void) {
   /* Rank 0 learns the host at once, to name it if this rank is never heard from again. */
   send_reply(&self, begin_reply(&self, REPLY_ALIVE, NULL));
   envelope waiting;
-  while (await(&self, 0, ANY, &waiting) && serve(&self, &waiting)) {
+  while (await_any(&self, &waiting) && serve(&self, &waiting)) {
   }
   self.code = quit(&self);
   self.dismissed = true;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/console.h"
+#include "dispatch/bundle.h"
 #include "dispatch/protocol.h"
 #include "model/guard.h"
 #include "schedule/grain.h"
@@ -16,7 +17,8 @@
 
 void workers_create(workers *self, int ranks) {
   *self = (workers){ranks, allocate((size_t)ranks, sizeof(worker_state)),
-                    allocate((size_t)ranks, sizeof(int))};
+                    allocate((size_t)ranks, sizeof(open_bundle)),
+                    allocate((size_t)ranks, sizeof(deferred_request))};
   self->each->host = world_host();
 }
 
@@ -24,7 +26,24 @@ void workers_destroy(workers *self) {
   for (int rank = 1; rank < self->ranks; rank++)
     free(self->each[rank].spec.bytes);
   free(self->each);
+  free(self->bundles);
   free(self->deferred);
+}
+
+void workers_meet(workers *self, int rank, const short_text *host) {
+  worker_state *met = &self->each[rank];
+  if (met->node)
+    return;
+  met->host = *host;
+  met->node = rank;
+  for (int other = 1; other < self->ranks && met->node == rank; other++)
+    if (self->each[other].node == other && strcmp(self->each[other].host.text, host->text) == 0)
+      met->node = other;
+}
+
+void workers_forget(workers *self, int rank) {
+  self->each[rank].start = NULL;
+  self->each[rank].spec.size = 0;
 }
 
 /* The sizes to send: 0 for what the worker has. */
@@ -41,50 +60,63 @@ static size_t start_news(const worker_state *to, const scheduled_round *work, co
   return needs_it && !has_it ? work->system->state_bytes : 0;
 }
 
-static void send_request(workers *self, int rank, const piece *work, int start_from,
-                         const int *followers, size_t count) {
+typedef struct {
+  request_header header;
+  const void *parts[PART_COUNT];
+  size_t size; /* of the header with the parts that are inline */
+} request;
+
+/* From here on, the worker is taken to have its spec and its start. */
+static void make_request(workers *self, int rank, const piece *work, request *made) {
   worker_state *to = &self->each[rank];
   const scheduled_round *source = work->source;
   trial part = piece_trial(work);
-  const void *parts[PART_COUNT] = {source->spec.bytes, part.start,      part.lengths,
-                                   part.row_ids,       part.row_values, followers};
-  request_header header = {
-      .mark = protocol_mark(),
-      .number = to->last_number = work->number,
-      .rule = part.rule,
-      .rows = part.rows,
-      .columns = part.columns,
-      .sizes = {spec_news(to, &source->spec), start_news(to, source, &part),
-                part.columns * sizeof(int64_t), part.row_ids ? part.rows * sizeof(int64_t) : 0,
-                part.rows * trial_row_bytes(&part, source->system), count * sizeof *followers},
-      .wanted = piece_request(work, (size_t)self->ranks),
-      .state_bytes = source->system->state_bytes,
-      .silence_limit = silence_limit(source->system),
-      .relay_tag = TAG_FIRST_RELAY + self->relays,
-      .wants_candidates = part.candidates != NULL,
-      .start_from = start_from};
-  if (header.sizes[PART_START]) {
+  *made = (request){
+      {.mark = protocol_mark(),
+       .number = to->last_number = work->number,
+       .rule = part.rule,
+       .rows = part.rows,
+       .columns = part.columns,
+       .sizes = {spec_news(to, &source->spec), start_news(to, source, &part),
+                 part.columns * sizeof(int64_t), part.row_ids ? part.rows * sizeof(int64_t) : 0,
+                 part.rows * trial_row_bytes(&part, source->system)},
+       .wanted = piece_request(work, (size_t)self->ranks),
+       .state_bytes = source->system->state_bytes,
+       .silence_limit = silence_limit(source->system),
+       .wants_candidates = part.candidates != NULL},
+      {source->spec.bytes, part.start, part.lengths, part.row_ids, part.row_values},
+      sizeof made->header};
+  const size_t *sizes = made->header.sizes;
+  for (size_t i = 0; i < PART_COUNT; i++)
+    made->size += sizes[i] <= LARGEST_INLINE_PART ? sizes[i] : 0;
+  if (sizes[PART_START]) {
     to->start_serial = source->serial;
     to->start = part.start;
   }
+  to->relay = 0;
+}
 
-  size_t size = sizeof header;
+static void write_request(const request *self, char *next) {
+  next = mempcpy(next, &self->header, sizeof self->header);
   for (size_t i = 0; i < PART_COUNT; i++)
-    size += header.sizes[i] <= LARGEST_INLINE_PART ? header.sizes[i] : 0;
-  char *message = allocate(size, 1), *next = mempcpy(message, &header, sizeof header);
+    if (self->parts[i] && self->header.sizes[i] <= LARGEST_INLINE_PART)
+      next = mempcpy(next, self->parts[i], self->header.sizes[i]);
+}
+
+static void send_request(const request *self, int rank) {
+  char *message = reallocate(NULL, self->size, 1);
+  write_request(self, message);
+  messages_send(rank, TAG_REQUEST, message, self->size, message);
   for (size_t i = 0; i < PART_COUNT; i++)
-    if (parts[i] && header.sizes[i] <= LARGEST_INLINE_PART)
-      next = mempcpy(next, parts[i], header.sizes[i]);
-  messages_send(rank, TAG_REQUEST, message, size, message);
-  for (size_t i = 0; i < PART_COUNT; i++)
-    if (header.sizes[i] > LARGEST_INLINE_PART && (i != PART_START || !start_from))
-      messages_send(rank, TAG_PART, parts[i], header.sizes[i], NULL);
+    if (self->header.sizes[i] > LARGEST_INLINE_PART)
+      messages_send(rank, TAG_PART, self->parts[i], self->header.sizes[i], NULL);
 }
 
 static void send_loan(workers *self, int rank, const piece *work) {
   request_header header = {.mark = protocol_mark(),
                            .number = self->each[rank].last_number = work->number,
                            .silence_limit = silence_limit(work->source->system)};
+  self->each[rank].relay = 0;
   byte_writer message = {0};
   bytes_append(&message, &header, sizeof header);
   self->write_loan(work->source->owner, &message);
@@ -93,42 +125,79 @@ static void send_loan(workers *self, int rank, const piece *work) {
 
 void workers_send(void *context, int rank, const piece *work, bool in_bulk) {
   workers *self = context;
-  trial part = piece_trial(work);
   if (work->is_loan) {
     send_loan(self, rank, work);
-  } else if (in_bulk && start_news(&self->each[rank], work->source, &part) > LARGEST_INLINE_PART) {
-    self->each[rank].deferred = *work;
-    self->deferred[self->deferred_count++] = rank;
+  } else if (in_bulk && work->part.rows) {
+    self->deferred[self->deferred_count++] = (deferred_request){rank, work};
   } else {
-    send_request(self, rank, work, 0, NULL, 0);
+    request made;
+    make_request(self, rank, work, &made);
+    send_request(&made, rank);
   }
 }
 
-static bool share_node_and_start(const worker_state *a, const worker_state *b) {
-  return strcmp(a->host.text, b->host.text) == 0 &&
-         piece_whole(&a->deferred) == piece_whole(&b->deferred);
+/* The last has the shortest piece, so it can best afford to be the relay. */
+static void send_bundle(workers *self, open_bundle *full) {
+  const byte_reader all = {full->requests.data, full->requests.size};
+  byte_reader rest = all, message;
+  int relay = 0;
+  while (bundle_next(&rest, &relay, &message)) {
+  }
+  rest = all;
+  for (int rank; bundle_next(&rest, &rank, &message);)
+    self->each[rank].relay = rank == relay ? 0 : relay;
+  messages_send(relay, TAG_BUNDLE, all.next, all.left, full->requests.data);
+  if (full->start)
+    messages_send(relay, TAG_PART, full->start, full->start_size, NULL);
+  *full = (open_bundle){0};
 }
 
-void workers_flush(workers *self) {
-  int followers[LARGEST_INLINE_PART / sizeof(int)];
-  while (self->deferred_count) {
-    /* The last has the shortest piece, so it can best afford to pass the start on. */
-    int leader = self->deferred[--self->deferred_count];
-    size_t count = 0, others = 0;
-    for (size_t i = 0; i < self->deferred_count; i++) {
-      int rank = self->deferred[i];
-      if (count < COUNT_OF(followers) &&
-          share_node_and_start(&self->each[rank], &self->each[leader]))
-        followers[count++] = rank;
-      else
-        self->deferred[others++] = rank;
-    }
-    self->deferred_count = others;
-    self->relays = (self->relays + 1) % (TAG_LAST_RELAY - TAG_FIRST_RELAY);
-    send_request(self, leader, &self->each[leader].deferred, 0, followers, count);
-    for (size_t i = 0; i < count; i++)
-      send_request(self, followers[i], &self->each[followers[i]].deferred, leader, NULL, 0);
+/* Without a large start, a bundle has at most `most` requests. */
+static void add_to_bundle(workers *self, int rank, const request *made, size_t most) {
+  open_bundle *open = &self->bundles[self->each[rank].node];
+  size_t start_size = made->header.sizes[PART_START];
+  const void *start = start_size > LARGEST_INLINE_PART ? made->parts[PART_START] : NULL;
+  if (open->count && open->start != start)
+    send_bundle(self, open);
+  if (!open->count) {
+    size_t room = most * (sizeof(bundle_label) + round_up(made->size, 8));
+    *open = (open_bundle){{reallocate(NULL, room, 1), 0, room}, 0, start, start_size};
   }
+  write_request(made, bundle_extend(&open->requests, rank, made->size));
+  if (++open->count >= most && !start)
+    send_bundle(self, open);
+}
+
+/* A part of its own from rank 0 might overtake the request. */
+static bool may_relay(const worker_state *to, const request *made) {
+  bool may = to->node && !to->is_in_doubt;
+  for (size_t i = 0; i < PART_COUNT; i++)
+    may &= i == PART_START || made->header.sizes[i] <= LARGEST_INLINE_PART;
+  return may;
+}
+
+void workers_flush(workers *self, bool are_last) {
+  size_t count = self->deferred_count;
+  /* Rank 0 and each relay then have equally many messages to send. */
+  size_t most = (size_t)ceil(sqrt((double)count));
+  bool are_short = count && pieces_crowd_rank_0(self->deferred->work, count);
+  for (const deferred_request *each = self->deferred; each < self->deferred + count; each++) {
+    request made;
+    make_request(self, each->rank, each->work, &made);
+    made.header.replies_to_relay = are_short && are_last;
+    bool pays = made.header.sizes[PART_START] > LARGEST_INLINE_PART ||
+                (are_short && made.size <= LARGEST_RELAYED);
+    if (pays && may_relay(&self->each[each->rank], &made))
+      add_to_bundle(self, each->rank, &made, most);
+    else
+      send_request(&made, each->rank);
+  }
+  for (size_t i = 0; i < count; i++) {
+    open_bundle *open = &self->bundles[self->each[self->deferred[i].rank].node];
+    if (open->count)
+      send_bundle(self, open);
+  }
+  self->deferred_count = 0;
 }
 
 short_text workers_name(const workers *self, int rank) {

@@ -2,6 +2,7 @@
 #ifndef DISPATCH_WORKERS_H
 #define DISPATCH_WORKERS_H
 
+#include "base/bytes.h"
 #include "base/text.h"
 #include "schedule/piece.h"
 
@@ -11,29 +12,48 @@ typedef struct {
   uint64_t start_serial;
   const void *start;
   short_text host;
+  int node;             /* the first worker to be heard from on that host, or 0 */
   uint64_t last_number; /* of the pieces that it was sent */
+  int relay;            /* the worker that its request or its reply depends on, or 0 */
   bool is_silent;
-  piece deferred; /* until workers_flush */
+  bool is_in_doubt; /* a relayed piece of its has not come back, so it is sent its own messages */
 } worker_state;
+
+/* A bundle that is being filled. */
+typedef struct {
+  byte_writer requests;
+  size_t count;
+  const void *start; /* if they share a large one */
+  size_t start_size;
+} open_bundle;
+
+typedef struct {
+  int rank;
+  const piece *work;
+} deferred_request;
 
 /* `owner` is a round's. */
 typedef void loan_writer(void *owner, byte_writer *to);
 
 typedef struct {
   int ranks;
-  worker_state *each; /* by rank; of rank 0 only the host is used */
-  int *deferred;      /* the ranks whose requests wait */
+  worker_state *each;   /* by rank; of rank 0 only the host is used */
+  open_bundle *bundles; /* by node */
+  deferred_request *deferred;
   size_t deferred_count;
-  int relays;
   loan_writer *write_loan;
 } workers;
 
 void workers_create(workers *self, int ranks);
 void workers_destroy(workers *self);
-/* A piece_sender. In bulk, a request with a large start waits for workers_flush, which sends that
- * start once to each node, where one worker passes it on. */
+void workers_meet(workers *self, int rank, const short_text *host);
+/* A piece_sender. A piece in bulk waits for workers_flush. */
 void workers_send(void *self, int rank, const piece *work, bool in_bulk);
-void workers_flush(workers *self);
+/* Sends those, in bundles where that pays. `are_last` if no work is left for a worker that is done
+ * early, whose reply may then wait for its relay. */
+void workers_flush(workers *self, bool are_last);
+/* After a request that may not have been carried out: the next brings the spec and the start. */
+void workers_forget(workers *self, int rank);
 /* "rank 3 on node2". */
 short_text workers_name(const workers *self, int rank);
 void workers_halt(const workers *self);

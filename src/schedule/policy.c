@@ -66,7 +66,7 @@ static void assign(policy *self, int rank, const piece *work, double now) {
     return;
   self->sent++;
   note_whether_idle(self, rank);
-  self->send(self->context, rank, held, !self->rank_0_works);
+  self->send(self->context, rank, held, to->in_bulk = !self->rank_0_works);
 }
 
 static piece release(policy *self, int rank) {
@@ -234,7 +234,8 @@ static void stock_up(policy *self, double now) {
   double own = self->ranks[0].held->cost;
   for (int rank = 1; rank < self->usage.ranks; rank++) {
     const rank_state *worker = &self->ranks[rank];
-    bool is_away = worker->lost || (worker->held_count && worker->held->is_loan);
+    bool is_away =
+        worker->lost || (worker->held_count && (worker->held->is_loan || worker->in_bulk));
     while (!is_away && worker->held_count < MOST_HELD && self->queue.count) {
       double left = cost_left(self, worker, now);
       double fair = (self->queue.cost + running_cost(self, now)) / (double)self->queue.ranks;

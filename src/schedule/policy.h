@@ -18,6 +18,7 @@ typedef struct {
   rank_speed speed;
   double silence; /* since it was last heard from, or began to hold a piece */
   bool lost;      /* or resting */
+  bool in_bulk;   /* how its piece was sent; no other may then overtake it */
 } rank_state;
 
 /* Since the start of this process. */
@@ -37,7 +38,8 @@ static inline int usage_ranks_in_use(const rank_usage *usage) {
   return usage->ranks - usage->resting_ranks;
 }
 
-/* `in_bulk` is for one of many pieces that go to idle workers while rank 0 only serves. */
+/* `in_bulk` is for one of many pieces that go to idle workers while rank 0 only serves. `work`
+ * lasts as long as the worker holds it. */
 typedef void piece_sender(void *context, int rank, const piece *work, bool in_bulk);
 
 typedef struct {

@@ -15,10 +15,10 @@ void timeline_destroy(timeline *self) {
 }
 
 static void double_spans(timeline *self) {
-  for (double *row = self->seconds; row < self->seconds + self->ranks * TIMELINE_SPANS;
-       row += TIMELINE_SPANS)
-    for (size_t i = 0; i < TIMELINE_SPANS; i++)
-      row[i] = 2 * i < TIMELINE_SPANS ? row[2 * i] + row[2 * i + 1] : 0;
+  size_t ranks = self->ranks;
+  for (size_t i = 0; i < TIMELINE_SPANS; i++)
+    for (double *cell = self->seconds + i * ranks; cell < self->seconds + (i + 1) * ranks; cell++)
+      *cell = 2 * i < TIMELINE_SPANS ? cell[i * ranks] + cell[(i + 1) * ranks] : 0;
   self->span *= 2;
   self->used = (self->used + 1) / 2;
 }
@@ -30,7 +30,7 @@ void timeline_add(timeline *self, int rank, double end, double seconds) {
   self->used = larger(self->used, last + 1);
   for (size_t i = last + 1; i-- > 0 && seconds > 0;) {
     double left = end - (double)i * self->span, part = seconds < left ? seconds : left;
-    self->seconds[(size_t)rank * TIMELINE_SPANS + i] += part;
+    self->seconds[i * self->ranks + (size_t)rank] += part;
     seconds -= part;
     end -= part;
   }
@@ -42,6 +42,6 @@ void timeline_save(const timeline *self, archive *store) {
   float *cells =
       archive_add(store, "timing/rank_timeline", DSML_F32, 2, (size_t[]){self->ranks, self->used});
   for (size_t cell = 0; cell < self->ranks * self->used; cell++)
-    cells[cell] = (float)self->seconds[cell / self->used * TIMELINE_SPANS + cell % self->used];
+    cells[cell] = (float)self->seconds[cell % self->used * self->ranks + cell / self->used];
   *(double *)archive_add(store, "timing/rank_timeline_seconds", DSML_F64, 0, NULL) = self->span;
 }

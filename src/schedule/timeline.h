@@ -10,7 +10,7 @@ enum { TIMELINE_SPANS = 128 };
 typedef struct {
   size_t ranks, used;
   double span;
-  double *seconds; /* [rank][span] */
+  double *seconds; /* [span][rank], so that the ranks which answer together lie together */
 } timeline;
 
 void timeline_create(timeline *self, size_t ranks);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "check/check.h"
+#include "format/hdf5.h"
 #include "model/guard.h"
 #include "model/load.h"
 #include "schedule/grain.h"
@@ -46,6 +47,8 @@ bool member_resume(member *self, error *err) {
     return false;
   bool ok = run_folder_open(&self->kept, &self->run, self->source.folder,
                             self->scheduled.fingerprint, err);
+  if (hdf5_is_thread_safe())
+    self->kept.recording.aside.calls = (thread_calls){pthread_create, pthread_join};
   if (ok && run_has_slots(&self->run))
     traffic_create(&self->traffic, &self->kept.recording, &self->scheduled);
   self->began = self->saved_at = clock_now();
@@ -79,9 +82,15 @@ bool member_note_files(member *self, const dispatcher *ranks, error *err) {
 }
 
 bool member_record(member *self, const piece_report *report, error *err) {
+  self->kept.recording.journal.holds_back = true;
   return recording_take(
       &self->kept.recording,
       (finished_piece){&report->piece, report->host, report->seconds, report->details}, err);
+}
+
+bool member_write_records(member *self, error *err) {
+  self->kept.recording.journal.holds_back = false;
+  return journal_write(&self->kept.recording.journal, err);
 }
 
 bool member_drop_states(member *self, error *err) {
@@ -191,7 +200,7 @@ bool member_measure_if_quick(member *self, dispatcher *ranks, error *err) {
                           &report);
       if (report.failed)
         return true; /* the next start meets it again, and can name the piece */
-      if (!member_record(self, &report, err))
+      if (!member_record(self, &report, err) || !member_write_records(self, err))
         return false;
     }
   }

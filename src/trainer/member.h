@@ -44,8 +44,9 @@ double member_seconds(const member *self, double now);
 
 /* After a piece or a loan: takes in the files that ranks have seen the model use. */
 bool member_note_files(member *self, const dispatcher *ranks, error *err);
-/* Takes a finished piece in. */
+/* Takes a finished piece in. Its record waits for the second, with any that follow at once. */
 bool member_record(member *self, const piece_report *report, error *err);
+bool member_write_records(member *self, error *err);
 /* Between rounds: removes opaque states that are no longer needed. */
 bool member_drop_states(member *self, error *err);
 bool member_save_is_due(const member *self, double now);

@@ -26,6 +26,7 @@ typedef struct {
   idleness idleness;
   member *ready, *last_ready; /* a queue of those that can take a step */
   member *current;            /* the one that is taking a step */
+  member *unwritten;          /* the one whose latest records are not yet in its journal */
   double now, idle_since, first_fraction;
   uint64_t tick;
   bool preparing; /* while workers set the first system up */
@@ -98,6 +99,14 @@ static void make_ready(trainer *self, member *item) {
   self->last_ready = item;
 }
 
+static void write_records(trainer *self) {
+  error err;
+  if (self->unwritten && !member_write_records(self->unwritten, &err))
+    ending_fail(&self->end, self->unwritten, &err);
+  self->unwritten = NULL;
+}
+
+/* Call write_records after the last. */
 static void take_report(trainer *self, piece_report *report) {
   member *owner = report->piece.source->owner;
   if (report->failed) {
@@ -107,8 +116,7 @@ static void take_report(trainer *self, piece_report *report) {
   }
   rank_usage *usage = &self->ranks->policy.usage;
   if (usage->ranks > 1 && !self->preparing)
-    timeline_add(&usage->timeline, report->rank,
-                 (report->rank ? clock_now() : self->now) - self->all.began, report->seconds);
+    timeline_add(&usage->timeline, report->rank, self->now - self->all.began, report->seconds);
   if (!member_note_files(owner, self->ranks, &report->error))
     ending_fail(&self->end, owner, &report->error);
   if (report->piece.is_loan) {
@@ -120,6 +128,9 @@ static void take_report(trainer *self, piece_report *report) {
   owner->traffic.in_flight -= is_slot;
   if (is_slot && owner->ended)
     return;
+  if (self->unwritten != owner)
+    write_records(self);
+  self->unwritten = owner;
   if (!member_record(owner, report, &report->error)) {
     ending_fail(&self->end, owner, &report->error);
     return;
@@ -164,9 +175,15 @@ static bool serve(trainer *self) {
   const int most_at_once = 32;
   piece_report report;
   int taken = 0;
+  bool may_wait = true; /* for the next round to be out, while a thousand ranks wait for that */
   for (; taken < most_at_once && !self->end.crashed && dispatcher_collect(self->ranks, &report);
-       taken++)
+       taken++) {
+    self->now = taken ? self->now : clock_now();
     take_report(self, &report);
+    may_wait &= report.was_bundled;
+  }
+  if (!may_wait || self->tick != guard_ticks())
+    write_records(self);
   if (self->tick != guard_ticks() || (guard_stop_signal() && is_under_way(self))) {
     self->tick = guard_ticks();
     keep_time(self);
@@ -179,6 +196,7 @@ static bool serve(trainer *self) {
 }
 
 static void retire(trainer *self, member *item) {
+  write_records(self);
   error err;
   bool by_system, reports = item->job->system->table.report && !stop_status(item->run.stop);
   if (reports && !(item->metrics = recording_report(&item->kept.recording, &by_system, &err))) {
@@ -245,16 +263,26 @@ static void submit(trainer *self, member *item) {
     make_ready(self, item);
 }
 
+/* Arrivals that wait are taken together, while they are quick, and their slots sent together. */
+static step_result take_steps(trainer *self, member *item, error *err) {
+  const double most_seconds = 100e-6;
+  const double began = run_has_slots(&item->run) ? clock_now() : self->now;
+  step_result result;
+  do {
+    result = run_step(&item->stepper, member_seconds(item, began), err);
+    if (result == STEP_ARRIVED)
+      traffic_renew(&item->traffic, item->stepper.arrived);
+  } while (result == STEP_ARRIVED && clock_now() - began < most_seconds);
+  return result;
+}
+
 static void step(trainer *self, member *item) {
   error err;
-  double now = run_has_slots(&item->run) ? clock_now() : self->now;
-  step_result result = item->is_lent && !member_take_back(item, &err)
-                           ? STEP_FAILED
-                           : run_step(&item->stepper, member_seconds(item, now), &err);
+  step_result result =
+      item->is_lent && !member_take_back(item, &err) ? STEP_FAILED : take_steps(self, item, &err);
   if (result == STEP_ASKED && !self->end.reason) {
     submit(self, item);
   } else if (result == STEP_ARRIVED) {
-    traffic_renew(&item->traffic, item->stepper.arrived);
     make_ready(self, item);
   } else if (result == STEP_OVER) {
     retire(self, item);
@@ -318,6 +346,7 @@ static bool work(trainer *self) {
   if (!dispatcher_run_own(self->ranks, &self->now, &report))
     return false;
   take_report(self, &report);
+  write_records(self);
   return true;
 }
 
@@ -348,6 +377,7 @@ static void conclude(trainer *self, bool stuck) {
     halt(self);
   if (self->end.reason)
     await_last_replies(self);
+  write_records(self);
   error err;
   for (size_t i = 0; !stuck && i < all->active_count; i++)
     if (!member_take_back(all->active[i], &err))
@@ -404,6 +434,16 @@ static double wall_time_of(const job_request *request) {
   return seconds;
 }
 
+/* Where rank 0 only serves, all the others pay for its oversleeping. */
+static void pause_for_replies(trainer *self) {
+  const double keenness = 8, first_sleep = 200e-6;
+  write_records(self);
+  self->idle_since = self->idle_since ? self->idle_since : self->now;
+  double waited = self->now - self->idle_since;
+  bool is_keen = !self->ranks->policy.rank_0_works && waited > first_sleep;
+  messages_pause(is_keen ? self->now - fmax(waited / keenness, first_sleep) : self->idle_since);
+}
+
 exit_status trainer_run(const sweep *runs, dispatcher *ranks) {
   trainer self = {ranks, {runs, &ranks->policy.usage, &self.end}};
   interruption_create(&self.interruption, wall_time_of(&runs->request));
@@ -414,8 +454,7 @@ exit_status trainer_run(const sweep *runs, dispatcher *ranks) {
   while (is_under_way(&self)) {
     bool came = serve(&self);
     if (is_under_way(&self) && !work(&self) && !came) {
-      self.idle_since = self.idle_since ? self.idle_since : self.now;
-      messages_pause(self.idle_since);
+      pause_for_replies(&self);
       ranks->policy.usage.idle_seconds += self.preparing ? 0 : clock_now() - self.now;
     } else {
       self.idle_since = 0;

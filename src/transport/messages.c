@@ -53,7 +53,7 @@ void messages_send(int rank, int tag, const void *bytes, size_t size, void *owne
 static bool has_ended(transfer *self) {
   int whole = 0;
   dead[self->label.rank] |= MPI_Test(&self->request, &whole, MPI_STATUS_IGNORE) != MPI_SUCCESS;
-  return whole || (dead[self->label.rank] && self->request == MPI_REQUEST_NULL);
+  return whole || self->request == MPI_REQUEST_NULL;
 }
 
 bool messages_flush(void) {

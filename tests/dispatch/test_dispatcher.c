@@ -1,4 +1,5 @@
 /* Rounds on real workers, and loans. */
+#include "dispatch/protocol.h"
 #include "engine/step.h"
 #include "model/guard.h"
 #include "model/load.h"
@@ -107,8 +108,58 @@ START_TEST(workers_give_the_bits_of_one_process) {
 }
 END_TEST
 
-START_TEST(a_large_start_is_passed_from_worker_to_worker) {
+START_TEST(large_parts_travel_apart) {
   check_sharing(SAMPLES(2500), 14, 0);
+}
+END_TEST
+
+/* Each round has another start, so a late message that was believed would show in a score. */
+static void check_relays(const char *text, int tripping_tag, bool dies) {
+  enum { ROWS = 12 };
+  subject own;
+  dispatcher ranks;
+  test_ranks_start(&ranks, 15, 0);
+  test_ranks_trip_relay(tripping_tag, dies);
+  subject_open(&own, text);
+  ranks.doubt = fail_on_doubt;
+  guard_start(ignore_call, NULL);
+  double *start = state_create(own.scheduled.system), sums[ROWS];
+  trial work = {{.scores = 1, .row_field = ROW_NO_VALUES},
+                ROWS,
+                1,
+                start,
+                .lengths = &(int64_t){0},
+                .sums = sums,
+                .sums_stride = ROWS};
+  own.scheduled.round = (trial_round){&work, 1};
+  own.scheduled.cost = ROWS;
+  size_t wrong = 0;
+  for (int round = 1; round <= 12; round++) {
+    *start = round;
+    policy_submit(&ranks.policy, &own.scheduled, NULL, 1);
+    for (piece_report last = {0}; !last.ends_round;) {
+      ck_assert_msg(!last.failed, "%s", last.error.message);
+      dispatcher_feed(&ranks);
+      if (!dispatcher_collect(&ranks, &last))
+        messages_pause(0);
+    }
+    for (size_t row = 0; row < ROWS; row++)
+      wrong += sums[row] != round * round;
+  }
+  guard_stop();
+  ck_assert_uint_eq(wrong, 0);
+  ck_assert_int_le(ranks.policy.usage.lost_ranks, 1);
+  test_ranks_end(&ranks, STATUS_OK);
+  free(start);
+  subject_close(&own);
+}
+
+START_TEST(a_relay_that_dies_or_is_late_with_any_message_changes_no_score) {
+  for (int dies = 0; dies < 2; dies++) {
+    check_relays("run.hang_limit = '1s'\n" SAMPLES(3), TAG_REQUEST, dies);
+    check_relays("run.hang_limit = '1s'\n" SAMPLES(3), TAG_REPLY, dies);
+    check_relays("run.hang_limit = '1s'\n" SAMPLES(2500), TAG_PART, dies);
+  }
 }
 END_TEST
 
@@ -161,6 +212,7 @@ START_TEST(a_loan_comes_back_as_if_it_had_stayed_less_the_interrupted_round) {
 }
 END_TEST
 
-RUN_TESTS(workers_give_the_bits_of_one_process, a_large_start_is_passed_from_worker_to_worker,
+RUN_TESTS(workers_give_the_bits_of_one_process, large_parts_travel_apart,
+          a_relay_that_dies_or_is_late_with_any_message_changes_no_score,
           a_dead_workers_pieces_go_to_the_others, a_worker_that_sets_up_another_system_is_refused,
           a_loan_comes_back_as_if_it_had_stayed_less_the_interrupted_round)

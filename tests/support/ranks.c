@@ -25,7 +25,8 @@ typedef struct {
 
 /* Nothing in it is used twice, so senders need no lock. */
 static struct post_office {
-  atomic_bool dead[MOST_RANKS];
+  atomic_bool dead[MOST_RANKS], is_set, kills;
+  atomic_int tripping_tag;
   atomic_size_t letter_counts[MOST_RANKS], bytes_used;
   letter letters[MOST_RANKS][MOST_LETTERS];
   char bytes[MOST_BYTES];
@@ -35,8 +36,24 @@ static int own_rank, doomed, replies_sent;
 static pid_t processes[MOST_RANKS];
 static size_t first_untaken;
 
+void test_ranks_trip_relay(int tag, bool dies) {
+  post->tripping_tag = tag;
+  post->kills = dies;
+  post->is_set = true;
+}
+
+static bool trips(int rank, int tag, const reply_header *reply) {
+  return own_rank && post->is_set && tag == post->tripping_tag &&
+         (tag == TAG_REPLY ? reply->kind == REPLY_BUNDLE : rank) &&
+         atomic_exchange(&post->is_set, false);
+}
+
 void messages_send(int rank, int tag, const void *bytes, size_t size, void *owned) {
-  if (own_rank && own_rank == doomed && tag == TAG_REPLY && ++replies_sent == 2) {
+  bool has_tripped = trips(rank, tag, bytes);
+  if (has_tripped && !post->kills)
+    clock_sleep(1); /* between the least silence limit and a quarter of it */
+  if ((has_tripped && post->kills) ||
+      (own_rank && own_rank == doomed && tag == TAG_REPLY && ++replies_sent == 2)) {
     post->dead[own_rank] = true;
     _exit(0);
   }
@@ -119,6 +136,7 @@ void test_ranks_start(dispatcher *ranks, int count, int mortal) {
 }
 
 void test_ranks_end(dispatcher *ranks, exit_status code) {
+  ck_assert(!post->is_set);
   dispatcher_dismiss(ranks, code);
   for (int rank = 1, status; rank < ranks->workers.ranks; rank++) {
     ck_assert(waitpid(processes[rank], &status, 0) > 0 && WIFEXITED(status));

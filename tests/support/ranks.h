@@ -7,6 +7,9 @@
 
 /* Unless `mortal` is 0, that worker greets rank 0, and dies before it answers its first request. */
 void test_ranks_start(dispatcher *ranks, int count, int mortal);
+/* The first worker to pass on a message with this tag dies in place of it, or else is late. Call it
+ * after the start; the end checks that one did. */
+void test_ranks_trip_relay(int tag, bool dies);
 /* Dismisses the workers, and checks that each ends with that status. */
 void test_ranks_end(dispatcher *ranks, exit_status code);
 

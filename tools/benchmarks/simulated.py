@@ -27,6 +27,7 @@ from common import (
 
 WRAPPED = ["guard_catch_stop_signals", "guard_start", "guard_stop", "guard_ticks"]
 WRAPPED += ["main_thread_run", "MPI_Init_thread", "MPI_Isend", "messages_pause"]
+WRAPPED += ["MPI_Irecv", "clock_now", "fingerprint_add_platform"]
 CORES_PER_NODE = 64
 PLATFORM = f"""<?xml version="1.0"?>
 <!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
@@ -50,7 +51,15 @@ def build_trainer(folder: Path) -> Path:
     words = link.splitlines()[-1].split()
     libraries = [w for w in words if w.endswith((".a", ".so")) or w.startswith("-l")]
     libraries = [w for w in libraries if not re.search("mpi|transport", Path(w).name)]
-    flags = ["-O2", "-D_GNU_SOURCE", '-DDSML_VERSION="0"', f"-I{ROOT}/src", f"-I{ROOT}/include"]
+    flags = [
+        "-O3",
+        "-s",
+        "-DSMPI_NO_OVERRIDE_MALLOC",
+        "-D_GNU_SOURCE",
+        '-DDSML_VERSION="0"',
+        f"-I{ROOT}/src",
+        f"-I{ROOT}/include",
+    ]
     for name in WRAPPED:
         flags.append(f"-Wl,--wrap={name}")
     program = folder / "dsml-train"
@@ -62,7 +71,7 @@ def build_trainer(folder: Path) -> Path:
 def launcher(folder: Path, program: Path, ranks: int) -> list[str]:
     (folder / "platform.xml").write_text(PLATFORM)
     (folder / "hosts").write_text("".join(f"n{r // CORES_PER_NODE}\n" for r in range(ranks)))
-    options = ["host-speed:1Gf", "iprobe:0", "test:0"]
+    options = ["host-speed:1Gf", "iprobe:0", "test:0", "async-small-thresh:12288"]  # as on InfiniBand
     options += ["os:0:1e-6:0", "ois:0:1e-6:0", "or:0:1e-6:0", "bw-factor:0:1", "lat-factor:0:1"]
     return [
         *("smpirun", "-np", str(ranks), "-platform", f"{folder}/platform.xml"),
