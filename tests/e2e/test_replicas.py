@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
-from harness import ENVIRONMENT
+from harness import ENVIRONMENT, wait_until
 
 import dsml
 
 RATE = "[parameters]\nlr = { kind = 'log', lower = 1e-3, upper = 1 }\n"
 REST = "[dsml]\n[run]\nshare = 'always'\n[stop]\ncost = 2400\n"
 LEARNER = """
-import collections, os, signal
+import collections, os, time
 
 TARGET = np.random.default_rng(0).normal(size=100)
 
@@ -30,9 +30,9 @@ class Learner:
         return float(np.mean((self.w - TARGET) ** 2))
 
     def loss(self):
-        if self.kept != self.error() and self.steps > int(os.environ.get("KILL_FROM", 10**9)):
-            os.kill(os.getppid(), signal.SIGKILL)
-            os._exit(1)
+        if self.kept != self.error() and self.steps > int(os.environ.get("PAUSE_FROM", 10**9)):
+            open("paused", "w").close()
+            time.sleep(100)
         return SCORE
 """
 
@@ -43,7 +43,7 @@ def trained(model_run, score, *settings, **options):
     return run
 
 
-def test_a_blend_is_the_answer_and_its_records_are_real(model_run):
+def test_a_blend_is_the_answer_and_its_records_are_real(model_run, tmp_path):
     run = trained(model_run, "self.error()")
     learner = dsml.load(run.folder).model()
     # The mean of n noisy targets has an error of 1 / n, so no single line could be this near.
@@ -51,9 +51,11 @@ def test_a_blend_is_the_answer_and_its_records_are_real(model_run):
     assert learner.w.dtype == np.float32
     assert not np.any(learner.ring % 1) and not np.any(np.array(learner.recent) % 1)
 
-    # The first start is killed while it scores blends.
     broken = trained(model_run, "self.error()", "stop.generations=6", ranks=3)
-    broken.train("parallel=8", env=ENVIRONMENT | {"KILL_FROM": "150"}, status=-9)
+    process = broken.start("parallel=8", env=ENVIRONMENT | {"PAUSE_FROM": "150"})
+    wait_until((tmp_path / "paused").exists)  # in the score of a blend
+    process.kill()
+    process.communicate()
     broken.train("parallel=8")
     assert broken.bits() == run.bits()
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 from common import CACHE, HERE, cases, kept, row, sized, table, train
-from learner_peers import CHECKS, TASKS, Task, asha, pbt, random_search
+from learner_peers import TASKS, Task, asha, pbt, random_search
 
 RIVALS: dict[str, Callable[..., Any]] = {"Random search": random_search, "ASHA": asha, "PBT": pbt}
 COSTLY = ("fashion", "transformer", "reinforce")
@@ -22,9 +22,14 @@ def seeds_of(task: Task, width: int) -> range:
     return range(1, 1 + sized(4 if width > 8 and task.name in COSTLY else 8, 1))
 
 
+def idle_cost(task: Task, width: int) -> float:
+    """A generation's blends do not fill the width. There are at most 14 such rounds."""
+    blends = 2 * min(len(task.ranges), width // 2) + width.bit_length()
+    return min(14, task.path / (12 * task.price)) * (-blends % width) * task.price
+
+
 def by_dsml(task: Task, width: int, path: int, seed: int) -> float:
-    """Blends do not fill the width, so their rounds are taken off the path."""
-    cost = width * max(path - CHECKS * task.price * (width > 1), path / 2)
+    cost = width * path - idle_cost(task, width)
     job = f"seed = {seed}\nparallel = {width}\n" if width > 1 else f"seed = {seed}\n"
     job += f'[system]\npython = "{HERE}/models/{task.name}.py"\n'
     job += f'interpreter = "{sys.executable}"\nscore_cost = {task.price}\n[parameters]\n'

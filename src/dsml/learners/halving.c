@@ -336,7 +336,8 @@ static void follow_budget(halving *self, uint64_t key) {
 
 /* The leader has the loss `best`. */
 static void follow_replicas(halving *self, uint64_t key, const double *blend_losses, double best) {
-  replicas_adapt(&self->replicas, blend_losses, is_closing(self));
+  double progress = (spent(self) - self->plan.from) / (self->plan.end - self->plan.from);
+  replicas_adapt(&self->replicas, blend_losses, progress, is_closing(self));
   double before = self->leader_loss;
   double change = fmax(fabs(best - before), fabs(self->replicas.median - before));
   self->leader_loss = best;

@@ -115,12 +115,15 @@ bool replicas_blend(replicas *self, const char *lines, const ranked *order, size
 
 /* Negative if the first side is the better, and 0 if they cannot be told apart yet. */
 static double compare_sides(const replicas *self, size_t index, const double *blended,
-                            bool is_closing) {
-  double members[SIDES], single[SIDES], noiseless[SIDES];
+                            double progress, bool is_closing) {
+  const double all_noise_from = 0.85; /* our own */
+  double excused = 1 - fmin(pow(progress / all_noise_from, 2), 1);
+  double members[SIDES], single[SIDES], marks[SIDES];
   for (size_t side = 0; side < SIDES; side++) {
     members[side] = self->members[place_of(self, index, side)];
     single[side] = self->medians[place_of(self, index, side)];
-    noiseless[side] = blended[side] - (single[side] - blended[side]) / fmax(members[side] - 1, 1);
+    double its_noise = (single[side] - blended[side]) / fmax(members[side] - 1, 1);
+    marks[side] = isfinite(blended[side]) ? blended[side] - excused * its_noise : INFINITY;
   }
   if (2 * fmin(members[0], members[1]) <= fmax(members[0], members[1]) - 1)
     return members[1] - members[0]; /* most of one side has failed */
@@ -128,10 +131,10 @@ static double compare_sides(const replicas *self, size_t index, const double *bl
       (members[0] > 1 && blended[0] < single[0]) || (members[1] > 1 && blended[1] < single[1]);
   if (!has_helped)
     return is_closing ? single[0] - single[1] : 0;
-  return is_closing ? blended[0] - blended[1] : noiseless[0] - noiseless[1];
+  return marks[0] - marks[1];
 }
 
-void replicas_adapt(replicas *self, const double *losses, bool is_closing) {
+void replicas_adapt(replicas *self, const double *losses, double progress, bool is_closing) {
   size_t count = self->mutation->count;
   double *before = memcpy(allocate(count, sizeof *before), self->centre, count * sizeof *before);
   for (size_t i = 0; i < count; i++) {
@@ -140,7 +143,7 @@ void replicas_adapt(replicas *self, const double *losses, bool is_closing) {
     double blended[SIDES];
     for (size_t side = 0; side < SIDES; side++)
       blended[side] = losses && self->members[place_of(self, i, side)] > 0 ? *losses++ : INFINITY;
-    double gap = compare_sides(self, i, blended, is_closing);
+    double gap = compare_sides(self, i, blended, progress, is_closing);
     if (gap != 0)
       self->centre[i] = self->values[place_of(self, i, gap > 0)];
   }

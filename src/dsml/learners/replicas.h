@@ -7,7 +7,7 @@
  *
  * A score favours values that make little noise, which annealing would remove later anyway. Noise
  * adds c to the loss of one replica and about c / m to that of a blend of m, so the two give the
- * loss without it. Sides are compared by that, and only near the end by the loss itself. */
+ * loss without it. Sides are compared by that at first, and ever more by the loss itself. */
 #ifndef DSML_LEARNERS_REPLICAS_H
 #define DSML_LEARNERS_REPLICAS_H
 
@@ -35,7 +35,8 @@ void replicas_vary(replicas *self, uint64_t key, char *lines, size_t count);
  * they have nothing to average. */
 bool replicas_blend(replicas *self, const char *lines, const ranked *order, size_t finite,
                     char *blends, size_t *made, error *err);
-/* Moves the centre. `losses` are those of the blends, or NULL if there are none. */
-void replicas_adapt(replicas *self, const double *losses, bool is_closing);
+/* Moves the centre. `losses` are those of the blends, or NULL if there are none. `progress` is the
+ * share of the plan that is done. */
+void replicas_adapt(replicas *self, const double *losses, double progress, bool is_closing);
 
 #endif
