@@ -65,15 +65,24 @@ def build_trainer(folder: Path) -> Path:
     program = folder / "dsml-train"
     command = ["smpicc", *flags, *map(str, sources), *libraries, "-lstdc++", "-o", str(program)]
     subprocess.run(command, check=True, cwd=BUILD)
+    stopwatch = ["cc", "-O2", "-D_GNU_SOURCE", "-shared", "-fPIC", f"{HERE}/simulated/stopwatch.c"]
+    subprocess.run([*stopwatch, "-o", f"{folder}/stopwatch.so", "-lm"], check=True)
     return program
 
 
 def launcher(folder: Path, program: Path, ranks: int) -> list[str]:
     (folder / "platform.xml").write_text(PLATFORM)
     (folder / "hosts").write_text("".join(f"n{r // CORES_PER_NODE}\n" for r in range(ranks)))
-    options = ["host-speed:1Gf", "iprobe:0", "test:0", "async-small-thresh:12288"]  # as on InfiniBand
+    options = [
+        "host-speed:1Gf",
+        "cpu-threshold:0",
+        "iprobe:0",
+        "test:0",
+        "async-small-thresh:12288",
+    ]  # as on InfiniBand
     options += ["os:0:1e-6:0", "ois:0:1e-6:0", "or:0:1e-6:0", "bw-factor:0:1", "lat-factor:0:1"]
     return [
+        *("env", f"LD_PRELOAD={folder}/stopwatch.so"),
         *("smpirun", "-np", str(ranks), "-platform", f"{folder}/platform.xml"),
         *("-hostfile", f"{folder}/hosts", "--log=root.thres:error"),
         *(f"--cfg=smpi/{option}" for option in options),
