@@ -18,8 +18,14 @@ void dispatcher_create(dispatcher *self, int ranks) {
   policy_create(&self->policy, ranks, workers_send, &self->workers);
 }
 
+static void empty_inbox(inbox *self) {
+  while (self->count)
+    free(self->messages[--self->count]);
+  self->taken = 0;
+}
+
 void dispatcher_destroy(dispatcher *self) {
-  free(self->reply);
+  empty_inbox(&self->received);
   free(self->doubts);
   free(self->files);
   recorder_destroy(&self->own);
@@ -147,7 +153,7 @@ static bool take_reply(dispatcher *self, int rank, byte_reader body, piece_repor
   const rank_state *state = &self->policy.ranks[rank];
   policy_hear(&self->policy, rank);
   if (fits && reply->kind == REPLY_BUNDLE) {
-    self->bundled = body;
+    self->received.bundled = body;
     return false;
   }
   if (fits)
@@ -163,7 +169,6 @@ static bool take_reply(dispatcher *self, int rank, byte_reader body, piece_repor
     return false;
   report->piece = *state->held;
   report->rank = rank;
-  report->was_bundled = self->bundled.next;
   report->host = sender->host.text;
   if (fits && reply->kind == REPLY_DONE) {
     const char *fingerprint = bytes_take(&body, reply->fingerprint_size, 1);
@@ -181,15 +186,23 @@ static bool take_reply(dispatcher *self, int rank, byte_reader body, piece_repor
   return report->failed;
 }
 
-static bool next_reply(dispatcher *self, int *rank, byte_reader *reply) {
+static bool next_reply(inbox *self, int *rank, byte_reader *reply) {
+  const size_t most_bytes = 1 << 20;
   if (bundle_next(&self->bundled, rank, reply))
     return true;
-  envelope from = {0};
-  free(self->reply);
-  self->reply = messages_collect(TAG_REPLY, &from);
-  *rank = from.rank;
-  *reply = (byte_reader){self->reply, from.size};
-  return self->reply;
+  if (self->taken == self->count) {
+    empty_inbox(self);
+    for (size_t bytes = 0;
+         self->count < MOST_RECEIVED && bytes < most_bytes &&
+         (self->messages[self->count] = messages_collect(TAG_REPLY, &self->labels[self->count]));)
+      bytes += self->labels[self->count++].size;
+  }
+  if (!self->count)
+    return false;
+  *rank = self->labels[self->taken].rank;
+  *reply = (byte_reader){self->messages[self->taken], self->labels[self->taken].size};
+  self->taken++;
+  return true;
 }
 
 bool dispatcher_collect(dispatcher *self, piece_report *report) {
@@ -203,15 +216,15 @@ bool dispatcher_collect(dispatcher *self, piece_report *report) {
     return false;
   self->unheard_seconds = 0;
   int rank;
-  for (byte_reader reply;
-       next_reply(self, &rank, &reply) && !take_reply(self, rank, reply, report);) {
-  }
+  for (byte_reader reply; next_reply(&self->received, &rank, &reply);)
+    if (take_reply(self, rank, reply, report))
+      return true;
   /* A worker is not taken for silent while a message of its may be waiting. */
-  if (ticked && !self->reply) {
+  if (ticked) {
     self->checked_tick = guard_ticks();
     give_up_the_missing(self);
   }
-  return self->reply;
+  return false;
 }
 
 void dispatcher_feed(dispatcher *self) {
@@ -240,7 +253,6 @@ static void run_piece(dispatcher *self, const piece *work, bool is_whole, piece_
     self->own_heard += strlen(news);
   }
   report->rank = 0;
-  report->was_bundled = false;
   report->host = self->workers.each->host.text;
   report->details = &self->own.found;
 }

@@ -6,17 +6,28 @@
 #include "dispatch/workers.h"
 #include "model/results.h"
 #include "schedule/policy.h"
+#include "transport/messages.h"
 
 /* For what leaves a run's result in doubt; `owner` is its round's. */
 typedef void doubt_handler(void *owner, const char *text);
+
+/* Replies are received together and then read together, so that neither MPI's code nor rank 0's
+ * has to come back into the cache for each. */
+enum { MOST_RECEIVED = 128 };
+
+typedef struct {
+  void *messages[MOST_RECEIVED];
+  envelope labels[MOST_RECEIVED];
+  size_t count, taken;
+  byte_reader bundled; /* the replies in the latest that have yet to be read */
+} inbox;
 
 typedef struct {
   doubt_handler *doubt;
   policy policy;
   workers workers;
   recorder own;
-  void *reply;         /* the latest */
-  byte_reader bundled; /* the replies in it that have yet to be taken */
+  inbox received;
   results replied;
   char *doubts; /* the differences between ranks that have been reported */
   char *files;  /* the lines of files that any rank has heard of from its models, each once */
@@ -38,13 +49,16 @@ typedef struct {
   loan_result loan; /* these two are a loan's */
   byte_reader state;
   bool failed, ends_round;
-  bool was_bundled; /* as one of very many short pieces */
   error error;
 } piece_report;
 
 /* It points into itself, and must not move. */
 void dispatcher_create(dispatcher *self, int ranks);
 void dispatcher_destroy(dispatcher *self);
+
+static inline bool dispatcher_has_received(const dispatcher *self) {
+  return self->received.taken < self->received.count || self->received.bundled.left;
+}
 
 /* These two never wait, and call no model. */
 bool dispatcher_collect(dispatcher *self, piece_report *report);

@@ -24,8 +24,9 @@ static const double most_kept_bytes = 100e6;
 
 typedef struct {
   request_header request;
-  int asked_by;   /* rank 0, or a relay */
-  bool is_direct; /* whether the reply goes to rank 0 in any case */
+  int asked_by;        /* rank 0, or a relay */
+  bool is_direct;      /* whether the reply goes to rank 0 in any case */
+  int rank, followers; /* once it has been a relay; the latter are those whose replies are due */
   void *parts[PART_COUNT];
   size_t spec_size, files_told;
   loaded_system *systems[KEPT_SYSTEMS]; /* the current one first */
@@ -61,27 +62,44 @@ static byte_writer begin_reply(worker *self, reply_kind kind, const char *finger
   return reply;
 }
 
+/* Takes over this worker's `own` reply, which may be empty. Otherwise the followers' are about due,
+ * and are waited for briefly. */
+static void pass_replies_on(worker *self, byte_writer own) {
+  const double patience = own.size ? 200e-6 : 0, since = clock_now();
+  byte_writer bundle = begin_reply(self, REPLY_BUNDLE, NULL);
+  if (own.size)
+    memcpy(bundle_extend(&bundle, self->rank, own.size), own.data, own.size);
+  free(own.data);
+  for (envelope from;;) {
+    void *reply = messages_collect(TAG_REPLY, &from);
+    if (reply) {
+      memcpy(bundle_extend(&bundle, from.rank, from.size), reply, from.size);
+      self->followers -= self->followers > 0;
+      free(reply);
+    } else if (self->followers && clock_now() - since < patience) {
+      messages_pause(since);
+    } else {
+      break;
+    }
+  }
+  if (bundle.size > sizeof(reply_header))
+    messages_send(0, TAG_REPLY, bundle.data, bundle.size, bundle.data);
+  else
+    free(bundle.data);
+  messages_flush();
+}
+
 static void send_reply(worker *self, byte_writer reply) {
   const reply_header *header = (const reply_header *)reply.data;
   self->is_direct |=
       header->kind != REPLY_DONE || header->fingerprint_size || reply.size > LARGEST_RELAYED;
-  messages_send(self->is_direct ? 0 : self->asked_by, TAG_REPLY, reply.data, reply.size,
-                reply.data);
+  if (!self->is_direct && self->followers)
+    pass_replies_on(self, reply);
+  else
+    messages_send(self->is_direct ? 0 : self->asked_by, TAG_REPLY, reply.data, reply.size,
+                  reply.data);
   messages_flush();
   self->last_word = clock_now();
-}
-
-static void pass_replies_on(worker *self) {
-  byte_writer bundle = {0};
-  envelope from;
-  for (void *reply; (reply = messages_collect(TAG_REPLY, &from)); free(reply)) {
-    if (!bundle.size)
-      bundle = begin_reply(self, REPLY_BUNDLE, NULL);
-    memcpy(bundle_extend(&bundle, from.rank, from.size), reply, from.size);
-  }
-  if (bundle.size)
-    messages_send(0, TAG_REPLY, bundle.data, bundle.size, bundle.data);
-  messages_flush();
 }
 
 static void beat(worker *self) {
@@ -112,7 +130,7 @@ static bool await_any(worker *self, envelope *waiting) {
   while (await(self, ANY, ANY, waiting)) {
     if (waiting->tag != TAG_REPLY)
       return true;
-    pass_replies_on(self);
+    pass_replies_on(self, (byte_writer){0});
   }
   return false;
 }
@@ -173,7 +191,7 @@ static void during_call(void *context, const call_state *call) {
     guard_cancel();
   if (!self->dismissed && !call->lost) {
     beat(self);
-    pass_replies_on(self);
+    pass_replies_on(self, (byte_writer){0});
   }
   messages_flush();
   if (!call->lost)
@@ -207,11 +225,11 @@ static bool receive_parts(worker *self, const char *next) {
 }
 
 /* Returns the last request, which is this worker's own. */
-static byte_reader pass_requests_on(byte_reader bundle) {
+static byte_reader pass_requests_on(worker *self, byte_reader bundle) {
   byte_reader request = {0};
-  for (int rank; bundle_next(&bundle, &rank, &request) && bundle.left;) {
+  for (; bundle_next(&bundle, &self->rank, &request) && bundle.left; self->followers++) {
     void *copy = memcpy(reallocate(NULL, request.left, 1), request.next, request.left);
-    messages_send(rank, TAG_REQUEST, copy, request.left, copy);
+    messages_send(self->rank, TAG_REQUEST, copy, request.left, copy);
   }
   return request;
 }
@@ -346,8 +364,9 @@ static void serve_loan(worker *self, byte_reader loan) {
 /* False if that was the last answer. */
 static bool serve_work(worker *self, const envelope *from, byte_reader message) {
   byte_reader bundle = from->tag == TAG_BUNDLE ? message : (byte_reader){0};
+  self->followers = 0;
   if (bundle.next)
-    message = pass_requests_on(bundle);
+    message = pass_requests_on(self, bundle);
   const request_header *header = bytes_take(&message, 1, sizeof *header);
   bool fits = header && header->mark == protocol_mark();
   if (fits && header->number < self->request.number) /* its relay has held it up */

@@ -179,8 +179,11 @@ static bool may_relay(const worker_state *to, const request *made) {
 void workers_flush(workers *self, bool are_last) {
   size_t count = self->deferred_count;
   /* Rank 0 and each relay then have equally many messages to send. */
-  size_t most = (size_t)ceil(sqrt((double)count));
-  bool are_short = count && pieces_crowd_rank_0(self->deferred->work, count);
+  size_t most = (size_t)ceil(sqrt(self->ranks));
+  const piece *first = self->deferred->work;
+  bool are_short =
+      count && (first->source->always_share ||
+                pieces_crowd_rank_0(round_rate(first->source) * first->cost, (size_t)self->ranks));
   for (const deferred_request *each = self->deferred; each < self->deferred + count; each++) {
     request made;
     make_request(self, each->rank, each->work, &made);

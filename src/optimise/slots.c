@@ -10,8 +10,9 @@ static uint32_t place_of(const slot_table *self, uint64_t digest) {
 
 static void set_state(slot_table *self, size_t slot, int64_t state) {
   self->running[self->places[slot]] -= self->states[slot] == SLOT_RUNNING;
-  if (state == SLOT_RUNNING)
-    self->running[self->places[slot] = place_of(self, *self->batches[slot].points.digests)]++;
+  if (state != SLOT_IDLE)
+    self->places[slot] = place_of(self, *self->batches[slot].points.digests);
+  self->running[self->places[slot]] += state == SLOT_RUNNING;
   self->in_state[self->states[slot]]--;
   self->in_state[self->states[slot] = state]++;
   const trial *whole = &self->batches[slot].trial;
@@ -44,8 +45,10 @@ static void drop_repeat(slot_table *self, size_t slot) {
 
 /* The first slot in a state, and with this point unless that is NULL. */
 static size_t find(const slot_table *self, int state, const uint64_t *digest) {
+  uint32_t place = digest ? place_of(self, *digest) : 0;
   for (size_t slot = 0; self->in_state[state] && slot < self->count; slot++)
-    if (self->states[slot] == state && (!digest || *self->batches[slot].points.digests == *digest))
+    if ((!digest || self->places[slot] == place) && self->states[slot] == state &&
+        (!digest || *self->batches[slot].points.digests == *digest))
       return slot;
   return NO_SLOT;
 }

@@ -41,12 +41,11 @@ bool piece_is_long(const piece *self) {
          (trial_is_evaluations(whole) && cell_seconds(self->source, whole) >= 2 * costly_seconds);
 }
 
-bool pieces_crowd_rank_0(const piece *self, size_t count) {
+bool pieces_crowd_rank_0(double seconds, size_t count) {
   /* Going by way of another worker adds two wakings from a short sleep. */
   const double message_seconds = 2.5e-6, detour_seconds = 300e-6, negligible = 0.05;
-  double seconds = round_rate(self->source) * self->cost, saved = message_seconds * (double)count;
-  return self->source->always_share ||
-         (seconds > 0 && saved > fmax(detour_seconds, negligible * seconds));
+  return seconds > 0 &&
+         message_seconds * (double)count > fmax(detour_seconds, negligible * seconds);
 }
 
 bool piece_is_costly(const piece *self, double seconds) {

@@ -28,8 +28,8 @@ double grain_cost(const scheduled_round *source, const trial *whole, size_t rank
 recorder_request piece_request(const piece *self, size_t ranks);
 /* Whether it is too long, or too uncertain, for the workers to wait for rank 0 meanwhile. */
 bool piece_is_long(const piece *self);
-/* Whether so many pieces like it, going out at once, are too short for a message each. */
-bool pieces_crowd_rank_0(const piece *self, size_t count);
+/* Whether so many pieces at once are too short for rank 0 to attend to each by itself. */
+bool pieces_crowd_rank_0(double seconds, size_t count);
 /* Whether a piece that took so long is worth a record in the journal. */
 bool piece_is_costly(const piece *self, double seconds);
 /* Whether some piece of this short round would be. */

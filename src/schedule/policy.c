@@ -202,7 +202,7 @@ static bool take_for(policy *self, int rank, double now, piece *work) {
     return queue_take(&self->queue, 1, 0, work);
   bool others_work = self->sent || self->ranks[0].held_count || (rank && self->rank_0_works);
   /* Going through every rank for every piece would be most of rank 0's work on many ranks. */
-  const int ranks_per_take = 32;
+  const int ranks_per_take = 8;
   if (!self->sent || ++self->takes_since_estimate > self->usage.ranks / ranks_per_take) {
     self->running = running_cost(self, now);
     self->takes_since_estimate = 0;
@@ -222,7 +222,7 @@ static bool hand_out(policy *self, int rank, double now) {
 /* The fast go first, since the first pieces are the longest. */
 void policy_feed(policy *self, double now) {
   self->may_feed = false;
-  for (int slow = 0; slow < 2; slow++)
+  for (int slow = !self->scatter.pairs; slow < 2; slow++)
     for (int rank = 0; self->queue.count && (rank = next_idle(self, rank));)
       if (slow || slowness(self, &self->ranks[rank]) <= SLOW_RANK)
         hand_out(self, rank, now);

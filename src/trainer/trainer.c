@@ -7,6 +7,7 @@
 #include "base/console.h"
 #include "model/fingerprint.h"
 #include "model/guard.h"
+#include "schedule/grain.h"
 #include "store/failed_piece.h"
 #include "trainer/idleness.h"
 #include "trainer/interruption.h"
@@ -171,16 +172,18 @@ static void halt(trainer *self) {
 
 /* True if anything came in. */
 static bool serve(trainer *self) {
-  /* A few at a time, so that a stream of replies does not keep their senders idle. */
-  const int most_at_once = 32;
   piece_report report;
-  int taken = 0;
-  bool may_wait = true; /* for the next round to be out, while a thousand ranks wait for that */
-  for (; taken < most_at_once && !self->end.crashed && dispatcher_collect(self->ranks, &report);
-       taken++) {
-    self->now = taken ? self->now : clock_now();
+  bool came = false, may_wait = true; /* whether the records can, until rank 0 is idle or a tick */
+  /* Only those that came together, so that a stream of replies does not keep their senders idle. At
+   * a tick all are, since silence is judged once none waits. */
+  while (!self->end.crashed &&
+         (!came || dispatcher_has_received(self->ranks) || self->tick != guard_ticks()) &&
+         dispatcher_collect(self->ranks, &report)) {
+    self->now = came ? self->now : clock_now();
+    came = true;
     take_report(self, &report);
-    may_wait &= report.was_bundled;
+    may_wait &= !report.failed && !report.piece.is_loan &&
+                pieces_crowd_rank_0(report.seconds, self->ranks->policy.queue.ranks);
   }
   if (!may_wait || self->tick != guard_ticks())
     write_records(self);
@@ -192,7 +195,7 @@ static bool serve(trainer *self) {
     dispatcher_feed(self->ranks);
   else if (!self->halted)
     halt(self);
-  return taken;
+  return came;
 }
 
 static void retire(trainer *self, member *item) {
@@ -263,16 +266,16 @@ static void submit(trainer *self, member *item) {
     make_ready(self, item);
 }
 
-/* Arrivals that wait are taken together, while they are quick, and their slots sent together. */
+/* Arrivals that wait are taken together, for up to a tick, and their slots sent together. */
 static step_result take_steps(trainer *self, member *item, error *err) {
-  const double most_seconds = 100e-6;
+  const uint64_t tick = guard_ticks();
   const double began = run_has_slots(&item->run) ? clock_now() : self->now;
   step_result result;
   do {
     result = run_step(&item->stepper, member_seconds(item, began), err);
     if (result == STEP_ARRIVED)
       traffic_renew(&item->traffic, item->stepper.arrived);
-  } while (result == STEP_ARRIVED && clock_now() - began < most_seconds);
+  } while (result == STEP_ARRIVED && tick == guard_ticks());
   return result;
 }
 
