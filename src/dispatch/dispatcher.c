@@ -18,7 +18,7 @@ void dispatcher_create(dispatcher *self, int ranks) {
   policy_create(&self->policy, ranks, workers_send, &self->workers);
 }
 
-static void empty_inbox(inbox *self) {
+static void empty_inbox(reply_inbox *self) {
   while (self->count)
     free(self->messages[--self->count]);
   self->taken = 0;
@@ -186,7 +186,7 @@ static bool take_reply(dispatcher *self, int rank, byte_reader body, piece_repor
   return report->failed;
 }
 
-static bool next_reply(inbox *self, int *rank, byte_reader *reply) {
+static bool next_reply(reply_inbox *self, int *rank, byte_reader *reply) {
   const size_t most_bytes = 1 << 20;
   if (bundle_next(&self->bundled, rank, reply))
     return true;

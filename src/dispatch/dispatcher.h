@@ -20,14 +20,14 @@ typedef struct {
   envelope labels[MOST_RECEIVED];
   size_t count, taken;
   byte_reader bundled; /* the replies in the latest that have yet to be read */
-} inbox;
+} reply_inbox;
 
 typedef struct {
   doubt_handler *doubt;
   policy policy;
   workers workers;
   recorder own;
-  inbox received;
+  reply_inbox received;
   results replied;
   char *doubts; /* the differences between ranks that have been reported */
   char *files;  /* the lines of files that any rank has heard of from its models, each once */
