@@ -3,13 +3,14 @@
  *   arm.h       the paper's generation
  *   tuners/     run generations, and choose their timescales: race.c is the default
  *   learners/   mutate [parameters], plan a learner's budget, and record its population
- *   recovery/   go back from a line that dies, and keep a verified best
+ *   recovery/   go back from a line that dies or collapses, and keep a verified best
  *
  * This file joins the tuner that the settings choose to the recovery. */
 #include "base/pcg.h"
 #include "base/text.h"
 #include "dsml/learners/population.h"
 #include "dsml/recovery/ancestors.h"
+#include "dsml/recovery/collapse.h"
 #include "dsml/recovery/setbacks.h"
 #include "dsml/recovery/verified.h"
 #include "dsml/tuner.h"
@@ -28,6 +29,7 @@ typedef struct {
   void *state;
   ancestors ancestors; /* if the settings recover */
   verified verified;   /* if they keep the best */
+  collapse collapse;   /* if they also race */
   setbacks setbacks;
   population_record population; /* if the tuner is halving */
   int64_t returns;              /* how often the run has gone back */
@@ -107,6 +109,11 @@ static const void *answer_of(void *state) {
   return self->settings.keeps_best && !self->parent_has_won ? self->verified.best : parent_of(self);
 }
 
+/* A learner's generations are too few, and too unlike, to have a usual change. */
+static bool sees_collapses(const dsml *self) {
+  return self->settings.keeps_best && self->settings.tuner == TUNER_RACE;
+}
+
 /* One of the parent and the best is the answer, and the other is stored here. */
 static void bind_both(dsml *self, archive *store, const void *answer) {
   const simulator *system = self->settings.system;
@@ -135,6 +142,8 @@ static void bind(void *state, archive *store, const void *answer) {
     archive_integer(store, "dsml/returns", &self->returns);
     ancestors_bind(&self->ancestors, store);
   }
+  if (sees_collapses(self))
+    collapse_bind(&self->collapse, store);
   if (settings->keeps_best)
     bind_both(self, store, answer);
   else
@@ -163,15 +172,34 @@ static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
   return true;
 }
 
+/* So has a generation of a fallen line whose mutants all tie: nothing can lift it again. */
+static bool has_failed(dsml *self, const outcome *result) {
+  double mark = simulator_sign(self->settings.system) * result->best;
+  if (!isfinite(mark) || !sees_collapses(self))
+    return !isfinite(mark);
+  double halfway = verified_halfway(&self->verified);
+  if (self->verified.falls && mark < halfway && result->columns[COLUMN_SPREAD] == 0)
+    return true;
+  if (!collapse_observe(&self->collapse, mark, halfway))
+    return false;
+  if (!ancestors_are_spent(&self->ancestors))
+    return true;
+  collapse_accept(&self->collapse, mark);
+  ancestors_leave_for(&self->ancestors, parent_of(self));
+  return false;
+}
+
 static void recover(dsml *self, uint64_t key, const outcome *result) {
   const dsml_settings *settings = &self->settings;
   const void *start = settings->run->start,
              *best = settings->keeps_best ? self->verified.best : start;
   const void *back =
-      ancestors_observe(&self->ancestors, parent_of(self), !isfinite(result->best), best, start);
+      ancestors_observe(&self->ancestors, parent_of(self), has_failed(self, result), best, start);
   double mark = self->tuner->known_mark ? self->tuner->known_mark(self->state) : NAN;
-  if (settings->keeps_best && verified_observe(&self->verified, parent_of(self), mark) && !back)
-    ancestors_forget(&self->ancestors, back = best);
+  if (settings->keeps_best && verified_observe(&self->verified, parent_of(self), mark) && !back) {
+    ancestors_leave_for(&self->ancestors, back = best);
+    collapse_restart(&self->collapse, self->verified.best_mark);
+  }
   if (back)
     self->tuner->go_back(self->state, key, back);
   self->returns += back != NULL;

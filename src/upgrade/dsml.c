@@ -9,7 +9,7 @@
 
 /* Format 2's values of tuner/phase, and the columns of the table of laps, then and now. */
 enum { ALONE, SCORING_START, IN_LEG, LOOKING_AHEAD = 4 };
-enum { LAPS = 8, OLD_ARMS = 5, ARMS = 2 };
+enum { LAPS = 8, OLD_ARMS = 5, ARMS = 2, ANCESTORS = 4 };
 
 /* Gives each of these names, within a group, a value unless it has one. */
 static void supply(old_run *old, const char *group, const char *names, dsml_type type,
@@ -121,6 +121,24 @@ void upgrade_halving(archive *stored) {
                                       "tuner/replicas/medians"};
   for (size_t i = 0; i < COUNT_OF(pairs); i++)
     old_set(&old, pairs[i], DSML_F64, 2, (size_t[]){2, count});
+}
+
+/* The oldest ancestor is kept twice, and the line counts as young. The rest starts from nothing. */
+void upgrade_dsml_watches(archive *stored) {
+  old_run old = {stored};
+  if (archive_find(stored, "dsml/ancestors/depth") &&
+      !archive_find(stored, "dsml/ancestors/ages")) {
+    supply_copy(&old, "dsml/ancestors/2", "dsml/ancestors/3");
+    old_set(&old, "dsml/ancestors/ages", DSML_I64, 1, (size_t[]){ANCESTORS});
+    supply(&old, "dsml/ancestors", "age wall wasted", DSML_I64, 0);
+  }
+  if (archive_find(stored, "tuner/move") && !archive_find(stored, "tuner/plateau/marks")) {
+    old_set(&old, "tuner/plateau/marks", DSML_F64, 1, (size_t[]){LAPS});
+    supply(&old, "tuner/plateau", "count lap_end laps stint_end stints", DSML_I64, 0);
+    supply(&old, "tuner/plateau", "mean squares bar", DSML_F64, 0);
+    supply(&old, "dsml/collapse", "count borne_until", DSML_I64, 0);
+    supply(&old, "dsml/collapse", "last change peak earlier_peak", DSML_F64, 0);
+  }
 }
 
 void upgrade_dsml(old_run *old) {

@@ -27,6 +27,8 @@ typedef struct {
 bool upgrade_engine(old_run *old, const char *run_folder, error *err);
 void upgrade_cns(old_run *old);
 void upgrade_dsml(old_run *old);
+/* For a run of either format from before plateaus and collapses were watched for. */
+void upgrade_dsml_watches(archive *stored);
 void upgrade_bayes(old_run *old);
 /* For a posterior of either format that was sampled without a search for modes. It runs last. */
 bool upgrade_sampler(archive *stored, error *err);

@@ -29,6 +29,7 @@ bool upgrade(archive *stored, const char *run_folder, error *err) {
   if (!upgrade_format_1(stored, run_folder, err))
     return false;
   upgrade_halving(stored);
+  upgrade_dsml_watches(stored);
   return upgrade_sampler(stored, err);
 }
 

@@ -84,6 +84,13 @@ static void assert_same_checkpoints(const test_job *first, const test_job *secon
   archive_destroy(&other);
 }
 
+static int64_t stints_of(const test_job *run) {
+  archive store = saved(run);
+  int64_t stints = *(const int64_t *)archive_find(&store, "tuner/plateau/stints")->data;
+  archive_destroy(&store);
+  return stints;
+}
+
 START_TEST(a_restart_after_every_round_changes_nothing) {
   for (int variant = 0; variant < (int)COUNT_OF(variants); variant++) {
     test_job *whole = open_variant(variant), *broken = open_variant(variant);
@@ -95,6 +102,7 @@ START_TEST(a_restart_after_every_round_changes_nothing) {
         ck_abort_msg("%s differs in round %d", variants[variant], (int)round);
       assert_same_checkpoints(whole, broken);
     }
+    ck_assert(variant != 1 || stints_of(whole) > 0);
     test_job_close(whole);
     test_job_close(broken);
   }

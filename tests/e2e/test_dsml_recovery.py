@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from harness import PLUGINS
 from test_dsml import over_seeds
 
 # A divergence shows in the reward two steps later.
@@ -46,6 +47,23 @@ def test_going_back_keeps_the_bits(model_run, setting):
         broken.train(setting, f"stop.generations={generations}")
     assert broken.bits() == whole.bits()
     assert whole["dsml/returns"] > 0
+
+
+@pytest.mark.parametrize(("death", "least"), [("undefined", 0.5), ("penalty", 0.3)])
+def test_no_seed_is_lost_to_a_death_that_shows_late(new_run, death, least):
+    job = f'[system]\nlibrary = "{PLUGINS}/doomed.so"\n[dsml]\n[stop]\ncost = 1e5\n'
+    runs = over_seeds(
+        new_run, job, 20, "history.rows=4", "summary.samples=4", f"system.death={death}"
+    )
+    rewards = [run.summary["reward"] for run in runs]
+    assert np.median(rewards) > 2000  # the safe mu = 3, tau = 10 reaches 1,100
+    assert min(rewards) > least * np.median(rewards)
+
+
+def test_what_pays_after_a_race_is_over_is_found(new_run):
+    """No race is long enough for the swing to build up: races alone reach 0.4."""
+    job = '[system]\nname = "pendulum"\n[dsml]\n[history]\nrows = 4\n[stop]\ncost = 5e5\n'
+    assert np.mean([run.summary["reward"] for run in over_seeds(new_run, job, 10)]) > 0.7
 
 
 def test_no_seed_ends_off_the_ledge(new_run):

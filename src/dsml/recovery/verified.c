@@ -50,7 +50,10 @@ size_t verified_ask(verified *self, uint64_t key, const void *parent, trial *tri
   return count;
 }
 
-/* A parent has fallen if it has lost half of what the run had gained. */
+double verified_halfway(const verified *self) {
+  return fmin(self->best_mark, self->best_mark / 2 + self->first_mark / 2);
+}
+
 static void take_mark(verified *self, const void *parent, double mark, double scores) {
   const algorithm_setup *run = self->settings->run;
   if (!isfinite(self->first_mark))
@@ -61,9 +64,7 @@ static void take_mark(verified *self, const void *parent, double mark, double sc
     self->best_mark = mark;
     self->is_start = !self->checks;
   }
-  self->falls = mark < fmin(self->best_mark, self->best_mark / 2 + self->first_mark / 2)
-                    ? self->falls + 1
-                    : 0;
+  self->falls = mark < verified_halfway(self) ? self->falls + 1 : 0;
   self->checks++;
   self->is_due = false;
   self->next_check =

@@ -24,6 +24,9 @@ void verified_destroy(verified *self);
 /* Everything but the best state. */
 void verified_bind(verified *self, archive *store);
 
+/* The mark of a parent that has lost half of what the run had gained. */
+double verified_halfway(const verified *self);
+
 /* Writes the trials of a check that is due, and returns how many. */
 size_t verified_ask(verified *self, uint64_t key, const void *parent, trial *trials);
 /* Before the parent changes. */

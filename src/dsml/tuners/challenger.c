@@ -7,6 +7,8 @@
 static const int moves[][3] = {{0, -1, 0}, {-1, -1, 0}, {1, 1, 0},  {-1, 0, 0},
                                {0, 1, 0},  {1, 0, 0},   {0, 0, -1}, {0, 0, 1}};
 enum { TIMESCALE_MOVES = 6, MOST_TRIES = 20 };
+/* Of a stint's futures. Longer ones leave a parent too few steps to get anywhere. */
+enum { LEAST_TAU_PER_MU = 4, MOST_TAU_PER_MU = 12 };
 
 int64_t challenger_moves(const dsml_settings *settings) {
   return settings->tunes_mutants ? (int64_t)COUNT_OF(moves) : TIMESCALE_MOVES;
@@ -80,4 +82,40 @@ bool challenger_draw(race *self, pcg32 stream, entrant *rival) {
     self->move = (self->move + !self->from_afar) % challenger_moves(self->settings);
   }
   return false;
+}
+
+/* The last that costs no more than `dearest`, as tau grows from `from`, and mu too for the ES. */
+static bool stretch(const race *self, timescales from, double dearest, entrant *rival) {
+  const double growth = 1.25;
+  const dsml_settings *settings = self->settings;
+  bool found = false, is_strategy = from.tau == from.mu;
+  int64_t most =
+      is_strategy ? settings->max_tau
+                  : (int64_t)smaller(MOST_TAU_PER_MU * (size_t)from.mu, (size_t)settings->max_tau);
+  for (int64_t tau = from.tau; tau <= most; tau = (int64_t)ceil(growth * (double)tau)) {
+    entrant longer = entrant_at(self, (timescales){is_strategy ? tau : from.mu, tau}, 1);
+    if ((double)arm_cost(settings, longer.times, longer.mutants) > dearest)
+      break;
+    *rival = longer;
+    found = true;
+  }
+  return found;
+}
+
+bool challenger_for_stint(const race *self, pcg32 stream, entrant *rival) {
+  const int64_t longer = 4, least = self->settings->least_mu;
+  const double dearest = plateau_stint_generation(self->cost);
+  const timescales held = self->arms[HOLDER].times, shortest = {least, LEAST_TAU_PER_MU * least};
+  stint_kind kind = plateau_next_stint(&self->plateau);
+  if (kind == LONG_LIVES && held.tau >= LEAST_TAU_PER_MU * held.mu &&
+      stretch(self, (timescales){longer * held.mu, longer * held.mu}, dearest, rival))
+    return true;
+  if (kind == LONG_FUTURES && stretch(self, shortest, dearest, rival) &&
+      (held.mu > least || rival->times.tau >= 2 * held.tau))
+    return true;
+  /* Of what the run affords beyond the shortest futures, most goes to mu, and the rest to tau. */
+  entrant cheapest = entrant_at(self, shortest, 1);
+  double spare = dearest / (double)arm_cost(self->settings, shortest, cheapest.mutants);
+  int64_t mu = (int64_t)((double)least * pow(fmax(spare, 1), 1 - pcg_uniform(&stream) / 2));
+  return stretch(self, (timescales){mu, LEAST_TAU_PER_MU * mu}, dearest, rival);
 }

@@ -3,6 +3,8 @@
  *   ALONE          the holder runs a generation
  *                  if all mutants tie before any race, the reward lags: double tau, and stay
  *                  if its rest is over, draw a challenger, and give it the holder's parent
+ *                  on a plateau, give that parent to a far challenger instead
+ *   IN_STINT       both arms run a generation, until plateau.h has a verdict
  *   SCORING_START  score that parent
  *   RUNNING_LEG    both arms run generations, until each has spent a leg's cost
  *   SCORING_LEG    score both parents on the same noise
@@ -24,12 +26,10 @@
 #include <stdlib.h>
 
 /* Children of a round's key, beyond the arms' own. */
-enum { KEY_SCORING = 5, KEY_CHALLENGER };
+enum { KEY_SCORING = 5, KEY_CHALLENGER, KEY_STINT };
 enum { FEWEST_USUAL_LEGS = 4, MOST_USUAL_LEGS = 32 };
 enum { LEG_COST_PER_SCORE = 16 }; /* noisy parents are scored for this fraction of a leg's cost */
 enum { FALL_MEMORY = 10 };        /* the races over which usual_fall is a mean */
-/* The tau at which a reward that has told no mutants apart is taken to be constant. */
-enum { LONGEST_LAG = 64, LONGEST_LAG_FOR_SPEED = 1000 };
 
 static void price_arms(race *self) {
   for (size_t i = 0; i < RACE_ARMS; i++)
@@ -99,9 +99,16 @@ static double rest_after(const race *self) {
   return self->lag ? fmax(rest, fmin(on_a_lag * spent, most)) : rest;
 }
 
+static race_phase crown(race *self, int winner) {
+  const arm *won = &self->arms[winner];
+  if (winner != HOLDER && won->times.tau - won->times.mu < self->lag)
+    self->lag = won->times.tau - won->times.mu;
+  arm_set_parent(&self->arms[HOLDER], won->parent);
+  return go_on_with(self, (entrant){won->times, arm_mutants(won)});
+}
+
 /* A move that won is tried again at once. */
 static race_phase end_race(race *self, int winner) {
-  const arm *won = &self->arms[winner];
   double fall = self->last_start - self->now.start_mark;
   if (isfinite(fall))
     self->usual_fall += (fmax(fall, 0) - self->usual_fall) / FALL_MEMORY;
@@ -112,10 +119,7 @@ static race_phase end_race(race *self, int winner) {
   self->move = (self->move + (held && !self->from_afar)) % challenger_moves(self->settings);
   self->next_race = self->cost + (held && !self->stalled ? (int64_t)rest_after(self) : 0);
   self->purpose = FIRST_MATCH;
-  if (!held && won->times.tau - won->times.mu < self->lag)
-    self->lag = won->times.tau - won->times.mu;
-  arm_set_parent(&self->arms[HOLDER], won->parent);
-  return go_on_with(self, (entrant){won->times, arm_mutants(won)});
+  return crown(self, winner);
 }
 
 /* Doubles the timescales while the reward has yet to see what the mutants did. */
@@ -134,9 +138,47 @@ static bool reach_for_lag(race *self) {
   return may;
 }
 
+static bool begin_stint(race *self, uint64_t key) {
+  entrant rival;
+  if (!plateau_is_reached(&self->plateau, self->cost) ||
+      !challenger_for_stint(self, pcg_from_key(key_child(key, KEY_STINT)), &rival))
+    return false;
+  arm_set_mutants(&self->arms[CHALLENGER], rival.mutants);
+  begin_race(self, rival.times);
+  if (plateau_next_stint(&self->plateau) == LONG_FUTURES_FROM_START)
+    arm_set_parent(&self->arms[CHALLENGER], self->settings->run->start);
+  plateau_begin_stint(&self->plateau, self->cost);
+  return true;
+}
+
+static bool is_remaking(const race *self) {
+  return self->arms[HOLDER].winner >= 0 || self->arms[CHALLENGER].winner >= 0;
+}
+
+/* In a stint, an arm that has ended its generation waits for the other. */
+static void plan_stint(race *self) {
+  for (size_t i = 0; i < RACE_ARMS; i++)
+    self->runs[i] = self->arms[i].winner >= 0 || !is_remaking(self);
+}
+
+/* A winner has the rest of its stint without a race. */
+static race_phase after_round_of_stint(race *self) {
+  if (is_remaking(self))
+    return IN_STINT;
+  stint_fate fate = plateau_judge_stint(&self->plateau, self->cost);
+  if (fate != STINT_WON)
+    return fate == STINT_LOST ? ALONE : IN_STINT;
+  self->next_race = self->plateau.stint_end;
+  return crown(self, CHALLENGER);
+}
+
 static race_phase after_generation_alone(race *self, uint64_t key) {
   const dsml_settings *settings = self->settings;
-  if (reach_for_lag(self) || self->cost < self->next_race)
+  if (reach_for_lag(self))
+    return ALONE;
+  if (begin_stint(self, key))
+    return IN_STINT;
+  if (self->cost < self->next_race)
     return ALONE;
   self->purpose = self->lag && self->purpose != LAG_TEST ? LAG_TEST : FIRST_MATCH;
   if (self->purpose == LAG_TEST)
@@ -197,7 +239,11 @@ static void tell_arm(race *self, size_t index, const trial *work, outcome *resul
   if (!arm_tell(&self->arms[index], work))
     return;
   self->cost += self->settings->seeks_speed ? 0 : self->generation_costs[index];
-  self->now.spent[index] += self->generation_costs[index];
+  bool in_stint = self->phase == IN_STINT;
+  self->now.spent[index] += in_stint ? 0 : self->generation_costs[index];
+  if (index == (in_stint ? CHALLENGER : HOLDER))
+    plateau_add(&self->plateau,
+                simulator_sign(self->settings->system) * self->arms[index].scores.mean);
   if (index != HOLDER)
     return;
   report_arm(&self->arms[HOLDER], result);
@@ -216,10 +262,11 @@ static race_phase next_phase(race *self, uint64_t key, outcome *result) {
     self->now.start_mark = trial_mark(work, self->settings->system);
     return plan_leg(self);
   case RUNNING_LEG:
+  case IN_STINT:
     for (size_t i = 0; i < RACE_ARMS; i++)
       if (self->runs[i])
         tell_arm(self, i, work++, result);
-    return after_round_of_leg(self);
+    return self->phase == IN_STINT ? after_round_of_stint(self) : after_round_of_leg(self);
   case SCORING_LEG:
     self->noisy = work[HOLDER].drew || work[CHALLENGER].drew;
     return after_leg(self);
@@ -229,12 +276,16 @@ static race_phase next_phase(race *self, uint64_t key, outcome *result) {
   return after_look(self);
 }
 
+static bool runs_both(const race *self) {
+  return self->phase == RUNNING_LEG || self->phase == IN_STINT;
+}
+
 static void tell(void *state, uint64_t key, outcome *result) {
   race *self = state;
   /* Arms share a round, so what one runs on ranks that the other leaves idle takes no time. */
   if (self->settings->seeks_speed)
     self->cost += round_path(self->settings, &self->round);
-  else if (self->phase != ALONE && self->phase != RUNNING_LEG)
+  else if (self->phase != ALONE && !runs_both(self))
     self->cost += round_cost(&self->round);
   self->phase = next_phase(self, key, result);
 }
@@ -268,11 +319,13 @@ static trial score_parent(race *self, size_t index, uint64_t key) {
 
 static void ask(void *state, uint64_t key, trial_round *round) {
   race *self = state;
+  if (self->phase == IN_STINT)
+    plan_stint(self);
   size_t count = 0, arms = self->phase == ALONE || self->phase == SCORING_START ? 1 : RACE_ARMS;
   for (size_t i = 0; i < arms; i++)
     if (self->phase == ALONE)
       arm_ask(&self->arms[i], key, &self->trials[count++]);
-    else if (self->phase != RUNNING_LEG)
+    else if (!runs_both(self))
       self->trials[count++] = score_parent(self, i, key);
     else if (self->runs[i])
       arm_ask(&self->arms[i], key_child(key, i), &self->trials[count++]);
@@ -298,55 +351,9 @@ static void destroy(void *state) {
   free(state);
 }
 
-/* A damaged checkpoint must not lead to an overflow, or to an index past the table of laps. */
-static bool is_possible(const race *self) {
-  const race_progress *now = &self->now;
-  bool possible = now->leg_cost > 0 && now->legs >= 0 && now->legs_per_lap > 0 &&
-                  now->legs_per_lap < INT32_MAX && now->legs <= RACE_LAPS * now->legs_per_lap &&
-                  ((double)now->legs + 2) * (double)now->leg_cost < 1e18 && now->usual_legs > 0 &&
-                  now->look_ahead >= 0 && (self->phase != LOOKING_AHEAD || race_laps(self));
-  for (size_t i = 0; possible && i < RACE_ARMS; i++)
-    possible = fabs((double)now->spent[i] / (double)now->leg_cost - (double)now->legs) <= 2;
-  return possible;
-}
-
-static void bind_race(race *self, archive *store) {
-  race_progress *now = &self->now;
-  archive_integer(store, "tuner/race/leg_cost", &now->leg_cost);
-  archive_integer(store, "tuner/race/usual_legs", &now->usual_legs);
-  archive_integer(store, "tuner/race/legs", &now->legs);
-  archive_integer(store, "tuner/race/legs_per_lap", &now->legs_per_lap);
-  archive_integer(store, "tuner/race/look_ahead", &now->look_ahead);
-  archive_bind(store, "tuner/race/spent", DSML_I64, 1, (size_t[]){RACE_ARMS}, now->spent);
-  archive_real(store, "tuner/race/start_mark", &now->start_mark);
-  archive_bind(store, "tuner/race/laps", DSML_F64, 2, (size_t[]){RACE_LAPS, RACE_ARMS}, now->laps);
-  arm_bind(&self->arms[CHALLENGER], store, "tuner/race/challenger");
-  state_bind(self->settings->system, store, "tuner/race/challenger/state",
-             self->arms[CHALLENGER].parent);
-  if (!is_possible(self))
-    archive_reject(store, "tuner/race");
-}
-
 static void bind(void *state, archive *store, const void *answer) {
   race *self = state;
-  arm_bind(&self->arms[HOLDER], store, "dsml/arm");
-  mutation_bind(&self->arms[HOLDER].mutation, store, "dsml/arm");
-  mutation_bind(&self->arms[CHALLENGER].mutation, store, "tuner/arm_1");
-  bind_within(store, "tuner/phase", &self->phase, ALONE, LOOKING_AHEAD);
-  bind_within(store, "tuner/purpose", &self->purpose, FIRST_MATCH, LAG_TEST);
-  bind_within(store, "tuner/cost", &self->cost, 0, INT64_MAX / 2);
-  bind_within(store, "tuner/lag", &self->lag, 0, LONGEST_LAG);
-  bind_within(store, "tuner/move", &self->move, 0, challenger_moves(self->settings) - 1);
-  bind_within(store, "tuner/losses", &self->losses, 0, INT32_MAX);
-  archive_integer(store, "tuner/noisy", &self->noisy);
-  archive_integer(store, "tuner/next_race", &self->next_race);
-  archive_integer(store, "tuner/from_afar", &self->from_afar);
-  archive_integer(store, "tuner/stalled", &self->stalled);
-  archive_real(store, "tuner/grace", &self->grace);
-  archive_real(store, "tuner/last_start", &self->last_start);
-  archive_real(store, "tuner/usual_fall", &self->usual_fall);
-  if (self->phase != ALONE)
-    bind_race(self, store);
+  race_bind(self, store);
   if (!answer || store->mismatch)
     return;
   arm_set_parent(&self->arms[HOLDER], answer);

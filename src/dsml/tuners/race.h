@@ -6,12 +6,15 @@
 
 #include "base/pcg.h"
 #include "dsml/tuner.h"
+#include "dsml/tuners/plateau.h"
 
 /* The holder is the run's own line, whose parent is the answer. */
 enum { UNDECIDED = -1, HOLDER, CHALLENGER, RACE_ARMS };
+/* The tau at which a reward that has told no mutants apart is taken to be constant. */
+enum { LONGEST_LAG = 64, LONGEST_LAG_FOR_SPEED = 1000 };
 enum { RACE_LAPS = 8, RACE_SAMPLE_COLUMNS = 16 };
 
-typedef enum { ALONE, SCORING_START, RUNNING_LEG, SCORING_LEG, LOOKING_AHEAD } race_phase;
+typedef enum { ALONE, SCORING_START, RUNNING_LEG, SCORING_LEG, LOOKING_AHEAD, IN_STINT } race_phase;
 typedef enum { FIRST_MATCH, REMATCH, LAG_TEST } race_purpose;
 
 /* One race. In a leg, each arm runs generations for the same cost, and its parent then gets a mark.
@@ -46,6 +49,7 @@ typedef struct {
   double grace;      /* the part of a usual race in which the challenger cannot lose */
   double last_start; /* the mark at which the last race began */
   double usual_fall; /* the mean drop of that mark from race to race: the noise of a plateau */
+  plateau plateau;
 
   /* The rest follows from the above, or serves one round. */
   int64_t generation_costs[RACE_ARMS];
@@ -60,6 +64,9 @@ static inline size_t race_laps(const race *self) {
   return (size_t)(self->now.legs / self->now.legs_per_lap);
 }
 
+/* All that is saved, but the holder's parent. */
+void race_bind(race *self, archive *store);
+
 /* What an arm races with. */
 typedef struct {
   timescales times;
@@ -70,6 +77,8 @@ typedef struct {
 entrant entrant_at(const race *self, timescales times, double factor);
 /* Also sets the race's move and grace. False if none was found that the run can afford. */
 bool challenger_draw(race *self, pcg32 stream, entrant *rival);
+/* The same for a stint on a plateau, which looks much further than the holder. */
+bool challenger_for_stint(const race *self, pcg32 stream, entrant *rival);
 int64_t challenger_moves(const dsml_settings *settings);
 
 /* The winner after a lap, or UNDECIDED. */

@@ -107,6 +107,14 @@ int verdict_after_look(const race *self) {
   moments lead = {0};
   for (size_t i = 0; i < self->trials->columns; i++)
     moments_add(&lead, sign * (self->sums[other][i] - self->sums[leader][i]));
+  /* Where both parents end dead or alike, a look shows nothing, and only what cannot gain by
+   * outrunning the lag is believed. */
+  timescales held = self->arms[HOLDER].times, tried = self->arms[CHALLENGER].times;
+  if ((lead.count < 2 || (!lead.mean && !lead.squares)) && leader == CHALLENGER)
+    return tried.mu <= held.mu && tried.tau - tried.mu >= self->lag &&
+                   (tried.tau > tried.mu || held.tau == held.mu)
+               ? CHALLENGER
+               : HOLDER;
   /* In standard errors. For speed the leader has the benefit of the doubt, and else the holder. */
   double needed = self->settings->seeks_speed ? 2 : -2;
   return moments_mean(&lead) > needed * moments_standard_error(&lead) ? other : leader;
