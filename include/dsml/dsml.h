@@ -24,7 +24,7 @@ extern "C" {
 #endif
 
 /* The version of this header. dsml_interface gives the library's, which is at least as high. */
-#define DSML_INTERFACE 2
+#define DSML_INTERFACE 3
 
 #define DSML_API __attribute__((visibility("default")))
 
@@ -77,6 +77,16 @@ DSML_API int dsml_seeds(dsml_search *search, const uint64_t **seeds);
 DSML_API int dsml_tell(dsml_search *search, const double *scores, size_t count);
 /* One point of the batch, by its place there. The order of telling changes no result. */
 DSML_API int dsml_tell_one(dsml_search *search, size_t index, const dsml_evaluation *evaluation);
+
+/* Since interface 3, for points too large to write in a job, or to hold a batch of. Their values
+ * are floats if system.precision is "float32", and otherwise doubles. */
+/* As dsml_create, for a search that begins at `start`, which is copied. */
+DSML_API int dsml_create_at(dsml_search **search, const char *job, const char *folder,
+                            const void *start);
+/* As dsml_ask, but it makes no points. */
+DSML_API int dsml_ask_count(dsml_search *search, size_t *count);
+/* Writes one point of the batch that has not been told. */
+DSML_API int dsml_point(dsml_search *search, size_t index, void *values);
 
 /* Since interface 2. Shows other nodes that the search still holds its folder, and flushes what has
  * been told to the disk. Telling does both, but a folder that is silent for 15 s may be taken over,

@@ -93,7 +93,7 @@ typedef struct {
   int64_t *repeats;         /* under noise, the fresh scores that the outputs are the mean of */
 } front_view;
 
-typedef struct {
+typedef struct algorithm {
   const char *table;     /* the job's table that selects it and holds its options */
   const char *width_key; /* the key that overrules `parallel`, if any */
   bool takes_constraints;
@@ -129,6 +129,8 @@ typedef struct {
   const void *(*answer)(void *self);
 
   /* The rest are optional. */
+  /* Another algorithm that takes this job in its place, or NULL. */
+  const struct algorithm *(*substitute)(const simulator *system, const options *job);
   /* The state that the search goes on from, where the answer may lag behind that. */
   const void *(*parent)(void *self);
   /* Refuses a system.dimension that is sure to be too large, before the system is set up. */

@@ -38,6 +38,13 @@ double type_read(dsml_type type, const void *values, size_t index) {
   }
 }
 
+void reals_widen(dsml_type type, void *room, size_t count) {
+  for (size_t i = count; type != DSML_F64 && i-- > 0;) {
+    double value = type_read(type, room, i);
+    memcpy((char *)room + i * sizeof value, &value, sizeof value);
+  }
+}
+
 bool type_is_whole(dsml_type type) {
   return type != DSML_F64 && type != DSML_F32;
 }

@@ -39,6 +39,8 @@ typedef struct {
 size_t type_size(dsml_type type);
 const char *type_name(dsml_type type);
 double type_read(dsml_type type, const void *values, size_t index);
+/* Turns the values at the beginning of `room` into doubles, which fill it. */
+void reals_widen(dsml_type type, void *room, size_t count);
 bool type_is_whole(dsml_type type);
 /* Keeps the last digits of a 64-bit integer, which a double would lose. */
 int64_t type_read_whole(dsml_type type, const void *values, size_t index);

@@ -23,8 +23,8 @@ enum {
 };
 
 /* The start is the state from which a trial's rows are made. A model_spec or start of size 0 is the
- * same as in the request before. */
-enum { PART_SPEC, PART_START, PART_LENGTHS, PART_ROW_IDS, PART_ROW_VALUES, PART_COUNT };
+ * same as in the request before, but for a cloud's move, which the worker then applies to it. */
+enum { PART_SPEC, PART_START, PART_MOVE, PART_LENGTHS, PART_ROW_IDS, PART_ROW_VALUES, PART_COUNT };
 enum { LARGEST_INLINE_PART = 1 << 14 };
 /* MPI sends so short a message without waiting for its receiver. */
 enum { LARGEST_RELAYED = 1 << 11 };
@@ -34,6 +34,7 @@ typedef struct {
   trial_rule rule;
   size_t rows, columns; /* no rows: only set the system up */
   size_t sizes[PART_COUNT];
+  uint64_t cloud_name; /* of the start, or 0 */
   recorder_request wanted;
   size_t state_bytes; /* on rank 0 */
   double silence_limit;

@@ -28,6 +28,7 @@ typedef struct {
   bool is_direct;      /* whether the reply goes to rank 0 in any case */
   int rank, followers; /* once it has been a relay; the latter are those whose replies are due */
   void *parts[PART_COUNT];
+  uint64_t cloud_name; /* of the start that it holds, or 0 */
   size_t spec_size, files_told;
   loaded_system *systems[KEPT_SYSTEMS]; /* the current one first */
   const bool *dead;
@@ -224,6 +225,19 @@ static bool receive_parts(worker *self, const char *next) {
   return whole;
 }
 
+/* Returns whether the start is now the request's. `has_parts` if all of those came. */
+static bool follow_cloud(worker *self, bool has_parts) {
+  const request_header *request = &self->request;
+  const cloud_move *move = request->sizes[PART_MOVE] ? self->parts[PART_MOVE] : NULL;
+  if (!has_parts || request->sizes[PART_START])
+    self->cloud_name = has_parts ? request->cloud_name : 0;
+  if (move && self->cloud_name && self->cloud_name == move->name_before) {
+    cloud_move_apply(move, self->parts[PART_START]);
+    self->cloud_name = move->name;
+  }
+  return has_parts && (!request->cloud_name || request->cloud_name == self->cloud_name);
+}
+
 /* Returns the last request, which is this worker's own. */
 static byte_reader pass_requests_on(worker *self, byte_reader bundle) {
   byte_reader request = {0};
@@ -330,8 +344,7 @@ static bool answer_request(worker *self) {
 
 /* False if that was the last answer. */
 static bool serve_request(worker *self, const char *parts, byte_reader bundle) {
-  bool whole = receive_parts(self, parts);
-  if (!whole) {
+  if (!follow_cloud(self, receive_parts(self, parts))) {
     send_reply(self, begin_reply(self, REPLY_LACKS_START, NULL));
     return true;
   }

@@ -43,6 +43,7 @@ void workers_meet(workers *self, int rank, const short_text *host) {
 
 void workers_forget(workers *self, int rank) {
   self->each[rank].start = NULL;
+  self->each[rank].cloud_name = 0;
   self->each[rank].spec.size = 0;
 }
 
@@ -54,10 +55,15 @@ static size_t spec_news(worker_state *to, const model_spec *wanted) {
   return to->spec.size = wanted->size;
 }
 
+static size_t move_news(const worker_state *to, const trial *part) {
+  bool is_behind = part->move && to->cloud_name && to->cloud_name == part->move->name_before;
+  return is_behind ? cloud_move_bytes(part->move) : 0;
+}
+
 static size_t start_news(const worker_state *to, const scheduled_round *work, const trial *part) {
-  bool has_it = to->start_serial == work->serial && to->start == part->start;
-  bool needs_it = part->rows && part->rule.row_field != ROW_WHOLE_STATE;
-  return needs_it && !has_it ? work->system->state_bytes : 0;
+  bool has_it = part->move ? to->cloud_name == part->move->name || move_news(to, part)
+                           : to->start_serial == work->serial && to->start == part->start;
+  return part->rows && !has_it ? trial_start_bytes(part, work->system) : 0;
 }
 
 typedef struct {
@@ -77,19 +83,21 @@ static void make_request(workers *self, int rank, const piece *work, request *ma
        .rule = part.rule,
        .rows = part.rows,
        .columns = part.columns,
-       .sizes = {spec_news(to, &source->spec), start_news(to, source, &part),
+       .sizes = {spec_news(to, &source->spec), start_news(to, source, &part), move_news(to, &part),
                  part.columns * sizeof(int64_t), part.row_ids ? part.rows * sizeof(int64_t) : 0,
                  part.rows * trial_row_bytes(&part, source->system)},
+       .cloud_name = part.move ? part.move->name : 0,
        .wanted = piece_request(work, (size_t)self->ranks),
        .state_bytes = source->system->state_bytes,
        .silence_limit = silence_limit(source->system),
        .wants_candidates = part.candidates != NULL},
-      {source->spec.bytes, part.start, part.lengths, part.row_ids, part.row_values},
+      {source->spec.bytes, part.start, part.move, part.lengths, part.row_ids, part.row_values},
       sizeof made->header};
   const size_t *sizes = made->header.sizes;
   for (size_t i = 0; i < PART_COUNT; i++)
     made->size += sizes[i] <= LARGEST_INLINE_PART ? sizes[i] : 0;
-  if (sizes[PART_START]) {
+  if (sizes[PART_START] || sizes[PART_MOVE]) {
+    to->cloud_name = made->header.cloud_name;
     to->start_serial = source->serial;
     to->start = part.start;
   }

@@ -11,6 +11,7 @@ typedef struct {
   model_spec spec;
   uint64_t start_serial;
   const void *start;
+  uint64_t cloud_name; /* of that, or 0 */
   short_text host;
   int node;             /* the first worker to be heard from on that host, or 0 */
   uint64_t last_number; /* of the pieces that it was sent */

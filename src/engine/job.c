@@ -202,12 +202,33 @@ static bool make_start(job *self, archive *stored, error *err) {
   return true;
 }
 
-static bool prepare(job *self, system_opener *open_system, size_t workers, archive *stored,
-                    error *err) {
+/* Nothing could make such a start again, so the run keeps it. */
+static bool take_given_start(job *self, const void *given, archive *stored, error *err) {
+  const field *point = self->system->fields;
+  void *values = (char *)self->start + point->offset;
+  self->keeps_start = given || options_has(&self->options, "start.from");
+  if (given)
+    memcpy(values, given, point->bytes);
+  const array *kept =
+      stored ? archive_find(stored, options_key(&self->options, "start/%s", point->name)) : NULL;
+  if (!kept || kept->type != point->type || shape_count(kept->rank, kept->shape) != point->count)
+    return true; /* any other difference is one of the job's keys */
+  self->keeps_start = true;
+  if (!given)
+    memcpy(values, kept->data, point->bytes);
+  return memcmp(values, kept->data, point->bytes) == 0 ||
+         FAIL(err, STATUS_USAGE,
+              "the start is not the one that the run in %s began with. Change it back to resume, "
+              "or start anew in another folder",
+              self->output);
+}
+
+static bool prepare(job *self, system_opener *open_system, const job_request *asked,
+                    archive *stored, error *err) {
   options *in = &self->options;
   int64_t seed = options_integer(in, "seed", 1, 0, INT64_MAX, "where all randomness comes from");
   self->key = key_child(0, (uint64_t)seed);
-  size_t parallel = parallel_read(in, workers);
+  size_t parallel = parallel_read(in, asked->workers);
   double gigabytes = options_real(in, "run.memory", NAN, 1e-3, INFINITY, "GB that rank 0 may use");
   self->memory = (memory_budget){.limit = isnan(gigabytes) ? memory_available() : 1e9 * gigabytes,
                                  .source = in->source};
@@ -224,10 +245,13 @@ static bool prepare(job *self, system_opener *open_system, size_t workers, archi
   self->system = admit_dimension(self, err) ? open_system(&request, err) : NULL;
   if (!self->system || !check_algorithm(self, err) || !check_match(self, err))
     return false;
+  const algorithm *other =
+      self->algorithm->substitute ? self->algorithm->substitute(self->system, in) : NULL;
+  self->algorithm = other ? other : self->algorithm;
   if (!memory_claim(&self->memory, 3.0 * (double)self->system->state_bytes,
                     "make the system's state smaller", err))
     return false;
-  if (!make_start(self, stored, err))
+  if (!make_start(self, stored, err) || !take_given_start(self, asked->start, stored, err))
     return false;
 
   read_run_options(self, in);
@@ -266,7 +290,7 @@ job *job_open(const job_request *request, system_opener *open_system, error *err
                          : archive_text(stored, "job");
   if (text && toml_parse_own(text, &self->began_with, err))
     self->options.began_with = &self->began_with;
-  bool ok = prepare(self, open_system, request->workers, text ? stored : NULL, err);
+  bool ok = prepare(self, open_system, request, text ? stored : NULL, err);
   archive_destroy(&peeked);
   if (!request->is_swept)
     options_warn_unused(&self->options, "run.members", "without a [sweep]");
@@ -316,7 +340,7 @@ void job_close(job *self) {
 }
 
 void job_save(const job *self, archive *store) {
-  if (options_has(&self->options, "start.from"))
+  if (self->keeps_start)
     state_bind(self->system, store, "start", self->start);
   if (self->setup.point_field >= 0)
     archive_set_text(store, "point_field", self->system->fields[self->setup.point_field].name);

@@ -15,6 +15,7 @@ typedef struct {
   bool is_swept;          /* whether it is one member of a [sweep] */
   archive *stored;        /* if not NULL, it stands for what that folder holds */
   size_t workers;         /* what parallel = "ranks" comes to in a new run */
+  const void *start;      /* if not NULL, the values that the first field begins with */
 } job_request;
 
 typedef struct {
@@ -46,6 +47,7 @@ typedef struct {
   memory_budget memory;
   simulator *system;
   void *start;
+  bool keeps_start;    /* whether the model does not make that, so that a checkpoint must hold it */
   char *opaque_source; /* the run from which an opaque start is to be taken, or NULL */
   constraint_list constraints;
   const algorithm *algorithm;

@@ -48,8 +48,8 @@ static uint64_t name_of(pending_round *self, size_t index) {
   *name =
       bytes_digest(*name, work->row_ids, work->row_ids ? work->rows * sizeof *work->row_ids : 0);
   *name = bytes_digest(*name, work->row_values, work->rows * trial_row_bytes(work, system));
-  return *name = bytes_digest(*name, work->start,
-                              work->rule.row_field == ROW_WHOLE_STATE ? 0 : system->state_bytes);
+  return *name = work->move ? key_child(*name, work->move->name)
+                            : bytes_digest(*name, work->start, trial_start_bytes(work, system));
 }
 
 static void take_totals(pending_round *self, round_part piece, const cell_details *details) {
@@ -217,11 +217,10 @@ static void write_points(const job *source, const trial *part, size_t dimension,
   for (size_t column = 0; column < part->columns; column++)
     scores[column] = (double)trial_scores_in(part, column);
   double *points = bytes_extend(to, part->rows * dimension * sizeof *points);
-  for (size_t row = 0; dimension && row < part->rows; row++) {
-    const field *point = &source->system->fields[source->setup.point_field];
-    const void *values = trial_row_field(part, source->system, row, source->setup.point_field);
-    for (size_t i = 0; i < dimension; i++)
-      *points++ = type_read(point->type, values, i);
+  for (size_t row = 0; dimension && row < part->rows; row++, points += dimension) {
+    int index = source->setup.point_field;
+    trial_copy_field(part, source->system, row, index, points);
+    reals_widen(source->system->fields[index].type, points, dimension);
   }
 }
 

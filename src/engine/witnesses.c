@@ -14,6 +14,8 @@ enum { MOST_OPAQUE = 2 };
 /* A cell is looked at each time that their number has grown by this part, which costs a long run
  * next to nothing. */
 enum { GROWTH_BETWEEN_LOOKS = 16 };
+/* So many coordinates show well enough which points are near each other. */
+enum { MOST_AXES = 1000 };
 
 void witnesses_create(witnesses *self, const job *source) {
   const simulator *system = source->system;
@@ -136,11 +138,11 @@ static void record_cell(witnesses *self, size_t place, const trial *done, size_t
   trial one = trial_part(done, system, (rectangle){cell % done->rows, 1, cell / done->rows, 1});
   const void *origin = one.rule.row_field == ROW_WHOLE_STATE ? one.row_values : one.start;
   char *state = memcpy(witness_state(self, place), origin, system->state_bytes);
-  if (one.rule.row_field >= 0)
-    memcpy(state + system->fields[one.rule.row_field].offset, one.row_values,
-           trial_row_bytes(&one, system));
-  else
-    one.rule.row_field = ROW_NO_VALUES;
+  int own = one.move ? self->job->setup.point_field : (int)one.rule.row_field;
+  if (own >= 0)
+    trial_copy_field(&one, system, 0, own, state + system->fields[own].offset);
+  one.rule.row_field = own >= 0 ? own : ROW_NO_VALUES;
+  origin = one.move ? self->job->start : origin; /* which a cloud's other fields are from */
   one.rule.may_fail = false;
   if (one.row_ids)
     one.rule.first_row = *one.row_ids;
@@ -159,7 +161,7 @@ static double coordinate(const witnesses *self, size_t index, size_t axis) {
 /* The later of the closest two, with each coordinate in units of the witnesses' range. */
 static size_t most_crowded(const witnesses *self, size_t last) {
   double distances[WITNESS_ROOM][WITNESS_ROOM] = {{0}}, at[WITNESS_ROOM], least = INFINITY;
-  for (size_t axis = 0; axis <= job_dimension(self->job); axis++) {
+  for (size_t axis = 0; axis <= smaller(job_dimension(self->job), MOST_AXES); axis++) {
     double low = INFINITY, high = -INFINITY;
     for (size_t i = 1; i <= last; i++) {
       at[i] = coordinate(self, i, axis);
@@ -182,6 +184,8 @@ static size_t most_crowded(const witnesses *self, size_t last) {
 
 static void offer(witnesses *self, const trial *done, size_t cell, int64_t round) {
   size_t last = (size_t)self->count;
+  if (last && self->most == 1)
+    return;
   record_cell(self, last, done, cell, round);
   if (last < self->most)
     self->count++;
@@ -218,7 +222,7 @@ static size_t best_cell(const witnesses *self, const trial *done, const bool *fi
 void witnesses_observe(witnesses *self, const trial *done, int64_t round) {
   /* Only scoring a state would not show a change in how it moves. */
   if (!self->most || !done->columns ||
-      (done->rule.row_field < 0 && !done->rule.lead_steps && !*done->lengths))
+      (done->rule.row_field < 0 && !done->move && !done->rule.lead_steps && !*done->lengths))
     return;
   bool has_points = self->job->setup.point_field >= 0;
   if (has_points || !self->count) {

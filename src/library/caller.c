@@ -22,8 +22,10 @@ static int setup(dsml_setup *host, options *job) {
   options_text(job, "system.function", "the caller", "the model's name, for reports");
   if (host->has_residuals && host->sense != DSML_LOSS)
     options_reject(job, "system.residuals", "make a loss, which cannot be maximised");
+  bool is_single =
+      options_choice(job, "system.precision", "float64|float32", 0, "of a point's values");
   if (dimension)
-    host->field(host, "x", DSML_F64, 1, &dimension, "the point");
+    host->field(host, "x", is_single ? DSML_F32 : DSML_F64, 1, &dimension, "the point");
   return DSML_OK;
 }
 
@@ -45,7 +47,9 @@ static int score(dsml_call *call) {
 
 simulator *caller_open(const simulator_request *request, error *err) {
   static const bridge way = {
-      {.size = sizeof(dsml_system), .name = "the model", .teardown = free, .score = score}, setup};
+      {.size = sizeof(dsml_system), .name = "the model", .teardown = free, .score = score},
+      setup,
+      .reads_no_state = true};
   return simulator_open(&way.table, &way, request, err);
 }
 

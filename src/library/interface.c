@@ -42,7 +42,7 @@ __attribute__((constructor)) static void prepare(void) {
 
 typedef struct {
   dsml_search *search;
-  const void *in, *more;
+  const void *in, *more, *start;
   void *out;
   size_t number;
 } arguments;
@@ -129,7 +129,7 @@ static bool create(arguments *call, error *err) {
   pthread_mutex_init(&self->turn, NULL);
   self->job_folder = path_absolute(".");
   self->folder = call->more ? path_absolute(call->more) : NULL;
-  return loop_open(self, NULL, err) || !discard(call, err);
+  return loop_open(self, NULL, call->start, err) || !discard(call, err);
 }
 
 static bool load(arguments *call, error *err) {
@@ -143,7 +143,7 @@ static bool load(arguments *call, error *err) {
     self->text = text_copy(text);
     self->job_folder = text_copy(folder);
     bytes_append(&self->told, told->data, shape_count(told->rank, told->shape));
-    ok = loop_open(self, &stored, err) || !discard(call, err);
+    ok = loop_open(self, &stored, NULL, err) || !discard(call, err);
   } else if (ok) {
     ok = FAIL(err, STATUS_USAGE,
               "%s was not written by dsml_save; a run's folder goes to dsml_create",
@@ -163,6 +163,11 @@ static int open_search(action *act, dsml_search **search, arguments call) {
 
 int dsml_create(dsml_search **search, const char *job_text, const char *folder) {
   return open_search(create, search, (arguments){.in = job_text, .more = folder});
+}
+
+int dsml_create_at(dsml_search **search, const char *job_text, const char *folder,
+                   const void *start) {
+  return open_search(create, search, (arguments){.in = job_text, .more = folder, .start = start});
 }
 
 int dsml_load(dsml_search **search, const char *path) {
@@ -206,17 +211,26 @@ size_t dsml_dimension(const dsml_search *search) {
 }
 
 static bool ask(arguments *call, error *err) {
-  batch_keep_open(&call->search->batch, dsml_dimension(call->search));
+  batch_keep_open(&call->search->batch);
+  if (call->out)
+    point_batch_make_points(&call->search->batch, &call->search->run.pending);
   call->search->is_handed = true;
   return true;
 }
 
 int dsml_ask(dsml_search *search, size_t *count, const double **points) {
-  int status = on_search(ask, (arguments){search}, count && points, false);
+  int status = on_search(ask, (arguments){search, .out = points}, count && points, false);
   if (count)
     *count = status ? 0 : search->batch.count;
   if (points)
     *points = status ? NULL : search->batch.points;
+  return status;
+}
+
+int dsml_ask_count(dsml_search *search, size_t *count) {
+  int status = on_search(ask, (arguments){search}, count, false);
+  if (count)
+    *count = status ? 0 : search->batch.count;
   return status;
 }
 
@@ -243,6 +257,18 @@ static bool is_awaited(const dsml_search *self, size_t index, error *err) {
                 index);
   return !self->batch.is_told[index] ||
          FAIL(err, STATUS_USAGE, "the point at index %zu has been told already", index);
+}
+
+static bool copy_point(arguments *call, error *err) {
+  dsml_search *self = call->search;
+  if (!is_awaited(self, call->number, err))
+    return false;
+  cell_copy_point(&self->run.pending, self->batch.cells[call->number], call->out);
+  return true;
+}
+
+int dsml_point(dsml_search *search, size_t index, void *values) {
+  return on_search(copy_point, (arguments){search, .out = values, .number = index}, values, false);
 }
 
 static bool tell(arguments *call, error *err) {

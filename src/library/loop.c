@@ -115,18 +115,18 @@ static bool next_batch(dsml_search *self, error *err) {
   return true;
 }
 
-bool loop_open(dsml_search *self, archive *stored, error *err) {
+bool loop_open(dsml_search *self, archive *stored, const void *start, error *err) {
   job_request request = {&self->given,     SOURCE,
                          self->job_folder, self->folder ? self->folder : self->job_folder,
                          self->folder,     .stored = stored,
-                         .workers = 1};
+                         .workers = 1,     .start = start};
   self->began = self->beat_at = clock_now();
   self->stepper = (stepper){&self->run, self, has_time};
   if (!toml_parse(self->text, strlen(self->text), SOURCE, &self->given, err) ||
       !(self->job = job_open(&request, caller_open, err)) || !check_job(self, err))
     return false;
   run_create(&self->run, self->job);
-  self->leader = allocate(1, self->job->system->fields->bytes);
+  self->best = allocate(self->job->system->fields->count, sizeof(double));
   self->record.wanted.timed = self->folder && self->job->keeps_evaluations;
   if (stored) {
     archive_real(stored, "timing/seconds", &self->kept.seconds_before);
@@ -158,7 +158,7 @@ void loop_destroy(dsml_search *self) {
   settings_destroy(&self->given);
   free(self->told.data);
   free(self->entry.data);
-  free(self->leader);
+  free(self->best);
   free(self->text);
   free(self->job_folder);
   free(self->folder);
@@ -235,7 +235,7 @@ bool loop_tell(dsml_search *self, size_t index, const dsml_evaluation *told, err
   self->busy_seconds += told->seconds;
   if (isfinite(*cell.sums) && !(simulator_sign(system) * (*cell.sums - self->leader_score) <= 0)) {
     self->leader_score = *cell.sums;
-    memcpy(self->leader, batch->points + index * system->fields->count, system->fields->bytes);
+    self->leader = batch->cells[index];
   }
   /* Without the caller's word for it, only a whole batch's time is known. */
   double seconds = self->folder && !batch->open ? clock_now() - self->batch_at : 0;
@@ -282,11 +282,16 @@ const double *loop_best(dsml_search *self, double *score) {
   /* A search that is stopped within a batch should not lose that batch's best. */
   bool scores_compare = (known.recorded || isnan(*score)) && !task->constraints.output_count &&
                         task->algorithm->answers_with_best;
+  const field *point = task->system->fields;
   if (!scores_compare || isnan(self->leader_score) || source->phase != PHASE_TRAINING ||
-      simulator_sign(task->system) * (self->leader_score - *score) <= 0)
-    return task->algorithm->answer(task->search);
-  *score = self->leader_score;
-  return self->leader;
+      simulator_sign(task->system) * (self->leader_score - *score) <= 0) {
+    memcpy(self->best, task->algorithm->answer(task->search), point->bytes);
+  } else {
+    *score = self->leader_score;
+    cell_copy_point(&source->pending, self->leader, self->best);
+  }
+  reals_widen(point->type, self->best, point->count);
+  return self->best;
 }
 
 json_t *loop_summary(dsml_search *self) {

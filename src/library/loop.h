@@ -21,7 +21,9 @@ struct dsml_search {
   recorder record;
   byte_writer told; /* the records since the last update: a saved search's journal */
   byte_writer entry;
-  double *leader, leader_score; /* the best of the round that is being told; NAN without one */
+  round_part leader;   /* the best of the round that is being told */
+  double leader_score; /* NAN without one */
+  double *best;        /* the last point that the caller was given as the answer */
   double began, ended, saved_at, beat_at, batch_at, busy_seconds;
   bool has_slow_scores; /* among those that are not yet synced */
   int64_t evaluations;  /* that have been told, or that an earlier start has spent */
@@ -31,8 +33,9 @@ struct dsml_search {
   char *shown;          /* the last text that the caller was given */
 };
 
-/* For a zeroed search, with its three texts. `stored` is a saved one, or NULL. */
-bool loop_open(dsml_search *self, archive *stored, error *err);
+/* For a zeroed search, with its three texts. `stored` is a saved one, and `start` the point to
+ * begin at; either may be NULL. */
+bool loop_open(dsml_search *self, archive *stored, const void *start, error *err);
 /* Stops a run that has not ended. */
 bool loop_stop(dsml_search *self, stop_reason reason, error *err);
 void loop_destroy(dsml_search *self);

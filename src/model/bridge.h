@@ -22,7 +22,8 @@ typedef struct {
 
   /* Extends *text with the fingerprints of what the model runs. */
   bool (*fingerprint)(void *model, char **text, error *err);
-  bool keeps_folders; /* whether an evaluation has a folder that can be kept */
+  bool keeps_folders;  /* whether an evaluation has a folder that can be kept */
+  bool reads_no_state; /* whether it is told its scores by a caller who has the points */
 
   /* The rest are optional. */
   /* After setup, fits a copy of the table to the callbacks that this model has. */

@@ -37,8 +37,15 @@ int64_t round_cost(const trial_round *round) {
 size_t trial_row_bytes(const trial *self, const simulator *system) {
   if (self->rule.row_field == ROW_NO_VALUES)
     return 0;
+  if (self->rule.row_field == ROW_OF_CLOUD)
+    return sizeof(cloud_sample);
   return self->rule.row_field == ROW_WHOLE_STATE ? system->state_bytes
                                                  : system->fields[self->rule.row_field].bytes;
+}
+
+size_t trial_start_bytes(const trial *self, const simulator *system) {
+  int64_t own = self->rule.row_field;
+  return (own == ROW_WHOLE_STATE ? 0 : own == ROW_OF_CLOUD ? 2 : 1) * system->state_bytes;
 }
 
 const void *trial_row_field(const trial *self, const simulator *system, size_t row, int index) {
@@ -49,6 +56,14 @@ const void *trial_row_field(const trial *self, const simulator *system, size_t r
     return own;
   return (self->rule.row_field == ROW_WHOLE_STATE ? own : (const char *)self->start) +
          system->fields[index].offset;
+}
+
+void trial_copy_field(const trial *self, const simulator *system, size_t row, int index, void *to) {
+  const cloud_sample *samples = self->row_values;
+  if (self->rule.row_field == ROW_OF_CLOUD && samples[row].field == index)
+    cloud_draw(&samples[row], system, self->start, to, 1);
+  else
+    memcpy(to, trial_row_field(self, system, row, index), system->fields[index].bytes);
 }
 
 trial trial_part(const trial *self, const simulator *system, rectangle part) {
@@ -100,8 +115,18 @@ static bool complete_candidates(const trial *self, workspace *space, error *err)
   return !system->opaque || opaque_store(space, self->candidates, err);
 }
 
+static void draw_rows(const trial *self, const workspace *space, lane_states *to) {
+  const cloud_sample *samples = self->row_values;
+  const field *part = &space->system->fields[samples->field];
+  for (size_t row = 0; row < self->rows; row++)
+    cloud_draw(&samples[row], space->system, self->start,
+               (char *)to->fields[samples->field] + row * type_size(part->type), space->stride);
+}
+
 static bool make_candidates(const trial *self, workspace *space, error *err) {
   const simulator *system = space->system;
+  if (system->bridge && system->bridge->reads_no_state && !self->candidates)
+    return true;
   /* A winner that is made again has no futures, and saves a copy by being made in its place. */
   bool in_place = space->stride == 1 && self->candidates && !self->columns &&
                   (uintptr_t)self->candidates % 64 == 0;
@@ -117,6 +142,8 @@ static bool make_candidates(const trial *self, workspace *space, error *err) {
   if (own >= 0)
     lanes_set_field(space, states, self->rows, (size_t)own, self->row_values,
                     system->fields[own].bytes);
+  if (own == ROW_OF_CLOUD)
+    draw_rows(self, space, states);
   if (system->opaque && !opaque_load(space, row_origin(self, system, 0), err))
     return false;
 

@@ -7,10 +7,12 @@
 #ifndef MODEL_TRIAL_H
 #define MODEL_TRIAL_H
 
+#include "model/cloud.h"
 #include "model/recorder.h"
 #include "model/simulator.h"
 
-enum { ROW_NO_VALUES = -1, ROW_WHOLE_STATE = -2 };
+/* With the last, the start is a cloud, and each row a sample of it. */
+enum { ROW_NO_VALUES = -1, ROW_WHOLE_STATE = -2, ROW_OF_CLOUD = -3 };
 
 /* All 64-bit integers, so that it travels and is stored as it is. */
 typedef struct {
@@ -32,7 +34,8 @@ typedef struct {
   trial_rule rule;
   size_t rows, columns;
   const void *start;      /* a state; unused with ROW_WHOLE_STATE */
-  const void *row_values; /* per row, a field or a state */
+  const void *row_values; /* per row, a field, a state or a cloud_sample */
+  const cloud_move *move; /* with ROW_OF_CLOUD, the one that led to the start; only on rank 0 */
   const int64_t *row_ids; /* if not NULL, each row's number in place of first_row */
   const int64_t *lengths; /* per column, in steps, never rising */
 
@@ -95,8 +98,10 @@ static inline bool outputs_agree(double a, double b) {
 int64_t trial_cost(const trial *self);
 int64_t round_cost(const trial_round *round);
 size_t trial_row_bytes(const trial *self, const simulator *system);
-/* A field of a row, before its lead. */
+size_t trial_start_bytes(const trial *self, const simulator *system);
+/* A field of a row, before its lead. Only the second serves the rows of a cloud. */
 const void *trial_row_field(const trial *self, const simulator *system, size_t row, int index);
+void trial_copy_field(const trial *self, const simulator *system, size_t row, int index, void *to);
 /* A view of part of a trial. Only parts that begin at column 0 write candidates. */
 trial trial_part(const trial *self, const simulator *system, rectangle part);
 bool trial_run(trial *self, const simulator *system, error *err);

@@ -3,9 +3,11 @@
 #include "optimise/cns/surrogate.h"
 #include "optimise/front/front.h"
 #include "optimise/global/exploration.h"
+#include "optimise/isotropic/settings.h"
 
 /* A point has its coordinates, its noise and its values, and about ten numbers beside them. */
 enum { COPIES_OF_POINT = 3, LABELS = 10 };
+enum { JOB_STATES = 5 }; /* that the engine and the workspace claim */
 
 /* A generation at most doubles the last, so none is more than twice the budget. */
 static double largest_within_budget(double first, double most, double budget) {
@@ -48,6 +50,8 @@ bool search_admit(options *job, double dimension, memory_budget memory, error *e
   const setting *given = settings_find(job->given, "cns.samples");
   double samples = given ? fmax(given->value.real, 2) : (double)usual_samples_in(dimension);
   double bytes = dimension * (SPACE_BYTES_PER_VALUE + COPIES_OF_POINT * sizeof(double) * samples);
+  if (isotropic_is_chosen(job, true))
+    bytes = dimension * sizeof(double) * (ISOTROPIC_STATES + JOB_STATES);
   return options_has(job, "cns.field") ||
          memory_claim(&memory, bytes, "lower cns.samples or system.dimension", err);
 }

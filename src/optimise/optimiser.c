@@ -1,5 +1,7 @@
 /* The optimiser as the engine sees it: the portfolio, behind rounds or behind slots. */
 #include "base/text.h"
+#include "optimise/isotropic/isotropic.h"
+#include "optimise/isotropic/settings.h"
 #include "optimise/memory.h"
 #include "optimise/slots.h"
 
@@ -168,9 +170,7 @@ static char *refusal(void *state) {
   const portfolio *self = search_of(state);
   return self->ending == SEARCH_CONVERGED && !self->settings.constraints->count &&
                  restarts_saw_no_change(&self->restarts) && answer_is_start(&self->evaluator.answer)
-             ? text_format("every point has had the same %s, so the search had nothing to go by; "
-                           "check that the model reads its parameters, and how it rounds",
-                           simulator_score_name(self->settings.system))
+             ? search_flat_refusal(self->settings.system)
              : NULL;
 }
 
@@ -185,6 +185,10 @@ static void advise(void *state, int working, char **text) {
     text_append(text, "Restarts double the samples, up to %zu.\n", settings->max_samples);
 }
 
+static const algorithm *substitute(const simulator *system, const options *job) {
+  return isotropic_takes(system, job) ? &isotropic_algorithm : NULL;
+}
+
 const algorithm cns_algorithm = {.table = "cns",
                                  .width_key = "cns.samples",
                                  .takes_constraints = true,
@@ -195,6 +199,7 @@ const algorithm cns_algorithm = {.table = "cns",
                                  .answers_with_best = true,
                                  .slots_key = "cns.order",
                                  .create = create,
+                                 .substitute = substitute,
                                  .admits = search_admit,
                                  .destroy = destroy,
                                  .bind = bind,

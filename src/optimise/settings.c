@@ -2,6 +2,7 @@
 
 #include "algorithm/residual_noise.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "model/guard.h"
 #include "model/library.h"
 
@@ -12,19 +13,15 @@ enum { FAMILY_AUTO, FAMILY_FULL, FAMILY_DIAGONAL, FAMILY_CATEGORICAL, FAMILY_LOW
 
 /* Past this, learning a covariance takes more evaluations than most budgets hold. */
 enum { MOST_FOR_FULL = 200 };
-/* Past this, a long axis takes more to find than most budgets hold, and only costs time. */
-enum { MOST_FOR_LOW_RANK = 10000 };
 /* A quadratic costs the sixth power of the dimension: a second at 40. Beside descents it earns
  * nothing past 10, or in a wide job 20. A descent's step costs the third power. */
 enum { MOST_FOR_NARROW_SURROGATE = 10, MOST_FOR_WIDE_SURROGATE = 20, MOST_FOR_SURROGATE = 40 };
 enum { MOST_FOR_DESCENT = 1000, MOST_WIDTH_TO_EXPLORE = 256 };
-enum { MOST_SAMPLES = 10000000, LEAST_FOR_POLICY = 32 };
+enum { LEAST_FOR_POLICY = 32 };
 /* Restarts double the samples nine times, as IPOP-CMA-ES does, within 32 MB for each copy. */
 enum { MOST_GROWTH = 512, MOST_VALUES = 4000000 };
 /* A front has many short searches. */
 enum { MOST_GROWTH_FOR_FRONT = 4 };
-
-static const double usual_tolerance = 1e-12;
 
 static void load_family(search_settings *self, options *job, const char *path) {
   error err;
@@ -51,8 +48,8 @@ static void read_family(search_settings *self, options *job) {
   size_t d = space->counts[NUMBERS];
   const char *library = options_path(job, "cns.library", NULL, "a plug-in that holds a family");
   bool plugged = library && *library;
-  int chosen = options_choice(job, "cns.family", "auto|full|diagonal|categorical|low-rank",
-                              FAMILY_AUTO, "the kind of distribution");
+  int chosen =
+      options_choice(job, "cns.family", FAMILY_CHOICES, FAMILY_AUTO, "the kind of distribution");
   if (plugged && chosen != FAMILY_AUTO)
     options_reject(job, "cns.family", "cannot stand beside cns.library");
   else if (d && chosen == FAMILY_CATEGORICAL)
@@ -114,10 +111,9 @@ static void read_rate(search_settings *self, options *job, size_t parameters) {
                    "has no effect here, as this family sets its own rates when update = \"rank\"");
 }
 
-/* The most that take no more waves of `parallel` evaluations than the usual number does. */
-static size_t filling_samples(const search_settings *self) {
-  size_t rollouts = (size_t)self->rollouts, width = larger(self->parallel, 1);
-  size_t waves = (self->usual_samples * rollouts + width - 1) / width;
+size_t filling_samples(size_t usual, size_t rollouts, size_t parallel) {
+  size_t width = larger(parallel, 1);
+  size_t waves = (usual * rollouts + width - 1) / width;
   return smaller(waves * width / rollouts, MOST_SAMPLES);
 }
 
@@ -132,7 +128,9 @@ static void read_samples(search_settings *self, options *job, size_t parameters)
   bool by_arrival =
       options_choice(job, "cns.order", "generation|arrival", 0,
                      "whether results are used a generation at a time, or as they come");
-  size_t usual = by_arrival ? larger(self->usual_samples, self->parallel) : filling_samples(self);
+  size_t usual = by_arrival
+                     ? larger(self->usual_samples, self->parallel)
+                     : filling_samples(self->usual_samples, (size_t)self->rollouts, self->parallel);
   int64_t samples = options_integer(job, "cns.samples", (int64_t)usual, 2, MOST_SAMPLES,
                                     "samples in a generation, at first");
   self->samples = (size_t)samples;
@@ -154,21 +152,29 @@ static void read_samples(search_settings *self, options *job, size_t parameters)
                                               "the most samples that restarts and noise lead to");
 }
 
-static void read_rollouts(search_settings *self, options *job) {
-  const dsml_system *table = &self->system->table;
-  self->scores = 1;
+rollout_settings rollout_settings_read(const simulator *system, options *job) {
+  const dsml_system *table = &system->table;
+  rollout_settings read = {.scores = 1};
   if (table->step || table->advance) {
-    self->steps = options_integer(job, "cns.steps", 1000, 1, 1000000000, "the steps in a rollout");
-    self->scores = options_choice(job, "cns.score", "mean|final", 0,
-                                  "a rollout's score: the mean over its steps, or the last");
+    read.steps = options_integer(job, "cns.steps", 1000, 1, 1000000000, "the steps in a rollout");
+    read.scores = options_choice(job, "cns.score", "mean|final", 0,
+                                 "a rollout's score: the mean over its steps, or the last");
   }
   static const char *const dynamical[] = {"cns.steps", "cns.score"};
-  for (size_t i = 0; !self->steps && i < COUNT_OF(dynamical); i++)
+  for (size_t i = 0; !read.steps && i < COUNT_OF(dynamical); i++)
     if (options_has(job, dynamical[i]))
       options_reject(job, dynamical[i], "needs a system that takes steps, and %s is an objective",
                      table->name);
-  self->rollouts =
+  read.count =
       options_integer(job, "cns.rollouts", 1, 1, 100000, "scores averaged for a sample, at least");
+  return read;
+}
+
+static void read_rollouts(search_settings *self, options *job) {
+  rollout_settings read = rollout_settings_read(self->system, job);
+  self->steps = read.steps;
+  self->scores = read.scores;
+  self->rollouts = read.count;
   const char *shaping = options_text(job, "cns.shaping", self->system->is_policy ? "shaping" : NULL,
                                      "an output to add to each score when samples are ranked");
   self->shaping = shaping && *shaping ? shaping : NULL;
@@ -311,17 +317,23 @@ bool search_settings_read(search_settings *self, algorithm_setup *setup, error *
                                    INT64_MAX, "the most restarts");
   self->explores = is_worth_exploring(self, job);
   setup->ends_by_itself = self->restarts >= 0 && self->rule == UPDATE_RANK && !self->noisy;
-  self->tolerance = options_real(job, "cns.tolerance", usual_tolerance, 0, 1,
+  self->tolerance = options_real(job, "cns.tolerance", USUAL_TOLERANCE, 0, 1,
                                  "the fraction of sigma at which a search has converged");
   self->rejections = options_integer(job, "cns.rejections", 100, 0, 1000000,
                                      "draws that may replace a sample outside the constraints");
-  self->counts_own_digits = self->tolerance == usual_tolerance;
+  self->counts_own_digits = self->tolerance == USUAL_TOLERANCE;
   self->scores_start =
       options_flag(job, "cns.score_start", true, "whether the start competes for the answer");
   self->noise = residual_noise_read(setup, "cns.noise");
   check_objectives(self, job);
   warn_of_unused(self, job);
   return options_finish(job, "cns", err);
+}
+
+char *search_flat_refusal(const simulator *system) {
+  return text_format("every point has had the same %s, so the search had nothing to go by; check "
+                     "that the model reads its parameters, and how it rounds",
+                     simulator_score_name(system));
 }
 
 void search_settings_destroy(search_settings *self) {

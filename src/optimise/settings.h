@@ -8,6 +8,22 @@
 
 /* The most numbers that a local or a global model is fitted in. */
 enum { MOST_IN_MODEL = 40 };
+/* Past this, a long axis takes more to find than most budgets hold, and only costs time. */
+enum { MOST_FOR_LOW_RANK = 10000 };
+enum { MOST_SAMPLES = 10000000 };
+#define USUAL_TOLERANCE 1e-12
+#define FAMILY_CHOICES "auto|full|diagonal|categorical|low-rank|isotropic"
+
+/* How a point is scored: `count` rollouts, with steps and scores as in a trial. */
+typedef struct {
+  int64_t count, steps, scores;
+} rollout_settings;
+
+rollout_settings rollout_settings_read(const simulator *system, options *job);
+/* The most samples that take no more waves of `parallel` evaluations than the usual number does. */
+size_t filling_samples(size_t usual, size_t rollouts, size_t parallel);
+/* Why a search whose scores were all the same has failed, for the caller to free. */
+char *search_flat_refusal(const simulator *system);
 
 typedef struct {
   const simulator *system;

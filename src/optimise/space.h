@@ -31,6 +31,8 @@ typedef struct {
   struct branch *branches; /* see branches.h */
 } search_space;
 
+/* Reads cns.field; -1 if that is bad. */
+int space_choose_field(const simulator *system, options *job);
 /* Reads cns.field, the cns keys that give a value per coordinate, and the named parameters. */
 bool space_read(search_space *self, algorithm_setup *setup, error *err);
 /* The memory that reading takes for each value of the field. */

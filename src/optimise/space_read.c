@@ -10,7 +10,7 @@ static bool is_real(const field *part) {
 }
 
 /* An objective's first field is its argument. A dynamical system's could be anything. */
-static int choose_field(const simulator *system, options *job) {
+int space_choose_field(const simulator *system, options *job) {
   bool evident = system->field_count == 1 || !(system->table.step || system->table.advance);
   const char *name = options_text(job, "cns.field", evident ? system->fields[0].name : NULL,
                                   "the field of the starting state to search");
@@ -187,7 +187,7 @@ static void add_coordinates(search_space *self, coordinates *job, const void *st
 
 bool space_read(search_space *self, algorithm_setup *setup, error *err) {
   options *job = setup->job;
-  *self = (search_space){.field_index = choose_field(setup->system, job), .points = 1};
+  *self = (search_space){.field_index = space_choose_field(setup->system, job), .points = 1};
   if (self->field_index < 0)
     return options_check(job, err);
   const field *part = self->field = &setup->system->fields[self->field_index];

@@ -40,6 +40,12 @@ static void bind_shape(archive *store, trial *work, int64_t *rows) {
   archive_integer(store, "rows", rows);
 }
 
+static void bind_start(archive *store, const simulator *system, const trial *work, char *start) {
+  state_bind(system, store, "start", start);
+  if (work->rule.row_field == ROW_OF_CLOUD)
+    state_bind(system, store, "average", start + system->state_bytes);
+}
+
 bool piece_save(const piece *self, const char *description, const char *folder, error *err) {
   const simulator *system = self->source->system;
   trial part = piece_trial(self);
@@ -53,7 +59,7 @@ bool piece_save(const piece *self, const char *description, const char *folder, 
   if (part.row_ids)
     archive_bind(&contents, "row_ids", DSML_I64, 1, &part.rows, (void *)part.row_ids);
   if (part.rule.row_field != ROW_WHOLE_STATE)
-    state_bind(system, &contents, "start", (void *)part.start);
+    bind_start(&contents, system, &part, (void *)part.start);
   char *path = path_join(folder, FAILED_PIECE_FILE);
   folder_remove(folder, FAILED_PIECE_FILE);
   bool ok = hdf5_write(path, &contents, err);
@@ -80,7 +86,7 @@ static bool run_stored(archive *store, const simulator *system, error *err) {
   trial work = {.columns = stored_length(store, "lengths")};
   int64_t rows = 0;
   bind_shape(store, &work, &rows);
-  if (rows < 1 || rows > INT32_MAX || work.rule.row_field < ROW_WHOLE_STATE ||
+  if (rows < 1 || rows > INT32_MAX || work.rule.row_field < ROW_OF_CLOUD ||
       work.rule.row_field >= (int64_t)system->field_count)
     archive_reject(store, "rule");
   if (!archive_check(store, err))
@@ -92,9 +98,14 @@ static bool run_stored(archive *store, const simulator *system, error *err) {
   if (work.rule.row_field != ROW_NO_VALUES)
     work.row_values =
         stored_list(store, "row_values", DSML_U8, work.rows * trial_row_bytes(&work, system));
-  void *start = state_create(system);
+  const cloud_sample *samples = work.rule.row_field == ROW_OF_CLOUD ? work.row_values : NULL;
+  for (size_t i = 0; samples && i < work.rows; i++)
+    if ((size_t)samples[i].field >= system->lane_fields || samples[i].field != samples->field ||
+        type_is_whole(system->fields[samples->field].type))
+      archive_reject(store, "row_values");
+  void *start = allocate_aligned(trial_start_bytes(&work, system), 1);
   if (work.rule.row_field != ROW_WHOLE_STATE)
-    state_bind(system, store, "start", start);
+    bind_start(store, system, &work, start);
   work.start = start;
   work.sums = allocate(work.rows * work.columns, sizeof(double));
   bool ok = archive_check(store, err) && trial_run(&work, system, err);

@@ -29,6 +29,10 @@ bool python_reply_is_whole(const python_model *self, error *err) {
 /* Spacings are in values. */
 static void transpose(char *to, size_t to_spacing, const char *from, size_t from_spacing,
                       size_t rows, size_t columns, size_t bytes) {
+  if ((rows == 1 && to_spacing == 1) || (columns == 1 && from_spacing == 1)) {
+    memcpy(to, from, rows * columns * bytes);
+    return;
+  }
   for (size_t row = 0; row < rows; row++)
     for (size_t column = 0; column < columns; column++) {
       char *target = to + (column * to_spacing + row) * bytes;

@@ -211,6 +211,7 @@ static bool build(python_model *self, dsml_setup *host, error *err) {
   host->lanes = message_take_count(reply, MOST_LANES);
   self->is_vectorized = message_take_count(reply, 1);
   self->draws_are_known = message_take_count(reply, 1);
+  setup_target(host)->is_network = message_take_count(reply, 1);
   self->is_stateful = message_take_count(reply, 1);
   size_t totals = message_take_count(reply, INT64_MAX);
   if (self->is_stateful)
@@ -221,6 +222,7 @@ static bool build(python_model *self, dsml_setup *host, error *err) {
   self->feasible = take_function(reply);
   self->report = take_function(reply);
   self->log_prior = take_function(reply);
+  setup_target(host)->takes_rng = self->score.draws.seeds || !self->draws_are_known;
   host->is_objective = !self->step.defined;
   host->max_steps = STEPS_PER_REQUEST;
   while (!reply->malformed && reply->read < reply->header.size)

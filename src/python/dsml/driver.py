@@ -126,7 +126,7 @@ def drive(
 
     def score_each(points: Any) -> None:
         seeds = search.handle.seeds() if objective.takes_rng else [0] * len(points)
-        tasks = [(score, point, seed) for point, seed in zip(points, seeds, strict=False)]
+        tasks = ((score, point, seed) for point, seed in zip(points, seeds, strict=False))
         if executor:
             return _score_on(executor, tasks, tell, signals)
         for index, task in enumerate(tasks):
@@ -134,7 +134,7 @@ def drive(
 
     with Signals(is_guarded) as signals, search, contextlib.closing(bar):
         try:
-            while not ending and len(points := search.ask()):
+            while not ending and len(points := search.ask_lazily()):
                 if objective.is_plain:
                     _score_plainly(search, objective, points)
                     bar.show(time.monotonic())

@@ -55,6 +55,7 @@ def _library() -> ctypes.CDLL:
     library.dsml_dimension.restype = c_size_t
     library.dsml_tell.argtypes = (c_void_p, c_void_p, c_size_t)
     library.dsml_tell_one.argtypes = (c_void_p, c_size_t, c_void_p)
+    library.dsml_point.argtypes = (c_void_p, c_size_t, c_void_p)
     return library
 
 
@@ -100,10 +101,12 @@ def _close(pointer: c_void_p, process: int, heartbeat: _Heartbeat | None) -> Non
 class Handle:
     """A dsml_search. It is not for two threads at once."""
 
-    def __init__(self, job: str, folder: Path | None = None) -> None:
-        self._open("dsml_create", folder, job.encode(), os.fsencode(folder) if folder else None)
+    def __init__(self, job: str, folder: Path | None = None, start: Array | None = None) -> None:
+        name = os.fsencode(folder) if folder else None
+        values = None if start is None else c_void_p(start.ctypes.data)
+        self._open("dsml_create_at", folder, job.encode(), name, values)
 
-    def _open(self, function: str, folder: Path | None, *arguments: bytes | None) -> None:
+    def _open(self, function: str, folder: Path | None, *arguments: object) -> None:
         self._library, self._pointer = _library(), c_void_p()
         _check(self._library[function](byref(self._pointer), *arguments))
         self.folder, self.told = folder, 0  # the latter counts scores
@@ -146,6 +149,15 @@ class Handle:
     def ask(self) -> Array:
         self._check(self._library.dsml_ask(*self._asking))
         return self._copy(self._points, self._count.value)
+
+    def count(self) -> int:
+        """As ask, with the points left to `point`."""
+        self._check(self._library.dsml_ask_count(*self._asking[:2]))
+        return self._count.value
+
+    def point(self, index: int, into: Array) -> Array:
+        self._check(self._library.dsml_point(self._pointer, index, into.ctypes.data))
+        return into
 
     def seeds(self) -> list[int]:
         seeds = ctypes.POINTER(ctypes.c_uint64)()

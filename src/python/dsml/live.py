@@ -1,5 +1,6 @@
 """A run's answer as a live object. Nothing else in the package imports a model or unpickles."""
 
+import contextlib
 import functools
 import importlib.util
 import inspect
@@ -8,10 +9,13 @@ import operator
 import pickle
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from dsml import programs
+import numpy as np
+
+from dsml.runner import runner
 
 FILES, FOLDERS = "files/", "lineage/folders/"
 
@@ -49,6 +53,15 @@ def _import(name: str, file: Path) -> None:
     spec.loader.exec_module(sys.modules[name])
 
 
+@contextlib.contextmanager
+def _beside(file: Path) -> Iterator[None]:
+    sys.path.insert(0, str(file.parent))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(file.parent))
+
+
 def _present(device: Any) -> Any:
     """The CPU in place of a GPU that this machine lacks."""
     torch = importlib.import_module("torch")
@@ -75,8 +88,8 @@ class _Unpickler(pickle.Unpickler):
     """Stands in for the three calls by which a pickle names a device."""
 
     def find_class(self, module: str, name: str) -> Any:
-        if module.startswith("dsml_runner.") and "dsml_runner" not in sys.modules:
-            sys.path.append(str(programs.prefix() / "lib" / "dsml" / "runner"))
+        if module.startswith("dsml_runner."):
+            runner(module.removeprefix("dsml_runner."))
         found = super().find_class(module, name)
         stand_ins = {
             ("operator", "methodcaller"): _call_method,
@@ -86,16 +99,35 @@ class _Unpickler(pickle.Unpickler):
         return stand_ins.get((module, name), found)
 
 
+def network(file: Path, system: dict[str, Any], job_folder: Path, weights: Any) -> Any:
+    """The module that the file's init returns, with these weights; or None."""
+
+    def call(function: Any, rng: Any = None) -> Any:
+        named = {}
+        for name, argument in inspect.signature(function).parameters.items():
+            is_path = argument.annotation in (Path, "Path", "pathlib.Path")
+            if name in system or name == "rng":
+                named[name] = job_folder / system[name] if is_path else system.get(name, rng)
+        return function(**named)
+
+    models, modules = runner("model"), runner("weights")
+    name = f"dsml_model_{file.stem}"
+    with _beside(file):
+        _import(name, file.resolve())
+        owner = models.find_owner(sys.modules[name], (*models.SENSES, models.RESIDUALS))
+        init = (call(owner) if inspect.isclass(owner) else owner).init
+        with modules.generators_kept():
+            made = modules.call_seeded(call, init, np.random.default_rng(0))
+    return modules.load(made, weights) if modules.is_module(made) else None
+
+
 def instance(file: Path, state: dict[str, Any]) -> Any:
     names = state["lineage/buffers"].tobytes().decode().split("\0")
-    sys.path.insert(0, str(file.parent))
-    try:
+    with _beside(file):
         _import(state["lineage/module"].tobytes().decode(), file.resolve())
         made = _Unpickler(
             io.BytesIO(state["lineage/pickle"]), buffers=[state[n] for n in names if n]
         ).load()
-    finally:
-        sys.path.remove(str(file.parent))
     if not isinstance(made, functools.partial):
         return made
     # The class saves itself, and what was pickled is how to make one.

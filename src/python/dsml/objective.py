@@ -1,9 +1,6 @@
 """Calling a user's function, by the rules of a model file, whose code this borrows."""
 
-import functools
-import importlib
 import inspect
-import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -11,26 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from dsml import programs
 from dsml.library import Evaluation, JobError
+from dsml.runner import runner
 
 ARRAYS = ("residuals", "simulate")  # the senses in which a score is an array
 
 _threads = threading.local()
 
 
-@functools.cache
-def _runner(module: str) -> Any:
-    if (folder := str(programs.prefix() / "lib" / "dsml" / "runner")) not in sys.path:
-        sys.path.append(folder)
-    return importlib.import_module(f"dsml_runner.{module}")
-
-
 def evaluation_of(result: Any, sense: str, objectives: Sequence[str] = ()) -> Evaluation:
     """`sense` is "loss", "reward" or one of ARRAYS."""
     if isinstance(result, float) and sense not in ARRAYS and not objectives:
         return Evaluation(result)
-    reals, splitting, outputs = _runner("reals"), _runner("outputs"), {}
+    reals, splitting, outputs = runner("reals"), runner("outputs"), {}
     try:
         if objectives or isinstance(result, Mapping):
             result, others = (
@@ -45,7 +35,7 @@ def evaluation_of(result: Any, sense: str, objectives: Sequence[str] = ()) -> Ev
         if np.size(reals.as_array(result)) > 1:
             raise JobError("f must return one number; for an array, pass residuals=True")
         return Evaluation(float(reals.as_number(result, "f")), None, outputs)
-    except _runner("channel").ModelError as fault:
+    except runner("channel").ModelError as fault:
         raise JobError(str(fault)) from None
 
 
@@ -88,7 +78,7 @@ class Objective:
             self.names or self.takes_rng or args or objectives
         )
 
-    def _call(self, point: Any, rng: Any = None) -> Any:
+    def call(self, point: Any, rng: Any = None) -> Any:
         named = {name: point[name] for name in self.names}
         if self.takes_rng:
             named["rng"] = rng
@@ -98,11 +88,11 @@ class Objective:
         began, drew = time.perf_counter(), False
         if self.takes_rng:
             if not hasattr(_threads, "seeded"):
-                _threads.seeded = _runner("noise").Seeded()
+                _threads.seeded = runner("noise").Seeded()
             _threads.seeded.drew = False
-            result, drew = _threads.seeded.call(self._call, point, seed), _threads.seeded.drew
+            result, drew = _threads.seeded.call(self.call, point, seed), _threads.seeded.drew
         else:
-            result = self._call(point)
+            result = self.call(point)
         seconds = time.perf_counter() - began
         return evaluation_of(result, self.sense, self.objectives)._replace(
             seconds=seconds, used_seed=drew

@@ -8,12 +8,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from dsml import from_scipy
+from dsml import from_scipy, networks
 from dsml.driver import Callback, drive
 from dsml.library import JobError
 from dsml.objective import Objective
 from dsml.result import Result
-from dsml.search import Search
+from dsml.search import Search, large_for
 
 # Options of SciPy's own methods whose values no job could hold.
 FOREIGN_OPTIONS = ("direc", "hess_inv0", "initial_simplex", "workers")
@@ -40,7 +40,7 @@ def _search_for_scipy(x0: ArrayLike | None, options: dict[str, Any]) -> Search:
 
 def minimize(
     f: Callable[..., Any],
-    x0: ArrayLike | None = None,
+    x0: Any = None,
     sigma_or_args: Any = None,
     *,
     callback: Callback | None = None,
@@ -52,6 +52,7 @@ def minimize(
 
     f         returns a number, or a dict with "loss" and further outputs. With `parameters`, it may
               take them by name, and with an argument `rng` it gets a seeded NumPy Generator
+    x0        where to begin. If it is a torch.nn.Module, f gets a module, and so does the Result's x
     args      further arguments of f. In third place a tuple is this, and anything else is `sigma`
     callback  gets the Result after each batch, and stops the run by returning True
     executor  scores a batch's points at once, to the same result; set `parallel` to its workers
@@ -85,11 +86,17 @@ def minimize(
     options.setdefault("residuals", name == "residuals" and not for_scipy)
     if options.get("output") is not None:
         options["_tables"] = {"system": {"function": name}}
+    options["_large"] = large_for(f, args)
+    network = networks.Network(x0, options.get("output")) if networks.is_module(x0) else None
+    if network:
+        x0, options["_large"] = network.start, 0
     with _search_for_scipy(x0, options) if for_scipy else Search(x0, **options) as search:
         objective = Objective(
             f, args, search.sense, search.job.get("parameters", {}), search.objectives
         )
-        result = drive(search, objective, executor, callback, progress)
+        result = (network.train if network else drive)(
+            search, objective, executor, callback, progress
+        )
     if for_scipy and result.message == "interrupted":
         raise KeyboardInterrupt  # or a loop around this one, as in basinhopping, would go on
     for text in result.warnings:

@@ -246,7 +246,7 @@ class Run:
         return found
 
     def model(self, python: str | os.PathLike[str] | None = None) -> Any:
-        """The answer as a live instance of a stateful class, or as a Gymnasium policy.
+        """The answer as a live instance of a stateful class, a torch module or a Gymnasium policy.
 
         This imports the model's file, which `python` names if it has moved, and unpickles the
         checkpoint. So it trusts both as it would a program.
@@ -254,12 +254,18 @@ class Run:
         system, state = self.job.get("system", {}), self._group("state/")
         if "gymnasium" in system:
             return live.policy(system, self._job_folder, state)
-        if "lineage/pickle" not in state:
+        is_network = "python" in system and list(state) == ["weights"]
+        if "lineage/pickle" not in state and not is_network:
             raise RunError(f"{self.path} has no stateful Python model; its answer is in .state")
         file = Path(python or self._job_folder / system["python"])
         if not file.is_file():
             raise RunError(f"{file} is missing; name the model's file with model(python=...)")
-        return live.instance(file, state)
+        if not is_network:
+            return live.instance(file, state)
+        module = live.network(file, system, self._job_folder, state["weights"])
+        if module is None:
+            raise RunError(f"init in {file} returns no torch module; the answer is in .state")
+        return module
 
     def write_state(self, folder: str | os.PathLike[str]) -> None:
         """Writes the answer's files: a command's restart folder, or what a class has saved."""

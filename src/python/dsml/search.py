@@ -4,9 +4,10 @@ import contextlib
 import math
 import numbers
 import os
+import re
 import threading
 import weakref
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from numpy.typing import ArrayLike
 from dsml import from_scipy, jobs
 from dsml.evaluations import choices_of, is_active
 from dsml.library import Evaluation, Handle, JobError
-from dsml.objective import evaluation_of
+from dsml.objective import Objective, evaluation_of
 from dsml.point import point_of
 from dsml.result import Result, result_of
 from dsml.run import Array, RunError, tomllib
@@ -28,6 +29,8 @@ FINISHED = ("generations", "cost", "target", "converged", "exhausted")
 # Without a stop rule, a run ends with its first search, which under noise may never narrow.
 MOST_PER_DIMENSION = 10_000
 NO_CAP = 2**53  # from here on a double cannot count
+# As in libdsml: above so many numbers the isotropic family takes a network, and any other point.
+MOST_FOR_ANY_FAMILY, MOST_FOR_LOW_RANK = 1000, 10_000
 # How libdsml's messages name what a caller gave as an argument.
 ARGUMENTS = {
     "cns.mean": "x0",
@@ -43,9 +46,9 @@ _replaceable: weakref.WeakValueDictionary[Any, Handle] = weakref.WeakValueDictio
 
 def _start_of(x0: ArrayLike | None) -> Array | None:
     try:
-        start = (
-            None if x0 is None else np.atleast_1d(np.asarray(x0).astype(float, casting="same_kind"))
-        )
+        start = None if x0 is None else np.atleast_1d(np.asarray(x0))
+        if start is not None and start.dtype != np.float32:
+            start = start.astype(float, casting="same_kind")
     except (TypeError, ValueError) as cause:
         raise JobError(f"x0 must be an array of real numbers, not {x0!r}") from cause
     if start is not None and not (start.size and np.isfinite(start).all()):
@@ -57,6 +60,57 @@ def _cap_of(name: str, value: Any) -> int | None:
     if value is not None and not (isinstance(value, numbers.Real) and float(value) >= 0):
         raise JobError(f"{name} must be a number from 0, or None, not {value!r}")
     return None if value is None or float(value) >= NO_CAP else int(float(value))
+
+
+def large_for(f: Any, args: tuple[Any, ...] = ()) -> int:
+    """The size above which a point of this function goes to the isotropic family."""
+    return MOST_FOR_ANY_FAMILY if Objective(f, args, "loss", ()).takes_rng else MOST_FOR_LOW_RANK
+
+
+def _open_isotropic(job: Mapping[str, Any], folder: Path | None, large: int) -> Handle | None:
+    """The start of such a search is too large to write in its job, and may stay in float32. None
+    if the job, or the run in its folder, needs another family."""
+    cns, system = job.get("cns"), job["system"]
+    if not isinstance(cns, Mapping) or not isinstance(size := system.get("dimension"), int):
+        return None
+    given = isinstance(mean := cns.get("mean"), np.ndarray) and mean.size == size
+    start = np.ascontiguousarray(_start_of(mean)) if given else None
+    system = {"precision": None if start is None else start.dtype.name, **system}
+    large = min(large, MOST_FOR_ANY_FAMILY) if system["precision"] == "float32" else large
+    family = cns.get("family") or "auto"
+    if family != "isotropic" and not (family == "auto" and size > large):
+        return None
+    if start is not None and start.dtype.name != system["precision"]:
+        return None
+    cns = {**cns, "family": "isotropic", "mean": None if given else mean}
+    try:
+        return Handle(jobs.as_toml({**job, "system": system, "cns": cns}), folder, start)
+    except JobError as fault:
+        if family == "auto" and re.search("cns.family|system.precision", str(fault)):
+            return None
+        raise
+
+
+class LargeBatch:
+    """Points that are made one at a time, as they are read."""
+
+    def __init__(self, handle: Handle, count: int, like: Array) -> None:
+        self.handle, self.count, self.like = handle, count, like
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> Iterator[Array]:
+        return (
+            self.handle.point(i, np.empty(self.like.shape, self.like.dtype))
+            for i in range(self.count)
+        )
+
+    def whole(self) -> Array:
+        points = np.empty((self.count, *self.like.shape), self.like.dtype)
+        for index, point in enumerate(points):
+            self.handle.point(index, point)
+        return points
 
 
 class Search:
@@ -104,6 +158,7 @@ class Search:
         parallel: int | None = None,
         output: Folder = None,
         _tables: Mapping[str, Table] = {},
+        _large: int = MOST_FOR_LOW_RANK,
         **cns: Any,
     ) -> None:
         start = _start_of(x0)
@@ -118,6 +173,7 @@ class Search:
                 start = np.clip(start.ravel(), sides["lower"], sides["upper"]).reshape(shape)
         constraints = list(constraints) if isinstance(constraints, np.ndarray) else constraints
         if constraints and from_scipy.are_scipys(constraints):
+            start = None if start is None else start.astype(float)
             self.constraints = from_scipy.Constraints(constraints, start)
             constraints = self.constraints.table
         for key, value in (("mean", start), ("sigma", sigma), ("tolerance", tol)):
@@ -135,7 +191,7 @@ class Search:
             **job.get("system", {}),
         }
         try:
-            self._open(job, output, shape)
+            self._open(job, output, shape, _large)
         except JobError as fault:
             message = str(fault)
             for key, argument in ARGUMENTS.items():
@@ -169,20 +225,24 @@ class Search:
         return rules
 
     @classmethod
-    def from_job(cls, job: Mapping[str, Any], output: Folder = None) -> "Search":
+    def from_job(
+        cls, job: Mapping[str, Any], output: Folder = None, _large: int = MOST_FOR_LOW_RANK
+    ) -> "Search":
         """For a whole job with [cns] or [posterior], whose [system] names no model."""
         search = cls.__new__(cls)
-        search._open(job, output, ())
+        search._open(job, output, (), _large)
         return search
 
-    def _open(self, job: Mapping[str, Any], output: Folder, shape: tuple[int, ...]) -> None:
-        text, folder = jobs.as_toml(job), None if output is None else Path(output)
+    def _open(
+        self, job: Mapping[str, Any], output: Folder, shape: tuple[int, ...], large: int
+    ) -> None:
+        folder = None if output is None else Path(output)
         self._place = folder and (os.getpid(), threading.current_thread(), folder.resolve())
         if earlier := _replaceable.pop(self._place, None):
             with contextlib.suppress(RunError):  # as when its folder has been removed
                 earlier.close()
         try:
-            handle = Handle(text, folder)
+            handle = _open_isotropic(job, folder, large) or Handle(jobs.as_toml(job), folder)
         except JobError as fault:
             raise JobError(jobs.without_place(str(fault), "the job")) from None
         if folder:
@@ -196,6 +256,10 @@ class Search:
         self.sense: str = "residuals" if system["residuals"] else system["sense"]
         self.objectives: list[str] = list(self.job.get("objectives", ()))
         self._shape = shape if len(shape) > 1 else ()
+        self._like: Array | None = None  # a point's shape and type, if points are large
+        if self.job.get("cns", {}).get("family") == "isotropic":
+            zero = np.zeros((), system["precision"])
+            self._like = np.broadcast_to(zero, self._shape or handle.dimension)
         self._kinds: dict[str, Any] = {
             name: choices_of(own) or (round if "integer" in own["kind"] else float)
             for name, own in self.job.get("parameters", {}).items()
@@ -205,7 +269,9 @@ class Search:
     def _named(self, values: Array) -> dict[str, Any]:
         named = {
             name: kind[round(value)] if isinstance(kind, list) else kind(value)
-            for (name, kind), value in zip(self._kinds.items(), values.tolist(), strict=False)
+            for (name, kind), value in zip(
+                self._kinds.items(), values[: len(self._kinds)].tolist(), strict=True
+            )
         }
         for name in self._conditional:
             if not is_active(name, self.job["parameters"], named):
@@ -220,9 +286,18 @@ class Search:
     def ask(self) -> Any:
         """The next batch: an array with a point in each row, or with `parameters` a list of Points.
         Its size varies, and is 0 once the run has ended. Until it is told, it stays the same."""
-        return self._shaped(self._batch())
+        points = self.ask_lazily()
+        return points.whole() if isinstance(points, LargeBatch) else points
 
-    def _batch(self) -> Array:
+    def ask_lazily(self) -> Any:
+        """As ask, but large points are made one by one as they are iterated over."""
+        points = self._batch()
+        return points if isinstance(points, LargeBatch) else self._shaped(points)
+
+    def _batch(self) -> Array | LargeBatch:
+        if self._like is not None:
+            count = len(range(self.handle.count())[: self._calls_left])
+            return LargeBatch(self.handle, count, self._like)
         points, limits = self.handle.ask(), self.constraints
         while limits and limits.kept:
             outside = [i for i, x in enumerate(self._shaped(points)) if not limits.admit(x)]
@@ -251,19 +326,35 @@ class Search:
             raise
         self._tell(given, found)
 
+    def _places(self, given: list[Any]) -> list[int]:
+        """Where in the batch each point is. A large one is looked up by its head, and compared."""
+        batch, head = self._batch(), slice(MOST_FOR_ANY_FAMILY)
+        unplaced: dict[bytes, list[tuple[int, Array]]] = {}
+        with contextlib.suppress(TypeError, ValueError):
+            for number, each in enumerate(given):
+                values = np.asarray(each, float if self._like is None else None).reshape(-1)
+                unplaced.setdefault(values[head].astype(float).tobytes(), []).append(
+                    (number, values)
+                )
+        places = {}
+        for index, values in enumerate(batch):
+            values = values.reshape(-1)
+            alike = unplaced.get(values[head].astype(float).tobytes(), [])
+            for at, (number, other) in enumerate(alike):
+                if values.size < MOST_FOR_ANY_FAMILY or np.array_equal(values, other):
+                    places[number] = index
+                    del alike[at]
+                    break
+            if len(places) == len(given):
+                return [places[number] for number in range(len(given))]
+        if given:
+            raise JobError("points must be those of the last ask, unchanged, and told once")
+        return []
+
     def _tell(self, given: list[Any], found: list[Evaluation]) -> None:
         if len(given) != len(found):
             raise JobError(f"there are {len(given)} points and {len(found)} scores")
-        waiting: dict[bytes, list[int]] = {}
-        for index, values in enumerate(self._batch()):
-            waiting.setdefault(values.tobytes(), []).append(index)
-        try:
-            places = [waiting[np.asarray(each, float).tobytes()].pop(0) for each in given]
-        except (KeyError, IndexError, TypeError, ValueError):
-            raise JobError(
-                "points must be those of the last ask, unchanged, and told once"
-            ) from None
-        for index, x, each in zip(places, given, found, strict=True):
+        for index, x, each in zip(self._places(given), given, found, strict=True):
             self.handle.tell_one(
                 index, self.constraints.added(x, each) if self.constraints else each
             )
@@ -280,6 +371,7 @@ class Search:
             errors = np.array(list(errors.values()) if self._kinds else errors, float)
         if summary["non_finite"] <= self._refused != 0:  # libdsml takes those points for failures
             doubts = [text for text in doubts if "not finite" not in text]
+        point = point if self._like is None else point.astype(self._like.dtype, copy=False)
         result = result_of({"x": self._shaped(point[None])[0], "fun": score})
         reason = summary["stop_reason"] or ("maxfev" if self._calls_left == 0 else "running")
         success = reason in FINISHED and reason not in self._shortfalls and math.isfinite(score)

@@ -17,7 +17,7 @@ from dsml.launch import BAD_USAGE, STOPPED, run_trainer
 from dsml.library import JobError
 from dsml.objective import Objective
 from dsml.run import Run, RunError, is_run
-from dsml.search import Folder, Search
+from dsml.search import Folder, Search, large_for
 from dsml.sweep import Sweep, load
 
 
@@ -47,7 +47,7 @@ def _by_library(
     simulates = (job.get("posterior") or {}).get("observed") is not None
     own = {"function": name, "residuals": simulates or name == "residuals"}
     own["sense"] = "reward" if name == "reward" and not simulates else "loss"
-    with Search.from_job({**job, "system": own | system}, folder) as search:
+    with Search.from_job({**job, "system": own | system}, folder, large_for(function)) as search:
         objective = Objective(
             function,
             (),

@@ -12,6 +12,7 @@ from typing import Any, Callable, Iterator
 
 import numpy as np
 
+from . import weights
 from .arguments import Parameter, Signature, arguments_of, describe_option, read_options
 from .batch import REAL, Batch
 from .channel import ModelError, take_list
@@ -131,7 +132,7 @@ class Model:
         self.supplied: dict[str, Any] = {each.name: None for each in self.mutated}
         if self._has_totals():
             self.supplied["totals"] = None
-        self.takes_progress = False
+        self.takes_progress = self.is_network = False
         self.signatures = self._stateful_signatures() if self.stateful else self._read_signatures()
         passed = [each.supplied for role, each in self.signatures.items() if role != "init"]
         # A line is built with those that __init__ takes, and keeps them.
@@ -253,7 +254,14 @@ class Model:
             bound = signature.bind(getattr(self.owner, signature.name), values)
             self.functions[role] = signature.adapt(bound, self.vectorized, observed)
         if self.has_state:
-            self.fields = fields_of(self.functions["init"](None, np.random.default_rng(0)))
+            start = self.functions["init"](None, np.random.default_rng(0))
+            self.is_network = weights.is_module(start)
+            if self.is_network:
+                if self.vectorized:
+                    raise ModelError("a model whose init returns a module cannot be vectorized")
+                weights.adapt(self.functions)
+                start = {weights.FIELD: weights.vector_of(start)}
+            self.fields = fields_of(start)
             self.require_parameters([field.name for field in self.fields if not field.shape])
         else:
             shape = (dimension or int(self._setting("dimension")),)
@@ -300,7 +308,7 @@ class Model:
         return role in self.signatures and self.signatures[role].takes_rng
 
     def takes_seed(self, role: str) -> bool:
-        if self.stateful:
+        if self.stateful or self.is_network:
             return role in self.functions
         return self.takes_rng(role) and not (self.vectorized and role in ("step", "score"))
 
@@ -314,7 +322,7 @@ class Model:
         draws_rows = self.vectorized and (self.takes_rng("step") or self.takes_rng("score"))
         words: list[object] = [int(self.sense != "reward"), int(self.sense in ARRAY_SENSES)]
         words += [lanes, int(self.vectorized)]
-        words += [int(not draws_rows), int(self.stateful), self.totals]
+        words += [int(not draws_rows), int(self.is_network), int(self.stateful), self.totals]
         if self.stateful:
             words.append(int(self.takes_progress))
             words += [int(each.name in self.fixed) for each in self.parameters]

@@ -1,0 +1,159 @@
+"""The isotropic family. The argument names a table: training, time, bowls or cluster.
+
+The time of evosax is shown if it is installed. For one core, run that table under `taskset -c 0`.
+"""
+
+import functools
+import importlib.util
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from common import BUILD, CACHE, QUICK, ROOT, cases, compile_model, kept, row, sized, table, train
+from models.large import Large
+from models.perceptrons import Classifier, Regression
+from network_peers import Setting, adam_es, evosax_generations, tune
+
+os.environ.setdefault("DSML_BUILD", str(BUILD))
+sys.path.insert(0, str(ROOT / "src" / "python"))
+import dsml
+
+# A network, its budget, its seeds, and where the tuning of the peer begins.
+NETWORKS: list[tuple[Any, int, int, Setting]] = [
+    (Regression(8, 70, 70, 70, 1), 20_000, 3, Setting(0.01, 0.005, 64)),
+    (Classifier(784, 13, 10), 20_000, 3, Setting(0.01, 0.005, 64)),
+    (Classifier(784, 128, 10), 10_000, 3, Setting(0.01, 0.005, 64)),
+    (Classifier(784, 1024, 192, 10), 4_000, 1, Setting(0.003, 0.0025, 32)),
+]
+WIDTH, TUNING_SEED = 63, 0
+
+
+def by_peer(net: Any, budget: int, seed: int, setting: Setting) -> Any:
+    name = "-".join(f"{each:.6g}" for each in (net.size, budget, seed, *setting))
+    return kept(
+        CACHE / "networks" / f"adam-es-{name}.json",
+        lambda: net.test(adam_es(net.loss, net.start(seed), budget, setting, seed)),
+    )
+
+
+def by_dsml(net: Any, budget: int, seed: int) -> Any:
+    return net.test(dsml.minimize(net.loss, net.start(seed), seed=seed, maxfev=budget).x)
+
+
+def shown(results: list[Any]) -> str:
+    loss, *accuracy = np.mean(results, axis=0)
+    return f"{loss:.3f}" + "".join(f" ({each:.1%})" for each in accuracy)
+
+
+def compare(net: Any, budget: int, seeds: range, first: Setting) -> None:
+    best = tune(lambda each: by_peer(net, budget, TUNING_SEED, each)[0], first, sized(9, 0))
+    row(
+        "-".join(map(str, (net.layers[0][0], *(outputs for _, outputs in net.layers)))),
+        *(f"{net.size:,}", f"{budget:,}", shown([by_dsml(net, budget, seed) for seed in seeds])),
+        shown([by_peer(net, budget, seed, best) for seed in seeds]),
+        f"{best.deviation:.2g}, {best.rate:.2g}, {best.samples}",
+    )
+
+
+def training() -> None:
+    table("Layers", "Weights", "Evaluations", "dsml", "ES with Adam", "Its setting")
+    for net, budget, seeds, first in cases(NETWORKS):
+        compare(net, sized(budget, 128), range(1, 1 + seeds), first)
+
+
+def each_sample(generations: int, work: Callable[[int], object]) -> float:
+    """In ms, without what a run takes once."""
+
+    def seconds(count: int) -> float:
+        began = time.perf_counter()
+        work(count)
+        return time.perf_counter() - began
+
+    return 1e3 * (seconds(1 + generations) - seconds(1)) / generations / WIDTH
+
+
+def contenders(size: int, folder: Path) -> dict[str, tuple[int, Callable[[int], object]]]:
+    start = np.ones(size, np.float32)
+    (folder / "model.py").write_text(
+        f"import numpy as np\ndef init(): return dict(x=np.ones({size}, np.float32))\n"
+        "def loss(s, rng): return s.x[0] + 0.5 * s.x[-1] + rng.random()"
+    )
+
+    def loss(x: Any, rng: Any) -> float:
+        return float(x[0] + 0.5 * x[-1] + rng.random())
+
+    def by_program(system: str) -> Callable[[int], object]:
+        return lambda n: train(
+            f"parallel = {WIDTH}\n[system]\n{system}\n[cns]\n[stop]\ngenerations = {n}"
+        )
+
+    plugin = f'library = "{compile_model("sleeping_weights", folder)}"\nweights = {size}'
+    in_file = f'python = "{folder}/model.py"\ninterpreter = "{sys.executable}"'
+    peer = Setting(0.01, 0.01, WIDTH + 1)
+    found: dict[str, tuple[int, Callable[[int], object]]] = {
+        "dsml-train, a plug-in": (30, by_program(plugin)),
+        "dsml.minimize": (
+            30,
+            lambda n: dsml.minimize(loss, start, parallel=WIDTH, stop={"generations": n}),
+        ),
+        "dsml-train, a Python file": (20, by_program(in_file)),
+        "NumPy ES": (3, lambda n: adam_es(loss, start, n * peer.samples, peer, 0, False)),
+    }
+    if importlib.util.find_spec("evosax"):
+        advance = evosax_generations(size, peer.samples)
+        found["evosax"] = 3, lambda n: [advance() for _ in range(n)]
+    return found
+
+
+def times() -> None:
+    table("Method", "ms for a sample")
+    with tempfile.TemporaryDirectory() as folder:
+        methods = contenders(sized(10**6, 2000), Path(folder))
+        turns = [
+            [each_sample(sized(generations, 1), work) for generations, work in methods.values()]
+            for _ in range(sized(3, 1))
+        ]
+    for name, taken in zip(methods, np.median(turns, axis=0), strict=True):
+        row(name, f"{taken:.2g}")
+
+
+def bowls() -> None:
+    size = sized(1000, 20)
+    start = np.random.default_rng(0).uniform(-4, 4, size)
+    table("Loss", "isotropic", "diagonal")
+    losses = {"Sphere": lambda x: x @ x}
+    for shape, rotation in (("Rosenbrock", 11), ("cigar", 11), ("ellipsoid", 11), ("ellipsoid", 0)):
+        name = f"{'Rotated' if rotation else 'Separable'} {shape}"
+        losses[name] = Large(size, shape, rotation).loss
+    for name, loss in cases(list(losses.items())):
+        found = (
+            [dsml.minimize(loss, start, 2, family=family, maxfev=k * size).fun for k in (10, 100)]
+            for family in ("isotropic", "diagonal")
+        )
+        row(name, *(" / ".join(f"{each:.2g}" for each in pair) for pair in found))
+
+
+def cluster() -> None:
+    from simulated import build_trainer, launcher
+
+    table("Ranks", "Weights", "Busy")
+    os.environ["DSML_MPI"] = "1"
+    ranks, size = (16, 2000) if QUICK else (1024, 10**6)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        job = (
+            f'parallel = {ranks - 1}\n[system]\nseconds = 0.1\nweights = {size}\n'
+            f'library = "{compile_model("sleeping_weights", folder, "smpicc")}"\n'
+            f"[cns]\n[stop]\ngenerations = {sized(30, 1)}"
+        )
+        summary = train(job, launcher(folder, build_trainer(folder), ranks))
+    row(f"{ranks:,}", f"{size:,}", f"{summary['ranks']['busy']:.0%}")
+
+
+if __name__ == "__main__":
+    {"training": training, "time": times, "bowls": bowls, "cluster": cluster}[sys.argv[1]]()
