@@ -68,7 +68,7 @@ static void arrive(void *state, size_t slot, outcome *result) {
 
 static const void *recommend(void *state) {
   portfolio *self = search_of(state);
-  const void *balanced = self->trading.known ? shown_state(&self->trading.shown) : NULL;
+  const void *balanced = has_front(self) ? shown_state(&self->trading.shown) : NULL;
   return balanced ? balanced : self->evaluator.answer.state;
 }
 
@@ -130,10 +130,9 @@ static bool start_is_in_doubt(void *state) {
   const int64_t enough_generations = 10;
   const portfolio *self = search_of(state);
   const evaluator *known = &self->evaluator;
-  return !self->trading.known && self->settings.scores_start &&
-         self->settings.space.has_own_start && known->has_score &&
-         known->generation >= enough_generations && !known->search && !self->local.converged &&
-         !finished(state) && answer_is_start(&known->answer);
+  return !has_front(self) && self->settings.scores_start && self->settings.space.has_own_start &&
+         known->has_score && known->generation >= enough_generations && !known->search &&
+         !self->local.converged && !finished(state) && answer_is_start(&known->answer);
 }
 
 static bool front_runs_off(const portfolio *self) {
@@ -157,9 +156,6 @@ static void doubts(void *state, char **text) {
   if (self->cns.lacks_shaping)
     text_append(text, "cns.shaping had no effect, since no score had an output %s\n",
                 self->settings.shaping);
-  if (front_runs_off(self))
-    text_append(text, "the front may have no end, since a parameter of it has grown by 15 decades; "
-                      "give the parameters bounds\n");
   if (start_is_in_doubt(state))
     text_append(text, "the answer is the start, since the search had found nothing better by the "
                       "end; if the start is close, give it a smaller cns.sigma or spread\n");
@@ -168,6 +164,9 @@ static void doubts(void *state, char **text) {
 /* Under constraints the loss may well be a constant. */
 static char *refusal(void *state) {
   const portfolio *self = search_of(state);
+  if (front_runs_off(self))
+    return text_copy("the front has no end, since a parameter of it has grown by 15 decades; give "
+                     "the parameters bounds");
   return self->ending == SEARCH_CONVERGED && !self->settings.constraints->count &&
                  restarts_saw_no_change(&self->restarts) && answer_is_start(&self->evaluator.answer)
              ? search_flat_refusal(self->settings.system)

@@ -314,3 +314,10 @@ def test_a_command_and_a_plug_in(new_run, script_run):
         front = exported(run)
         assert len(front) > 8
         assert list(front.loss) == pytest.approx(list(np.square(points_of(front)).sum(1)), 1e-5)
+
+
+def test_a_front_without_end_fails(model_run):
+    source = "def objectives(a, b):\n    return {'f': a + b * b, 'g': -a}"
+    job = '[parameters]\na = { start = 1 }\nb = { start = 1 }\n[objectives]\nf = "min"\ng = "min"\n'
+    run = model_run(source, job + "[stop]\ncost = 1500\n")
+    assert "the front has no end" in run.train(status=1).stderr
