@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import dsml
-from dsml.policy import Policy
+from dsml.policy import Policy, _follow
 
 CARTPOLE = (
     '[system]\ngymnasium = "CartPole-v1"\nepisode_steps = 200\n[cns]\n[summary]\nsamples = 8\n'
@@ -100,3 +100,10 @@ def test_an_episode_does_not_depend_on_those_before(tmp_path, monkeypatch, name)
 )
 def test_a_slip_gets_a_message(new_run, setting, message):
     assert message in new_run(CARTPOLE).train(setting, status=2).stderr
+
+
+def test_a_films_camera_follows_the_body():
+    world = gymnasium.make("Hopper-v5", render_mode="rgb_array").unwrapped
+    _follow(world)
+    assert world.model.camera(world.mujoco_renderer.camera_id).name == "track"
+    _follow(gymnasium.make("CartPole-v1").unwrapped)  # which has none

@@ -27,6 +27,14 @@ LEAST_VARIANCE = 1e-12
 FILM_RATE = 25  # frames a second
 
 
+def _follow(world: Any) -> None:
+    """Gymnasium's own choice of a MuJoCo camera may stay where the body began."""
+    renderer = getattr(world, "mujoco_renderer", None)
+    for index in range(world.model.ncam if renderer else 0):
+        if renderer and world.model.camera(index).name == "track":
+            renderer.camera_id = index
+
+
 class Policy:
     """Call it with an observation to get an action."""
 
@@ -136,6 +144,7 @@ class Policy:
         import imageio.v2 as imageio
 
         world: Any = gym.make(self.name, max_episode_steps=self.limit, render_mode="rgb_array")
+        _follow(world.unwrapped)
         rate = world.metadata.get("render_fps", FILM_RATE)
         stride = max(round(rate / FILM_RATE), 1)
         steps = zip(range(round(seconds * rate)), self._episode(world, seed), strict=False)
