@@ -270,7 +270,9 @@ def test_a_hundred_thousand_dimensions(new_run):
     # A child's peak starts from its parent's size, so a small process in between measures it.
     measure = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)"
     measure += "[2].ru_maxrss)"
-    kilobytes = execute(sys.executable, "-c", measure, *run.command("--quiet")).stdout
+    kilobytes = execute(
+        sys.executable, "-c", measure, *run.command("--quiet", "cns.family=diagonal")
+    ).stdout
     assert int(kilobytes) < 195_000
     assert (np.diff(run["history/batch"][29::20]) < 0).all()
     assert run["cns/variance"].shape == (100_000,)

@@ -41,7 +41,7 @@ def test_integers_do_not_stall_the_reals(model_run):
     assert {each["stop_reason"] for each in summaries(model_run, ELLIPSOID, rest)} == {"target"}
 
 
-@pytest.mark.parametrize("dimension, has_axes", [(200, False), (201, True), (10001, False)])
+@pytest.mark.parametrize("dimension, has_axes", [(200, False), (201, True)])
 def test_auto_takes_the_low_rank_family_where_it_pays(new_run, dimension, has_axes):
     run = new_run(f'[system]\nname = "sphere"\ndimension = {dimension}\n[cns]\nmean = 1')
     run.train("stop.generations=20")

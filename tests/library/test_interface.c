@@ -160,7 +160,9 @@ START_TEST(bad_input_is_named_and_harms_nothing) {
   assert_refused(dsml_create(&search, SEARCH "\nsigam = 1", NULL),
                  "the job:5: unknown key cns.sigam");
   ck_assert_ptr_null(search);
-  assert_refused(dsml_create(&search, "system.dimension = 1e8\n[cns]\nsamples = 1e6", NULL),
+  assert_refused(dsml_create(&search,
+                             "system.dimension = 1e8\n[cns]\nfamily = 'diagonal'\nsamples = 1e6",
+                             NULL),
                  "lower cns.samples");
   assert_refused(dsml_create(&search, SEARCH "\norder = 'arrival'", NULL), "needs dsml-train");
   assert_refused(dsml_create(&search, NULL, NULL), "NULL");
