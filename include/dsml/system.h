@@ -128,6 +128,9 @@ struct dsml_setup {
   /* If `size` reaches it, setup may set this in an objective whose score calls call->residuals. Its
    * sense is then DSML_LOSS. */
   int has_residuals;
+  /* If `size` reaches it, setup may set this where advance reads call->shared_normals: the number
+   * of normals, at most 512, that a step and its score draw. They must draw nothing else. */
+  size_t step_normals;
 };
 
 /* What the other callbacks receive. Value i of lane l of a field is at x[i * stride + l]. Without
@@ -161,6 +164,10 @@ struct dsml_call {
   /* For score, if setup set has_residuals: takes `count` residuals per lane, laid out like a field,
    * and writes the sum of their squares to call->score. The count is the same in every call. */
   void (*residuals)(dsml_call *, const double *values, size_t count);
+  /* Only for an advance that scores, and if setup set step_normals. Unless NULL, all lanes have the
+   * same noise, and this is it as a plain list, in place of a call of normals. `steps` may then
+   * pass max_steps. */
+  const double *shared_normals;
 };
 
 typedef struct dsml_system {

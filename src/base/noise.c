@@ -11,7 +11,6 @@
 /* Normals are made in tiles of this many pairs, which stay in the first-level cache. A tile is
  * flat, so the costly transform runs on full vectors however few streams there are. */
 enum { TILE = 256, BLOCK = DSML_LANE_BLOCK, FEW_STREAMS = 6, MOST_AHEAD = 64 };
-enum { KIND_NORMAL, KIND_UNIFORM, KIND_SEED };
 
 /* Loops over streams run on to the next whole block, and write as far. */
 struct noise_workspace {
@@ -86,17 +85,26 @@ INLINE double *prepare(noise *self, noise_streams *streams, uint64_t kind, size_
   return streams->values;
 }
 
-/* The generator's states for `pairs` pairs of one stream, `spacing` apart. It leaps two steps at a
- * time, which halves the chain of dependent multiplications. */
+/* The generator's states for `pairs` pairs of one stream, `spacing` apart. It leaps four steps at a
+ * time, so that no multiplication waits for another. */
 INLINE uint64_t walk_one(uint64_t state, uint64_t increment, size_t pairs, size_t spacing,
                          uint64_t *restrict radial, uint64_t *restrict angular) {
-  uint64_t leap = increment * PCG_MULTIPLIER + increment;
-  for (size_t p = 0; p < pairs; p++) {
+  const uint64_t once = PCG_MULTIPLIER, twice = once * once;
+  const uint64_t leap = increment * (once + 1), long_leap = leap * (twice + 1);
+  size_t p = 0;
+  for (; p + 1 < pairs; p += 2) {
+    uint64_t later = state * twice + leap;
     radial[p * spacing] = state;
-    angular[p * spacing] = state * PCG_MULTIPLIER + increment;
-    state = state * (PCG_MULTIPLIER * PCG_MULTIPLIER) + leap;
+    angular[p * spacing] = state * once + increment;
+    radial[(p + 1) * spacing] = later;
+    angular[(p + 1) * spacing] = later * once + increment;
+    state = state * (twice * twice) + long_leap;
   }
-  return state;
+  if (p == pairs)
+    return state;
+  radial[p * spacing] = state;
+  angular[p * spacing] = state * once + increment;
+  return state * twice + leap;
 }
 
 /* The states for one pair of each of `count` streams. */
@@ -262,12 +270,35 @@ const uint64_t *noise_seeds(noise *self, size_t streams) {
   return self->seeds;
 }
 
+DSML_SIMD void normals_of_spans(noise *self, normal_span *spans, size_t count, double *values) {
+  workspace *tile = self->workspace;
+  for (size_t span = 0, done = 0; span < count;) {
+    size_t filled = 0;
+    while (span < count && filled < TILE) {
+      pcg32 *stream = &spans[span].stream;
+      size_t pairs = smaller(spans[span].pairs - done, TILE - filled);
+      stream->state = walk_one(stream->state, stream->increment, pairs, 1, tile->radial + filled,
+                               tile->angular + filled);
+      filled += pairs;
+      bool is_whole = done + pairs == spans[span].pairs;
+      done = is_whole ? 0 : done + pairs;
+      span += is_whole;
+    }
+    transform(tile, filled);
+    for (size_t p = 0; p < round_up(filled, BLOCK); p++) {
+      values[2 * p] = tile->first[p];
+      values[2 * p + 1] = tile->second[p];
+    }
+    values += 2 * filled;
+  }
+}
+
 DSML_SIMD void normals_fill(uint64_t key, double *values, size_t count) {
   workspace tile;
   /* The transform reads whole blocks. */
   size_t read = smaller(round_up(count, BLOCK), TILE) * sizeof(uint64_t);
   memset(tile.radial, 0, read);
   memset(tile.angular, 0, read);
-  pcg32 stream = pcg_from_key(key_child(key, KIND_NORMAL));
+  pcg32 stream = normal_stream(key);
   fill_plain(&tile, &stream.state, stream.increment, values, count);
 }

@@ -3,9 +3,13 @@
 #ifndef BASE_NOISE_H
 #define BASE_NOISE_H
 
+#include "base/pcg.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+enum { KIND_NORMAL, KIND_UNIFORM, KIND_SEED };
 
 /* The streams of one kind of draw. Kinds are apart, so that one's draws do not shift another's. */
 typedef struct {
@@ -38,6 +42,20 @@ const double *noise_normals(noise *self, size_t streams, size_t rows);
 const double *noise_uniforms(noise *self, size_t streams, size_t rows);
 const uint64_t *noise_seeds(noise *self, size_t streams);
 
+static inline pcg32 normal_stream(uint64_t key) {
+  return pcg_from_key(key_child(key, KIND_NORMAL));
+}
+
+typedef struct {
+  pcg32 stream;
+  size_t pairs;
+} normal_span;
+
+enum { NORMAL_OVERRUN = 32 };
+
+/* So many pairs of each stream, one stream after another, and up to that many values more of no
+ * use. The streams move on. */
+void normals_of_spans(noise *self, normal_span *spans, size_t count, double *values);
 /* The first `count` normals of the stream `key`. */
 void normals_fill(uint64_t key, double *values, size_t count);
 

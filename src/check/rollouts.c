@@ -4,6 +4,7 @@
 #include "base/pcg.h"
 #include "model/lineage.h"
 #include "model/opaque.h"
+#include "model/shared_futures.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +34,7 @@ static bool take_candidates(rollouts *self, const trial_round *round, error *err
   size_t bytes = state_bytes(self), taken = 0;
   for (size_t i = 0; i < round->count; i++) {
     count_work(self, &round->trials[i]);
+    self->shared_noise |= shared_futures_suit(&round->trials[i], system);
     rectangle rows = {0, smaller(round->trials[i].rows, self->rows - taken), 0, 0};
     trial part = trial_part(&round->trials[i], system, rows);
     part.candidates = self->starts + taken * bytes;
@@ -73,6 +75,7 @@ bool rollouts_run(const rollouts *self, rollouts_order order, rollouts_result *r
   trial all = {.rule = {.key = key_child(self->job->key, KEY_CHECKS),
                         .lead_steps = self->steps,
                         .scores = !self->steps,
+                        .shared_noise = self->shared_noise,
                         .may_fail = self->may_fail,
                         .row_field = ROW_WHOLE_STATE},
                .rows = self->rows,

@@ -11,6 +11,7 @@ typedef struct {
   int64_t steps;                    /* 0 for an objective */
   char *starts;                     /* a state per row */
   double round_steps, round_scores; /* of the whole first round */
+  bool shared_noise;                /* whether advance is to be given it as training would */
   bool may_fail;                    /* as in a trial's rule */
 } rollouts;
 

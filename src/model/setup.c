@@ -185,6 +185,7 @@ bool setup_run(simulator *self, const simulator_request *request, error *err) {
   self->lanes = setup->lanes;
   self->scratch_bytes = setup->scratch_bytes;
   self->max_steps = setup->max_steps > 0 ? setup->max_steps : 1;
+  self->step_normals = setup->step_normals <= MOST_STEP_NORMALS ? setup->step_normals : 0;
   if (setup->is_objective) {
     self->table.step = NULL;
     self->table.advance = NULL;

@@ -47,6 +47,8 @@ typedef struct {
   bool observations; /* that what the job leaves open become fields, to be filled from data */
 } system_needs;
 
+enum { MOST_STEP_NORMALS = 512 };
+
 typedef struct simulator {
   dsml_system table;    /* entries that an older plug-in lacks are NULL */
   const bridge *bridge; /* NULL for a model in this process */
@@ -60,6 +62,7 @@ typedef struct simulator {
   size_t batch;   /* the trajectories that end together, because one call computes them at once */
   size_t scratch_bytes;
   int64_t max_steps;
+  size_t step_normals;
   double hang_limit;
   field *fields;
   size_t field_count, state_bytes;

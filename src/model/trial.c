@@ -4,6 +4,7 @@
 #include "base/pcg.h"
 #include "model/lineage.h"
 #include "model/opaque.h"
+#include "model/shared_futures.h"
 #include "model/workspace.h"
 
 #include <float.h>
@@ -268,7 +269,11 @@ static bool run_rows(const trial *self, workspace *space, size_t row, error *err
   space->call.drew = 0;
   space->rows = self->rows;
   size_t at_once = self->columns > 1 ? space->capacity / self->rows : 1;
-  for (size_t first = 0; first < self->columns; first += at_once) {
+  bool is_shared = shared_futures_suit(self, space->system);
+  space->first_cell = row;
+  if (is_shared && !shared_futures_run(self, key_child(self->rule.key, PURPOSE_FUTURE), space, err))
+    return false;
+  for (size_t first = 0; !is_shared && first < self->columns; first += at_once) {
     space->first_cell = first * record->found.stride + row;
     if (space->system->opaque && !ready_opaque(self, space, first, err))
       return false;

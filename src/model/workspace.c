@@ -274,6 +274,18 @@ bool workspace_advance(workspace *self, int64_t steps, bool scored, error *err) 
   return true;
 }
 
+bool workspace_advance_on(workspace *self, const double *normals, int64_t steps, error *err) {
+  dsml_call *call = next_call(self, self->sums, OUTPUTS_OF_SCORES, err);
+  call->shared_normals = normals;
+  call->drew = 0;
+  int result = self->system->table.advance(call, steps);
+  if (call->drew && !self->has_message)
+    call_fail(call, "it sets step_normals, and so may not draw while it has shared_normals");
+  call->shared_normals = NULL;
+  call->drew = 1;
+  return succeeded(self, result, "advance", err);
+}
+
 bool workspace_hold(workspace *self, bool holding, error *err) {
   int result =
       self->system->bridge->hold(next_call(self, self->sums, OUTPUTS_OF_SCORES, err), holding);

@@ -96,6 +96,55 @@ static void check_same_bits(const dsml_system *one, const dsml_system *other) {
   }
 }
 
+static void check_long_futures(const dsml_system *one, const dsml_system *other) {
+  enum { ROWS = 13, COLUMNS = 200 };
+  static double sums[2][ROWS * COLUMNS];
+  int64_t lengths[COLUMNS];
+  for (size_t j = 0; j < COLUMNS; j++)
+    lengths[j] = 3001 / (int64_t)(j + 1) - 15;
+  for (int i = 0; i < 2; i++) {
+    fixture own;
+    open_table(&own, i ? other : one, 0);
+    trial work = {{7, 3, 0, true, ROW_NO_VALUES},
+                  ROWS,
+                  COLUMNS,
+                  own.start,
+                  .lengths = lengths,
+                  .sums = sums[i],
+                  .sums_stride = ROWS};
+    recorder timed = {.wanted.timed = true};
+    error err;
+    ck_assert(trial_record(&work, own.system, &timed, &err) && timed.found.drew);
+    ck_assert_double_gt(timed.seconds[ROWS - 1], 0);
+    recorder_destroy(&timed);
+    close_fixture(&own);
+  }
+  ck_assert_mem_eq(sums[0], sums[1], sizeof sums[0]);
+}
+
+static int advance_and_draw(dsml_call *call, int64_t steps) {
+  call->normals(call, 1);
+  return DSML_OK;
+}
+
+START_TEST(a_system_that_has_shared_normals_may_not_draw_others) {
+  error err;
+  dsml_system table = *catalog_named("ou", &err);
+  table.advance = advance_and_draw;
+  fixture own;
+  open_table(&own, &table, 0);
+  trial work = {{.shared_noise = true, .row_field = ROW_NO_VALUES},
+                1,
+                1,
+                own.start,
+                .lengths = &(int64_t){5},
+                .sums = &(double){0},
+                .sums_stride = 1};
+  ck_assert(!trial_run(&work, own.system, &err) && strstr(err.message, "may not draw"));
+  close_fixture(&own);
+}
+END_TEST
+
 START_TEST(any_cut_any_lane_count_and_either_entry_give_the_same_bits) {
   const char *names[] = {"ou", "walk", "taffy"};
   for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -105,6 +154,7 @@ START_TEST(any_cut_any_lane_count_and_either_entry_give_the_same_bits) {
     stepwise.advance = NULL;
     check_same_bits(table, table);
     check_same_bits(table, &stepwise);
+    check_long_futures(table, &stepwise);
   }
 }
 END_TEST
@@ -218,7 +268,8 @@ START_TEST(a_table_with_advance_and_no_step_is_refused) {
 }
 END_TEST
 
-RUN_TESTS(a_table_with_advance_and_no_step_is_refused,
+RUN_TESTS(a_system_that_has_shared_normals_may_not_draw_others,
+          a_table_with_advance_and_no_step_is_refused,
           any_cut_any_lane_count_and_either_entry_give_the_same_bits,
           lanes_give_the_bits_of_plain_arrays, scores_fall_at_the_stated_times,
           shared_futures_are_the_same_in_every_row_and_independent_ones_are_not)

@@ -26,6 +26,7 @@ static int setup(dsml_setup *host) {
   self->has_wide_vectors = __builtin_cpu_supports("avx512f");
 #endif
   host->lanes = 256;
+  host->step_normals = self->reward_noise > 0 ? 2 : 1;
   return DSML_OK;
 }
 
@@ -52,15 +53,17 @@ typedef double wide __attribute__((vector_size(64), aligned(8), may_alias));
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types
 #define INLINE static inline __attribute__((always_inline))
 #define EACH(v, count) _Pragma("GCC unroll 3") for (int v = 0; v < (count); v++)
+/* Subtracting 0 puts a number in every place of a vector. */
+#define NORMALS(vector, xi, v) (shared ? (vector)(*(xi) - (vector){0}) : ((const vector *)(xi))[v])
 
 /* Keeps up to three vectors of lanes in registers through all the steps: enough to hide the delay
  * of the arithmetic, and as many as AVX2 has registers for. */
 #define DEFINE_ADVANCE(vector)                                                                     \
   INLINE void advance_some_##vector(dsml_call *call, const double *normals, int64_t steps,         \
-                                    size_t first, int count, int scored, int noisy) {              \
+                                    size_t first, int count, int scored, int noisy, int shared) {  \
     const model self = *(const model *)call->model;                                                \
-    const size_t stride = call->stride;                                                            \
-    const double decay = 1 - self.dt, *xi = normals + first;                                       \
+    const size_t stride = shared ? 1 : call->stride;                                               \
+    const double decay = 1 - self.dt, *xi = shared ? normals : normals + first;                    \
     vector *zs = (vector *)((double *)call->fields[Z] + first), z[3];                              \
     vector *ys = (vector *)((double *)call->fields[Y] + first), y[3];                              \
     vector *sums = scored ? (vector *)(call->score + first) : ys, sum[3];                          \
@@ -73,9 +76,9 @@ typedef double wide __attribute__((vector_size(64), aligned(8), may_alias));
       EACH(v, count) {                                                                             \
         vector pull = self.dt * z[v];                                                              \
         y[v] = decay * y[v] + pull * (z[v] * z[v]);                                                \
-        z[v] = (z[v] + self.root_dt * ((const vector *)xi)[v]) - pull;                             \
+        z[v] = (z[v] + self.root_dt * NORMALS(vector, xi, v)) - pull;                              \
         if (noisy)                                                                                 \
-          sum[v] += y[v] + self.reward_noise * ((const vector *)(xi + stride))[v];                 \
+          sum[v] += y[v] + self.reward_noise * NORMALS(vector, xi + stride, v);                    \
         else                                                                                       \
           sum[v] += y[v];                                                                          \
       }                                                                                            \
@@ -88,36 +91,44 @@ typedef double wide __attribute__((vector_size(64), aligned(8), may_alias));
     }                                                                                              \
   }                                                                                                \
                                                                                                    \
-  INLINE void advance_##vector(dsml_call *call, int64_t steps, int scored, int noisy) {            \
+  INLINE void advance_##vector(dsml_call *call, int64_t steps, int scored, int noisy,              \
+                               int shared) {                                                       \
     const size_t width = sizeof(vector) / sizeof(double), lanes = call->lanes;                     \
-    const double *normals = call->normals(call, (size_t)steps * (size_t)(1 + noisy));              \
+    const double *normals =                                                                        \
+        shared ? call->shared_normals : call->normals(call, (size_t)steps * (size_t)(1 + noisy));  \
     size_t first = 0;                                                                              \
     for (; first + 2 * width < lanes; first += 3 * width)                                          \
-      advance_some_##vector(call, normals, steps, first, 3, scored, noisy);                        \
+      advance_some_##vector(call, normals, steps, first, 3, scored, noisy, shared);                \
     if (first + width < lanes)                                                                     \
-      advance_some_##vector(call, normals, steps, first, 2, scored, noisy);                        \
+      advance_some_##vector(call, normals, steps, first, 2, scored, noisy, shared);                \
     else if (first < lanes)                                                                        \
-      advance_some_##vector(call, normals, steps, first, 1, scored, noisy);                        \
+      advance_some_##vector(call, normals, steps, first, 1, scored, noisy, shared);                \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
 DEFINE_ADVANCE(narrow)
 DEFINE_ADVANCE(wide)
 
-INLINE void advance_as(dsml_call *call, int64_t steps, int scored, int noisy) {
+INLINE void advance_as(dsml_call *call, int64_t steps, int scored, int noisy, int shared) {
   if (((const model *)call->model)->has_wide_vectors)
-    advance_wide(call, steps, scored, noisy);
+    advance_wide(call, steps, scored, noisy, shared);
   else
-    advance_narrow(call, steps, scored, noisy);
+    advance_narrow(call, steps, scored, noisy, shared);
 }
 
+/* Each case gets a loop of its own. */
 DSML_SIMD static int advance(dsml_call *call, int64_t steps) {
+  int noisy = ((const model *)call->model)->reward_noise > 0;
   if (!call->score)
-    advance_as(call, steps, 0, 0);
-  else if (((const model *)call->model)->reward_noise > 0)
-    advance_as(call, steps, 1, 1);
+    advance_as(call, steps, 0, 0, 0);
+  else if (call->shared_normals && noisy)
+    advance_as(call, steps, 1, 1, 1);
+  else if (call->shared_normals)
+    advance_as(call, steps, 1, 0, 1);
+  else if (noisy)
+    advance_as(call, steps, 1, 1, 0);
   else
-    advance_as(call, steps, 1, 0);
+    advance_as(call, steps, 1, 0, 0);
   return DSML_OK;
 }
 
