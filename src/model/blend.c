@@ -32,6 +32,16 @@ static bool open_state(const simulator *system, const char *state, state_file *f
   return ok;
 }
 
+/* The array of the same name and layout as `first`, which is most likely at the same index. */
+static const array *copy_in(const archive *own, const array *first, size_t index) {
+  bool is_in_place = index < own->count && strcmp(own->arrays[index].name, first->name) == 0;
+  const array *copy = is_in_place ? &own->arrays[index] : archive_find(own, first->name);
+  bool is_alike =
+      copy && copy->type == first->type && copy->rank == first->rank &&
+      memcmp(copy->shape, first->shape, (size_t)first->rank * sizeof *first->shape) == 0;
+  return is_alike ? copy : NULL;
+}
+
 /* Fills `copies` with every state's copy of the first state's array. False unless all have one, and
  * some differ. A lone number is as likely a clock or a setting as a weight. */
 static bool find_copies(const blender *self, size_t index, const array **copies) {
@@ -40,13 +50,9 @@ static bool find_copies(const blender *self, size_t index, const array **copies)
   if (type_is_whole(first->type) || !first->rank)
     return false;
   for (size_t i = 0; i < self->count; i++) {
-    const archive *own = &self->files[i].contents;
-    bool is_in_place = index < own->count && strcmp(own->arrays[index].name, first->name) == 0;
-    const array *copy = is_in_place ? &own->arrays[index] : archive_find(own, first->name);
-    if (!copy || copy->type != first->type || copy->rank != first->rank ||
-        memcmp(copy->shape, first->shape, (size_t)first->rank * sizeof *first->shape) != 0)
+    const array *copy = copies[i] = copy_in(&self->files[i].contents, first, index);
+    if (!copy)
       return false;
-    copies[i] = copy;
     differs =
         differs || memcmp(copy->data, first->data, count_of(first) * type_size(first->type)) != 0;
   }
@@ -93,29 +99,51 @@ static void leave_out_records(blender *self) {
   free(axes);
 }
 
+/* Only weights leap. An array without a negative entry may be one of variances. */
+static void find_origins(blender *self) {
+  self->origins = allocate(self->averaged, sizeof(array *));
+  for (size_t i = 0; i < self->averaged; i++) {
+    const array **copies = self->copies + i * self->count;
+    bool has_negative = false;
+    for (size_t j = 0, count = count_of(*copies); j < count && !has_negative; j++)
+      has_negative = value_of(*copies, j) < 0;
+    if (has_negative && looks_like_weights(copies[0], copies[1]))
+      self->origins[i] = copy_in(&self->parent.contents, *copies,
+                                 (size_t)(*copies - self->files->contents.arrays));
+    self->can_leap |= self->origins[i] != NULL;
+  }
+}
+
 bool blender_open(blender *self, const simulator *system, const char *const *states, size_t count,
-                  error *err) {
+                  const char *parent, error *err) {
   *self = (blender){system, states, count, allocate(count, sizeof *self->files)};
   for (size_t i = 0; i < count; i++)
     if (!open_state(system, states[i], &self->files[i], err))
       return false;
+  if (!open_state(system, parent, &self->parent, err))
+    return false;
   size_t arrays = self->files->contents.count;
   self->copies = allocate(arrays * count, sizeof(array *));
   for (size_t i = 0; i < arrays; i++)
     self->averaged += find_copies(self, i, self->copies + self->averaged * count);
   leave_out_records(self);
+  find_origins(self);
   return true;
 }
 
 void blender_close(blender *self) {
   for (size_t i = 0; i < self->count; i++)
     state_file_close(&self->files[i]);
+  state_file_close(&self->parent);
   free(self->files);
+  free(self->origins);
   free(self->copies);
 }
 
 /* As differences from the first member, so that an entry on which all agree keeps its bits. */
-static void average(const array *const *copies, const size_t *members, size_t count, void *means) {
+static void average(const blender *self, size_t index, const size_t *members, size_t count,
+                    double leap, void *means) {
+  const array *const *copies = self->copies + index * self->count, *origin = self->origins[index];
   const array *first = copies[*members];
   for (size_t from = 0, total = count_of(first); from < total; from += CHUNK) {
     size_t length = smaller(CHUNK, total - from);
@@ -128,6 +156,8 @@ static void average(const array *const *copies, const size_t *members, size_t co
       }
     for (size_t i = 0; i < length; i++) {
       double mean = value_of(first, from + i) + sums[i] / (double)count;
+      double way = origin ? mean - value_of(origin, from + i) : 0;
+      mean += isfinite(way) ? leap * way : 0;
       if (first->type == DSML_F32)
         ((float *)means)[from + i] = (float)mean;
       else
@@ -136,8 +166,8 @@ static void average(const array *const *copies, const size_t *members, size_t co
   }
 }
 
-static bool store_blend(const blender *self, const size_t *members, size_t count, void *state,
-                        error *err) {
+static bool store_blend(const blender *self, const size_t *members, size_t count, double leap,
+                        void *state, error *err) {
   const simulator *system = self->system;
   const archive *first = &self->files[*members].contents;
   archive blend = {0};
@@ -148,9 +178,10 @@ static bool store_blend(const blender *self, const size_t *members, size_t count
     array *item = &blend.arrays[copies[*members] - first->arrays];
     item->data = allocate(count_of(item), type_size(item->type));
     item->owned = true;
-    average(copies, members, count, item->data);
+    average(self, i, members, count, leap, item->data);
   }
   uint64_t *name = state_name(system, state);
+  *name = bytes_digest(*name, &leap, sizeof leap);
   for (size_t i = 1; i < count; i++)
     *name = bytes_digest(*name, state_name(system, self->states[members[i]]), sizeof *name);
   char *path = state_path(system->states_folder, *name);
@@ -160,17 +191,18 @@ static bool store_blend(const blender *self, const size_t *members, size_t count
   return ok;
 }
 
-bool blender_make(const blender *self, const size_t *members, size_t count, void *state,
-                  error *err) {
+bool blender_make(const blender *self, const size_t *members, size_t count, double leap,
+                  void *state, error *err) {
   const char *first = self->states[*members];
   memcpy(state, first, self->system->state_bytes);
-  if (count == 1)
+  if (count == 1 && leap == 0)
     return true;
   if (self->system->opaque)
-    return store_blend(self, members, count, state, err);
+    return store_blend(self, members, count, leap, state, err);
   for (size_t i = 0; i < self->averaged; i++) {
     const array *const *copies = self->copies + i * self->count;
-    average(copies, members, count, (char *)state + ((const char *)copies[*members]->data - first));
+    average(self, i, members, count, leap,
+            (char *)state + ((const char *)copies[*members]->data - first));
   }
   return true;
 }

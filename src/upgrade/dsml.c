@@ -114,7 +114,7 @@ void upgrade_halving(archive *stored) {
   const double *values = old_values(&old, "state/lineage/parameters", DSML_F64, &count);
   if (!values || !archive_find(stored, "tuner/surveys") || archive_find(stored, "tuner/blends"))
     return;
-  supply(&old, "tuner", "blends has_blends steps", DSML_I64, 0);
+  supply(&old, "tuner", "blends has_blends steps replicas/leaps", DSML_I64, 0);
   supply(&old, "tuner", "leader_loss replicas/median", DSML_F64, NAN);
   supply_copy(&old, "state/lineage/parameters", "tuner/replicas/centre");
   static const char *const pairs[] = {"tuner/replicas/values", "tuner/replicas/members",

@@ -95,3 +95,27 @@ def test_a_line_that_has_stalled_is_surveyed_again(model_run):
     run = model_run(PLATEAU, RATE + REST)
     run.train("parallel=8", "stop.cost=4000")
     assert run.summary["loss"] < 0.2
+
+
+CLIMBER = """
+SLOPES = np.linspace(-1, 1, 20)[np.random.default_rng(0).permutation(20)]
+
+def init():
+    return {"w": np.zeros(20)}
+
+def step(s, rng, lr):
+    s.w += 0.01 * (SLOPES + 0.1 * rng.normal(size=20))
+    s.w /= max(np.linalg.norm(s.w) / LIMIT, 1)
+
+def reward(s):
+    return s.w @ SLOPES / (SLOPES @ SLOPES)
+"""
+
+
+def test_leaps_outrun_the_steps_and_the_answer_keeps_their_limit(model_run):
+    free = model_run(CLIMBER.replace("LIMIT", "np.inf"), RATE + REST)
+    free.train("parallel=8")
+    assert free.summary["reward"] > 1.5 * 0.01 * free["state/lineage/steps"]
+    bounded = model_run(CLIMBER.replace("LIMIT", "5"), RATE + REST)
+    bounded.train("parallel=8")
+    assert np.linalg.norm(bounded["state/w"]) == pytest.approx(4.99, abs=0.0101)

@@ -25,8 +25,9 @@ static char *replica_of(const simulator *system, uint64_t key, double shared) {
   return state;
 }
 
-/* Checks which fields are the mean of members 2 and 0. The others must be member 2's. */
-static void check_blend(double shared, const bool *is_averaged) {
+/* Checks which fields are the mean of members 2 and 0. The others must be member 2's. Member 1
+ * stands for the parent, from which only the weights leap. */
+static void check_blend(double shared, double leap, const bool *is_averaged) {
   simulator system = {0};
   simulator_add_field(&system, "weights", DSML_F32, 2, (size_t[]){ROWS, COLUMNS});
   simulator_add_field(&system, "momenta", DSML_F64, 1, (size_t[]){COLUMNS});
@@ -39,8 +40,8 @@ static void check_blend(double shared, const bool *is_averaged) {
   char *blend = state_create(&system);
   blender from;
   error err;
-  ck_assert(blender_open(&from, &system, states, MEMBERS, &err));
-  ck_assert(blender_make(&from, (size_t[]){2, 0}, 2, blend, &err));
+  ck_assert(blender_open(&from, &system, states, MEMBERS, states[1], &err));
+  ck_assert(blender_make(&from, (size_t[]){2, 0}, 2, leap, blend, &err));
   blender_close(&from);
   size_t wrong = 0;
   for (int f = 0; f < FIELDS; f++) {
@@ -50,7 +51,9 @@ static void check_blend(double shared, const bool *is_averaged) {
       double other = type_read(part->type, part_of(&system, states[0], f), i);
       double found = type_read(part->type, part_of(&system, blend, f), i);
       double wanted = is_averaged[f] ? (first + other) / 2 : first;
-      wrong += found != wanted && !(fabs(found - wanted) < 1e-6);
+      if (f == WEIGHTS && i)
+        wanted += leap * (wanted - type_read(part->type, part_of(&system, states[1], f), i));
+      wrong += found != wanted && !(fabs(found - wanted) < 1e-5);
     }
     free(part->name);
     free(part->help);
@@ -63,11 +66,12 @@ static void check_blend(double shared, const bool *is_averaged) {
 }
 
 START_TEST(weights_and_momenta_are_averaged_and_records_are_not) {
-  check_blend(10, (bool[FIELDS]){[WEIGHTS] = true, [MOMENTA] = true});
+  for (int leap = 0; leap < 2; leap++)
+    check_blend(10, leap, (bool[FIELDS]){[WEIGHTS] = true, [MOMENTA] = true});
 }
 
 START_TEST(weights_that_are_all_noise_are_averaged_too) {
-  check_blend(0, (bool[FIELDS]){[WEIGHTS] = true, [MOMENTA] = true, [RECORD] = true});
+  check_blend(0, 0, (bool[FIELDS]){[WEIGHTS] = true, [MOMENTA] = true, [RECORD] = true});
 }
 
 RUN_TESTS(weights_and_momenta_are_averaged_and_records_are_not,

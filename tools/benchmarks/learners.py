@@ -24,8 +24,8 @@ def seeds_of(task: Task, width: int) -> range:
 
 def idle_cost(task: Task, width: int) -> float:
     """A generation's blends do not fill the width. There are at most 14 such rounds."""
-    blends = 2 * min(len(task.ranges), width // 2) + width.bit_length()
-    return min(14, task.path / (12 * task.price)) * (-blends % width) * task.price
+    blends = 2 + 2 * min(len(task.ranges), width // 2) + width.bit_length()
+    return min(14, task.path / (16 * task.price)) * (-blends % width) * task.price
 
 
 def by_dsml(task: Task, width: int, path: int, seed: int) -> float:

@@ -138,8 +138,8 @@ static void begin_mutants(halving *self, uint64_t key, size_t wanted, int64_t st
 }
 
 /* With these of the values that can change. */
-static void go_on_with(halving *self, uint64_t key, const double *values) {
-  fill_with(self, self->leader, 1);
+static void go_on_from(halving *self, uint64_t key, const void *parent, const double *values) {
+  fill_with(self, parent, 1);
   double *own = values_of(self, self->lines);
   mutation_impose(&self->mutation, own, values);
   if (has_replicas(self->settings)) {
@@ -150,7 +150,7 @@ static void go_on_with(halving *self, uint64_t key, const double *values) {
 }
 
 static void begin_alone(halving *self, uint64_t key) {
-  go_on_with(self, key, self->values);
+  go_on_from(self, key, self->leader, self->values);
 }
 
 /* The leader's values have led to no good, so others get a rung's time. A reserve is among them
@@ -334,8 +334,9 @@ static void follow_budget(halving *self, uint64_t key) {
   }
 }
 
-/* The leader has the loss `best`. */
-static void follow_replicas(halving *self, uint64_t key, const double *blend_losses, double best) {
+/* The next parent has the loss `best`. */
+static void follow_replicas(halving *self, uint64_t key, const double *blend_losses,
+                            const void *parent, double best) {
   double progress = (spent(self) - self->plan.from) / (self->plan.end - self->plan.from);
   replicas_adapt(&self->replicas, blend_losses, progress, is_closing(self));
   double before = self->leader_loss;
@@ -349,7 +350,7 @@ static void follow_replicas(halving *self, uint64_t key, const double *blend_los
            self->surveys < MOST_SURVEYS)
     survey_from_leader(self, key);
   else
-    go_on_with(self, key, self->replicas.centre);
+    go_on_from(self, key, parent, self->replicas.centre);
 }
 
 /* Their generation goes on with a round that scores their blends, if they have any. */
@@ -365,21 +366,28 @@ static void judge_replicas(halving *self, uint64_t key, outcome *result) {
   if (made)
     set_count(self, made);
   else
-    follow_replicas(self, key, NULL, order->loss);
+    follow_replicas(self, key, NULL, self->leader, order->loss);
   free(order);
 }
 
 /* The last is the best replica itself, which a blend must beat. If its neighbour ties with it, the
- * score may be one that the state has kept, which says nothing of blends. */
+ * score may be one that the state has kept, which says nothing of blends. A leap may break a limit
+ * that steps keep, so it can be a parent, but never the leader, which may become the answer. */
 static void judge_blends(halving *self, uint64_t key) {
-  size_t finite, last = (size_t)self->count - 1;
-  ranked *order = rank_lines(self, &finite);
+  size_t finite, last = (size_t)self->count - 1, bytes = self->settings->system->state_bytes;
+  size_t parent = last, leader = last;
+  free(rank_lines(self, &finite));
   const double *losses = self->offspring.means;
-  size_t best = order->loss < losses[last] ? order->sample : last;
-  memcpy(self->leader, line_at(self, self->lines, best), self->settings->system->state_bytes);
+  for (size_t i = last; i-- > 0;) {
+    parent = losses[i] < losses[parent] ? i : parent;
+    leader = i >= (size_t)self->replicas.leaps ? parent : leader;
+  }
+  memcpy(self->leader, line_at(self, self->lines, leader), bytes);
+  memcpy(self->advanced, line_at(self, self->lines, parent), bytes);
+  self->leader_mark = self->trial.drew || !isfinite(losses[leader]) ? NAN : -losses[leader];
   self->has_blends = false;
-  follow_replicas(self, key, losses[last] == losses[last - 1] ? NULL : losses, order->loss);
-  free(order);
+  follow_replicas(self, key, losses[last] == losses[last - 1] ? NULL : losses, self->advanced,
+                  losses[parent]);
 }
 
 static void judge_lines(halving *self, uint64_t key, size_t winner, outcome *result) {

@@ -133,16 +133,14 @@ static double moved(const mutation *self, size_t index, double value, double ste
                       cell * (pcg_uniform(stream) - 0.5));
 }
 
-void mutation_move(const mutation *self, uint64_t key, size_t row, size_t rows, double *values) {
+static void move(const mutation *self, uint64_t key, size_t row, double length, double *values) {
   const double chance_of_another_choice = 0.25;
-  if ((row | 1) == rows)
-    return;
   pcg32 stream = pcg_from_key(key_child(key, row / 2));
   for (size_t i = 0; i < self->count; i++) {
     const parameter *own = parameter_at(self, i);
     double draw = 2 * pcg_uniform(&stream) - 1, choices = (double)own->public.choice_count;
     /* The first pair takes one step, and further pairs up to two. */
-    double steps = (row % 2 ? -1 : 1) * (row < 2 ? copysign(1, draw) : 2 * draw);
+    double steps = (row % 2 ? -length : length) * (row < 2 ? copysign(1, draw) : 2 * draw);
     if (!is_free(self, i))
       continue;
     if (is_number(own))
@@ -153,6 +151,22 @@ void mutation_move(const mutation *self, uint64_t key, size_t row, size_t rows, 
         values[i] = fmod(values[i] + other, choices);
     }
   }
+}
+
+void mutation_move(const mutation *self, uint64_t key, size_t row, size_t rows, double *values) {
+  if ((row | 1) != rows)
+    move(self, key, row, 1, values);
+}
+
+void mutation_probe(const mutation *self, uint64_t key, size_t row, double *values) {
+  move(self, key, row, 0.5, values);
+}
+
+double mutation_follow(const mutation *self, size_t index, double from, double probed) {
+  const parameter *own = parameter_at(self, index);
+  if (!is_number(own) || lineage_axis(self->system, index).steps.step > 0)
+    return probed;
+  return value_at(self, index, 2 * scaled(own, probed) - scaled(own, from));
 }
 
 static bool spreads_over_range(const mutation *self, size_t index) {

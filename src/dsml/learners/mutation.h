@@ -31,6 +31,10 @@ void mutation_impose(const mutation *self, double *to, const double *from);
 
 /* Changes the values of mutant `row` of `rows`. One without a partner keeps them. */
 void mutation_move(const mutation *self, uint64_t key, size_t row, size_t rows, double *values);
+/* The same for one of a pair, by half a step: whole ones would put many replicas far from the best
+ * value. mutation_follow gives the value after the whole step. */
+void mutation_probe(const mutation *self, uint64_t key, size_t row, double *values);
+double mutation_follow(const mutation *self, size_t index, double from, double probed);
 /* The first mutants, as a Latin hypercube: over a parameter's range, or if it has a start or no
  * range, within 4 × `width` first steps of `centre`. The rows lie `spacing` bytes apart. */
 void mutation_spread(const mutation *self, uint64_t key, const double *centre, double width,

@@ -2,7 +2,7 @@
 
 /* The constants are our own, and tools/benchmarks/learners.py measures what they achieve. */
 enum { LEAST_PLAN = 1000, PLAN_GROWTH = 4 };
-enum { LEAST_SCORES_IN_CLOSING = 3, STEPS_PER_SCORE = 20, REPLICA_STEPS_PER_SCORE = 12 };
+enum { LEAST_SCORES_IN_CLOSING = 3, STEPS_PER_SCORE = 20, REPLICA_STEPS_PER_SCORE = 16 };
 
 /* As fractions of the plan. */
 static const double rung_share = 1.0 / 16, closing_from = 0.7;

@@ -9,13 +9,14 @@
 enum { SIDES = 2 };
 /* In one generation. Each takes two blends, which rank 0 must make and the disk must hold. */
 enum { MOST_TESTED = 12 };
+static const double leaps[] = {0.5, 1}; /* our own */
 
 static size_t most_tested(size_t count) {
   return smaller(count / SIDES, MOST_TESTED);
 }
 
 size_t replicas_most_blends(size_t count) {
-  return SIDES * most_tested(count) + (size_t)ilogb((double)count) + 1;
+  return COUNT_OF(leaps) + SIDES * most_tested(count) + (size_t)ilogb((double)count) + 1;
 }
 
 void replicas_create(replicas *self, mutation *values) {
@@ -35,6 +36,9 @@ void replicas_bind(replicas *self, archive *store) {
   archive_bind(store, "tuner/replicas/members", DSML_F64, 2, shape, self->members);
   archive_bind(store, "tuner/replicas/medians", DSML_F64, 2, shape, self->medians);
   archive_real(store, "tuner/replicas/median", &self->median);
+  archive_integer(store, "tuner/replicas/leaps", &self->leaps);
+  if ((uint64_t)self->leaps > COUNT_OF(leaps))
+    archive_reject(store, "tuner/replicas/leaps");
 }
 
 static size_t place_of(const replicas *self, size_t index, size_t side) {
@@ -53,7 +57,7 @@ void replicas_vary(replicas *self, uint64_t key, char *lines, size_t count) {
   for (size_t side = 0; side < SIDES; side++) {
     double *values = self->values + place_of(self, 0, side);
     memcpy(values, self->centre, parameters * sizeof *values);
-    mutation_move(self->mutation, key, side, SIDES, values);
+    mutation_probe(self->mutation, key, side, values);
   }
   for (size_t turn = 0; turn < parameters; turn++) {
     size_t i = (key_child(key, SIDES) % parameters + turn) % parameters;
@@ -85,7 +89,7 @@ static size_t gather_side(replicas *self, const blender *from, const ranked *ord
   return count;
 }
 
-/* The blends of the sides come first, in the order in which replicas_adapt reads them. */
+/* The blends of the sides follow the leaps, in the order in which replicas_adapt reads them. */
 bool replicas_blend(replicas *self, const char *lines, const ranked *order, size_t finite,
                     char *blends, size_t *made, error *err) {
   const simulator *system = self->mutation->system;
@@ -93,21 +97,27 @@ bool replicas_blend(replicas *self, const char *lines, const ranked *order, size
   const char **states = allocate(finite, sizeof(char *));
   for (size_t i = 0; i < finite; i++)
     states[i] = lines + order[i].sample * bytes;
+  char *parent = memcpy(state_create(system), blends, bytes);
   blender from;
-  bool ok = blender_open(&from, system, states, finite, err);
-  *made = 0;
+  bool ok = blender_open(&from, system, states, finite, parent, err);
+  for (size_t i = 0; i < finite; i++)
+    members[i] = i;
+  self->median = median_of(order, members, finite);
+  for (*made = 0; ok && from.can_leap && *made < COUNT_OF(leaps); ++*made)
+    ok = blender_make(&from, members, (finite + 1) / 2, leaps[*made], blends + *made * bytes, err);
+  self->leaps = (int64_t)*made;
   for (size_t i = 0; i < self->mutation->count; i++)
     for (size_t side = 0; ok && side < SIDES && is_tested(self, i); side++) {
       size_t count = gather_side(self, &from, order, i, side, members);
       if (count && from.averaged)
-        ok = blender_make(&from, members, count, blends + (*made)++ * bytes, err);
+        ok = blender_make(&from, members, count, 0, blends + (*made)++ * bytes, err);
     }
   for (size_t i = 0; i < finite; i++)
     members[i] = i;
-  self->median = median_of(order, members, finite);
   for (size_t count = finite; ok && count && from.averaged; count /= 2)
-    ok = blender_make(&from, members, count, blends + (*made)++ * bytes, err);
+    ok = blender_make(&from, members, count, 0, blends + (*made)++ * bytes, err);
   blender_close(&from);
+  free(parent);
   free(states);
   free(members);
   return ok;
@@ -136,6 +146,7 @@ static double compare_sides(const replicas *self, size_t index, const double *bl
 
 void replicas_adapt(replicas *self, const double *losses, double progress, bool is_closing) {
   size_t count = self->mutation->count;
+  losses = losses ? losses + self->leaps : NULL;
   double *before = memcpy(allocate(count, sizeof *before), self->centre, count * sizeof *before);
   for (size_t i = 0; i < count; i++) {
     if (!is_tested(self, i))
@@ -145,7 +156,8 @@ void replicas_adapt(replicas *self, const double *losses, double progress, bool 
       blended[side] = losses && self->members[place_of(self, i, side)] > 0 ? *losses++ : INFINITY;
     double gap = compare_sides(self, i, blended, progress, is_closing);
     if (gap != 0)
-      self->centre[i] = self->values[place_of(self, i, gap > 0)];
+      self->centre[i] =
+          mutation_follow(self->mutation, i, before[i], self->values[place_of(self, i, gap > 0)]);
   }
   /* With shorter steps, the two sides would differ by luck alone. */
   const double least_step = 0.5;

@@ -3,7 +3,8 @@
  *   each parameter gets two values, one on either side of its centre
  *   each replica takes one of the two for each parameter, and learns on noise of its own
  *   blends are made and scored: of the best 1, 2, 4, ... replicas, and of those on each side
- *   the best blend is the next parent, and each centre moves to its better side
+ *   so are two leaps past the blend of the better half
+ *   the best of these is the next parent, and each centre moves to its better side
  *
  * A score favours values that make little noise, which annealing would remove later anyway. Noise
  * adds c to the loss of one replica and about c / m to that of a blend of m, so the two give the
@@ -21,6 +22,7 @@ typedef struct {
    * number of replicas with a score, and their median loss. */
   double *values, *members, *medians;
   double median; /* of all replicas */
+  int64_t leaps; /* how many of the blends are leaps; they come first */
 } replicas;
 
 /* For so many replicas. */
@@ -31,8 +33,8 @@ void replicas_bind(replicas *self, archive *store);
 
 /* Sets the values of so many copies of the parent. */
 void replicas_vary(replicas *self, uint64_t key, char *lines, size_t count);
-/* Makes the blends of `lines`, of which `order` ranks the `finite` that have a score. *made is 0 if
- * they have nothing to average. */
+/* Makes the blends of `lines`, of which `order` ranks the `finite` that have a score. `blends`
+ * holds their parent at first. *made is 0 if they have nothing to average. */
 bool replicas_blend(replicas *self, const char *lines, const ranked *order, size_t finite,
                     char *blends, size_t *made, error *err);
 /* Moves the centre. `losses` are those of the blends, or NULL if there are none. `progress` is the
