@@ -338,8 +338,9 @@ static void follow_budget(halving *self, uint64_t key) {
 static void follow_replicas(halving *self, uint64_t key, const double *blend_losses,
                             const void *parent, double best) {
   double progress = (spent(self) - self->plan.from) / (self->plan.end - self->plan.from);
-  replicas_adapt(&self->replicas, blend_losses, progress, is_closing(self));
   double before = self->leader_loss;
+  replicas_adapt(&self->replicas, blend_losses,
+                 (standing){progress, is_closing(self), self->trial.drew ? INFINITY : before});
   double change = fmax(fabs(best - before), fabs(self->replicas.median - before));
   self->leader_loss = best;
   if (!is_closing(self))

@@ -125,9 +125,9 @@ bool replicas_blend(replicas *self, const char *lines, const ranked *order, size
 
 /* Negative if the first side is the better, and 0 if they cannot be told apart yet. */
 static double compare_sides(const replicas *self, size_t index, const double *blended,
-                            double progress, bool is_closing) {
+                            standing now) {
   const double all_noise_from = 0.85; /* our own */
-  double excused = 1 - fmin(pow(progress / all_noise_from, 2), 1);
+  double excused = 1 - fmin(pow(now.progress / all_noise_from, 2), 1);
   double members[SIDES], single[SIDES], marks[SIDES];
   for (size_t side = 0; side < SIDES; side++) {
     members[side] = self->members[place_of(self, index, side)];
@@ -140,11 +140,13 @@ static double compare_sides(const replicas *self, size_t index, const double *bl
   bool has_helped =
       (members[0] > 1 && blended[0] < single[0]) || (members[1] > 1 && blended[1] < single[1]);
   if (!has_helped)
-    return is_closing ? single[0] - single[1] : 0;
-  return marks[0] - marks[1];
+    return now.is_closing ? single[0] - single[1] : 0;
+  /* Where noise is all that is left, the replicas show more surely than two blends who has less. */
+  bool has_gained = fmin(blended[0], blended[1]) < now.parent_loss;
+  return has_gained ? marks[0] - marks[1] : single[0] - single[1];
 }
 
-void replicas_adapt(replicas *self, const double *losses, double progress, bool is_closing) {
+void replicas_adapt(replicas *self, const double *losses, standing now) {
   size_t count = self->mutation->count;
   losses = losses ? losses + self->leaps : NULL;
   double *before = memcpy(allocate(count, sizeof *before), self->centre, count * sizeof *before);
@@ -154,7 +156,7 @@ void replicas_adapt(replicas *self, const double *losses, double progress, bool 
     double blended[SIDES];
     for (size_t side = 0; side < SIDES; side++)
       blended[side] = losses && self->members[place_of(self, i, side)] > 0 ? *losses++ : INFINITY;
-    double gap = compare_sides(self, i, blended, progress, is_closing);
+    double gap = compare_sides(self, i, blended, now);
     if (gap != 0)
       self->centre[i] =
           mutation_follow(self->mutation, i, before[i], self->values[place_of(self, i, gap > 0)]);

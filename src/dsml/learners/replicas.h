@@ -37,8 +37,14 @@ void replicas_vary(replicas *self, uint64_t key, char *lines, size_t count);
  * holds their parent at first. *made is 0 if they have nothing to average. */
 bool replicas_blend(replicas *self, const char *lines, const ranked *order, size_t finite,
                     char *blends, size_t *made, error *err);
-/* Moves the centre. `losses` are those of the blends, or NULL if there are none. `progress` is the
- * share of the plan that is done. */
-void replicas_adapt(replicas *self, const double *losses, double progress, bool is_closing);
+
+typedef struct {
+  double progress; /* the share of the plan that is done */
+  bool is_closing;
+  double parent_loss; /* infinite if scores are noisy */
+} standing;
+
+/* Moves the centre. `losses` are those of the blends, or NULL if there are none. */
+void replicas_adapt(replicas *self, const double *losses, standing now);
 
 #endif
