@@ -45,7 +45,7 @@ DSML_SIMD bool shared_futures_run(const trial *work, uint64_t key, workspace *sp
   double *seconds = space->record->wanted.timed ? space->record->seconds : NULL;
   _Alignas(64) double normals[ROOM + NORMAL_OVERRUN];
   stretches batch;
-  workspace_begin(space, &space->futures, 1, rows);
+  workspace_begin(space, workspace_futures(space), 1, rows);
   for (place at = {0}; at.column < work->columns;) {
     plan(work, key, each, at, &batch);
     normals_of_spans(&space->noise, batch.spans, batch.count, normals);

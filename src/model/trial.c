@@ -219,7 +219,7 @@ static bool run_futures(const trial *self, workspace *space, size_t first, size_
   /* A lone future needs no clone if it takes no step, or if it is the last. */
   const lane_states *states = &space->candidates;
   if (count > 1 || (self->lengths[first] && first + 1 < self->columns)) {
-    lanes_repeat(space, states, self->rows, count, &space->futures);
+    lanes_repeat(space, states, self->rows, count, workspace_futures(space));
     states = &space->futures;
   }
   bool shared = self->rule.shared_noise;

@@ -164,7 +164,6 @@ workspace *workspace_create(const simulator *system) {
   self->capacity = larger(system->lanes, 1);
   self->stride = stride_of(system);
   self->candidates = lanes_create(system, self->stride);
-  self->futures = lanes_create(system, self->stride);
   self->borrowed.fields = allocate(system->field_count, sizeof(void *));
   noise_create(&self->noise, self->stride);
   self->scores = allocate_aligned(round_up(self->stride, DSML_LANE_BLOCK), sizeof(double));
@@ -195,6 +194,12 @@ void workspace_destroy(workspace *self) {
   free(self->sums);
   free(self->call.scratch);
   free(self);
+}
+
+lane_states *workspace_futures(workspace *self) {
+  if (!self->futures.bytes)
+    self->futures = lanes_create(self->system, self->stride);
+  return &self->futures;
 }
 
 lane_states *lanes_borrow(workspace *self, void *state) {

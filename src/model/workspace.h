@@ -60,6 +60,8 @@ double workspace_bytes(const simulator *system);
 workspace *workspace_create(const simulator *system);
 void workspace_destroy(workspace *self);
 
+/* They are made when first needed, which for an objective may be never. */
+lane_states *workspace_futures(workspace *self);
 /* With a stride of 1, lets calls work on a state where it is. */
 lane_states *lanes_borrow(workspace *self, void *state);
 /* Puts the same plain state in the first `lanes` lanes. */

@@ -14,14 +14,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import BUILD, CACHE, QUICK, ROOT, cases, compile_model, kept, row, sized, table, train
+from common import CACHE, QUICK, ROOT, cases, compile_model, kept, row, sized, table, train
 from models.large import Large
 from models.perceptrons import Classifier, Regression
 from network_peers import Setting, adam_es, evosax_generations, tune
 
-os.environ.setdefault("DSML_BUILD", str(BUILD))
 sys.path.insert(0, str(ROOT / "src" / "python"))
-import dsml
+import dsml  # noqa: E402
 
 # A network, its budget, its seeds, and where the tuning of the peer begins.
 NETWORKS: list[tuple[Any, int, int, Setting]] = [

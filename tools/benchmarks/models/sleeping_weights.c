@@ -23,8 +23,9 @@ static int score(dsml_call *call) {
   const model *self = call->model;
   const float *x = call->fields[0];
   *call->score = x[0] + 0.5 * x[self->count - 1] + 0.01 * dsml_normal(call);
-  if (self->seconds > 0)
-    nanosleep(&(struct timespec){0, (long)(1e9 * self->seconds)}, NULL);
+  struct timespec span = {0, (long)(1e9 * self->seconds)};
+  if (span.tv_nsec)
+    nanosleep(&span, NULL);
   return DSML_OK;
 }
 
