@@ -145,6 +145,15 @@ static bool take_results(dispatcher *self, int rank, byte_reader body, piece_rep
   return true;
 }
 
+static void foresee(const dispatcher *self, int rank) {
+  const rank_state *state = &self->policy.ranks[rank];
+  __builtin_prefetch(state->held);
+  __builtin_prefetch(&state->held->number);
+  __builtin_prefetch(&state->held_count);
+  __builtin_prefetch(&state->lost);
+  __builtin_prefetch(&self->workers.each[rank].node);
+}
+
 /* False if there is nothing to report. */
 static bool take_reply(dispatcher *self, int rank, byte_reader body, piece_report *report) {
   const reply_header *reply = bytes_take(&body, 1, sizeof *reply);
@@ -154,6 +163,9 @@ static bool take_reply(dispatcher *self, int rank, byte_reader body, piece_repor
   policy_hear(&self->policy, rank);
   if (fits && reply->kind == REPLY_BUNDLE) {
     self->received.bundled = body;
+    /* The senders' states have left the cache since they were sent their pieces. */
+    for (byte_reader each; bundle_next(&body, &rank, &each);)
+      foresee(self, rank);
     return false;
   }
   if (fits)
@@ -231,7 +243,7 @@ void dispatcher_feed(dispatcher *self) {
   if (!self->policy.may_feed)
     return;
   policy_feed(&self->policy, clock_now());
-  workers_flush(&self->workers, !self->policy.queue.count && self->policy.shared_rounds == 1);
+  workers_flush(&self->workers);
 }
 
 /* MPI moves a large message only while its sender is in MPI. Returns the time. */

@@ -6,7 +6,6 @@
 #include "dispatch/protocol.h"
 #include "model/guard.h"
 #include "schedule/grain.h"
-#include "schedule/policy.h"
 #include "transport/messages.h"
 #include "transport/world.h"
 
@@ -16,9 +15,9 @@
 #include <string.h>
 
 void workers_create(workers *self, int ranks) {
-  *self = (workers){ranks, allocate((size_t)ranks, sizeof(worker_state)),
-                    allocate((size_t)ranks, sizeof(open_bundle)),
-                    allocate((size_t)ranks, sizeof(deferred_request))};
+  *self =
+      (workers){ranks, allocate((size_t)ranks, sizeof(worker_state)),
+                allocate((size_t)ranks, sizeof(open_bundle)), allocate((size_t)ranks, sizeof(int))};
   self->each->host = world_host();
 }
 
@@ -27,7 +26,7 @@ void workers_destroy(workers *self) {
     free(self->each[rank].spec.bytes);
   free(self->each);
   free(self->bundles);
-  free(self->deferred);
+  free(self->opened);
 }
 
 void workers_meet(workers *self, int rank, const short_text *host) {
@@ -131,19 +130,6 @@ static void send_loan(workers *self, int rank, const piece *work) {
   messages_send(rank, TAG_LOAN, message.data, message.size, message.data);
 }
 
-void workers_send(void *context, int rank, const piece *work, bool in_bulk) {
-  workers *self = context;
-  if (work->is_loan) {
-    send_loan(self, rank, work);
-  } else if (in_bulk && work->part.rows) {
-    self->deferred[self->deferred_count++] = (deferred_request){rank, work};
-  } else {
-    request made;
-    make_request(self, rank, work, &made);
-    send_request(&made, rank);
-  }
-}
-
 /* The last has the shortest piece, so it can best afford to be the relay. */
 static void send_bundle(workers *self, open_bundle *full) {
   const byte_reader all = {full->requests.data, full->requests.size};
@@ -160,8 +146,9 @@ static void send_bundle(workers *self, open_bundle *full) {
   *full = (open_bundle){0};
 }
 
-/* Without a large start, a bundle has at most `most` requests. */
-static void add_to_bundle(workers *self, int rank, const request *made, size_t most) {
+static void add_to_bundle(workers *self, int rank, const request *made) {
+  /* Without a large start. Rank 0 and each relay then have equally many messages to send. */
+  const size_t most = (size_t)sqrt(self->ranks);
   open_bundle *open = &self->bundles[self->each[rank].node];
   size_t start_size = made->header.sizes[PART_START];
   const void *start = start_size > LARGEST_INLINE_PART ? made->parts[PART_START] : NULL;
@@ -170,6 +157,7 @@ static void add_to_bundle(workers *self, int rank, const request *made, size_t m
   if (!open->count) {
     size_t room = most * (sizeof(bundle_label) + round_up(made->size, 8));
     *open = (open_bundle){{reallocate(NULL, room, 1), 0, room}, 0, start, start_size};
+    self->opened[self->opened_count++] = self->each[rank].node;
   }
   write_request(made, bundle_extend(&open->requests, rank, made->size));
   if (++open->count >= most && !start)
@@ -184,31 +172,30 @@ static bool may_relay(const worker_state *to, const request *made) {
   return may;
 }
 
-void workers_flush(workers *self, bool are_last) {
-  size_t count = self->deferred_count;
-  /* Rank 0 and each relay then have equally many messages to send. */
-  size_t most = (size_t)ceil(sqrt(self->ranks));
-  const piece *first = self->deferred->work;
-  bool are_short =
-      count && (first->source->always_share ||
-                pieces_crowd_rank_0(round_rate(first->source) * first->cost, (size_t)self->ranks));
-  for (const deferred_request *each = self->deferred; each < self->deferred + count; each++) {
-    request made;
-    make_request(self, each->rank, each->work, &made);
-    made.header.replies_to_relay = are_short && are_last;
-    bool pays = made.header.sizes[PART_START] > LARGEST_INLINE_PART ||
-                (are_short && made.size <= LARGEST_RELAYED);
-    if (pays && may_relay(&self->each[each->rank], &made))
-      add_to_bundle(self, each->rank, &made, most);
-    else
-      send_request(&made, each->rank);
+void workers_send(void *context, int rank, const piece *work, sending how) {
+  workers *self = context;
+  if (work->is_loan) {
+    send_loan(self, rank, work);
+    return;
   }
-  for (size_t i = 0; i < count; i++) {
-    open_bundle *open = &self->bundles[self->each[self->deferred[i].rank].node];
-    if (open->count)
-      send_bundle(self, open);
-  }
-  self->deferred_count = 0;
+  request made;
+  make_request(self, rank, work, &made);
+  bool is_short = work->source->always_share ||
+                  pieces_crowd_rank_0(round_rate(work->source) * work->cost, (size_t)self->ranks);
+  bool pays = made.header.sizes[PART_START] > LARGEST_INLINE_PART ||
+              (is_short && made.size <= LARGEST_RELAYED);
+  made.header.replies_to_relay = is_short && how == SENT_IN_LAST_WAVE;
+  if (how != SENT_ALONE && pays && may_relay(&self->each[rank], &made))
+    add_to_bundle(self, rank, &made);
+  else
+    send_request(&made, rank);
+}
+
+void workers_flush(workers *self) {
+  for (size_t i = 0; i < self->opened_count; i++)
+    if (self->bundles[self->opened[i]].count)
+      send_bundle(self, &self->bundles[self->opened[i]]);
+  self->opened_count = 0;
 }
 
 short_text workers_name(const workers *self, int rank) {

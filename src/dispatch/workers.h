@@ -4,7 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
-#include "schedule/piece.h"
+#include "schedule/policy.h"
 
 /* What a worker already has. */
 typedef struct {
@@ -28,11 +28,6 @@ typedef struct {
   size_t start_size;
 } open_bundle;
 
-typedef struct {
-  int rank;
-  const piece *work;
-} deferred_request;
-
 /* `owner` is a round's. */
 typedef void loan_writer(void *owner, byte_writer *to);
 
@@ -40,19 +35,17 @@ typedef struct {
   int ranks;
   worker_state *each;   /* by rank; of rank 0 only the host is used */
   open_bundle *bundles; /* by node */
-  deferred_request *deferred;
-  size_t deferred_count;
+  int *opened;          /* the nodes whose bundles have been, since the last flush */
+  size_t opened_count;
   loan_writer *write_loan;
 } workers;
 
 void workers_create(workers *self, int ranks);
 void workers_destroy(workers *self);
 void workers_meet(workers *self, int rank, const short_text *host);
-/* A piece_sender. A piece in bulk waits for workers_flush. */
-void workers_send(void *self, int rank, const piece *work, bool in_bulk);
-/* Sends those, in bundles where that pays. `are_last` if no work is left for a worker that is done
- * early, whose reply may then wait for its relay. */
-void workers_flush(workers *self, bool are_last);
+/* A piece_sender. A piece in bulk joins a bundle where that pays, and may wait for the flush. */
+void workers_send(void *self, int rank, const piece *work, sending how);
+void workers_flush(workers *self);
 /* After a request that may not have been carried out: the next brings the spec and the start. */
 void workers_forget(workers *self, int rank);
 /* "rank 3 on node2". */

@@ -66,7 +66,14 @@ static void assign(policy *self, int rank, const piece *work, double now) {
     return;
   self->sent++;
   note_whether_idle(self, rank);
-  self->send(self->context, rank, held, to->in_bulk = !self->rank_0_works);
+  to->in_bulk = !self->rank_0_works && work->part.rows;
+  bool is_last_wave =
+      self->shared_rounds == 1 &&
+      self->queue.cost < work->cost * ((double)self->queue.ranks - (double)self->sent + 1.5);
+  self->send(self->context, rank, held,
+             !to->in_bulk   ? SENT_ALONE
+             : is_last_wave ? SENT_IN_LAST_WAVE
+                            : SENT_IN_BULK);
 }
 
 static piece release(policy *self, int rank) {

@@ -38,9 +38,10 @@ static inline int usage_ranks_in_use(const rank_usage *usage) {
   return usage->ranks - usage->resting_ranks;
 }
 
-/* `in_bulk` is for one of many pieces that go to idle workers while rank 0 only serves. `work`
- * lasts as long as the worker holds it. */
-typedef void piece_sender(void *context, int rank, const piece *work, bool in_bulk);
+/* In bulk, a piece is one of many that go to idle workers while rank 0 only serves. In the last
+ * wave, no work is likely to be left for a worker that is done early. */
+typedef enum { SENT_ALONE, SENT_IN_BULK, SENT_IN_LAST_WAVE } sending;
+typedef void piece_sender(void *context, int rank, const piece *work, sending how);
 
 typedef struct {
   piece_sender *send;

@@ -45,7 +45,7 @@ static void begin_oldest(cluster *self, int rank) {
   self->ends[rank] = state->held_count ? self->now + seconds_of(self, rank, state->held) : INFINITY;
 }
 
-static void send(void *context, int rank, const piece *work, bool in_bulk) {
+static void send(void *context, int rank, const piece *work, sending how) {
   cluster *self = context;
   if (isinf(self->ends[rank]))
     begin_oldest(self, rank);
