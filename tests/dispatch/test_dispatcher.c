@@ -113,6 +113,28 @@ START_TEST(large_parts_travel_apart) {
 }
 END_TEST
 
+#define CLOUD "parallel = 63\nsystem.name = 'sphere'\nsystem.dimension = 10001\n[cns]\nmean = 3"
+
+static double bytes_for_rounds(int64_t rounds) {
+  subject own;
+  dispatcher ranks;
+  piece_report last;
+  test_ranks_start(&ranks, 3, 0);
+  subject_open(&own, CLOUD);
+  ck_assert_msg(share_rounds(&own, &ranks, rounds, &last), "%s", last.error.message);
+  assert_as_alone(&own, CLOUD, rounds);
+  double sent = (double)test_ranks_bytes_sent();
+  test_ranks_end(&ranks, STATUS_OK);
+  subject_close(&own);
+  return sent;
+}
+
+START_TEST(a_cloud_travels_once_and_then_only_its_moves) {
+  ck_assert_double_lt((bytes_for_rounds(12) - bytes_for_rounds(2)) / (10 * 63), 1000);
+  check_sharing(CLOUD "\nsigma = 0.01", 14, 1);
+}
+END_TEST
+
 /* Each round has another start, so a late message that was believed would show in a score. */
 static void check_relays(const char *text, int tripping_tag, bool dies) {
   enum { ROWS = 12 };
@@ -212,7 +234,7 @@ START_TEST(a_loan_comes_back_as_if_it_had_stayed_less_the_interrupted_round) {
 }
 END_TEST
 
-RUN_TESTS(workers_give_the_bits_of_one_process, large_parts_travel_apart,
-          a_relay_that_dies_or_is_late_with_any_message_changes_no_score,
+RUN_TESTS(a_cloud_travels_once_and_then_only_its_moves, workers_give_the_bits_of_one_process,
+          large_parts_travel_apart, a_relay_that_dies_or_is_late_with_any_message_changes_no_score,
           a_dead_workers_pieces_go_to_the_others, a_worker_that_sets_up_another_system_is_refused,
           a_loan_comes_back_as_if_it_had_stayed_less_the_interrupted_round)

@@ -135,6 +135,10 @@ void test_ranks_start(dispatcher *ranks, int count, int mortal) {
   dispatcher_create(ranks, count);
 }
 
+size_t test_ranks_bytes_sent(void) {
+  return post->bytes_used;
+}
+
 void test_ranks_end(dispatcher *ranks, exit_status code) {
   ck_assert(!post->is_set);
   dispatcher_dismiss(ranks, code);

@@ -10,6 +10,8 @@ void test_ranks_start(dispatcher *ranks, int count, int mortal);
 /* The first worker to pass on a message with this tag dies in place of it, or else is late. Call it
  * after the start; the end checks that one did. */
 void test_ranks_trip_relay(int tag, bool dies);
+/* By all ranks together, so far. */
+size_t test_ranks_bytes_sent(void);
 /* Dismisses the workers, and checks that each ends with that status. */
 void test_ranks_end(dispatcher *ranks, exit_status code);
 
