@@ -32,14 +32,25 @@ static bool open_state(const simulator *system, const char *state, state_file *f
   return ok;
 }
 
+static bool have_one_shape(const array *one, const array *other) {
+  return one->rank == other->rank &&
+         memcmp(one->shape, other->shape, (size_t)one->rank * sizeof *one->shape) == 0;
+}
+
 /* The array of the same name and layout as `first`, which is most likely at the same index. */
 static const array *copy_in(const archive *own, const array *first, size_t index) {
   bool is_in_place = index < own->count && strcmp(own->arrays[index].name, first->name) == 0;
   const array *copy = is_in_place ? &own->arrays[index] : archive_find(own, first->name);
-  bool is_alike =
-      copy && copy->type == first->type && copy->rank == first->rank &&
-      memcmp(copy->shape, first->shape, (size_t)first->rank * sizeof *first->shape) == 0;
-  return is_alike ? copy : NULL;
+  return copy && copy->type == first->type && have_one_shape(copy, first) ? copy : NULL;
+}
+
+/* Whole numbers are counts, masks or labels, whatever their type. */
+static bool has_fractions(const array *item) {
+  bool found = false;
+  for (size_t i = 0, count = type_is_whole(item->type) ? 0 : count_of(item); i < count && !found;
+       i++)
+    found = value_of(item, i) > floor(value_of(item, i));
+  return found;
 }
 
 /* Fills `copies` with every state's copy of the first state's array. False unless all have one, and
@@ -47,7 +58,7 @@ static const array *copy_in(const archive *own, const array *first, size_t index
 static bool find_copies(const blender *self, size_t index, const array **copies) {
   const array *first = &self->files->contents.arrays[index];
   bool differs = false;
-  if (type_is_whole(first->type) || !first->rank)
+  if (!first->rank || !has_fractions(first))
     return false;
   for (size_t i = 0; i < self->count; i++) {
     const array *copy = copies[i] = copy_in(&self->files[i].contents, first, index);
@@ -78,25 +89,38 @@ static bool looks_like_weights(const array *one, const array *other) {
   return same < most_ratio * next;
 }
 
-/* A score does not show that a record has been spoilt. Biases and momenta can be as noisy as one,
- * but their length is that of an axis of some weights. If no weights stand out, all arrays stay. */
+/* Momenta and biases can be as noisy as a record, but are known by the shape of some weights. */
+static bool goes_with(const array *item, const array *weights) {
+  bool is_bias = false;
+  for (int axis = 0; axis < weights->rank; axis++)
+    is_bias |= count_of(item) == weights->shape[axis];
+  return is_bias || have_one_shape(item, weights);
+}
+
+/* A score does not show that a record has been spoilt, so only what goes with weights stays. If
+ * none stand out, arrays of one shape are still tried: were they records, the score would tie. */
 static void leave_out_records(blender *self) {
-  size_t *axes = NULL, axis_count = 0, kept = 0, bytes = self->count * sizeof(array *);
+  const array **weights = allocate(self->averaged, sizeof(array *));
+  size_t found = 0, kept = 0;
+  const array *usual = NULL;
+  bool are_alike = true;
   for (size_t i = 0; i < self->averaged; i++) {
     const array **copies = self->copies + i * self->count;
-    for (int axis = looks_like_weights(copies[0], copies[1]) ? copies[0]->rank : 0; axis-- > 0;)
-      *APPEND(axes, axis_count) = copies[0]->shape[axis];
+    if (count_of(*copies) > 1)
+      are_alike &= have_one_shape(*copies, usual = usual ? usual : *copies);
+    if (looks_like_weights(copies[0], copies[1]))
+      weights[found++] = *copies;
   }
   for (size_t i = 0; i < self->averaged; i++) {
     const array **copies = self->copies + i * self->count;
-    bool stays = !axis_count || copies[0]->shape[0] == 1;
-    for (size_t axis = 0; axis < axis_count && !stays; axis++)
-      stays = axes[axis] == copies[0]->shape[0];
+    bool stays = are_alike || (found && count_of(*copies) == 1);
+    for (size_t j = 0; j < found && !stays; j++)
+      stays = goes_with(*copies, weights[j]);
     if (stays)
-      memmove(self->copies + kept++ * self->count, copies, bytes);
+      memmove(self->copies + kept++ * self->count, copies, self->count * sizeof(array *));
   }
   self->averaged = kept;
-  free(axes);
+  free(weights);
 }
 
 /* Only weights leap. An array without a negative entry may be one of variances. */

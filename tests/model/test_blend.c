@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum { MEMBERS = 3, ROWS = 40, COLUMNS = 50, RECORDS = 300 };
-enum { WEIGHTS, MOMENTA, RECORD, COUNTS, CLOCK, FIELDS };
+enum { WEIGHTS, MOMENTA, RECORD, COUNTS, MASK, CLOCK, FIELDS };
 
 static void *part_of(const simulator *system, const char *state, int index) {
   return (char *)state + system->fields[index].offset;
@@ -17,11 +17,12 @@ static char *replica_of(const simulator *system, uint64_t key, double shared) {
   char *state = state_create(system);
   pcg32 common = pcg_from_key(0), own = pcg_from_key(key + 1);
   for (int f = 0; f < FIELDS; f++)
-    for (size_t i = 0; f != COUNTS && i < system->fields[f].count; i++)
+    for (size_t i = 0; f != COUNTS && f != MASK && i < system->fields[f].count; i++)
       field_write_real(&system->fields[f], part_of(system, state, f), i,
                        (f == WEIGHTS ? shared * pcg_uniform(&common) : 0) + pcg_uniform(&own));
   *(float *)part_of(system, state, WEIGHTS) = -INFINITY;
   *(int64_t *)part_of(system, state, COUNTS) = 2 * (int64_t)key;
+  ((float *)part_of(system, state, MASK))[key] = 1;
   return state;
 }
 
@@ -33,6 +34,7 @@ static void check_blend(double shared, double leap, const bool *is_averaged) {
   simulator_add_field(&system, "momenta", DSML_F64, 1, (size_t[]){COLUMNS});
   simulator_add_field(&system, "record", DSML_F64, 2, (size_t[]){RECORDS, COLUMNS});
   simulator_add_field(&system, "counts", DSML_I64, 1, (size_t[]){ROWS});
+  simulator_add_field(&system, "mask", DSML_F32, 1, (size_t[]){ROWS});
   simulator_add_field(&system, "clock", DSML_F64, 0, NULL);
   const char *states[MEMBERS];
   for (size_t i = 0; i < MEMBERS; i++)
@@ -70,9 +72,9 @@ START_TEST(weights_and_momenta_are_averaged_and_records_are_not) {
     check_blend(10, leap, (bool[FIELDS]){[WEIGHTS] = true, [MOMENTA] = true});
 }
 
-START_TEST(weights_that_are_all_noise_are_averaged_too) {
-  check_blend(0, 0, (bool[FIELDS]){[WEIGHTS] = true, [MOMENTA] = true, [RECORD] = true});
+START_TEST(where_no_weights_stand_out_nothing_is_risked) {
+  check_blend(0, 0, (bool[FIELDS]){0});
 }
 
 RUN_TESTS(weights_and_momenta_are_averaged_and_records_are_not,
-          weights_that_are_all_noise_are_averaged_too)
+          where_no_weights_stand_out_nothing_is_risked)
