@@ -7,6 +7,7 @@ JOBS = {
     "cartpole": ["cns.steps=40"],
     "swimmer-dsml": ["system.report_steps=10"],
     "fashion-mnist": ["system.max_rows=500", "dsml.mu=5", "dsml.tau=14"],
+    "meta-learner": ["system.units=19", "system.exam_tasks=1"],
     "plastic-rnn": ["system.units=19", "system.report_steps=10"],
 }
 
@@ -22,7 +23,7 @@ def test_the_same_bits_across_ranks_and_resume(new_run, job):
     assert together.summary["metrics"] == alone.summary["metrics"]
 
 
-@pytest.mark.parametrize("name", ["mujoco", "sgd-mlp", "plastic-rnn"])
+@pytest.mark.parametrize("name", ["mujoco", "sgd-mlp", "meta-learner", "plastic-rnn"])
 def test_the_manual_gives_every_option(name):
     described = execute(DSML, "systems", name).stdout.split("[system]:\n")[1].split("\n\n")[0]
     options = [line.split()[0] for line in described.splitlines()[::2]]

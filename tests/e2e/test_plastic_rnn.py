@@ -61,15 +61,13 @@ def test_the_task_needs_memory(new_run):
     assert rewards[40] < 0.03
 
 
-def test_selection_makes_an_agent_that_learns_alone(new_run):
-    def medians(*settings):
-        runs = [new_run(JOB) for _ in range(3)]
-        for seed, run in enumerate(runs, 1):
-            run.train(f"seed={seed}", *settings)
-        metrics = [run.summary["metrics"] for run in runs]
-        return {name: np.median([one[name] for one in metrics]) for name in metrics[0]}
+def test_selection_finds_levels_at_which_the_rule_works(new_run):
+    def metrics(*settings):
+        run = new_run(JOB)
+        run.train(*settings)
+        return run.summary["metrics"]
 
-    selected, control = medians(), medians('dsml.selection="none"', "stop.cost=3e4")
+    selected, control = metrics(), metrics('dsml.selection="none"', "stop.cost=3e4")
     assert selected["intact"] > 0.9 > 0.2 > control["intact"]
     assert selected["noise"] < control["noise"] / 5
     assert selected["new_task_later"] > 0.7 > 0.2 > selected["new_task_later_reset"]

@@ -243,7 +243,7 @@ def test_numbers_read_well():
 def test_the_papers_experiments_pass_their_checks(tmp_path):
     done = execute(BUILD / "bin" / "dsml-papers", "--quick", "-o", tmp_path, env=THIS_PYTHON)
     names = {picture.stem for picture in tmp_path.glob("*.png")}
-    assert names == {"taffy", "fan", "landscape", "rastrigin", "wiener", "overview"}
+    assert names == {"taffy", "fan", "landscape", "agent", "rastrigin", "wiener", "overview"}
     assert names == set(re.findall(r"^\| (\w+) \|.*\| ok \|$", done.stdout, re.MULTILINE))
 
 

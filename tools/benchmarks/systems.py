@@ -1,4 +1,4 @@
-"""Measures what the jobs for mujoco, sgd-mlp and plastic-rnn reach, beside their controls.
+"""Measures what the jobs for the larger systems reach, beside their controls.
 
 Nothing here is timed. A range is the median, then the least and the greatest, over seeds from 1.
 """
@@ -9,7 +9,9 @@ import tempfile
 from pathlib import Path
 
 import h5py
-from common import row, sized, table, train_example
+from common import cases, row, sized, table, train_example
+from study_problems import fixed, system
+from study_sweeps import Keys, scores
 
 Figures = dict[str, float]
 UNSELECTED = 'dsml.selection="none"'
@@ -93,36 +95,41 @@ def sgd_mlp(seeds: int) -> None:
 
 
 def plastic_rnn(seeds: int) -> None:
-    job = "plastic-rnn"
-    selected = over_seeds(job, seeds)
-    # The ES selects on a single score, so it gets a longer quiz at no cost.
-    strategies = {
-        mu: over_seeds(job, seeds, PRESENT, TEN, f"dsml.mu={mu}", "system.quiz=32")
-        for mu in (30, 100, 300)
+    job = system("plastic-rnn", delay=3, plasticity=0.01, report_steps=0)
+    table("Method", "Mean reward", "Above 0.9")
+    methods: dict[str, Keys] = {
+        "an empty `[dsml]`": {"dsml.tuner": "auto"},
+        "(1,λ)-ES, μ = 300": fixed(300, 300),
     }
-    mu = max(strategies, key=lambda mu: statistics.mean(run["intact"] for run in strategies[mu]))
-    well_set = ("system.drift=0", "system.plasticity=0.03", "system.noise=3e-4", "stop.cost=1e4")
-    table("Method", "Reward", "Above 0.9", "Plasticity", "Noise", "Recovery from damage")
-    for method, runs in (
-        ("DSML", selected),
-        (f"(1,λ)-ES, best μ of three ({mu})", strategies[mu]),
-        ("unselected", over_seeds(job, seeds, UNSELECTED)),
-        ("unselected, good levels given, cost 1e4", over_seeds(job, seeds, UNSELECTED, *well_set)),
-    ):
-        levels = [f"{median(runs, level):.2g}" for level in ("plasticity", "noise")]
-        rewards = [spread(runs, name, ".2f") for name in ("intact", "damaged_later")]
-        row(method, rewards[0], passing(runs, "intact", 0.9), *levels, rewards[1])
-    table("Agent", "At once", "2,000 steps later", "Later, with its levels reset")
-    for name in ("intact", "damaged", "new_task"):
-        suffixes = ("", "_later", "_later_reset")
-        row(f"`{name}`", *[spread(selected, name + suffix, ".2f") for suffix in suffixes])
+    for method, keys in methods.items():
+        rewards = scores({**job, **keys}, [2e6], range(1, seeds + 1))[0]
+        row(method, f"{rewards.mean():.2f}", f"{(rewards > 0.9).sum()} of {len(rewards)}")
+
+
+def meta_learner(seeds: int) -> None:
+    """What becomes of the paper's claim under other laws."""
+
+    def speed_up(*settings: str) -> float:
+        runs = over_seeds("meta-learner", seeds, "system.exam_tasks=2", *settings)
+        return statistics.median(run["uniform_halving_time"] / run["halving_time"] for run in runs)
+
+    table("Laws", "An empty `[dsml]`", "The better ES of μ = 30 and 100")
+    for law in cases(["negated = true", "relaxation = 350", "relaxation = 1e4", "wander = 0.03"]):
+        setting = "system." + law.replace(" ", "")
+        strategy = max(speed_up(setting, PRESENT, f"dsml.mu={mu}") for mu in (30, 100))
+        row(f"`{law}`", f"{speed_up(setting):.1f}", f"{strategy:.1f}")
 
 
 def main() -> None:
-    studies = {"mujoco": (mujoco, 10), "sgd-mlp": (sgd_mlp, 3), "plastic-rnn": (plastic_rnn, 10)}
+    studies = {
+        "mujoco": (mujoco, 10),
+        "sgd-mlp": (sgd_mlp, 3),
+        "plastic-rnn": (plastic_rnn, 20),
+        "meta-learner": (meta_learner, 5),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("system", choices=studies)
-    parser.add_argument("--seeds", type=int, help="10, or 3 for sgd-mlp")
+    parser.add_argument("--seeds", type=int, help="instead of the study's own number")
     given = parser.parse_args()
     study, seeds = studies[given.system]
     study(given.seeds or sized(seeds, 1))

@@ -10,13 +10,14 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from dsml.report import style
-from papers import fan, landscape, overview, rastrigin, taffy, wiener
+from papers import agent, fan, landscape, overview, rastrigin, taffy, wiener
 from papers.lab import Lab, TrainingError
 
 EXPERIMENTS = {
     "taffy": taffy.redraw,
     "fan": fan.redraw,
     "landscape": landscape.redraw,
+    "agent": agent.redraw,
     "rastrigin": rastrigin.redraw,
     "wiener": wiener.redraw,
     "overview": overview.redraw,

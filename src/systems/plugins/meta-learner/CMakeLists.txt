@@ -1,0 +1,1 @@
+dsml_installed_system(meta-learner)
