@@ -100,7 +100,7 @@ def test_its_jobs_and_commands_run(page, installed, tmp_path):
             script += f"python - <<'END_OF_BLOCK'\n{text}END_OF_BLOCK\n"
     # Last, since a page may show a job before the command that builds its model.
     script += 'for job in "${jobs[@]}"; do dsml-train "$job" --dry-run; done'
-    if page.name == "pytorch.md":
+    if page.name in ("pytorch.md", "networks.md"):
         script = f"unset VIRTUAL_ENV; PATH={with_torch(tmp_path)}:$PATH\n{script}"
     execute("bash", "-eo", "pipefail", "-c", script, cwd=tmp_path, env=installed)
 

@@ -17,7 +17,7 @@ MODEL = """
     import os, pathlib, time
 
     def init(rng):
-        return {"w": rng.normal(size=(50, 100)).astype(np.float32), "target": 2.0}
+        return {"w": rng.normal(size=(50, 1400)).astype(np.float32), "target": 2.0}
 
     calls = 0
 
@@ -37,9 +37,9 @@ def test_the_bits_depend_on_neither_ranks_nor_kills(model_run, tmp_path):
     whole, shared, killed = (model_run(MODEL, JOB) for _ in range(3))
     whole.train()
     assert whole["state/w"].dtype == np.float32
-    assert whole.summary["loss"] < whole["history/loss"][0]
-    shared.train("stop.generations=2", ranks=3)
-    shared.train(ranks=4)
+    assert whole["history/loss"][0] == pytest.approx(5, 0.05)
+    shared.train("stop.generations=2", ranks=2)
+    shared.train(ranks=3)
     assert shared.bits() == whole.bits()
 
     process = killed.start("checkpoint.every=0s", env=ENVIRONMENT | {"AT_CALL": "wait"})
@@ -47,8 +47,8 @@ def test_the_bits_depend_on_neither_ranks_nor_kills(model_run, tmp_path):
     process.send_signal(signal.SIGKILL)
     process.communicate()
     journal = sum(file.stat().st_size for file in (killed.folder / "journal").iterdir())
-    assert 0 < journal < 300 * 150  # a point has 20,000 bytes
-    killed.train(ranks=2)
+    assert 0 < journal < 300 * 150  # a point has 280,000 bytes
+    killed.train()
     assert killed.bits() == whole.bits()
 
 
@@ -76,6 +76,14 @@ def test_noise_is_found_and_does_not_choose_the_answer():
         assert result.fun == pytest.approx(
             distance(result.x), abs=4 * result.summary["standard_error"]
         )
+
+
+def test_a_minibatch_for_each_generation_is_noise_too():
+    search = dsml.Search(ZEROS + 1, stop={"cost": 1000})
+    for batch in range(20):
+        points = search.ask()
+        search.tell(points, [distance(x) + 10 * (batch > 0) for x in points])
+    assert distance(search.result.x) < 0.95 * distance(ZEROS + 1)  # and not the first batch's best
 
 
 def test_under_noise_a_start_that_cannot_be_beaten_is_kept():

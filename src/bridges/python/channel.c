@@ -8,7 +8,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
+#include <unistd.h>
+
+enum { SPARE_BYTES = 256 };      /* for the little that follows a state */
+enum { LEAST_SHARED = 1 << 18 }; /* bytes, which overfill a socket's buffer */
 
 void message_begin(message *self, message_header header) {
   self->header = header;
@@ -17,15 +22,41 @@ void message_begin(message *self, message_header header) {
 }
 
 void message_destroy(message *self) {
-  free(self->body);
+  if (self->is_shared) {
+    munmap(self->body, self->capacity);
+    close(self->file);
+  } else {
+    free(self->body);
+  }
+}
+
+/* NULL where the system has no such files to give. */
+static char *map_new_file(size_t size, int *file) {
+  *file = memfd_create("dsml-request", MFD_CLOEXEC);
+  void *bytes = *file >= 0 && ftruncate(*file, (off_t)size) == 0
+                    ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, *file, 0)
+                    : MAP_FAILED;
+  if (bytes == MAP_FAILED && *file >= 0)
+    close(*file);
+  return bytes == MAP_FAILED ? NULL : bytes;
+}
+
+static void enlarge(message *self, size_t capacity) {
+  message old = *self;
+  self->body =
+      self->may_share && capacity >= LEAST_SHARED ? map_new_file(capacity, &self->file) : NULL;
+  self->is_shared = self->body;
+  self->body = self->is_shared ? self->body : reallocate(NULL, capacity, 1);
+  self->capacity = capacity;
+  if (old.body)
+    memcpy(self->body, old.body, old.header.size);
+  message_destroy(&old);
 }
 
 static char *grow(message *self, size_t bytes) {
   size_t used = self->header.size;
-  if (used + bytes >= self->capacity) {
-    self->capacity = used + bytes + self->capacity / 2 + 64;
-    self->body = reallocate(self->body, self->capacity, 1);
-  }
+  if (used + bytes >= self->capacity)
+    enlarge(self, used + bytes + self->capacity / 2 + SPARE_BYTES);
   self->header.size += bytes;
   return self->body + used;
 }
@@ -77,9 +108,25 @@ size_t message_take_count(message *self, size_t most) {
   return self->malformed ? 0 : count;
 }
 
+static bool send_file(int file, int channel) {
+  _Alignas(struct cmsghdr) char room[CMSG_SPACE(sizeof file)] = {0};
+  struct msghdr letter = {.msg_iov = &(struct iovec){"", 1},
+                          .msg_iovlen = 1,
+                          .msg_control = room,
+                          .msg_controllen = sizeof room};
+  struct cmsghdr *control = CMSG_FIRSTHDR(&letter);
+  control->cmsg_len = CMSG_LEN(sizeof file);
+  control->cmsg_level = SOL_SOCKET;
+  control->cmsg_type = SCM_RIGHTS;
+  memcpy(CMSG_DATA(control), &file, sizeof file);
+  return TEMP_FAILURE_RETRY(sendmsg(channel, &letter, MSG_NOSIGNAL)) == 1;
+}
+
 bool message_send(const message *self, int channel) {
-  struct iovec parts[] = {{(void *)&self->header, sizeof self->header},
-                          {self->body, self->header.size}};
+  message_header header = self->header;
+  bool shares = self->is_shared && header.size >= LEAST_SHARED;
+  header.kind += shares ? MESSAGE_IS_SHARED : 0;
+  struct iovec parts[] = {{&header, sizeof header}, {self->body, shares ? 0 : header.size}};
   while (parts[0].iov_len || parts[1].iov_len) {
     ssize_t sent =
         sendmsg(channel, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
@@ -91,7 +138,7 @@ bool message_send(const message *self, int channel) {
       sent -= (ssize_t)done;
     }
   }
-  return true;
+  return !shares || send_file(self->file, channel);
 }
 
 static bool receive_all(int channel, void *into, size_t bytes) {

@@ -24,6 +24,8 @@ typedef enum {
   MESSAGE_LOG_PRIOR
 } message_kind;
 
+enum { MESSAGE_IS_SHARED = 1 << 8 }; /* added to a kind */
+
 typedef struct {
   uint32_t kind, model, lanes;
   /* To advance, whether steps are scored. To score, 0 or else to time each lane and to leave the
@@ -38,6 +40,10 @@ typedef struct {
   char *body;
   size_t capacity, read;
   bool malformed; /* something was asked for that the body does not hold */
+  /* A large request lies in a file in memory, whose descriptor is sent in place of the body. That
+   * is three times as fast as the socket. */
+  bool may_share, is_shared;
+  int file;
 } message;
 
 void message_begin(message *self, message_header header);

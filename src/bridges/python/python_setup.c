@@ -253,6 +253,7 @@ static char *find_model(options *job, const char **key) {
 
 int python_setup(dsml_setup *host, options *job) {
   python_model *self = host->model = allocate(1, sizeof *self);
+  self->request.may_share = true;
   const char *key;
   char *path = find_model(job, &key), *interpreter = find_interpreter(job, key);
   error err;

@@ -39,7 +39,8 @@ typedef struct {
   int64_t stored_name;
   step_size size;
   double first_spread, scale;
-  double best_loss; /* NAN until a score is finite */
+  double average_loss; /* in the last generation */
+  double best_loss;    /* NAN until a score is finite */
   int64_t generation, began_at, record_at, restarts;
   int64_t noisy, saw_change, has_converged;
   int64_t keeps_start; /* whether the answer is the first state */
@@ -146,9 +147,10 @@ static void bind(void *state, archive *store, const void *answer) {
                values_of(self, AVERAGE));
   step_size_bind(&self->size, store);
   ARCHIVE_MEMBERS(store, "cns/isotropic", MEMBER(self, first_spread), MEMBER(self, scale),
-                  MEMBER(self, best_loss), MEMBER(self, generation), MEMBER(self, began_at),
-                  MEMBER(self, record_at), MEMBER(self, restarts), MEMBER(self, noisy),
-                  MEMBER(self, saw_change), MEMBER(self, has_converged), MEMBER(self, keeps_start));
+                  MEMBER(self, best_loss), MEMBER(self, average_loss), MEMBER(self, generation),
+                  MEMBER(self, began_at), MEMBER(self, record_at), MEMBER(self, restarts),
+                  MEMBER(self, noisy), MEMBER(self, saw_change), MEMBER(self, has_converged),
+                  MEMBER(self, keeps_start));
   /* The model makes the state's other fields anew, so the name must follow those. */
   self->stored_name = (int64_t)(self->move->name ^ self->first_name);
   archive_integer(store, "cns/isotropic/name", &self->stored_name);
@@ -159,11 +161,11 @@ static void bind(void *state, archive *store, const void *answer) {
   memcpy(self->best + part->offset, (const char *)answer + part->offset, part->bytes);
 }
 
-/* A model may have noise of its own. In generations 4, 16 and so on the centre takes the average's
- * row too, which shows that; in the first, the two are the same anyway. */
-static bool repeats_centre(const isotropic *self) {
-  int64_t number = self->generation + 1;
-  while (number % 4 == 0)
+/* A model may have noise of its own, even a minibatch that changes only between generations. After
+ * generations 1, 4, 16 and so on the average stays where it is, so its next score shows that. */
+static bool holds_average(const isotropic *self) {
+  int64_t number = self->generation;
+  while (number && number % 4 == 0)
     number /= 4;
   return number == 1 && !self->noisy;
 }
@@ -177,7 +179,7 @@ static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
     cloud_sample *rows = self->rows + first;
     int16_t index = (int16_t)settings->field_index;
     rows[CENTRE] = (cloud_sample){.field = index};
-    rows[AVERAGE] = (cloud_sample){.field = index, .is_average = !repeats_centre(self)};
+    rows[AVERAGE] = (cloud_sample){.field = index, .is_average = true};
     for (size_t row = FIRST_SAMPLE; row < count; row++)
       rows[row] = (cloud_sample){key_child(key, 0), signs++, index, .spread = self->size.spread};
     self->trials[group] = (trial){.rule = {.key = key_child(key, 1 + group),
@@ -276,8 +278,8 @@ static void move_centre(isotropic *self, uint64_t key) {
     return;
   for (size_t i = 0; i < seen.samples; i++)
     self->utilities[i] *= factor;
-  cloud_move_plan(self->move, key_child(key, 0), self->utilities, step_size_pull(&self->size),
-                  has_strayed);
+  cloud_move_plan(self->move, key_child(key, 0), self->utilities,
+                  holds_average(self) ? 0 : step_size_pull(&self->size), has_strayed);
   cloud_move_apply(self->move, self->cloud);
   self->scale = root_mean_square(self->settings.field, values_of(self, CENTRE));
 }
@@ -306,14 +308,15 @@ static bool has_ended(const isotropic *self) {
 static void tell(void *state, uint64_t key, const trial_round *round, outcome *result) {
   isotropic *self = state;
   size_t best = take_losses(self, result);
-  bool repeats = repeats_centre(self);
+  bool repeats = holds_average(self);
   double own = 0;
   for (size_t group = 0; group < self->groups; group++) {
     const double *losses = self->losses + first_row(self, group);
-    self->noisy |=
-        round->trials[group].drew || (repeats && !scores_agree(losses[CENTRE], losses[AVERAGE]));
+    self->noisy |= round->trials[group].drew ||
+                   (repeats && !scores_agree(self->average_loss, losses[AVERAGE]));
     own += losses[leading_row(self)] / (double)self->groups;
   }
+  self->average_loss = self->losses[AVERAGE];
   self->generation++;
   if (self->noisy)
     self->keeps_start = false;
