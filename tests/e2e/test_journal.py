@@ -38,9 +38,11 @@ def test_a_generation_longer_than_any_start_ends_and_repeats_nothing(
     rest = f"[cns]\nsamples = {10 * (ranks or 1)}\n[stop]\ngenerations = 1"
     run = new_run(costly_job(tmp_path, kind, 0.1, rest))
     clean, expected = clean_run(new_run, run)
-    starts = 1
-    while run.train("stop.wall_time=900ms", ranks=ranks, status=None).returncode == 75:
-        starts += 1
+    starts, allowed, done = 1, 900, 0
+    while run.train(f"stop.wall_time={allowed}ms", ranks=ranks, status=None).returncode == 75:
+        # On a slow machine the model may need longer than that to load.
+        allowed += 500 * (calls(run).total() == done)
+        starts, done = starts + 1, calls(run).total()
         assert starts < 60
     assert starts > 1
     assert run.bits() == clean.bits()
