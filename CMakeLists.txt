@@ -9,7 +9,7 @@ project(dsml VERSION ${version} LANGUAGES C CXX
 option(DSML_TESTS "Build the tests" OFF)
 option(DSML_WERROR "Treat warnings as errors" OFF)
 option(DSML_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(DSML_BUNDLE "Install for the Python wheel, with the libraries that dsml needs" OFF)
+set(DSML_DEBUG_INFO -g CACHE STRING "The compiler's flag for debugging information")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -23,12 +23,6 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Libraries from a cluster's modules are then found after installing too.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
-if(DSML_BUNDLE)
-  # PyPI's Open MPI is in the environment's lib, which holds pythonX.Y/site-packages/dsml/prefix.
-  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH OFF)
-  set(CMAKE_INSTALL_RPATH $ORIGIN/../lib/bundled $ORIGIN/../../bundled $ORIGIN/../../../../..)
-  option(DSML_WITH_MUJOCO "" OFF)
-endif()
 
 # Fused multiply-adds would make a lane's bits depend on the loop that ran it. The other
 # floating-point flags change no value, and let loops vectorise.
@@ -38,7 +32,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_6
   add_compile_options($<$<COMPILE_LANGUAGE:C>:-mmemset-strategy=libcall:-1:noalign>)
 endif()
 add_compile_options(-ffunction-sections -fdata-sections) # so that libdsml can leave code out
-add_compile_options(-g -Wall -Wextra -Wpedantic -Wshadow -Wno-unused-parameter)
+add_compile_options(${DSML_DEBUG_INFO} -Wall -Wextra -Wpedantic -Wshadow -Wno-unused-parameter)
 add_compile_options(-Wno-missing-field-initializers) # structs grow at the end
 add_compile_definitions(_GNU_SOURCE)
 if(DSML_WERROR)

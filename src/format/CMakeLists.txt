@@ -1,4 +1,6 @@
-find_package(HDF5 1.10 REQUIRED COMPONENTS C)
+if(NOT DEFINED CACHE{HDF5_LIBRARIES}) # as for the wheel, with HDF5_INCLUDE_DIRS
+  find_package(HDF5 1.10 REQUIRED COMPONENTS C)
+endif()
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 dsml_layer(format dsml_base)
 # The target HDF5::HDF5 needs CMake 3.19.

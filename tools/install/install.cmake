@@ -4,7 +4,7 @@ install(TARGETS dsml dsml-train DESTINATION bin)
 install(DIRECTORY include/dsml DESTINATION include)
 install(DIRECTORY jobs slurm DESTINATION share/dsml USE_SOURCE_PERMISSIONS
         REGEX "/(jobs|slurm)/(.*/)?(runs|build|__pycache__)$" EXCLUDE)
-install(FILES README.md DESTINATION share/doc/dsml)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/dsml)
 install(DIRECTORY docs DESTINATION share/doc/dsml)
 
 # find_package(dsml) and pkg-config.
@@ -12,19 +12,15 @@ include(CMakePackageConfigHelpers)
 install(TARGETS dsml_plugin dsml_shared EXPORT dsml DESTINATION lib)
 install(FILES ${PROJECT_BINARY_DIR}/lib/libdsml.a DESTINATION lib)
 install(EXPORT dsml NAMESPACE dsml:: FILE dsml-targets.cmake DESTINATION lib/cmake/dsml)
-configure_file(${CMAKE_CURRENT_LIST_DIR}/dsml-config.cmake.in dsml-config.cmake @ONLY)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/dsml-static.cmake.in dsml-static.cmake @ONLY)
 write_basic_package_version_file(dsml-config-version.cmake COMPATIBILITY AnyNewerVersion
                                  ARCH_INDEPENDENT)
-install(FILES ${PROJECT_BINARY_DIR}/dsml-config.cmake ${PROJECT_BINARY_DIR}/dsml-config-version.cmake
+install(FILES ${CMAKE_CURRENT_LIST_DIR}/dsml-config.cmake ${PROJECT_BINARY_DIR}/dsml-static.cmake
+              ${PROJECT_BINARY_DIR}/dsml-config-version.cmake
         DESTINATION lib/cmake/dsml)
 list(JOIN DSML_STATIC_NEEDS " " static_needs)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/dsml.pc.in dsml.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/dsml.pc DESTINATION lib/pkgconfig)
-
-if(DSML_BUNDLE)
-  install(CODE "set(built [[${PROJECT_BINARY_DIR}]])")
-  install(SCRIPT ${CMAKE_CURRENT_LIST_DIR}/bundle.cmake)
-endif()
 
 # dpkg-shlibdeps finds the libraries; the rest is what the programs start.
 set(CPACK_GENERATOR DEB)
