@@ -116,13 +116,16 @@ def test_cheap_members_run_on_the_workers_with_the_same_bits(new_run, tmp_path, 
 @pytest.mark.mpi
 @pytest.mark.threads
 def test_a_stop_brings_the_workers_members_home(new_run):
-    run = new_run(cheap_sweep(OU + '[dsml]\ntuner = "off"', 10**9))
-    with started(run, "history.rows=500", ranks=3) as process:
-        wait_until(lambda: (run.folder / "seed=3/checkpoint.h5").exists())
-        time.sleep(0.4)
-        (run.folder / "STOP").touch()
-        finish(process, 75)
-    assert all(int(row["generations"]) > 100 for row in table(run))
+    for pause in (0.4, 4, 40):  # a slow machine needs longer for a hundred generations
+        run = new_run(cheap_sweep(OU + '[dsml]\ntuner = "off"', 10**9))
+        with started(run, "history.rows=500", ranks=3) as process:
+            wait_until((run.folder / "seed=3/checkpoint.h5").exists)
+            time.sleep(pause)
+            (run.folder / "STOP").touch()
+            finish(process, 75)
+        if (least := min(int(row["generations"]) for row in table(run))) > 100:
+            break
+    assert least > 100
     check_it_goes_on_as_if_alone(run, new_run(run.job), "history.rows=500")
 
 
