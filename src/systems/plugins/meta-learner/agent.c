@@ -46,8 +46,9 @@ DSML_SIMD void agent_step(const laws *rules, agent self, task teacher, dsml_call
   const double *xi = call->normals(call, 4 * n + MUTATOR_SIZE);
   const float scale = (float)(1 / sqrt((double)n)), kept = (float)(1 - rules->leak);
   float draws[4 * MOST_UNITS], outputs[MOST_UNITS], answers[MOST_UNITS], said[2 * MOST_UNITS];
-  for (size_t i = 0; i < 4 * n; i++)
-    draws[i] = (float)xi[i];
+  for (size_t part = 0; part < 4; part++)
+    for (size_t i = 0; i < n; i++)
+      draws[part * n + i] = (float)xi[part * n + i];
   const float *inputs = draws, *answer_draws = draws + n, *own_draws = draws + 2 * n;
   respond(n, self.weights, teacher, inputs, outputs, answers);
   const float sign = (float)rules->answer_sign, noise = (float)rules->answer_noise;

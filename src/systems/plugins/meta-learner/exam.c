@@ -105,11 +105,12 @@ static double helpful_share(exam *self, int is_uniform) {
 }
 
 /* The generations that halve the loss, or `most`. */
-static double halving_time(exam *self, int is_uniform, double most) {
-  double first = begin(self), now = first, generations = 0;
+static double halving_time(exam *self, int is_uniform, size_t most) {
+  double first = begin(self), now = first;
+  size_t generations = 0;
   for (; now > first / 2 && generations < most; generations++)
     now = generation(self, now, is_uniform);
-  return generations;
+  return (double)generations;
 }
 
 int exam_report(dsml_call *call) {
@@ -126,7 +127,7 @@ int exam_report(dsml_call *call) {
   double sums[FIGURES] = {0};
   for (int64_t k = 0; k < rules->exam_tasks; k++) {
     self.teacher = draw_task(&self, matrices);
-    double most = (double)count + 100;
+    size_t most = count + 100;
     sums[OWN] += halving_time(&self, 0, most);
     sums[HELPFUL] += helpful_share(&self, 0);
     sums[UNIFORM] += halving_time(&self, 1, most);
