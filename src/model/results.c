@@ -7,11 +7,18 @@ typedef struct {
   double seconds;
 } heading;
 
+static void copy_cells(char *to, size_t to_stride, const char *from, size_t from_stride,
+                       size_t size, const cell_details *shape) {
+  size_t at_once = to_stride == shape->rows && from_stride == shape->rows ? shape->columns : 1;
+  for (size_t column = 0; column < shape->columns; column += at_once)
+    memcpy(to + column * to_stride * size, from + column * from_stride * size,
+           at_once * shape->rows * size);
+}
+
 static void write_cells(byte_writer *to, const void *cells, size_t size, size_t stride,
                         const cell_details *shape) {
   char *room = bytes_extend(to, shape->rows * shape->columns * size);
-  for (size_t column = 0; column < shape->columns; column++)
-    room = mempcpy(room, (const char *)cells + column * stride * size, shape->rows * size);
+  copy_cells(room, shape->rows, cells, stride, size, shape);
 }
 
 void results_write(byte_writer *to, const trial *part, size_t state_bytes,
@@ -81,9 +88,8 @@ bool results_fill(const results *self, const trial *part, size_t state_bytes) {
   if (rows > part->rows || self->details.columns != part->columns ||
       self->candidate_bytes != (part->candidates ? state_bytes : 0))
     return false;
-  for (size_t column = 0; column < part->columns; column++)
-    memcpy(part->sums + column * part->sums_stride, self->sums + column * rows,
-           rows * sizeof(double));
+  copy_cells((char *)part->sums, part->sums_stride, (const char *)self->sums, rows, sizeof(double),
+             &self->details);
   if (part->candidates)
     memcpy(part->candidates, self->candidates, rows * state_bytes);
   return true;

@@ -24,16 +24,27 @@ void point_set_clear(point_set *self) {
   self->count = 0;
 }
 
+/* A slot's low bits hold a number plus 1. The rest are from its digest, and spare most searches a
+ * look at the digests. */
+static uint32_t number_mask(const point_set *self) {
+  return (uint32_t)(self->slot_count - 1);
+}
+
+static uint32_t mark_of(const point_set *self, uint64_t digest) {
+  return (uint32_t)(digest >> 32) & ~number_mask(self);
+}
+
 /* Where the digest is, or where it would go. */
 static uint32_t *slot_of(const point_set *self, uint64_t digest) {
-  size_t mask = self->slot_count - 1, at = digest & mask;
-  while (self->slots[at] && self->digests[self->slots[at] - 1] != digest)
-    at = (at + 1) & mask;
+  uint32_t mask = number_mask(self), mark = mark_of(self, digest), at = digest & mask;
+  for (uint32_t slot; (slot = self->slots[at]); at = (at + 1) & mask)
+    if ((slot & ~mask) == mark && self->digests[(slot & mask) - 1] == digest)
+      break;
   return &self->slots[at];
 }
 
 size_t point_set_find(const point_set *self, uint64_t digest) {
-  return self->count ? (size_t)*slot_of(self, digest) - 1 : NO_POINT;
+  return self->count ? (size_t)(*slot_of(self, digest) & number_mask(self)) - 1 : NO_POINT;
 }
 
 size_t point_set_add(point_set *self, uint64_t digest) {
@@ -43,9 +54,9 @@ size_t point_set_add(point_set *self, uint64_t digest) {
     free(self->slots);
     self->slots = allocate(self->slot_count, sizeof *self->slots);
     for (size_t i = 0; i < self->count; i++)
-      *slot_of(self, self->digests[i]) = (uint32_t)i + 1;
+      *slot_of(self, self->digests[i]) = mark_of(self, self->digests[i]) | ((uint32_t)i + 1);
   }
-  *slot_of(self, digest) = (uint32_t)self->count + 1;
+  *slot_of(self, digest) = mark_of(self, digest) | ((uint32_t)self->count + 1);
   self->digests[self->count] = digest;
   return self->count++;
 }
