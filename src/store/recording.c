@@ -32,8 +32,8 @@ static bool fold(recording *self, journal *source, error *err) {
   table_layout layout = {&task->system->parameters, job_dimension(task),
                          task->system->objectives.count ? NULL
                                                         : simulator_score_name(task->system)};
-  return !source->count || (journal_end_file(source, err) && lock_check(self->lock, err) &&
-                            evaluations_fold(&self->evaluations, source, &layout, err));
+  return journal_end_file(source, err) &&
+         evaluations_fold(&self->evaluations, source, &layout, err);
 }
 
 static void *fold_aside(void *context) {
@@ -55,7 +55,8 @@ static bool await_folding(folding *self, error *err) {
 
 static bool end_full_file(recording *self, error *err) {
   folding *aside = &self->aside;
-  if (!await_folding(aside, err) || !journal_write(&self->journal, err))
+  if (!await_folding(aside, err) || !journal_write(&self->journal, err) ||
+      !lock_check(self->lock, err))
     return false;
   aside->full = journal_hand_over(&self->journal);
   self->synced_at = clock_now();
@@ -193,7 +194,9 @@ bool recording_keep_up(recording *self, double now, error *err) {
 }
 
 bool recording_fold(recording *self, error *err) {
-  return await_folding(&self->aside, err) && fold(self, &self->journal, err);
+  return await_folding(&self->aside, err) &&
+         (!self->journal.count || (journal_end_file(&self->journal, err) &&
+                                   lock_check(self->lock, err) && fold(self, &self->journal, err)));
 }
 
 void recording_drop_saved(recording *self) {

@@ -66,8 +66,8 @@ START_TEST(a_damaged_or_missing_checkpoint_gives_way_to_the_one_before) {
 }
 END_TEST
 
-/* One file, with a record for each digit, which is its round. */
-static void write_rounds(journal *to, const char *digits) {
+/* A record for each digit, which is its round. */
+static void append_rounds(journal *to, const char *digits) {
   byte_writer entry = {0};
   for (; *digits; digits++) {
     record_begin(&entry, (record_heading){*digits - '0'}, "host");
@@ -75,8 +75,12 @@ static void write_rounds(journal *to, const char *digits) {
     record_end(&entry);
     ck_assert(journal_append(to, &entry, &err));
   }
-  ck_assert(journal_end_file(to, &err));
   free(entry.data);
+}
+
+static void write_rounds(journal *to, const char *digits) {
+  append_rounds(to, digits);
+  ck_assert(journal_end_file(to, &err));
 }
 
 static void note_round(void *text, const record *found) {
@@ -111,6 +115,28 @@ START_TEST(the_journal_recalls_earlier_starts_but_for_a_torn_record) {
   assert_recalls(&kept, 3, 9, "34");
   write_rounds(&kept, "4");
   ck_assert(folder_has(kept.folder, "00000003.bin"));
+  journal_close(&kept);
+  remove_folder(folder);
+}
+END_TEST
+
+START_TEST(held_records_keep_their_order_across_a_file_that_is_handed_over) {
+  char *folder = new_folder();
+  journal kept = {0};
+  reopen(&kept, folder);
+  kept.holds_back = true;
+  append_rounds(&kept, "01");
+  kept.holds_back = false;
+  append_rounds(&kept, "2");
+  journal full = journal_hand_over(&kept);
+  kept.holds_back = true;
+  append_rounds(&kept, "34");
+  ck_assert(journal_end_file(&full, &err) && journal_sync(&kept, &err));
+  journal_close(&full);
+  append_rounds(&kept, "5"); /* which a kill loses */
+  reopen(&kept, folder);
+  ck_assert_uint_eq(kept.count, 2);
+  assert_recalls(&kept, 0, 9, "01234");
   journal_close(&kept);
   remove_folder(folder);
 }
@@ -156,7 +182,8 @@ START_TEST(the_best_folder_goes_to_the_lowest_loss_and_then_to_the_first_cell) {
 }
 END_TEST
 
-RUN_TESTS(a_damaged_or_missing_checkpoint_gives_way_to_the_one_before,
+RUN_TESTS(held_records_keep_their_order_across_a_file_that_is_handed_over,
+          a_damaged_or_missing_checkpoint_gives_way_to_the_one_before,
           the_journal_recalls_earlier_starts_but_for_a_torn_record,
           the_journal_drops_only_old_rounds_and_never_its_newest_file,
           the_best_folder_goes_to_the_lowest_loss_and_then_to_the_first_cell)
