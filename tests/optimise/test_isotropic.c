@@ -33,7 +33,7 @@ START_TEST(the_sphere_falls_at_nearly_the_best_rate_on_any_scale) {
   }
 }
 
-/* The first spread is 400 times the distance to the minimum. */
+/* The first spread is 500 times the distance to the minimum. */
 START_TEST(a_good_start_is_improved_on) {
   test_job *search = test_job_open("system.name = 'rosenbrock'\nsystem.dimension = 1000\n"
                                    "[cns]\nfamily = 'isotropic'\nmean = 1.001");

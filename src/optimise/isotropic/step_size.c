@@ -11,7 +11,7 @@
  * The average spans a fixed share of the run so far. So the rate falls just when jitter costs more
  * than the run has lately gained, and needs no schedule or budget.
  *
- * Constants without a source were chosen on networks of 10^4 weights, and none is sharp. */
+ * Constants without a source were chosen on networks of 10^4 to 10^6 weights, and none is sharp. */
 #include "optimise/isotropic/step_size.h"
 
 #include <math.h>
@@ -19,8 +19,8 @@
 static const double wanted_success = 0.2, ratio_at_that = 0.8416; /* the normal's quantile */
 /* Most of a step is a random walk, and one that outgrows a network's weights saturates it for good,
  * which no single generation shows. So these are limits, as shares of the values' size. A wide
- * generation's step is less random, and may be up to twice as long. */
-static const double most_spread = 0.4, most_step = 0.16, most_for_width = 2;
+ * generation is less random, and may step and adapt up to twice as far. */
+static const double most_spread = 0.5, most_step = 0.28, most_for_width = 2;
 static const double scale_of_zeros = 0.1; /* that of a usual network's first weights */
 static const double first_rate = 0.2, spread_gain = 0.1, rate_gain = 0.3;
 static const double least_window = 3, window_share = 0.07;
@@ -58,11 +58,13 @@ double step_size_adapt(step_size *self, step_evidence seen) {
   self->moves++;
   double scale = fmax(seen.scale, self->least_scale), pull = step_size_pull(self);
   double unit = self->spread / (2 * ratio_at_that);
-  double longest = most_step * scale * fmin(width_factor(seen.samples), most_for_width);
+  double boldness = fmin(width_factor(seen.samples), most_for_width);
+  double longest = boldness * most_step * scale;
   self->rate = fmin(fmin(self->rate, 1), longest / (unit * sqrt((double)seen.samples)));
   double factor = self->rate * unit;
-  self->spread = fmin(self->spread * exp(spread_gain * (seen.success / wanted_success - 1)),
-                      most_spread * scale);
+  self->spread =
+      fmin(self->spread * exp(boldness * spread_gain * (seen.success / wanted_success - 1)),
+           most_spread * scale);
   self->rate *= exp(rate_gain * pull * seen.lead);
   self->lead += pull * (seen.lead - self->lead);
   return factor;
