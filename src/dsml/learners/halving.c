@@ -339,8 +339,9 @@ static void follow_replicas(halving *self, uint64_t key, const double *blend_los
                             const void *parent, double best) {
   double progress = (spent(self) - self->plan.from) / (self->plan.end - self->plan.from);
   double before = self->leader_loss;
-  replicas_adapt(&self->replicas, blend_losses,
-                 (standing){progress, is_closing(self), self->trial.drew ? INFINITY : before});
+  standing now = {progress, is_closing(self), self->trial.drew ? INFINITY : before,
+                  blend_losses ? blend_losses[self->count - 1] : best};
+  replicas_adapt(&self->replicas, blend_losses, now);
   double change = fmax(fabs(best - before), fabs(self->replicas.median - before));
   self->leader_loss = best;
   if (!is_closing(self))

@@ -141,9 +141,11 @@ static double compare_sides(const replicas *self, size_t index, const double *bl
       (members[0] > 1 && blended[0] < single[0]) || (members[1] > 1 && blended[1] < single[1]);
   if (!has_helped)
     return now.is_closing ? single[0] - single[1] : 0;
-  /* Where noise is all that is left, the replicas show more surely than two blends who has less. */
-  bool has_gained = fmin(blended[0], blended[1]) < now.parent_loss;
-  return has_gained ? marks[0] - marks[1] : single[0] - single[1];
+  /* Where noise is all that is left, the replicas show more surely than two blends who has less.
+   * It is not so where a lucky replica beats the blends: selection is gaining from that noise. */
+  double blend = fmin(blended[0], blended[1]);
+  bool is_all_noise = blend >= now.parent_loss && blend < now.replica_loss;
+  return is_all_noise ? single[0] - single[1] : marks[0] - marks[1];
 }
 
 void replicas_adapt(replicas *self, const double *losses, standing now) {

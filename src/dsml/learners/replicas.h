@@ -41,7 +41,8 @@ bool replicas_blend(replicas *self, const char *lines, const ranked *order, size
 typedef struct {
   double progress; /* the share of the plan that is done */
   bool is_closing;
-  double parent_loss; /* infinite if scores are noisy */
+  double parent_loss;  /* infinite if scores are noisy */
+  double replica_loss; /* the best one's, scored beside the blends */
 } standing;
 
 /* Moves the centre. `losses` are those of the blends, or NULL if there are none. */
