@@ -4,7 +4,6 @@
 #include "base/pcg.h"
 #include "model/lineage.h"
 #include "model/opaque.h"
-#include "model/shared_futures.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,7 +33,7 @@ static bool take_candidates(rollouts *self, const trial_round *round, error *err
   size_t bytes = state_bytes(self), taken = 0;
   for (size_t i = 0; i < round->count; i++) {
     count_work(self, &round->trials[i]);
-    self->shared_noise |= shared_futures_suit(&round->trials[i], system);
+    self->shared_noise |= trial_lists_noise(&round->trials[i], system);
     rectangle rows = {0, smaller(round->trials[i].rows, self->rows - taken), 0, 0};
     trial part = trial_part(&round->trials[i], system, rows);
     part.candidates = self->starts + taken * bytes;

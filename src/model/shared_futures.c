@@ -20,7 +20,7 @@ typedef struct {
 } stretches;
 
 /* Normals come in pairs, so a future is cut after an even number of steps. */
-static void plan(const trial *work, uint64_t key, size_t each, place next, stretches *made) {
+static void plan(const shared_futures *work, size_t each, place next, stretches *made) {
   pcg32 unfinished = next.done ? made->spans[made->count - 1].stream : (pcg32){0};
   size_t room = ROOM;
   for (made->count = 0; made->count < MOST_SPANS && next.column < work->columns; next.column++) {
@@ -28,10 +28,11 @@ static void plan(const trial *work, uint64_t key, size_t each, place next, stret
     size_t steps = wanted <= ROOM && wanted * each <= room ? wanted : room / each / 2 * 2;
     if (wanted && !steps)
       return;
-    uint64_t number = (uint64_t)work->rule.first_column + next.column;
+    uint64_t number = work->first_column + next.column;
     made->steps[made->count] = (int64_t)steps;
-    made->spans[made->count++] = (normal_span){
-        next.done ? unfinished : normal_stream(key_child(key, number)), (steps * each + 1) / 2};
+    made->spans[made->count++] =
+        (normal_span){next.done ? unfinished : normal_stream(key_child(work->key, number)),
+                      (steps * each + 1) / 2};
     if (steps < wanted)
       return;
     room -= round_up(steps * each, 2);
@@ -39,7 +40,7 @@ static void plan(const trial *work, uint64_t key, size_t each, place next, stret
   }
 }
 
-DSML_SIMD bool shared_futures_run(const trial *work, uint64_t key, workspace *space, error *err) {
+DSML_SIMD bool shared_futures_run(const shared_futures *work, workspace *space, error *err) {
   const size_t each = space->system->step_normals, rows = work->rows, top = space->first_cell;
   const size_t stride = space->record->found.stride;
   double *seconds = space->record->wanted.timed ? space->record->seconds : NULL;
@@ -47,7 +48,7 @@ DSML_SIMD bool shared_futures_run(const trial *work, uint64_t key, workspace *sp
   stretches batch;
   workspace_begin(space, workspace_futures(space), 1, rows);
   for (place at = {0}; at.column < work->columns;) {
-    plan(work, key, each, at, &batch);
+    plan(work, each, at, &batch);
     normals_of_spans(&space->noise, batch.spans, batch.count, normals);
     const double *own = normals;
     for (size_t i = 0; i < batch.count; own += 2 * batch.spans[i++].pairs) {

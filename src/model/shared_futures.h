@@ -4,15 +4,18 @@
 #ifndef MODEL_SHARED_FUTURES_H
 #define MODEL_SHARED_FUTURES_H
 
-#include "model/trial.h"
 #include "model/workspace.h"
 
-static inline bool shared_futures_suit(const trial *work, const simulator *system) {
-  return system->step_normals && system->table.advance && work->rule.shared_noise &&
-         !work->rule.scores;
-}
+/* As in a trial. A column's stream is a child of `key`. */
+typedef struct {
+  uint64_t key, first_column;
+  size_t rows, columns;
+  const int64_t *lengths;
+  double *sums;
+  size_t sums_stride;
+} shared_futures;
 
-/* From the workspace's candidates, all columns. A column's stream is a child of `key`. */
-bool shared_futures_run(const trial *work, uint64_t key, workspace *space, error *err);
+/* From the workspace's candidates. */
+bool shared_futures_run(const shared_futures *work, workspace *space, error *err);
 
 #endif

@@ -253,6 +253,17 @@ static bool run_timed(const trial *self, workspace *space, size_t first, size_t 
   return true;
 }
 
+static bool run_shared(const trial *self, workspace *space, error *err) {
+  shared_futures all = {key_child(self->rule.key, PURPOSE_FUTURE),
+                        (uint64_t)self->rule.first_column,
+                        self->rows,
+                        self->columns,
+                        self->lengths,
+                        self->sums,
+                        self->sums_stride};
+  return shared_futures_run(&all, space, err);
+}
+
 /* The first future takes the live state, and the others a copy of it as it was. */
 static bool ready_opaque(const trial *self, workspace *space, size_t column, error *err) {
   if (!self->rule.lead_steps)
@@ -269,9 +280,9 @@ static bool run_rows(const trial *self, workspace *space, size_t row, error *err
   space->call.drew = 0;
   space->rows = self->rows;
   size_t at_once = self->columns > 1 ? space->capacity / self->rows : 1;
-  bool is_shared = shared_futures_suit(self, space->system);
+  bool is_shared = trial_lists_noise(self, space->system);
   space->first_cell = row;
-  if (is_shared && !shared_futures_run(self, key_child(self->rule.key, PURPOSE_FUTURE), space, err))
+  if (is_shared && !run_shared(self, space, err))
     return false;
   for (size_t first = 0; !is_shared && first < self->columns; first += at_once) {
     space->first_cell = first * record->found.stride + row;

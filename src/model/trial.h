@@ -87,6 +87,12 @@ static inline bool trial_is_evaluations(const trial *self) {
   return !self->rule.lead_steps && self->columns;
 }
 
+/* Whether the system gets each future's noise as one list: see shared_futures.h. */
+static inline bool trial_lists_noise(const trial *self, const simulator *system) {
+  return system->step_normals && system->table.advance && self->rule.shared_noise &&
+         !self->rule.scores;
+}
+
 /* Whether two scores of one point differ by no more than the round-off of a long sum, whose order
  * threads may change: in doubles, or in floats if both could be one. */
 bool scores_agree(double a, double b);
