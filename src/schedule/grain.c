@@ -43,7 +43,7 @@ bool piece_is_long(const piece *self) {
 
 bool pieces_crowd_rank_0(double seconds, size_t count) {
   /* Going by way of another worker adds two wakings from a short sleep. */
-  const double message_seconds = 2.5e-6, detour_seconds = 300e-6, negligible = 0.05;
+  const double message_seconds = 2.5e-6, detour_seconds = 300e-6, negligible = 0.02;
   return seconds > 0 &&
          message_seconds * (double)count > fmax(detour_seconds, negligible * seconds);
 }

@@ -1,11 +1,12 @@
-"""The isotropic family. The argument names a table: training, time, bowls or cluster.
+"""The isotropic family. The argument names a table: training, time, ranks, cluster or bowls.
 
 The time of evosax is shown if it is installed. For one core, run that table under `taskset -c 0`.
 """
 
-import functools
 import importlib.util
 import os
+import re
+import subprocess
 import sys
 import tempfile
 import time
@@ -14,7 +15,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import CACHE, QUICK, ROOT, cases, compile_model, kept, row, sized, table, train
+from common import (
+    CACHE,
+    LOCAL_MPI,
+    QUICK,
+    ROOT,
+    TRAIN,
+    cases,
+    compile_model,
+    kept,
+    row,
+    sized,
+    table,
+    train,
+)
 from models.large import Large
 from models.perceptrons import Classifier, Regression
 from network_peers import Setting, adam_es, evosax_generations, tune
@@ -137,10 +151,44 @@ def bowls() -> None:
         row(name, *(" / ".join(f"{each:.2g}" for each in pair) for pair in found))
 
 
+def rank_0() -> None:
+    """The difference between two runs, with the bytes from Open MPI's monitor of messages."""
+
+    def measure(generations: int) -> Any:
+        dsml_train = [
+            str(TRAIN),
+            "job.toml",
+            "--fresh",
+            "--quiet",
+            f"--set=stop.generations={generations}",
+        ]
+        command = ["mpirun", "--oversubscribe", "--mca", "pml", "ob1,monitoring"]
+        for key, value in (("enable", "1"), ("enable_output", "3"), ("filename", "sent")):
+            command += ["--mca", f"pml_monitoring_{key}", value]
+        command += ["-n", "1", "/usr/bin/time", "-o", "used", "-f", "%U %S %M", *dsml_train]
+        command += [":", "-n", str(sized(WIDTH, 1)), *dsml_train]
+        subprocess.run(command, cwd=folder, env=os.environ | LOCAL_MPI, check=True)
+        user, system, kilobytes = map(float, (folder / "used").read_text().split())
+        counts = "".join(each.read_text() for each in folder.glob("sent.*"))
+        sent = sum(map(int, re.findall(r"^E\s+\d+\s+\d+\s+(\d+) bytes", counts, re.MULTILINE)))
+        return np.array([user + system, sent, kilobytes])
+
+    table("Rank 0's memory", "Its CPU time for a sample", "Sent for a sample")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, more = Path(scratch), sized(20, 1)
+        (folder / "job.toml").write_text(
+            f'parallel = {WIDTH}\n[system]\nlibrary = "{compile_model("sleeping_weights", folder)}"\n'
+            f"weights = {sized(10**6, 2000)}\nseconds = 0.005\n[cns]\n[summary]\nsamples = 2"
+        )
+        short, long = measure(2), measure(2 + more)
+    seconds, sent, _ = (long - short) / (more * WIDTH)
+    row(f"{long[2] * 1024e-6:.0f} MB", f"{1e3 * seconds:.2f} ms", f"{sent:.0f} B")
+
+
 def cluster() -> None:
     from simulated import build_trainer, launcher
 
-    table("Ranks", "Weights", "Busy")
+    table("Ranks", "Weights", "Busy in training", "With the answer's scoring")
     os.environ["DSML_MPI"] = "1"
     ranks, size = (16, 2000) if QUICK else (1024, 10**6)
     with tempfile.TemporaryDirectory() as scratch:
@@ -148,11 +196,18 @@ def cluster() -> None:
         job = (
             f'parallel = {ranks - 1}\n[system]\nseconds = 0.1\nweights = {size}\n'
             f'library = "{compile_model("sleeping_weights", folder, "smpicc")}"\n'
-            f"[cns]\n[stop]\ngenerations = {sized(30, 1)}"
+            f"[cns]\n[stop]\ngenerations = {sized(20, 1)}"
         )
         summary = train(job, launcher(folder, build_trainer(folder), ranks))
-    row(f"{ranks:,}", f"{size:,}", f"{summary['ranks']['busy']:.0%}")
+    row(
+        f"{ranks:,}",
+        f"{size:,}",
+        f"{0.1 * summary['cost'] / ranks / summary['seconds']:.0%}",
+        f"{summary['ranks']['busy']:.0%}",
+    )
 
 
 if __name__ == "__main__":
-    {"training": training, "time": times, "bowls": bowls, "cluster": cluster}[sys.argv[1]]()
+    {"training": training, "time": times, "ranks": rank_0, "bowls": bowls, "cluster": cluster}[
+        sys.argv[1]
+    ]()

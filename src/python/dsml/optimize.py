@@ -52,7 +52,7 @@ def minimize(
 
     f         returns a number, or a dict with "loss" and further outputs. With `parameters`, it may
               take them by name, and with an argument `rng` it gets a seeded NumPy Generator
-    x0        where to begin. If it is a torch.nn.Module, f gets a module, and so does the Result's x
+    x0        where to begin. With a torch.nn.Module, f takes a module, and the Result's x is one
     args      further arguments of f. In third place a tuple is this, and anything else is `sigma`
     callback  gets the Result after each batch, and stops the run by returning True
     executor  scores a batch's points at once, to the same result; set `parallel` to its workers
