@@ -111,7 +111,7 @@ DSML_SIMD void cloud_move_apply(const cloud_move *self, void *cloud) {
   field layout = {.type = self->is_single ? DSML_F32 : DSML_F64};
   for (size_t i = 0; i <= last; i++)
     field_write_real(&layout, steps, i,
-                     (i < self->labels ? self->unit : -self->unit) * self->table[i % self->labels]);
+                     (i < self->labels ? self->unit : -self->unit) * self->table[i & last / 2]);
   uint64_t key = self->key;
   for (size_t first = 0; first < self->count; first += BLOCK) {
     uint32_t labels[BLOCK];

@@ -176,8 +176,9 @@ def rank_0() -> None:
     table("Rank 0's memory", "Its CPU time for a sample", "Sent for a sample")
     with tempfile.TemporaryDirectory() as scratch:
         folder, more = Path(scratch), sized(20, 1)
+        plugin = compile_model("sleeping_weights", folder)
         (folder / "job.toml").write_text(
-            f'parallel = {WIDTH}\n[system]\nlibrary = "{compile_model("sleeping_weights", folder)}"\n'
+            f'parallel = {WIDTH}\n[system]\nlibrary = "{plugin}"\n'
             f"weights = {sized(10**6, 2000)}\nseconds = 0.005\n[cns]\n[summary]\nsamples = 2"
         )
         short, long = measure(2), measure(2 + more)
