@@ -100,9 +100,7 @@ def compare_objective(model: Path, dimension: int, generations: int) -> None:
 
 def main() -> None:
     table("Mutants", "μ", "τ", "Futures", "dsml, a generation", "NumPy loop", "Ratio")
-    compare_ou(10, 5, 400, "independent", 100)
     compare_ou(10, 5, 400, "shared", 100)
-    compare_ou(10, 25, 100, "independent", 400)
     compare_ou(100, 5, 400, "independent", 40)
     table("Dimension", "dsml.minimize", "dsml-train", "pycma", "minimize / pycma")
     with tempfile.TemporaryDirectory() as folder:

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from common import TRAIN, cases, compile_model, on_ranks, row, sized, steps, table, train, untuned
+from common import TRAIN, cases, compile_model, on_ranks, row, sized, table, train, untuned
 
 STEP = sized(0.002, 1e-5)
 MANY = sized(64, 3)
@@ -14,41 +14,35 @@ SEEDS = list(range(16))
 def two_ranks(folder: Path) -> None:
     ou, large = 'name = "ou"', f'library = "{compile_model("large", folder)}"'
     jobs = {
-        "ou, τ = 10⁵, independent": untuned(ou, 10, 5, 100000, 50, 'futures = "independent"'),
-        "ou, τ = 4·10⁵, shared": untuned(ou, 10, 50, 400000, 50),
+        "ou, μ = 50, τ = 4·10⁵": untuned(ou, 10, 50, 400000, 50),
+        "ou, μ = 5, τ = 10⁵, independent futures": untuned(
+            ou, 10, 5, 100000, 40, 'futures = "independent"'
+        ),
         "10⁶ floats, μ = 5, τ = 40": untuned(large, 10, 5, 40, 1),
-        "ou, τ = 400, shared": untuned(ou, 10, 5, 400, 20000),
-        "a sweep of 8 such runs": untuned(ou, 10, 5, 400, 20000, f"[sweep]\nseed = {SEEDS[:8]}"),
+        "ou, μ = 5, τ = 400": untuned(ou, 10, 5, 400, 20000),
+        "a sweep of 8 of the last": untuned(ou, 10, 5, 400, 20000, f"[sweep]\nseed = {SEEDS[:8]}"),
     }
     table("Work", "On one rank", "Speed-up on two")
     for name, job in cases(list(jobs.items())):
-        pairs = [(train(job), train(job, on_ranks(2))) for _ in range(sized(9, 1))]
+        pairs = [(train(job), train(job, on_ranks(2))) for _ in range(sized(5, 1))]
         one = median(alone["seconds"] for alone, _ in pairs)
         speed_up = median(alone["seconds"] / together["seconds"] for alone, together in pairs)
         row(name, f"{one:.2g} s", f"{speed_up:.2f}×")
 
 
 def sleeping_ranks(system: str) -> None:
-    # One rank would take many minutes, so its time is that of a short run, scaled up.
-    step = train(untuned(system, 10, 5, 20, 2))["seconds"] / (2 * steps(10, 5, 20))
-    table(f"{MANY} ranks: mutants, μ, τ", "Steps", "Against one rank", "Busy")
+    table(f"{MANY} ranks: mutants, μ, τ", "Steps", "Busy")
     for mutants, mu, tau, generations, kind, option in cases(
         [
             (10, 5, 400, 4, "even", ""),
             (20, 5, 400, 4, "even", ""),
-            (128, 5, 20, 20, "even", ""),
-            (20, 5, 400, 4, "vary tenfold", "ratio = 10"),
             (20, 5, 400, 8, "one worker 3× slower", "slow_rank = 1"),
         ]
     ):
         summary = train(
             untuned(f"{system}\n{option}", mutants, mu, tau, generations), on_ranks(MANY)
         )
-        gain = generations * step * steps(mutants, mu, tau) / summary["seconds"]
-        row(f"{mutants}, {mu}, {tau}", kind, f"{gain:.0f}×", f"{summary['ranks']['busy']:.0%}")
-    summary = train(untuned(system, 10, 5, 100, 8, f"[sweep]\nseed = {SEEDS}"), on_ranks(MANY))
-    gain = 16 * 8 * step * steps(10, 5, 100) / summary["seconds"]
-    row("a sweep of 16 at 10, 5, 100", "even", f"{gain:.0f}×", f"{summary['ranks']['busy']:.0%}")
+        row(f"{mutants}, {mu}, {tau}", kind, f"{summary['ranks']['busy']:.0%}")
 
 
 def idle_ranks(system: str, folder: Path) -> None:

@@ -1,15 +1,18 @@
 """The real trainer on a simulated cluster, under SimGrid's SMPI (Debian: libsimgrid-dev).
 
-Models sleep in simulated time. Rank 0's own computing is measured on this machine and counts.
+Usage: simulated.py [JOB]..., for some rows alone. Models sleep in simulated time. The ranks' own
+computing is measured on this machine and counts; waiting for the disk does not, nor the thread that
+folds the journal.
 """
 
-import os
+import json
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
+import h5py
 from common import (
     BUILD,
     HERE,
@@ -19,9 +22,8 @@ from common import (
     on_ranks,
     row,
     sized,
-    steps,
     table,
-    train,
+    trained,
     untuned,
 )
 
@@ -29,6 +31,7 @@ WRAPPED = ["guard_catch_stop_signals", "guard_start", "guard_stop", "guard_ticks
 WRAPPED += ["main_thread_run", "MPI_Init_thread", "MPI_Isend", "messages_pause"]
 WRAPPED += ["MPI_Irecv", "clock_now", "fingerprint_add_platform"]
 CORES_PER_NODE = 64
+EVALUATION, STEP = 10e-3, 1e-3
 PLATFORM = f"""<?xml version="1.0"?>
 <!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
 <platform version="4.1">
@@ -82,7 +85,7 @@ def launcher(folder: Path, program: Path, ranks: int) -> list[str]:
     ]  # as on InfiniBand
     options += ["os:0:1e-6:0", "ois:0:1e-6:0", "or:0:1e-6:0", "bw-factor:0:1", "lat-factor:0:1"]
     return [
-        *("env", f"LD_PRELOAD={folder}/stopwatch.so"),
+        *("env", "DSML_MPI=1", f"LD_PRELOAD={folder}/stopwatch.so"),
         *("smpirun", "-np", str(ranks), "-platform", f"{folder}/platform.xml"),
         *("-hostfile", f"{folder}/hosts", "--log=root.thres:error"),
         *(f"--cfg=smpi/{option}" for option in options),
@@ -90,45 +93,64 @@ def launcher(folder: Path, program: Path, ranks: int) -> list[str]:
     ]
 
 
-def search(sphere: Path, order: str, seconds: float, generations: int) -> str:
+def search(sphere: Path, order: str, ranks: int, generations: int) -> str:
     """Times are even for generations, whose barrier would wait for the longest."""
     return (
-        f'parallel = {sized(1023, 15)}\n[system]\nlibrary = "{sphere}"\nseconds = {seconds}\n'
+        f'parallel = {ranks - 1}\n[system]\nlibrary = "{sphere}"\nseconds = {EVALUATION}\n'
         f'sigma = {0.5 * (order == "arrival")}\n[cns]\norder = "{order}"\nmean = 3\n'
         f"[stop]\ngenerations = {sized(generations, 1)}\n[run]\nevaluations = true"
     )
 
 
-def show(summary: dict[str, Any], *case: str) -> None:
-    row(*case, f"{summary['ranks']['busy']:.0%}", f"{summary['cost'] / summary['seconds']:,.0f}")
+def jobs(folder: Path, compiler: str, ranks: int) -> dict[str, str]:
+    (folder / compiler).mkdir(exist_ok=True)
+    sphere, sleeper = (
+        compile_model(name, folder / compiler, compiler) for name in ("slow_sphere", "sleeper")
+    )
+    walk = f'library = "{sleeper}"\nseconds = {STEP}'
+    return {
+        "CNS by arrival": search(sphere, "arrival", ranks, 150),
+        "CNS by generations": search(sphere, "generation", ranks, 150),
+        "DSML": untuned(walk, ranks // 2, 2, 100, 10),
+        "DSML, with a state of 1 MB": untuned(f"{walk}\nfloats = 250000", ranks // 2, 2, 100, 6),
+    }
+
+
+def measure(job: str, program: list[str]) -> tuple[float, float, float]:
+    """Seconds, and the part of the ranks that is busy: in all, and from 60% to 90% of the run."""
+    with trained(job, program) as folder, h5py.File(folder / "checkpoint.h5") as run:
+        summary = json.loads((folder / "summary.json").read_text())
+        busy = run["timing/rank_timeline"][:].mean(0) / run["timing/rank_timeline_seconds"][()]
+    later = busy[len(busy) * 6 // 10 : len(busy) * 9 // 10 + 1].mean()
+    return summary["seconds"], summary["ranks"]["busy"], later
+
+
+def against_real_ranks(folder: Path, program: Path) -> None:
+    ranks = sized(64, 2)
+    real, simulated = jobs(folder, "cc", ranks), jobs(folder, "smpicc", ranks)
+    table(f"{ranks} ranks", "Real", "Busy", "Simulated", "Busy")
+    for name in cases(list(real)[:3]):
+        both = (
+            measure(real[name], on_ranks(ranks)),
+            measure(simulated[name], launcher(folder, program, ranks)),
+        )
+        row(name, *(f"{seconds:.2f} s | {busy:.0%}" for seconds, busy, _ in both))
+
+
+def on_the_cluster(folder: Path, program: Path, names: list[str]) -> None:
+    ranks = sized(1024, 16)
+    table(f"{ranks:,} ranks", "The run", "Busy", "Once under way")
+    for name, job in cases(list(jobs(folder, "smpicc", ranks).items())):
+        if not names or name in names:
+            seconds, busy, later = measure(job, launcher(folder, program, ranks))
+            row(name, f"{seconds:.1f} s", f"{busy:.0%}", f"{later:.0%}")
 
 
 def main(folder: Path) -> None:
-    table("CNS by", "An evaluation", "Busy", "Evaluations a second")
-    # On more than 12 ranks rank 0 only serves, so this is its rate with the real MPI.
-    real = search(compile_model("slow_sphere", folder), "arrival", 0, 100)
-    show(train(real, on_ranks(sized(14, 2))), "arrival, on 14 real ranks", "no time")
-    os.environ["DSML_MPI"] = "1"
-    ranks, program = sized(1024, 16), build_trainer(folder)
-    sleeper, sphere = (compile_model(name, folder, "smpicc") for name in ("sleeper", "slow_sphere"))
-    simulated = launcher(folder, program, ranks)
-    for order, seconds, generations in cases(
-        [("arrival", 1, 15), ("arrival", 0.01, 6), ("generation", 1, 3), ("generation", 0.01, 3)]
-    ):
-        job = search(sphere, order, seconds, generations)
-        show(train(job, simulated), order, f"{1e3 * seconds:,g} ms")
-    table("DSML's step", "State", "Busy", "Against one rank")
-    for step, floats in cases([(1e-2, 1), (1e-3, 1), (1e-3, 250000)]):
-        mutants, mu, tau, generations = ranks // 2, 2, 100, sized(2, 1)
-        system = f'library = "{sleeper}"\nseconds = {step}\nfloats = {floats}'
-        summary = train(untuned(system, mutants, mu, tau, generations), simulated)
-        gain = generations * step * steps(mutants, mu, tau) / summary["seconds"]
-        row(
-            f"{1e3 * step:g} ms",
-            f"{4 * floats:,} B",
-            f"{summary['ranks']['busy']:.0%}",
-            f"{gain:.0f}×",
-        )
+    program = build_trainer(folder)
+    if not sys.argv[1:]:
+        against_real_ranks(folder, program)
+    on_the_cluster(folder, program, sys.argv[1:])
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ def against_peers(folder: Path) -> None:
 
     table("Work", "dsml-train", "Peer", "Its time", "Our speed-up")
     work = "ou, independent futures, per step"
-    compare(work, independent, "plain C", loops.ou_generations, 1000, per)
+    compare(work, independent, "plain C", loops.ou_generations, 500, per)
     compare(work, independent, "Numba", partial(compiled, shared=False), 3000, per)
     work = "ou, shared futures, per step"
     compare(work, ou(), "Numba", partial(compiled, shared=True), 10000, per)

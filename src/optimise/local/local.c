@@ -29,7 +29,7 @@ static const double spread_to_finish = 0.15;
 /* The real parameters from which differences are the quicker: on a loss, and in a fit. */
 static const double many_in_loss = 5, many_in_fit = 20;
 static const double long_run = 2000; /* samples */
-/* Past this width, a round's samples find more than its probes, and many ranks wait for a fit. */
+/* Past this width many ranks wait for each fit, and BBOB's functions were solved no more often. */
 enum { MOST_WIDTH_FOR_ROUTINE_FITS = 256 };
 
 static const search_settings *settings_of(const local_search *self) {
