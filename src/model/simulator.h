@@ -55,11 +55,11 @@ typedef struct simulator {
   void *model;
   dsml_sense sense;
   bool has_residuals;
-  bool takes_rng; /* whether it is known beforehand that a score may draw random numbers */
+  bool takes_rng;  /* whether it is known beforehand that a score may draw random numbers */
   bool is_network; /* whether its one field holds the weights of a torch module */
-  bool is_policy; /* an agent in an environment, whose search has defaults of its own */
-  size_t lanes;   /* 0 for a system that takes plain arrays */
-  size_t batch;   /* the trajectories that end together, because one call computes them at once */
+  bool is_policy;  /* an agent in an environment, whose search has defaults of its own */
+  size_t lanes;    /* 0 for a system that takes plain arrays */
+  size_t batch;    /* the trajectories that end together, because one call computes them at once */
   size_t scratch_bytes;
   int64_t max_steps;
   size_t step_normals;

@@ -64,9 +64,7 @@ bool isotropic_takes(const simulator *system, const options *job) {
   bool is_like_network =
       part->type == DSML_F32 || system->takes_rng || is_other_than(job, "cns.noisy", "false");
   size_t most = system->is_network ? 0 : is_like_network ? MOST_FOR_ANY_FAMILY : MOST_FOR_LOW_RANK;
-  return isotropic_is_chosen(
-      job, part->count > most &&
-               !rival_feature(system));
+  return isotropic_is_chosen(job, part->count > most && !rival_feature(system));
 }
 
 /* rival_key has checked these. */
