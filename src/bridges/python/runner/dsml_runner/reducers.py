@@ -104,6 +104,15 @@ def reduce_environment(env: Any, path_of: Callable[[object], str]) -> Any:
     return with_state((reviving.replayed, source), fill, state)
 
 
+def clear_scratch(data: Any) -> None:
+    """Or the bytes of MuJoCo's data would depend on the clock, and on memory that it never set."""
+    for timer in data.timer:
+        timer.duration = 0
+    if hasattr(data, "model") and not sys.modules["mujoco"].mj_isSparse(data.model):
+        for name in ("colind", "rownnz", "rowadr", "rowsuper"):
+            getattr(data, f"efc_J_{name}")[:] = 0
+
+
 def reduce_other(item: Any, path_of: Callable[[object], str]) -> Any:
     if isinstance(item, type):
         return NotImplemented
@@ -112,8 +121,7 @@ def reduce_other(item: Any, path_of: Callable[[object], str]) -> Any:
     if isinstance(item, types.CellType):
         return reduce_cell(item)
     if is_a(item, "mujoco", "MjData"):
-        for timer in item.timer:  # or a state's bytes would depend on the clock
-            timer.duration = 0
+        clear_scratch(item)
     if is_a(item, "torch", "Generator"):
         return reviving.generator, (str(item.device), item.get_state().numpy().tobytes())
     own = getattr(item, "__dict__", None)
