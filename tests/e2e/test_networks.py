@@ -183,3 +183,18 @@ def test_a_torch_module_comes_back_trained(tmp_path):
     (tmp_path / "mine.py").write_text(NETWORK)
     paths = {"PYTHONPATH": f"{ROOT}/src/python", "DSML_BUILD": str(BUILD), "OMP_NUM_THREADS": "1"}
     execute(TORCH_PYTHON, "-c", TRAINING, cwd=tmp_path, env=ENVIRONMENT | paths)
+
+
+@pytest.mark.filterwarnings("ignore:.*not finite")
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: abs(x - 1).max(),
+        lambda x: ((x - 1) ** 2).mean() if x.min() >= 0 else np.nan,
+        lambda x: ((x - 1e6) ** 2).mean(),
+    ],
+    ids=["a kink", "failures", "rounding"],
+)
+def test_a_stall_is_not_convergence(f):
+    result = dsml.minimize(f, np.zeros(2000, np.float32))
+    assert (result.success, result.message) == (False, "unreliable")

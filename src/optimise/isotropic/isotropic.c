@@ -371,10 +371,20 @@ static stop_reason finished(void *state) {
                                                                 : STOP_NONE;
 }
 
+/* A kink, a wall of failures or rounding can stall a search at once. Even a sphere takes more
+ * evaluations for each coordinate than this to converge. */
 static char *refusal(void *state) {
+  const double least_effort = 10;
   const isotropic *self = state;
-  return self->generation >= ENOUGH_GENERATIONS && !self->saw_change
-             ? search_flat_refusal(self->settings.system)
+  if (self->generation >= ENOUGH_GENERATIONS && !self->saw_change)
+    return search_flat_refusal(self->settings.system);
+  double evaluations = (double)self->generation * (double)self->settings.samples;
+  size_t count = self->settings.field->count;
+  return self->has_converged && evaluations < least_effort * (double)count
+             ? text_format("the search stalled after %.0f evaluations, too few to show a minimum "
+                           "in %zu coordinates; give it a stop rule to go on, a cns.sigma of the "
+                           "way that values must go, or another cns.family",
+                           evaluations, count)
              : NULL;
 }
 
