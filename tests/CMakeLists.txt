@@ -1,6 +1,13 @@
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+# lld links the many programs here in a fifth of the time.
+include(CheckLinkerFlag)
+check_linker_flag(C -fuse-ld=lld DSML_HAS_LLD)
+if(DSML_HAS_LLD)
+  add_link_options(-fuse-ld=lld)
+endif()
+
 file(GLOB support CONFIGURE_DEPENDS support/*.c support/*.cpp)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC .)

@@ -1,10 +1,16 @@
 import itertools
 import json
+import os
 import signal
 import textwrap
 
 import pytest
-from harness import Run
+
+# Before NumPy loads: the idle threads of OpenBLAS and OpenMP spin, in every Python that a test
+# starts. A test about threads overrules this with OPENBLAS_NUM_THREADS.
+os.environ |= {"GOTO_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive"}
+
+from harness import Run  # noqa: E402
 
 # A shell starts a background command with Ctrl-C ignored, and tests that press it would not end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
