@@ -17,10 +17,15 @@ static number_list read_list(const coordinates *self, const char *key, const cha
 void coordinates_read(coordinates *self, options *job, const char *table, const field *part,
                       const parameter_list *named) {
   *self = (coordinates){job, part, named, .continues = options_has(job, "start.from")};
-  self->mean = read_list(self, options_key(job, "%s.mean", table), "the first distribution's mean");
-  self->sigma =
-      read_list(self, options_key(job, "%s.sigma", table), "the first standard deviation");
-  self->lower = read_list(self, options_key(job, "%s.lower", table), "the least value");
+  self->mean =
+      read_list(self, options_key(job, "%s.mean", table),
+                "where a search begins, or a normal prior's mean: one number, or one for each "
+                "coordinate; by default the field's starting value, or the middle of the bounds");
+  self->sigma = read_list(
+      self, options_key(job, "%s.sigma", table),
+      "the first standard deviation, or the prior's; 0 in a list holds a coordinate still");
+  self->lower =
+      read_list(self, options_key(job, "%s.lower", table), "the least value; -inf leaves it open");
   self->upper = read_list(self, options_key(job, "%s.upper", table), "the greatest value");
   self->kind_key = options_key(job, "%s.kind", table);
   if (!named->count)

@@ -4,8 +4,9 @@
 #include <strings.h>
 
 double residual_noise_read(const algorithm_setup *setup, const char *key) {
-  const setting_value *given =
-      options_value(setup->job, key, "a residual's deviation, or \"unknown\"");
+  const setting_value *given = options_value(setup->job, key,
+                                             "each residual's deviation, which is 1 if they are "
+                                             "divided by known errors; by default \"unknown\"");
   if (!given)
     return NAN;
   bool is_number = given->type == VALUE_REAL || given->type == VALUE_INTEGER;

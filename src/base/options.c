@@ -258,3 +258,12 @@ char *options_resolved(const options *self, bool (*wanted)(const char *key)) {
   free(written);
   return text;
 }
+
+char *options_described(const options *self, const char *table) {
+  char *text = text_copy("");
+  for (const declaration *entry = self->declared; entry < self->declared + self->count; entry++)
+    text_append(&text, "  %s%s%s\n      %s; %s\n",
+                table ? key_within(entry->key, table) : entry->key, entry->resolved ? " = " : "",
+                entry->resolved ? entry->resolved : "", entry->help, entry->accepts);
+  return text;
+}

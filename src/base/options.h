@@ -82,5 +82,8 @@ bool options_finish(options *self, const char *table, error *err);
 
 /* Every declared key that has a value, as TOML. The caller frees it. */
 char *options_resolved(const options *self, bool (*wanted)(const char *key));
+/* Two lines for each declared key: its value, then its help and what it accepts. Keys are given
+ * within `table`, unless that is NULL. The caller frees it. */
+char *options_described(const options *self, const char *table);
 
 #endif

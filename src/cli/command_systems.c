@@ -13,12 +13,9 @@ static void print_declarations(const simulator *system, const options *job) {
   printf("%s: %s\n", system->table.name, system->table.help ? system->table.help : "a plug-in");
   printf("%s, scored by a %s\n\nOptions, under [system]:\n",
          system->table.step ? "A dynamical system" : "An objective", simulator_score_name(system));
-  for (size_t i = 0; i < job->count; i++) {
-    const declaration *entry = &job->declared[i];
-    printf("  %s%s%s\n      %s; %s\n", key_within(entry->key, "system"),
-           entry->resolved ? " = " : "", entry->resolved ? entry->resolved : "", entry->help,
-           entry->accepts);
-  }
+  char *keys = options_described(job, "system");
+  fputs(keys, stdout);
+  free(keys);
   puts(system->field_count ? "\nFields:" : "\nIts fields depend on its options.");
   for (size_t i = 0; i < system->field_count; i++) {
     const field *part = &system->fields[i];

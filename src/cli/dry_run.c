@@ -80,3 +80,18 @@ bool dry_run(const sweep *runs, int ranks, error *err) {
   }
   return ok;
 }
+
+bool dry_run_keys(const sweep *runs, error *err) {
+  sweep_member member;
+  sweep_member_create(&member, runs, 0);
+  job *task = job_open(&member.request, catalog_open, err);
+  bool ok = task;
+  if (ok) {
+    char *keys = options_described(&task->options, NULL);
+    fputs(keys, stdout);
+    free(keys);
+  }
+  job_close(task);
+  sweep_member_destroy(&member);
+  return ok;
+}

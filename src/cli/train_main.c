@@ -25,6 +25,7 @@ static const char help[] =
     "      --job-folder DIR  where the job's paths start from (default: the job file's folder)\n"
     "      --dry-run        check the job, print it resolved, and estimate cost and ranks\n"
     "      --ranks N        with --dry-run, the rank count to advise on\n"
+    "      --keys           check the job, and explain every key that it takes\n"
     "      --fresh          move an earlier run aside and start over\n"
     "      --no-fresh       overrule --fresh, for scripts that start a job again\n"
     "      --where          print the run's folder, unless the options train nothing\n"
@@ -44,7 +45,7 @@ typedef struct {
   const char *job, *job_folder, *output, *text_to_print;
   assignment_list overrides;
   long ranks;
-  bool dry_run, fresh, no_fresh, where, quiet;
+  bool dry_run, keys, fresh, no_fresh, where, quiet;
 } command_line;
 
 static bool read_option(command_line *self, int option, char **argv, error *err) {
@@ -65,6 +66,8 @@ static bool read_option(command_line *self, int option, char **argv, error *err)
            FAIL(err, STATUS_USAGE, "--ranks must be a whole number from 1 to 1000000");
   case 'd':
     return self->dry_run = true;
+  case 'k':
+    return self->keys = self->dry_run = true;
   case 'f':
     return self->fresh = true;
   case 'c':
@@ -90,6 +93,7 @@ static bool read_command_line(command_line *self, int argc, char **argv, error *
                                         {"job-folder", required_argument, NULL, 'j'},
                                         {"ranks", required_argument, NULL, 'r'},
                                         {"dry-run", no_argument, NULL, 'd'},
+                                        {"keys", no_argument, NULL, 'k'},
                                         {"fresh", no_argument, NULL, 'f'},
                                         {"no-fresh", no_argument, NULL, 'c'},
                                         {"where", no_argument, NULL, 'w'},
@@ -126,7 +130,7 @@ static bool run_job(const command_line *asked, dispatcher *ranks, exit_status *c
   if (ok && asked->where)
     puts(asked->dry_run ? "" : file.output);
   else if (ok && asked->dry_run)
-    ok = dry_run(&runs, rank_count, err);
+    ok = asked->keys ? dry_run_keys(&runs, err) : dry_run(&runs, rank_count, err);
   else if (ok)
     *code = trainer_run(&runs, ranks);
   sweep_destroy(&runs);

@@ -13,8 +13,11 @@ static bool has_timescales(const options *job) {
 
 /* Without values, which would change the meaning of the resolved job. */
 static void declare_no_timescales(options *job) {
-  options_integer(job, "dsml.mu", 0, 1, LONGEST, "steps that make a mutant");
-  options_integer(job, "dsml.tau", 0, 1, LONGEST, "the time at which the longest future ends");
+  options_integer(job, "dsml.mu", 0, 1, LONGEST,
+                  "the steps that make a mutant, or where a tuner starts; by default the race's "
+                  "own choice, or 2");
+  options_integer(job, "dsml.tau", 0, 1, LONGEST,
+                  "the step at which the longest future ends; by default 4 mu");
 }
 
 static void read_timescales(dsml_settings *self, options *job) {
@@ -31,10 +34,11 @@ static void read_timescales(dsml_settings *self, options *job) {
   }
   /* With ranks to spare, many mutants stand in for many futures. */
   int64_t usual_mu = options_has(job, "dsml.tau") || self->seeks_speed ? 1 : 2;
-  int64_t mu =
-      options_integer(job, "dsml.mu", usual_mu, 1, LONGEST / 4, "steps that make a mutant");
+  int64_t mu = options_integer(job, "dsml.mu", usual_mu, 1, LONGEST / 4,
+                               "the steps that make a mutant, or where a tuner starts; by default "
+                               "the race's own choice, or 2");
   int64_t tau = options_integer(job, "dsml.tau", (self->seeks_speed ? 2 : 4) * mu, 1, LONGEST,
-                                "the time at which the longest future ends");
+                                "the step at which the longest future ends; by default 4 mu");
   bool uses_tau = self->selection != SELECT_PRESENT && self->selection != SELECT_NONE;
   if (uses_tau && tau <= mu)
     options_reject(job, "dsml.tau", "must be above dsml.mu, %lld", (long long)mu);
@@ -49,8 +53,9 @@ static bool has_mutations(const simulator *system) {
 }
 
 static void read_tuner(dsml_settings *self, options *job) {
-  self->tuner = (tuner_choice)options_choice(job, "dsml.tuner", "auto|race|halving|rdsa|off",
-                                             TUNER_AUTO, "what adjusts mu and tau");
+  self->tuner =
+      (tuner_choice)options_choice(job, "dsml.tuner", "auto|race|halving|rdsa|off", TUNER_AUTO,
+                                   "what adjusts mu and tau, if selection is \"future\"");
   if (self->selection != SELECT_FUTURE) {
     if (self->tuner != TUNER_AUTO && self->tuner != TUNER_OFF)
       options_reject(job, "dsml.tuner", "needs dsml.selection = \"future\"");
@@ -86,29 +91,33 @@ static void read_mutants(dsml_settings *self, options *job) {
   size_t usual = self->selection == SELECT_REPLICATOR ? 100 : 10;
   if (self->parallel || options_has(job, "dsml.score_time"))
     self->score_time = options_real(job, "dsml.score_time", 0.1, 1e-3, 1e3,
-                                    "the time of a score, in steps, for filling the ranks");
+                                    "with parallel, the time of a score, in steps");
   if (self->parallel && !job->failed)
     usual = smaller(filling_mutants(self, self->start, waves_for(self, self->start, usual)),
                     MOST_MUTANTS);
-  self->mutants = (size_t)options_integer(job, "dsml.mutants", (int64_t)usual, 1, MOST_MUTANTS,
-                                          "per generation");
+  self->mutants =
+      (size_t)options_integer(job, "dsml.mutants", (int64_t)usual, 1, MOST_MUTANTS,
+                              "mutants in a generation; by default 10, or 16 for a learner, 100 "
+                              "for the replicator, or enough to fill parallel");
   if (self->selection == SELECT_NONE)
     self->mutants = 1;
   if (self->seeks_speed || options_has(job, "dsml.tune_mutants"))
-    self->tunes_mutants = options_flag(job, "dsml.tune_mutants", !options_has(job, "dsml.mutants"),
-                                       "whether the tuner adjusts dsml.mutants too");
+    self->tunes_mutants = options_flag(
+        job, "dsml.tune_mutants", !options_has(job, "dsml.mutants"),
+        "with parallel, whether the race adjusts mutants too; by default unless that is given");
   if (self->tunes_mutants && !self->seeks_speed)
     options_reject(job, "dsml.tune_mutants", "needs parallel, and tuner = \"auto\"");
 }
 
 static void read_tuner_limits(dsml_settings *self, options *job) {
-  self->tuner_rate =
-      options_real(job, "dsml.tuner_rate", 1, 0, INFINITY, "the step size of the rdsa tuner");
+  self->tuner_rate = options_real(job, "dsml.tuner_rate", 1, 0, INFINITY,
+                                  "the step size of the rdsa tuner, in units of 1 / reward");
   /* A limit that is part of the job, since one from the machine's memory would change results. */
   int64_t usual = (int64_t)smaller(USUAL_MAX_TAU, MOST_TUNED_CELLS / self->mutants),
           tau = self->start.tau;
   self->max_tau = options_integer(job, "dsml.max_tau", usual > tau ? usual : tau, 2, LONGEST,
-                                  "the most that a tuner may make tau");
+                                  "the most that a tuner may make tau, or a learner's most steps "
+                                  "between scores; by default 1e6, or 1e7 / mutants if less");
   if (self->tuner != TUNER_OFF && self->max_tau < tau)
     options_reject(job, "dsml.max_tau", "must be at least dsml.tau, %lld", (long long)tau);
 }
@@ -118,19 +127,22 @@ static void read_fixed_futures(dsml_settings *self, options *job) {
   self->fixed_futures = options_integer(job, "dsml.fixed_futures", 4, 1, 10000000,
                                         "futures per mutant, for selection = \"fixed\"");
   self->fixed_length = options_integer(job, "dsml.fixed_length", span, 1, LONGEST,
-                                       "the steps in each of those futures");
-  self->fixed_samples = options_integer(job, "dsml.fixed_samples", self->fixed_length, 1, LONGEST,
-                                        "the scores along each of those futures");
+                                       "the steps in each of those futures; by default tau - mu");
+  self->fixed_samples =
+      options_integer(job, "dsml.fixed_samples", self->fixed_length, 1, LONGEST,
+                      "the scores along each, evenly spaced; by default fixed_length");
 }
 
 static void read_replicator(dsml_settings *self, options *job) {
   self->effective_size = options_real(
       job, "dsml.effective_size", fmax(1, 0.9 * (double)self->mutants), 1, (double)self->mutants,
       "the effective population that selection = \"replicator\" leaves: "
-      "1 is greedy, dsml.mutants is no selection");
+      "1 is greedy, and mutants is no selection; by default 0.9 mutants");
   int64_t usual = (int64_t)smaller(USUAL_LINEAGE_ROWS, USUAL_LINEAGE_CELLS / self->mutants);
-  self->lineage_rows = (size_t)options_integer(job, "dsml.lineage_rows", usual, 1, LONGEST,
-                                               "the latest generations whose parents are kept");
+  self->lineage_rows =
+      (size_t)options_integer(job, "dsml.lineage_rows", usual, 1, LONGEST,
+                              "the replicator's latest generations whose parents are kept; by "
+                              "default 1000, or 1e6 / mutants if less");
 }
 
 /* Costs are 64-bit integers. */
@@ -171,8 +183,10 @@ bool dsml_settings_read(dsml_settings *self, const algorithm_setup *setup, error
   self->selection =
       (selection_rule)options_choice(job, "dsml.selection", "future|present|fixed|replicator|none",
                                      SELECT_FUTURE, "how mutants are scored and chosen");
-  self->shared_futures = options_choice(job, "dsml.futures", "shared|independent", 0,
-                                        "whether a future has one noise for all mutants") == 0;
+  self->shared_futures =
+      options_choice(
+          job, "dsml.futures", "shared|independent", 0,
+          "whether a future has one noise for all mutants; the paper's are independent") == 0;
   read_tuner(self, job);
   read_recovery(self, job);
   if (self->tuner == TUNER_HALVING) {

@@ -23,41 +23,49 @@ static const algorithm *const algorithms[] = {&cns_algorithm, &dsml_algorithm, &
 enum { USUAL_SUMMARY_SAMPLES = 64 };
 
 static void read_stop_rules(stop_rules *stop, options *in) {
-  stop->generations = options_integer(in, "stop.generations", 0, 1, INT64_MAX, "a budget");
-  stop->cost = options_real(in, "stop.cost", NAN, 0, INFINITY, "a budget of steps plus scores");
+  stop->generations =
+      options_integer(in, "stop.generations", 0, 1, INT64_MAX, "a budget of generations");
+  stop->cost =
+      options_real(in, "stop.cost", NAN, 0, INFINITY,
+                   "a budget of steps plus scores; the generation that crosses it is completed");
   if (stop->cost == 0)
     options_reject(in, "stop.cost", "must be above 0");
   stop->cost = fmax(stop->cost, 0);
   stop->target = options_real(in, "stop.target", NAN, -INFINITY, INFINITY,
                               "a reward to reach or a loss to get under");
-  stop->wall_time =
-      options_duration(in, "stop.wall_time", NULL, "the time that one start may take");
-  stop->non_finite = options_integer(in, "stop.non_finite", 50, 1, INT64_MAX,
-                                     "generations in a row that may lack a finite score");
+  stop->wall_time = options_duration(
+      in, "stop.wall_time", NULL, "the time that one start may take; it then ends with status 75");
+  stop->non_finite =
+      options_integer(in, "stop.non_finite", 50, 1, INT64_MAX,
+                      "the run fails after so many generations in a row without a finite score");
 }
 
 static void read_run_options(job *self, options *in) {
   read_stop_rules(&self->stop, in);
   resources_read(in); /* they are shared out before any job is opened */
-  self->checkpoint_every = options_duration(in, "checkpoint.every", "60s", "time between saves");
-  self->summary_samples = options_integer(in, "summary.samples", 0, 2, 1000000,
-                                          "fresh scores that measure a noisy answer; 64, or for a "
-                                          "costly model up to a tenth of stop.cost");
+  self->checkpoint_every = options_duration(
+      in, "checkpoint.every", "60s", "the time between saves; \"0s\" saves after every generation");
+  self->summary_samples =
+      options_integer(in, "summary.samples", 0, 2, 1000000,
+                      "fresh scores that measure a noisy answer; by default 64, or for a "
+                      "costly model up to a tenth of stop.cost");
   self->has_own_samples = self->summary_samples;
   if (!self->has_own_samples)
     self->summary_samples = USUAL_SUMMARY_SAMPLES;
   self->always_share = options_choice(in, "run.share", "auto|always", 0,
                                       "whether to share out rounds too short to gain by it");
   self->members_at_once =
-      options_integer(in, "run.members", 0, 1, 10000, "members of a sweep that run at once");
+      options_integer(in, "run.members", 0, 1, 10000,
+                      "members of a sweep that run at once; by default one for each rank");
 }
 
 static void read_history_options(job *self, options *in) {
   const simulator *system = self->system;
   self->history_rows = (size_t)options_integer(in, "history.rows", 100000, 4, 1000000000,
-                                               "the most rows; past it the history thins evenly");
+                                               "the most rows; past it every other row goes");
   size_t count;
-  const char *const *names = options_texts(in, "history.fields", &count, "state fields to record");
+  const char *const *names =
+      options_texts(in, "history.fields", &count, "state fields to record in each row");
   self->history_fields = allocate(count, sizeof(int));
   for (size_t i = 0; i < count && !in->failed; i++) {
     int index = self->history_fields[self->history_field_count++] =
@@ -82,7 +90,8 @@ static void read_record_options(job *self, options *in) {
   bool pays = self->system->bridge || self->algorithm->keeps_evaluations;
   self->keeps_evaluations =
       options_flag(in, "run.evaluations", pays && dimension && dimension <= widest_by_default,
-                   "whether to keep a row for each evaluation");
+                   "whether to list every evaluation; by default for posteriors, and for searches "
+                   "of up to 1,000 numbers in Python or a command");
 }
 
 static bool claim_history(job *self, error *err) {
@@ -229,7 +238,8 @@ static bool prepare(job *self, system_opener *open_system, const job_request *as
   int64_t seed = options_integer(in, "seed", 1, 0, INT64_MAX, "where all randomness comes from");
   self->key = key_child(0, (uint64_t)seed);
   size_t parallel = parallel_read(in, asked->workers);
-  double gigabytes = options_real(in, "run.memory", NAN, 1e-3, INFINITY, "GB that rank 0 may use");
+  double gigabytes = options_real(in, "run.memory", NAN, 1e-3, INFINITY,
+                                  "the GB that the job may plan on; by default the node's");
   self->memory = (memory_budget){.limit = isnan(gigabytes) ? memory_available() : 1e9 * gigabytes,
                                  .source = in->source};
 

@@ -148,11 +148,14 @@ static bool take_from_run(const simulator *system, bool is_search, void *state, 
 bool start_read(options *in, const simulator *system, archive *own, void *state,
                 char **opaque_source, error *err) {
   /* Not a path option, which would have to exist on resume as well. */
-  const char *from = options_text(in, "start.from", NULL, "a run whose state this one starts in");
+  const char *from = options_text(
+      in, "start.from", NULL, "a run's folder or checkpoint, whose answer this run starts from");
   size_t count;
-  const char *const *names = options_texts(in, "start.fields", &count, "the fields to take; all");
-  int64_t row = options_integer(in, "start.row", -1, 0, INT32_MAX,
-                                "the row of that run's front to take; the balanced one");
+  const char *const *names =
+      options_texts(in, "start.fields", &count, "the fields to take from it; by default all");
+  int64_t row =
+      options_integer(in, "start.row", -1, 0, INT32_MAX,
+                      "the row of its front to take, from 0; by default the balanced one");
   options_text(in, "start.evaluations", NULL, ""); /* to suggest for a misspelt key */
   if (options_has(in, "start") && (count || row >= 0 || !options_has(in, "start.evaluations")))
     options_require(in, "start.from");

@@ -16,14 +16,15 @@ static int setup(dsml_setup *host, options *job) {
   host->model = allocate(1, sizeof(caller));
   options_integer(job, "run.digest", 0, 0, UINT32_MAX,
                   "has no effect; a resumed run tests its scores");
-  host->sense = options_choice(job, "system.sense", "reward|loss", DSML_LOSS, "what the score is");
-  host->has_residuals =
-      options_flag(job, "system.residuals", false, "whether a score is a sum of squares");
+  host->sense = options_choice(job, "system.sense", "reward|loss", DSML_LOSS,
+                               "\"loss\" or \"reward\"; by default \"loss\"");
+  host->has_residuals = options_flag(job, "system.residuals", false,
+                                     "whether evaluations give residuals; by default false");
   options_text(job, "system.function", "the caller", "the model's name, for reports");
   if (host->has_residuals && host->sense != DSML_LOSS)
     options_reject(job, "system.residuals", "make a loss, which cannot be maximised");
-  bool is_single =
-      options_choice(job, "system.precision", "float64|float32", 0, "of a point's values");
+  bool is_single = options_choice(job, "system.precision", "float64|float32", 0,
+                                  "\"float32\" rounds every point to that; by default \"float64\"");
   if (dimension)
     host->field(host, "x", is_single ? DSML_F32 : DSML_F64, 1, &dimension, "the point");
   return DSML_OK;

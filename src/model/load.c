@@ -14,8 +14,9 @@
 static const double lane_memory = 16e6;
 
 static void limit_lanes(simulator *self, options *job) {
-  int64_t limit = options_integer(job, "run.lanes", 0, 1, 1 << 20,
-                                  "the most trajectories per call of the system");
+  int64_t limit = options_integer(
+      job, "run.lanes", 0, 1, 1 << 20,
+      "the most trajectories in one call, which changes no result; by default the system's");
   if (!self->lanes) {
     options_warn_unused(job, "run.lanes", "on a system that takes one trajectory at a time");
     return;

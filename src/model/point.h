@@ -11,7 +11,7 @@ static inline size_t point_dimension(const dsml_setup *host, options *job, size_
   const char *key = "system.dimension";
   size_t named = host->parameter_count;
   int64_t dimension = options_integer(job, key, (int64_t)(named ? named : usual), 1, 100000000,
-                                      "the number of coordinates");
+                                      "the number of coordinates, in a job without [parameters]");
   if (named && (size_t)dimension != named)
     options_reject(job, key, "must be left out, or be %zu like the number of [parameters]", named);
   if (!dimension && !job->failed) {

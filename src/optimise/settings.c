@@ -46,7 +46,8 @@ static void load_family(search_settings *self, options *job, const char *path) {
 static void read_family(search_settings *self, options *job) {
   const search_space *space = &self->space;
   size_t d = space->counts[NUMBERS];
-  const char *library = options_path(job, "cns.library", NULL, "a plug-in that holds a family");
+  const char *library =
+      options_path(job, "cns.library", NULL, "a plug-in that holds a family of your own");
   bool plugged = library && *library;
   int chosen =
       options_choice(job, "cns.family", FAMILY_CHOICES, FAMILY_AUTO, "the kind of distribution");
@@ -74,7 +75,7 @@ static void read_family(search_settings *self, options *job) {
   if (space->counts[CHOICES])
     self->families[CHOICES] = &categorical_family;
   int64_t components = options_integer(job, "cns.components", plugged ? 3 : 0, 1, 1000,
-                                       "a count for the family in cns.library");
+                                       "a count for that family; by default 3");
   if (components && !plugged)
     options_reject(job, "cns.components", "needs cns.library");
   self->requests[NUMBERS] = (family_request){
@@ -102,8 +103,9 @@ static void read_rate(search_settings *self, options *job, size_t parameters) {
   /* The paper's code has 0.001, and sums over its 40 samples. The other is our own. */
   const double papers_rate = 0.04, plug_ins_rate = 0.3;
   double usual = self->rule != UPDATE_RANK ? papers_rate : parameters ? plug_ins_rate : NAN;
-  self->rate =
-      options_real(job, "cns.rate", usual, 0, INFINITY, "the step along the natural gradient");
+  self->rate = options_real(job, "cns.rate", usual, 0, INFINITY,
+                            "the step along the natural gradient; by default the family's, 0.3 for "
+                            "a plug-in, or 0.04 unless update is \"rank\"");
   if (self->rate == 0)
     options_reject(job, "cns.rate", "must be above 0");
   if (isnan(usual) && !isnan(self->rate))
@@ -132,7 +134,8 @@ static void read_samples(search_settings *self, options *job, size_t parameters)
                      ? larger(self->usual_samples, self->parallel)
                      : filling_samples(self->usual_samples, (size_t)self->rollouts, self->parallel);
   int64_t samples = options_integer(job, "cns.samples", (int64_t)usual, 2, MOST_SAMPLES,
-                                    "samples in a generation, at first");
+                                    "samples in a generation, at first; by default 4 + 3 ln d, or "
+                                    "32 for networks, or enough to fill parallel");
   self->samples = (size_t)samples;
   self->is_customised |= self->samples != usual;
   self->slots = !by_arrival ? 0 : self->parallel ? self->parallel : self->samples;
@@ -148,15 +151,18 @@ static void read_samples(search_settings *self, options *job, size_t parameters)
   int64_t growth = self->system->objectives.count ? MOST_GROWTH_FOR_FRONT : MOST_GROWTH;
   while (most < growth * samples && 2 * (size_t)most <= MOST_VALUES / values)
     most *= 2;
-  self->max_samples = (size_t)options_integer(job, "cns.max_samples", most, samples, MOST_SAMPLES,
-                                              "the most samples that restarts and noise lead to");
+  self->max_samples =
+      (size_t)options_integer(job, "cns.max_samples", most, samples, MOST_SAMPLES,
+                              "the most samples that restarts and noise lead to; by default 512 "
+                              "times samples, within 4 million values");
 }
 
 rollout_settings rollout_settings_read(const simulator *system, options *job) {
   const dsml_system *table = &system->table;
   rollout_settings read = {.scores = 1};
   if (table->step || table->advance) {
-    read.steps = options_integer(job, "cns.steps", 1000, 1, 1000000000, "the steps in a rollout");
+    read.steps = options_integer(job, "cns.steps", 1000, 1, 1000000000,
+                                 "the steps in a rollout of a dynamical system");
     read.scores = options_choice(job, "cns.score", "mean|final", 0,
                                  "a rollout's score: the mean over its steps, or the last");
   }
@@ -165,8 +171,8 @@ rollout_settings rollout_settings_read(const simulator *system, options *job) {
     if (options_has(job, dynamical[i]))
       options_reject(job, dynamical[i], "needs a system that takes steps, and %s is an objective",
                      table->name);
-  read.count =
-      options_integer(job, "cns.rollouts", 1, 1, 100000, "scores averaged for a sample, at least");
+  read.count = options_integer(job, "cns.rollouts", 1, 1, 100000,
+                               "the least number of scores that are averaged for a sample");
   return read;
 }
 
@@ -176,19 +182,21 @@ static void read_rollouts(search_settings *self, options *job) {
   self->scores = read.scores;
   self->rollouts = read.count;
   const char *shaping = options_text(job, "cns.shaping", self->system->is_policy ? "shaping" : NULL,
-                                     "an output to add to each score when samples are ranked");
+                                     "an output to add to each score when samples are ranked, and "
+                                     "nowhere else; it makes the job noisy");
   self->shaping = shaping && *shaping ? shaping : NULL;
   /* As totals change, so does the score of a point. */
   bool must_be_noisy = self->system->totals || self->shaping;
-  self->noisy =
-      options_flag(job, "cns.noisy", must_be_noisy, "whether to assume noise without seeing it");
+  self->noisy = options_flag(
+      job, "cns.noisy", must_be_noisy,
+      "whether to assume noise from the start, for a model whose randomness seldom shows");
   if (must_be_noisy && !self->noisy)
     options_reject(job, "cns.noisy", "must be true with totals or cns.shaping");
   self->max_effort = options_integer(
       job, "cns.max_effort",
       self->rule == UPDATE_RANK && !self->system->is_policy && !self->system->objectives.count ? 256
                                                                                                : 1,
-      1, 1 << 20, "the most that noise multiplies a generation's cost");
+      1, 1 << 20, "the most that noise multiplies a generation's cost by");
 }
 
 static bool saves_evaluations(const search_settings *self) {
@@ -202,8 +210,9 @@ static void read_descent(search_settings *self, options *job) {
                                        !self->system->totals && !self->shaping));
   bool pays = self->system->has_residuals ||
               (reals <= MOST_FOR_FULL && (self->constraints->count || saves_evaluations(self)));
-  self->descends = options_flag(job, "cns.descent", is_possible && pays,
-                                "whether to follow slopes where the loss is smooth");
+  self->descends = options_flag(
+      job, "cns.descent", is_possible && pays,
+      "whether descents follow local models to the nearest minimum; by default where that pays");
   if (self->descends && !is_possible)
     options_reject(
         job, "cns.descent",
@@ -218,8 +227,9 @@ static void read_surrogate(search_settings *self, options *job) {
   bool pays = saves_evaluations(self) && space->dimension && space->dimension <= most &&
               space_is_all_real(space) && self->rule == UPDATE_RANK && !self->noisy &&
               !self->constraints->output_count;
-  self->surrogate = options_flag(job, "cns.surrogate", pays,
-                                 "whether a quadratic model stands in for most evaluations");
+  self->surrogate = options_flag(
+      job, "cns.surrogate", pays,
+      "whether the global model and the surrogate save evaluations; by default where that pays");
   if (!self->surrogate)
     return;
   self->looks_ahead = self->slots || self->parallel > 2;
@@ -250,18 +260,21 @@ static void read_memory(search_settings *self, options *job) {
   const search_space *space = &self->space;
   /* Not a path option, which would have to exist on resuming as well. */
   const char *file =
-      options_text(job, "start.evaluations", NULL, "a CSV file of points that have been scored");
+      options_text(job, "start.evaluations", NULL,
+                   "a CSV file of points that have been scored, for [cns] to start from");
   if (file) {
     self->evaluations = path_join(job->folder, file);
     self->evaluations_format.key = "start.decimal_mark";
-    self->evaluations_format.decimal_mark = options_choice(
-        job, self->evaluations_format.key, CSV_MARK_CHOICES, 0, "of that file's numbers");
+    self->evaluations_format.decimal_mark =
+        options_choice(job, self->evaluations_format.key, CSV_MARK_CHOICES, 0,
+                       "that file's decimal mark, where it leaves that open");
   }
   /* A cheap model over real numbers seldom repeats a point, and may be quicker than looking it up.
    */
   bool pays = file || self->is_costly || space_reals(space) < larger(space->dimension, 1);
-  self->remembers =
-      options_flag(job, "cns.remember", pays, "whether a point without noise is scored only once");
+  self->remembers = options_flag(job, "cns.remember", pays,
+                                 "whether a point without noise is scored only once; by default if "
+                                 "costly, or with steps, integers or choices");
   if (file && !self->remembers)
     options_reject(job, "cns.remember", "must be true beside start.evaluations");
 }
@@ -298,9 +311,12 @@ bool search_settings_read(search_settings *self, algorithm_setup *setup, error *
   if (!space_read(&self->space, setup, err))
     return false;
   self->rule = (update_rule)options_choice(job, "cns.update", "rank|raw|baseline", UPDATE_RANK,
-                                           "what stands for a sample's loss");
-  self->is_costly = setup->is_costly = options_flag(job, "cns.costly", setup->is_costly,
-                                                    "whether to spend time on saving evaluations");
+                                           "what stands for a sample's loss: its rank, the loss as "
+                                           "in the paper, or that less the batch's mean");
+  self->is_costly = setup->is_costly =
+      options_flag(job, "cns.costly", setup->is_costly,
+                   "whether to spend milliseconds on each point to save evaluations; by default "
+                   "true, but for built-in systems");
   read_family(self, job);
   size_t parameters = scored_parameters(self, job);
   read_rate(self, job, parameters);
@@ -313,17 +329,20 @@ bool search_settings_read(search_settings *self, algorithm_setup *setup, error *
   read_memory(self, job);
   self->fits_models = (self->descends || self->system->has_residuals || saves_evaluations(self)) &&
                       self->space.dimension <= MOST_IN_MODEL;
-  self->restarts = options_integer(job, "cns.restarts", self->rule == UPDATE_RANK ? -1 : 0, 0,
-                                   INT64_MAX, "the most restarts");
+  self->restarts =
+      options_integer(job, "cns.restarts", self->rule == UPDATE_RANK ? -1 : 0, 0, INT64_MAX,
+                      "the most restarts, after which the run has converged; by default no limit, "
+                      "or 0 unless update is \"rank\"");
   self->explores = is_worth_exploring(self, job);
   setup->ends_by_itself = self->restarts >= 0 && self->rule == UPDATE_RANK && !self->noisy;
-  self->tolerance = options_real(job, "cns.tolerance", USUAL_TOLERANCE, 0, 1,
-                                 "the fraction of sigma at which a search has converged");
+  self->tolerance =
+      options_real(job, "cns.tolerance", USUAL_TOLERANCE, 0, 1,
+                   "a search ends when every deviation is below this fraction of its sigma");
   self->rejections = options_integer(job, "cns.rejections", 100, 0, 1000000,
-                                     "draws that may replace a sample outside the constraints");
+                                     "draws that may replace a sample which feasible rejects");
   self->counts_own_digits = self->tolerance == USUAL_TOLERANCE;
-  self->scores_start =
-      options_flag(job, "cns.score_start", true, "whether the start competes for the answer");
+  self->scores_start = options_flag(job, "cns.score_start", true,
+                                    "whether the start is scored, and competes for the answer");
   self->noise = residual_noise_read(setup, "cns.noise");
   check_objectives(self, job);
   warn_of_unused(self, job);

@@ -12,8 +12,9 @@ static bool is_real(const field *part) {
 /* An objective's first field is its argument. A dynamical system's could be anything. */
 int space_choose_field(const simulator *system, options *job) {
   bool evident = system->field_count == 1 || !(system->table.step || system->table.advance);
-  const char *name = options_text(job, "cns.field", evident ? system->fields[0].name : NULL,
-                                  "the field of the starting state to search");
+  const char *name = options_text(
+      job, "cns.field", evident ? system->fields[0].name : NULL,
+      "the float field of the starting state to search; by default an objective's first");
   int index = name ? simulator_field(system, name) : -1;
   if (index >= 0 && is_real(&system->fields[index]))
     return index;

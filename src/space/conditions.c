@@ -119,7 +119,8 @@ static void read_when(const reader *in, size_t index) {
   const char *key = options_key(job, "parameters.%s.when", self->public.name);
   size_t length = strlen(self->public.name);
   char *resolved = NULL;
-  options_value(job, key, "the choices under which it matters");
+  options_value(job, key,
+                "a table of the choices under which it matters: a value or a list for each");
   for (const setting *item = job->given->items; item < job->given->items + job->given->count;
        item++) {
     const char *name = key_within(item->key, key);

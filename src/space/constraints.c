@@ -34,9 +34,9 @@ static void read_range(constraint_list *self, options *job, size_t output) {
                               "the least that this output may be");
   double upper = options_real(job, options_key(job, "%s.upper", table), NAN, -INFINITY, INFINITY,
                               "the most that this output may be");
-  double tolerance =
-      options_real(job, options_key(job, "%s.tolerance", table), lower != upper ? 0 : NAN, 0,
-                   INFINITY, "how far past its limits it may be");
+  double tolerance = options_real(
+      job, options_key(job, "%s.tolerance", table), lower != upper ? 0 : NAN, 0, INFINITY,
+      "how far past its limits it may be; by default 0, or measured for an equality");
   if (lower > upper || lower == INFINITY || upper == -INFINITY)
     options_reject(job, table, "must leave lower below upper");
   for (int sign = -1; sign <= 1; sign += 2) {

@@ -47,8 +47,9 @@ static double read_scale(const parameter *own, options *job, bool has_rate) {
   if (has_rate && options_has(job, scale) && options_has(job, rate))
     options_reject(job, rate, "is one over the scale; give only one of them");
   if (has_rate && (!options_has(job, scale) || options_has(job, rate)))
-    return 1 / read_positive(job, rate, 1, largest_scale, "one over the prior's scale");
-  return read_positive(job, scale, 1, largest_scale, "the prior's scale");
+    return 1 / read_positive(job, rate, 1, largest_scale,
+                             "one over the scale, for a gamma or exponential prior");
+  return read_positive(job, scale, 1, largest_scale, "a named prior's scale; by default 1");
 }
 
 static double read_location(const parameter *own, options *job) {
@@ -57,7 +58,7 @@ static double read_location(const parameter *own, options *job) {
     options_reject(
         job, key_of(own, job, "start"),
         "is no part of a named prior; give the prior's centre as location, even if it is 0");
-  return options_real(job, key, 0, -largest_scale, largest_scale, "the prior's centre");
+  return options_real(job, key, 0, -largest_scale, largest_scale, "a named prior's centre");
 }
 
 /* The nearest known key to one of these is no help, as posterior.mean is for mean. */
@@ -97,9 +98,10 @@ bool family_read(named_prior *self, const parameter *own, options *job) {
                    "describes the value itself, and not its logarithm; leave out the log scale");
   if (named.shape)
     uncut->a = read_positive(job, key_of(own, job, named.shape), NAN, largest_shape,
-                             "the prior's shape, or degrees of freedom");
+                             "a named prior's shape, or degrees of freedom");
   if (named.family == PRIOR_BETA) {
-    uncut->b = read_positive(job, key_of(own, job, "b"), NAN, largest_shape, "its second shape");
+    uncut->b = read_positive(job, key_of(own, job, "b"), NAN, largest_shape,
+                             "the beta prior's second shape");
     uncut->high = 1;
   } else if (named.family != PRIOR_UNIFORM) {
     uncut->deviation = read_scale(own, job, named.family == PRIOR_GAMMA);

@@ -110,7 +110,8 @@ static double index_of(const dsml_parameter *named, const reader *in, const char
 static void read_choices(parameter *self, const reader *in) {
   static const setting_value flags[] = {{VALUE_FLAG, 0}, {VALUE_FLAG, 1}};
   const char *key = key_of(in, "choices");
-  const setting_value *given = options_value(in->job, key, "the values it can take");
+  const setting_value *given =
+      options_value(in->job, key, "the values that it can take: flags, numbers or texts");
   bool is_flag = !given && in->held && in->held->type == VALUE_FLAG;
   const setting_value *items = is_flag ? flags : !given ? in->held : given->items;
   size_t count = is_flag ? 2 : !given ? in->held != NULL : given->count;
@@ -166,12 +167,17 @@ static void hold_number(parameter *self, const reader *in) {
 }
 
 static void read_range(parameter *self, const reader *in) {
-  self->start = read_number(self, in, "start", NAN, "where the search begins");
+  self->start = read_number(self, in, "start", NAN,
+                            "where it begins, or the choice that gets half of the first draws; by "
+                            "default the middle of the bounds");
   self->lower = fmax(read_number(self, in, "lower", INFINITY, "the least value"), -INFINITY);
   self->upper = fmin(read_number(self, in, "upper", -INFINITY, "the greatest value"), INFINITY);
-  self->spread = options_real(in->job, key_of(in, "spread"), NAN, 0, INFINITY,
-                              "the first standard deviation; of the natural log on a log scale");
-  double step = read_number(self, in, "step", NAN, "the distance between its values");
+  self->spread =
+      options_real(in->job, key_of(in, "spread"), NAN, 0, INFINITY,
+                   "the first standard deviation, which on a log scale is of the natural "
+                   "logarithm; by default a quarter of the range, or from the start's size");
+  double step = read_number(self, in, "step", NAN,
+                            "the distance between its values, counted from lower or else from 0");
   self->step = fmax(step, 0);
   if (step <= 0)
     options_reject(in->job, key_of(in, "step"), "must be above 0");
@@ -192,7 +198,7 @@ static void read_range(parameter *self, const reader *in) {
 
 /* NAME = VALUE is short for NAME.value, and is resolved as that. */
 static void read_held(reader *in, const parameter_name *named) {
-  const char *help = "the value at which it is held still", *key = key_of(in, "value");
+  const char *help = "holds it still; NAME = VALUE is short for this", *key = key_of(in, "value");
   in->held_key = key;
   in->held = options_value(in->job, key, help);
   if (named->plain) {
@@ -224,11 +230,14 @@ static int read_kind(const reader *in) {
               : !held || held->type == VALUE_REAL                  ? DSML_REAL
               : held->type == VALUE_INTEGER                        ? DSML_INTEGER
                                                                    : KIND_CATEGORICAL;
-  int kind = options_choice(in->job, key, NUMBER_KINDS "|categorical", usual, "the kind of value");
+  int kind =
+      options_choice(in->job, key, NUMBER_KINDS "|categorical", usual,
+                     "the kind of value; by default \"real\", or \"categorical\" with choices");
   if (kind == KIND_CATEGORICAL)
     return kind;
   bool was_log = parameter_of_kind(kind).is_log;
-  bool is_log = options_flag(in->job, log_key, was_log, "whether to search on a log scale");
+  bool is_log = options_flag(in->job, log_key, was_log,
+                             "turns \"real\" into \"log\", and \"integer\" into \"log-integer\"");
   options_resolve(in->job, log_key, NULL);
   if (was_log && !is_log)
     options_reject(in->job, log_key, "must be true beside a kind on a log scale");

@@ -1,7 +1,7 @@
 """What holds for each of the systems that are plug-ins."""
 
 import pytest
-from harness import DSML, ROOT, execute
+from harness import ROOT
 
 JOBS = {
     "cartpole": ["cns.steps=40"],
@@ -21,13 +21,3 @@ def test_the_same_bits_across_ranks_and_resume(new_run, job):
     together.train(*settings, "stop.generations=6", ranks=3)
     assert together.bits() == alone.bits()
     assert together.summary["metrics"] == alone.summary["metrics"]
-
-
-@pytest.mark.parametrize("name", ["mujoco", "sgd-mlp", "meta-learner", "plastic-rnn"])
-def test_the_manual_gives_every_option(name):
-    described = execute(DSML, "systems", name).stdout.split("[system]:\n")[1].split("\n\n")[0]
-    options = [line.split()[0] for line in described.splitlines()[::2]]
-    page = (ROOT / "docs" / "systems.md").read_text()
-    section = page.split(f"\n## {name}\n")[1].split("\n## ")[0]
-    assert len(options) > 5
-    assert [option for option in options if f"`{option}`" not in section] == []

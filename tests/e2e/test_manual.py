@@ -188,3 +188,23 @@ def test_the_readme_lists_every_page():
     assert [
         page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()
     ] == []
+
+
+def test_the_page_of_keys_is_made_from_the_source():
+    made = execute(sys.executable, ROOT / "tools" / "list_keys.py", BUILD / "bin").stdout
+    assert made == (ROOT / "docs" / "keys.md").read_text(), "run tools/list_keys.py"
+
+
+def test_the_page_of_keys_lacks_none_that_the_source_names():
+    tables = "system|cns|dsml|posterior|inference|stop|start|run|history|resources"
+    sources = [path for path in ROOT.glob("src/**/*.[ch]") if "upgrade" not in path.parts]
+    named = {
+        key for path in sources for key in re.findall(rf'"((?:{tables})\.\w+)"', path.read_text())
+    }
+    listed = set()
+    for section in (ROOT / "docs" / "keys.md").read_text().split("\n## ")[1:]:
+        table = re.match(r"\[(\w+)\]|", section)[1] or "system"
+        for key in re.findall(r"^\| `(.*?)`", section, re.MULTILINE):
+            listed |= {key, f"{table}.{key}"}
+    assert len(named) > 100
+    assert {key for key in named - listed if not key.endswith((".csv", ".note"))} == set()

@@ -28,22 +28,25 @@ static void read_settings(filter_settings *self, options *job, const likelihood 
   int64_t terms = (int64_t)quadratic_terms(dimension);
   self->as_published = options_choice(job, "inference.update", "bayes|published", 0,
                                       "the flow followed closely, or the paper's single step");
-  self->rate = options_real(job, "inference.rate", self->as_published ? published_rate : 1, 1e-9,
-                            1e3, "the flow per observation; 1 is Bayes's rule");
-  self->substeps =
-      options_integer(job, "inference.substeps", self->as_published ? 1 : 4, 1,
-                      self->as_published ? 1 : 100000, "the fewest steps per observation");
+  self->rate = options_real(
+      job, "inference.rate", self->as_published ? published_rate : 1, 1e-9, 1e3,
+      "the flow per observation, where 1 is Bayes's rule; by default 1, or 0.4 as published");
+  self->substeps = options_integer(
+      job, "inference.substeps", self->as_published ? 1 : 4, 1, self->as_published ? 1 : 100000,
+      "the fewest steps per observation; by default 4, or 1 as published");
   self->diffusion_given =
       likelihood_read_each(model, job, "inference.diffusion", self->diffusion,
-                           "variance gained per unit time; else chosen from the data") ||
+                           "the variance that a value gains in a unit of time, or 0 for constants; "
+                           "by default chosen from the data") ||
       self->as_published;
   for (size_t i = 0; i < dimension; i++)
     if (self->diffusion[i] < 0)
       options_reject(job, "inference.diffusion", "must be finite and at least 0");
   size_t usual = larger(larger(samples_per_term * (size_t)terms, least_samples),
                         parallel / bank_size(dimension, self->diffusion_given));
-  self->samples = (size_t)options_integer(job, "inference.samples", (int64_t)usual, 2 * terms,
-                                          1000000, "likelihoods per step and filter");
+  self->samples = (size_t)options_integer(
+      job, "inference.samples", (int64_t)usual, 2 * terms, 1000000,
+      "likelihoods per step and filter; by default the most of 40, 2(d + 1)(d + 2) and parallel");
 }
 
 static void update_answer(inference *self) {

@@ -89,9 +89,10 @@ static void read_prior(likelihood *self, const algorithm_setup *setup, const fie
   options *job = setup->job;
   const parameter_list *named = &setup->system->parameters;
   double mean[MAX_LATENT] = {0}, sigma[MAX_LATENT] = {0};
-  bool has_mean = likelihood_read_each(self, job, "inference.mean", mean, "the prior's mean");
-  bool has_sigma =
-      likelihood_read_each(self, job, "inference.sigma", sigma, "the prior's deviation");
+  bool has_mean = likelihood_read_each(self, job, "inference.mean", mean,
+                                       "the prior's mean; by default the field's starting value");
+  bool has_sigma = likelihood_read_each(self, job, "inference.sigma", sigma,
+                                        "the prior's deviation; by default 1");
   const double *start = (const double *)((const char *)setup->start + part->offset);
   bool lacks_start = false, lacks_spread = false;
   for (size_t i = 0; i < self->dimension && !job->failed; i++) {
@@ -127,7 +128,8 @@ void likelihood_read(likelihood *self, algorithm_setup *setup) {
   options *job = setup->job;
   *self = (likelihood){.time = NO_OFFSET, .elapsed = NO_OFFSET};
   const char *name =
-      options_text(job, "inference.field", system->fields[0].name, "the field to infer");
+      options_text(job, "inference.field", system->fields[0].name,
+                   "the field to infer, of at most 24 doubles; by default the first");
   self->latent_field = simulator_field(system, name);
   if (self->latent_field < 0) {
     options_reject(job, "inference.field", "is no field of %s", system->table.name);

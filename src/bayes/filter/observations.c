@@ -18,9 +18,12 @@ void observations_declare(observations *self, const likelihood *model, options *
   self->path = options_path(job, "inference.data", NULL, "a CSV file of observations");
   if (self->path && !*self->path)
     options_reject(job, "inference.data", "must name a file");
-  self->time_column =
-      options_text(job, "inference.time", NULL, "the column of times; \"\" counts rows");
-  self->columns = options_texts(job, "inference.columns", &count, "the columns that are observed");
+  self->time_column = options_text(job, "inference.time", NULL,
+                                   "the column of times, or \"\" to count rows; by default time, "
+                                   "t, timestamp, date or datetime");
+  self->columns = options_texts(job, "inference.columns", &count,
+                                "the observed columns, in the order of the fields; by default the "
+                                "fields' names, or the only column of numbers");
   if (!count)
     self->columns = NULL;
   else if (count != self->width)
@@ -32,7 +35,8 @@ void observations_declare(observations *self, const likelihood *model, options *
                                    "how dates are written, as for strptime; \"\" for numbers");
   self->format.key = "inference.decimal_mark";
   self->format.decimal_mark =
-      options_choice(job, self->format.key, CSV_MARK_CHOICES, 0, "of the data's numbers");
+      options_choice(job, self->format.key, CSV_MARK_CHOICES, 0,
+                     "the data's decimal mark, where the file leaves it open");
 }
 
 static bool advise(error *err, const char *remedy) {

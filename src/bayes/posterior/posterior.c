@@ -54,19 +54,23 @@ static void read_settings(posterior_settings *self, const algorithm_setup *setup
   int64_t usual = 200 + 4 * (int64_t)quadratic_terms(fitted);
   self->width = larger(setup->parallel, 1);
   self->precision = options_real(job, "posterior.precision", 0.025, 0.002, 0.2,
-                                 "the standard error of means and deviations, in deviations");
-  int64_t particles = options_integer(job, "posterior.particles", usual, 10 * (int64_t)(fitted + 1),
-                                      1000000, "more look harder for other modes");
+                                 "the standard error of every mean and deviation, in deviations; "
+                                 "the last stages cost its inverse square");
+  int64_t particles =
+      options_integer(job, "posterior.particles", usual, 10 * (int64_t)(fitted + 1), 1000000,
+                      "effective samples at each temperature, and more look harder for other "
+                      "modes; by default 200 + 2(d + 1)(d + 2)");
   self->particles = (size_t)particles;
   self->effort = (double)particles / (double)usual;
   self->leaps = options_flag(job, "posterior.leaps", true,
-                             "whether it may leap to the modes, and skip the temperatures between");
+                             "whether to search for modes, and skip the temperatures between");
   int64_t patience = dimension > fitted ? 10 * (int64_t)dimension : 40 * particles;
   self->patience = (size_t)options_integer(
       job, "posterior.patience", patience + (int64_t)(20 * pow(self->precision, -2)), 1, 1000000000,
-      "evaluations without progress after which it gives up, unless stop.cost allows more");
+      "evaluations without progress after which it gives up, unless there is a stop.cost; by "
+      "default 40 particles + 20 / precision^2");
   self->samples = (size_t)options_integer(job, "posterior.samples", 4000, 1000, 10000000,
-                                          "samples of equal weight to write");
+                                          "samples of equal weight to write; some are repeats");
 }
 
 /* Another run's answer, or else the parameters' starts and the middle of the others' priors. */

@@ -120,8 +120,8 @@ static void add_input(command_model *self, options *job, const char *written) {
 
 static void read_templates(command_model *self, options *job) {
   size_t count;
-  const char *const *written =
-      options_texts(job, TEMPLATE_KEY, &count, "input files with placeholders");
+  const char *const *written = options_texts(job, TEMPLATE_KEY, &count,
+                                             "input files with placeholders, of up to 16 MB each");
   for (size_t i = 0; i < count && !job->failed; i++)
     add_input(self, job, written[i]);
 }
@@ -132,12 +132,13 @@ static const char *without_dot(const char *path) {
 
 static void read_files(command_model *self, options *job) {
   size_t count;
-  const char *const *written =
-      options_texts(job, FILES_KEY, &count, "files and folders to put into each scratch folder");
+  const char *const *written = options_texts(
+      job, FILES_KEY, &count, "files and folders of which each evaluation gets its own copy");
   self->files = (user_files){
       .copy_limit =
-          1e6 * options_real(job, COPY_KEY, NAN, 0, 1e9,
-                             "how much of system.files a rank copies; the rest is linked"),
+          1e6 *
+          options_real(job, COPY_KEY, NAN, 0, 1e9,
+                       "how much of files a rank copies, while the rest is linked; by default 256"),
       .score_file = without_dot(self->score_file),
       .output_folder = self->output_folder};
   for (size_t i = 0; i < count && !job->failed; i++) {
@@ -271,13 +272,18 @@ static text_list read_signs(options *job, const char *key, const char *help) {
 static void read_rules(command_model *self, dsml_setup *host, options *job) {
   host->sense = options_choice(job, "system.sense", "reward|loss", DSML_LOSS, "what the score is");
   self->score_file =
-      options_text(job, "system.score_file", OUTPUT_FILE, "where the program writes its score");
+      options_text(job, "system.score_file", OUTPUT_FILE,
+                   "where in the scratch folder the score is; stdout.txt is the standard output");
   readings_plan(&self->readings, job, host, &setup_target(host)->objectives);
   host->has_residuals = self->readings.residual_count > 0;
-  self->success_texts = read_signs(job, "system.success_text", "what every good run prints");
-  self->failure_texts = read_signs(job, "system.failure_text", "what only a bad run prints");
-  self->stdin_name = options_text(job, "system.stdin", NULL, "the input file to read as stdin");
-  self->time_limit = options_duration(job, "system.time_limit", "1h", "for one try");
+  self->success_texts =
+      read_signs(job, "system.success_text", "texts, all of which a good run prints");
+  self->failure_texts =
+      read_signs(job, "system.failure_text", "texts, any of which marks a bad run");
+  self->stdin_name =
+      options_text(job, "system.stdin", NULL, "the template or file to give as standard input");
+  self->time_limit =
+      options_duration(job, "system.time_limit", "1h", "the time that one try may take");
   self->retries =
       options_integer(job, "system.retries", 1, 0, 100, "further tries after a failure");
   if (self->time_limit <= 0)
@@ -322,7 +328,8 @@ int command_setup(dsml_setup *host, options *job) {
                           .output_folder = host->output_folder,
                           .failed_folder = path_join(host->output_folder, "failed")};
   size_t count;
-  const char *const *words = options_texts(job, COMMAND_KEY, &count, "a program and its arguments");
+  const char *const *words = options_texts(
+      job, COMMAND_KEY, &count, "a program and its arguments, one text each; no shell reads them");
   if (!count)
     options_reject(job, COMMAND_KEY, "must name a program");
   read_kind(self, host, job);

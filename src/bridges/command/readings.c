@@ -46,8 +46,8 @@ static void add_output(reading_plan *self, options *job, const char *key, readin
 }
 
 static void plan_columns(reading_plan *self, options *job) {
-  const char *const *names =
-      options_texts(job, COLUMNS_KEY, &self->column_count, "names for the last line's numbers");
+  const char *const *names = options_texts(job, COLUMNS_KEY, &self->column_count,
+                                           "names for the numbers on the last line, in order");
   const char *scored = *self->score.label ? name_of(job, self->score.label) : self->score.name;
   for (size_t i = 0; i < self->column_count && !job->failed; i++) {
     reading column = {name_of(job, names[i]), NULL, i};
@@ -72,7 +72,7 @@ static void plan_columns(reading_plan *self, options *job) {
 static void plan_labels(reading_plan *self, options *job) {
   size_t count;
   const char *const *labels =
-      options_texts(job, OUTPUTS_KEY, &count, "the texts before further numbers to record");
+      options_texts(job, OUTPUTS_KEY, &count, "the labels of further numbers to record");
   for (size_t i = 0; i < count && !job->failed; i++) {
     const char *name = name_of(job, labels[i]);
     if (!*name || (!self->has_objectives && strcasecmp(name, self->score.name) == 0))
@@ -109,13 +109,14 @@ static void plan_constraints(reading_plan *self, options *job) {
 void readings_plan(reading_plan *self, options *job, const dsml_setup *host,
                    const objective_list *objectives) {
   *self = (reading_plan){.has_objectives = objectives->count > 0};
-  self->score = (reading){host->sense == DSML_LOSS ? "loss" : "reward",
-                          options_text(job, LABEL_KEY, "", "the text before the score")};
+  self->score = (reading){
+      host->sense == DSML_LOSS ? "loss" : "reward",
+      options_text(job, LABEL_KEY, "", "the text before the score, or the name of its column")};
   size_t observed;
   free(observed_read(job, &observed));
   self->residual_count =
       (size_t)options_integer(job, RESIDUALS_KEY, (int64_t)observed, 1, MOST_RESIDUALS,
-                              "how many it writes in place of a score");
+                              "how many residuals it prints in place of a score");
   bool has_label = *self->score.label, has_columns = options_has(job, COLUMNS_KEY);
   if (self->has_objectives && (has_label || self->residual_count))
     options_reject(job, has_label ? LABEL_KEY : RESIDUALS_KEY,

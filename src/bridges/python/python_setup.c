@@ -27,7 +27,8 @@ static const char option_help[] = "an argument of the model";
 
 static char *find_interpreter(options *job, const char *model_key) {
   const char *key = "system.interpreter", *environment = getenv("VIRTUAL_ENV");
-  const char *name = options_text(job, key, NULL, "the Python to use, if not the active one");
+  const char *name = options_text(
+      job, key, NULL, "the Python to use; by default the active virtual environment's, or python3");
   /* Before the PATH, to the front of which mpirun may add /usr/bin. */
   char *found =
       !name && environment && *environment ? program_find("bin/python", environment) : NULL;
@@ -245,7 +246,8 @@ static char *find_model(options *job, const char **key) {
     *key = "system.gymnasium";
     return path_installed("lib/dsml/runner/gymnasium_policy.py");
   }
-  const char *path = options_path(job, *key, NULL, "a Python model");
+  const char *path =
+      options_path(job, *key, NULL, "the model's file; its further arguments are keys too");
   if (path && !*path)
     options_reject(job, *key, "must name a file");
   return text_copy(path ? path : "");

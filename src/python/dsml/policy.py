@@ -40,10 +40,10 @@ class Policy:
 
     def __init__(
         self,
-        gymnasium: str,
-        hidden: Sequence[int] = (),
-        normalize: bool = True,
-        episode_steps: int = 0,
+        gymnasium: str,  # the environment; "mine:Mine-v0" first imports mine
+        hidden: Sequence[int] = (),  # the sizes of tanh layers; without any the policy is linear
+        normalize: bool = True,  # whether to scale observations, of up to 449 numbers
+        episode_steps: int = 0,  # the limit on an episode; 0 for the environment's own
     ) -> None:
         if ":" in gymnasium:  # MODULE:NAME, and the module may lie beside the job
             sys.path.append(os.getcwd())
