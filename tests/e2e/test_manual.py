@@ -1,8 +1,8 @@
 """Runs the manual. On each page, in order: a block whose first line is a comment with a file's name
 is written to that file, a job is checked, and a block of sh is run.
 
-A block of console takes too long, or needs a cluster or root, to be run as it stands. Its
-benchmarks are run in brief, and each other command must have a test or script that runs it."""
+A block of console takes too long, or needs a cluster or root, to be run as it stands, so each of its
+commands must have a test or script that runs it. The benchmarks that it names are run in brief."""
 
 import ast
 import re
@@ -16,8 +16,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^( *)```(\w+)\n(.*?)^\1```$", re.DOTALL | re.MULTILINE)
 FILE_NAME = re.compile(r"(?:#|//|/\*|!) *([\w./-]+\.\w+) *(?:\*/)?\n")
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-BENCHMARK = re.compile(r"python (tools/benchmarks/\w+\.py(?: [\w./-]+)*)")
-BENCHMARKS = sorted({found for page in PAGES for found in BENCHMARK.findall(page.read_text())})
+BENCHMARK = re.compile(r"python tools/benchmarks/\w+\.py")
+NAMED = re.compile(r"`(\w+\.py(?: [\w-]+)?)`")
+FIGURES = [ROOT / "docs" / f"{name}.md" for name in ("benchmarks", "performance", "papers")]
+BENCHMARKS = sorted({found for page in FIGURES for found in NAMED.findall(page.read_text())})
 OWN_PROGRAM = re.compile(r"(?:^|[ /])(dsml(?:-\w+)?) ([^&|;#]*)")
 # A command's beginning: the test in this folder or the script that runs it, and the code that does.
 RUN_ELSEWHERE = {
@@ -37,15 +39,10 @@ RUN_ELSEWHERE = {
     "dsml replay .* --gdb": ("test_replay_hands_a_crash_to_the_debugger", "'--gdb'"),
     "dsml check": ("test_an_outside_project_builds_a_plug_in", "'dsml', 'check'"),
     "build/bin/dsml-papers": ("test_the_papers_experiments_pass_their_checks", "'dsml-papers'"),
-    "DSML_KILLS=": ("test_kills_at_random_moments_lose_only_unsaved_work", "'DSML_KILLS'"),
     "(mkdir first|python3 -m venv)": ("tools/setup", "python3 -m venv"),
     "cmake (-S|--build)": ("tools/setup", "cmake --build"),
     "(cmake --install|export PATH)": ("test_example_jobs_train_and_export", "'cmake', '--install'"),
     "cp -r .*template": ("test_an_outside_project_builds_a_plug_in", "jobs/template"),
-    "(export PKG_CONFIG_PATH|cc .*pkg-config)": (
-        "test_an_outside_project_builds_a_plug_in",
-        "run('pkg-config'",
-    ),
     "(cpack|sudo apt install)": (
         "test_the_debian_package_names_its_dependencies_and_works",
         "execute('cpack'",
@@ -112,7 +109,7 @@ def test_its_benchmarks_run(command, tmp_path):
     (tmp_path / "docs" / "figures").mkdir(parents=True)
     briefly = {"DSML_QUICK": "1", "DSML_STUDY": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
     python = TORCH_PYTHON if script.endswith("learners.py") else sys.executable
-    done = execute(python, ROOT / script, *arguments, cwd=tmp_path, env=ENVIRONMENT | briefly)
+    done = execute(python, ROOT / "tools" / "benchmarks" / script, *arguments, cwd=tmp_path, env=ENVIRONMENT | briefly)
     has_table = re.search(r"--- \|\n\| \S", done.stdout)
     assert has_table or list(tmp_path.glob("docs/figures/*.png"))
 
