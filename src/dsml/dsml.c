@@ -172,7 +172,8 @@ static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
   return true;
 }
 
-/* So has a generation of a fallen line whose mutants all tie: nothing can lift it again. */
+/* A generation has failed if it has no finite score, or has collapsed. So has one of a fallen line
+ * whose mutants all tie: nothing can lift it again. */
 static bool has_failed(dsml *self, const outcome *result) {
   double mark = simulator_sign(self->settings.system) * result->best;
   if (!isfinite(mark) || !sees_collapses(self))

@@ -18,34 +18,24 @@
 #include "dsml/tuner.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { KEY_LINES, KEY_MUTATION };
 /* The constants are our own, and tools/benchmarks/learners.py measures what they achieve. */
 enum { MOST_SURVEYS = 3, RETRYING_LINES = 4, LEAST_COST_IN_RUNG = 4 }; /* the last for each line */
 enum { RUNGS_FOR_STALL = 4 };
-static const double stalled_change = 1e-3; /* of the score, in a generation */
 
 typedef struct {
   const dsml_settings *settings;
   mutation mutation;
-  void *leader;
-  char *lines, *advanced;
-  int64_t count, stage, surveys;
+  line_set lines;
+  int64_t stage, surveys;
   plan plan;
   double stage_end; /* a cost */
   /* The survey's centre, and then the last line's values until it is annealed. */
   double *values;
   reserves reserves;
   replicas replicas;
-  int64_t has_blends; /* whether the lines are blends, which are only to be scored */
-  int64_t steps;      /* of the latest leg */
-  double leader_loss;
-
-  offspring offspring;
-  trial trial;
-  double leader_mark;
-  error failure;
+  int64_t steps; /* of the latest leg */
 } halving;
 
 static size_t room_for(const dsml_settings *settings) {
@@ -59,28 +49,12 @@ static double bytes(const dsml_settings *settings) {
          (double)settings->system->state_bytes;
 }
 
-static char *line_at(const halving *self, char *lines, size_t index) {
-  return lines + index * self->settings->system->state_bytes;
-}
-
 static double *values_of(const halving *self, const void *state) {
   return state_parameters(self->settings->system, state);
 }
 
 static void copy_values(const halving *self, double *to, const double *from) {
   memcpy(to, from, self->mutation.count * sizeof *to);
-}
-
-static void set_count(halving *self, size_t count) {
-  self->count = (int64_t)count;
-  offspring_destroy(&self->offspring);
-  offspring_create(&self->offspring, self->settings, count);
-}
-
-static void fill_with(halving *self, const void *state, size_t wanted) {
-  set_count(self, larger(wanted, self->settings->parallel));
-  for (size_t i = 0; i < (size_t)self->count; i++)
-    memcpy(line_at(self, self->lines, i), state, self->settings->system->state_bytes);
 }
 
 static double spent(const halving *self) {
@@ -93,16 +67,17 @@ static bool is_closing(const halving *self) {
 
 static void begin_stage(halving *self, int64_t stage) {
   self->stage = stage;
-  self->stage_end = plan_stage_end(&self->plan, stage, (double)self->count, spent(self));
+  self->stage_end = plan_stage_end(&self->plan, stage, (double)self->lines.count, spent(self));
 }
 
 static void pace(halving *self) {
   const simulator *system = self->settings->system;
-  if (!system->lineage.has_progress || self->has_blends)
+  if (!system->lineage.has_progress || self->replicas.has_blends)
     return;
-  double steps = plan_steps_left(&self->plan, self->stage, (double)self->count, self->stage_end);
-  for (size_t i = 0; i < (size_t)self->count; i++)
-    lineage_pace(system, line_at(self, self->lines, i), steps, self->plan.end);
+  double steps =
+      plan_steps_left(&self->plan, self->stage, (double)self->lines.count, self->stage_end);
+  for (size_t i = 0; i < (size_t)self->lines.count; i++)
+    lineage_pace(system, line_at(&self->lines, i), steps, self->plan.end);
 }
 
 static double survey_width(const halving *self) {
@@ -114,10 +89,10 @@ static void begin_survey(halving *self, uint64_t key) {
   /* A small budget has fewer lines, so that each gets some steps. */
   size_t afforded =
       (size_t)fmin(fmax(plan_rung_cost(&self->plan) / LEAST_COST_IN_RUNG, RETRYING_LINES), 1e9);
-  fill_with(self, settings->run->start, smaller(settings->mutants, afforded));
+  lines_fill(&self->lines, settings->run->start, smaller(settings->mutants, afforded));
   self->surveys++;
-  mutation_spread(&self->mutation, key, self->values, survey_width(self), (size_t)self->count,
-                  values_of(self, self->lines), settings->system->state_bytes);
+  mutation_spread(&self->mutation, key, self->values, survey_width(self), (size_t)self->lines.count,
+                  values_of(self, self->lines.states), settings->system->state_bytes);
   begin_stage(self, SURVEY);
 }
 
@@ -130,27 +105,24 @@ static void begin_plan(halving *self, uint64_t key) {
 }
 
 static void begin_mutants(halving *self, uint64_t key, size_t wanted, int64_t stage) {
-  fill_with(self, self->leader, wanted);
-  for (size_t i = 0; i < (size_t)self->count; i++)
-    mutation_move(&self->mutation, key, i, (size_t)self->count,
-                  values_of(self, line_at(self, self->lines, i)));
+  lines_fill(&self->lines, self->lines.leader, wanted);
+  for (size_t i = 0; i < (size_t)self->lines.count; i++)
+    mutation_move(&self->mutation, key, i, (size_t)self->lines.count,
+                  values_of(self, line_at(&self->lines, i)));
   begin_stage(self, stage);
 }
 
 /* With these of the values that can change. */
 static void go_on_from(halving *self, uint64_t key, const void *parent, const double *values) {
-  fill_with(self, parent, 1);
-  double *own = values_of(self, self->lines);
-  mutation_impose(&self->mutation, own, values);
-  if (has_replicas(self->settings)) {
-    copy_values(self, self->replicas.centre, own);
-    replicas_vary(&self->replicas, key, self->lines, (size_t)self->count);
-  }
+  lines_fill(&self->lines, parent, 1);
+  mutation_impose(&self->mutation, values_of(self, self->lines.states), values);
+  if (has_replicas(self->settings))
+    replicas_vary(&self->replicas, key);
   begin_stage(self, ALONE);
 }
 
 static void begin_alone(halving *self, uint64_t key) {
-  go_on_from(self, key, self->leader, self->values);
+  go_on_from(self, key, self->lines.leader, self->values);
 }
 
 /* The leader's values have led to no good, so others get a rung's time. A reserve is among them
@@ -160,20 +132,20 @@ static void retry(halving *self, uint64_t key, bool has_gone_back) {
   bool is_rung = !is_closing(self) || has_replicas(self->settings);
   begin_mutants(self, key, RETRYING_LINES, is_rung ? LAST_RUNG : CLOSING);
   if (!is_closing(self) && has_gone_back)
-    reserves_take(&self->reserves, line_at(self, self->lines, (size_t)self->count - 1));
+    reserves_take(&self->reserves, line_at(&self->lines, (size_t)self->lines.count - 1));
 }
 
 /* On a plateau, doing nothing scores best, and the values drift to where nothing happens. So they
  * are spread out again, for long enough to leave it. */
 static void survey_from_leader(halving *self, uint64_t key) {
-  fill_with(self, self->leader, 1);
-  size_t bytes = self->settings->system->state_bytes, count = (size_t)self->count;
+  lines_fill(&self->lines, self->lines.leader, 1);
+  size_t bytes = self->settings->system->state_bytes, count = (size_t)self->lines.count;
   self->surveys++;
   mutation_spread(&self->mutation, key, self->values, survey_width(self), count,
-                  values_of(self, self->advanced), bytes);
+                  values_of(self, self->lines.advanced), bytes);
   for (size_t i = 0; i < count; i++)
-    mutation_impose(&self->mutation, values_of(self, line_at(self, self->lines, i)),
-                    values_of(self, line_at(self, self->advanced, i)));
+    mutation_impose(&self->mutation, values_of(self, line_at(&self->lines, i)),
+                    values_of(self, line_advanced(&self->lines, i)));
   self->stage = LAST_RUNG;
   self->stage_end =
       fmin(spent(self) + RUNGS_FOR_STALL * plan_rung_cost(&self->plan), self->plan.end);
@@ -185,7 +157,7 @@ static bool call_on_reserve(halving *self, uint64_t key) {
   if (mutation_has_free(&self->mutation) || !bench->count)
     return false;
   if (++bench->strikes > 1) {
-    reserves_take(bench, self->leader);
+    reserves_take(bench, self->lines.leader);
     bench->strikes = 0;
     bench->is_playing = true;
   }
@@ -196,15 +168,13 @@ static bool call_on_reserve(halving *self, uint64_t key) {
 static void *create(const dsml_settings *settings, const void *start) {
   const simulator *system = settings->system;
   halving *self = allocate(1, sizeof *self);
-  *self = (halving){settings, .leader = memcpy(state_create(system), start, system->state_bytes),
-                    .lines = allocate_aligned(room_for(settings), system->state_bytes),
-                    .advanced = allocate_aligned(room_for(settings), system->state_bytes),
-                    .values = allocate(system->parameters.count, sizeof(double))};
+  *self = (halving){settings, .values = allocate(system->parameters.count, sizeof(double))};
+  lines_create(&self->lines, settings, start, room_for(settings));
   mutation_create(&self->mutation, system, start);
   self->plan =
       (plan){settings, mutation_has_free(&self->mutation), mutation_has_fixed(&self->mutation)};
   reserves_create(&self->reserves, &self->mutation);
-  replicas_create(&self->replicas, &self->mutation);
+  replicas_create(&self->replicas, &self->mutation, &self->lines);
   begin_plan(self, settings->run->seed);
   pace(self);
   return self;
@@ -213,12 +183,9 @@ static void *create(const dsml_settings *settings, const void *start) {
 static void destroy(void *state) {
   halving *self = state;
   mutation_destroy(&self->mutation);
-  offspring_destroy(&self->offspring);
+  lines_destroy(&self->lines);
   reserves_destroy(&self->reserves);
   replicas_destroy(&self->replicas);
-  free(self->leader);
-  free(self->lines);
-  free(self->advanced);
   free(self->values);
   free(self);
 }
@@ -231,78 +198,58 @@ static void bind(void *state, archive *store, const void *answer) {
   ARCHIVE_MEMBERS(store, "tuner", MEMBER(own, from), MEMBER(own, end), MEMBER(own, budget),
                   MEMBER(self, stage_end));
   if (has_replicas(self->settings)) {
-    ARCHIVE_MEMBERS(store, "tuner", MEMBER(own, blends), MEMBER(self, has_blends),
-                    MEMBER(self, steps), MEMBER(self, leader_loss));
+    ARCHIVE_MEMBERS(store, "tuner", MEMBER(own, blends), MEMBER(self, steps));
     replicas_bind(&self->replicas, store);
   }
   archive_reals(store, "tuner/values", self->values, self->mutation.count);
   mutation_bind(&self->mutation, store, "tuner");
   reserves_bind(&self->reserves, store);
-  if (!bind_within(store, "tuner/count", &self->count, self->has_blends ? 2 : 1,
+  if (!bind_within(store, "tuner/count", &self->lines.count, self->replicas.has_blends ? 2 : 1,
                    (int64_t)room_for(self->settings)))
     return;
-  states_bind(self->settings->system, store, "tuner/lines", self->lines, (size_t)self->count);
+  states_bind(self->settings->system, store, "tuner/lines", self->lines.states,
+              (size_t)self->lines.count);
   if (answer) {
-    set_count(self, (size_t)self->count);
-    memcpy(self->leader, answer, self->settings->system->state_bytes);
+    lines_set_count(&self->lines, (size_t)self->lines.count);
+    line_copy(&self->lines, self->lines.leader, answer);
   }
 }
 
 static void ask(void *state, uint64_t key, trial_round *round) {
   halving *self = state;
   legs ahead =
-      plan_legs(&self->plan, self->stage, (double)self->count, spent(self), self->stage_end);
-  int64_t steps = (int64_t)ahead.steps;
-  offspring_ask(&self->offspring, (timescales){steps, steps}, key_child(key, KEY_LINES),
-                &self->trial);
-  self->trial.rule.lead_steps = self->has_blends ? 0 : steps;
-  self->trial.rule.row_field = ROW_WHOLE_STATE;
-  self->trial.row_values = self->lines;
-  self->trial.candidates = self->has_blends ? NULL : self->advanced;
-  *round = (trial_round){&self->trial, 1};
+      plan_legs(&self->plan, self->stage, (double)self->lines.count, spent(self), self->stage_end);
+  lines_ask(&self->lines, key_child(key, KEY_LINES), (int64_t)ahead.steps,
+            !self->replicas.has_blends);
+  *round = (trial_round){&self->lines.trial, 1};
 }
 
-/* The best first, for the caller to free. It turns the lines' scores into losses. */
-static ranked *rank_lines(halving *self, size_t *finite) {
-  size_t count = (size_t)self->count;
-  double *losses = self->offspring.means, sign = simulator_sign(self->settings->system);
-  *finite = 0;
-  for (size_t i = 0; i < count; i++) {
-    *finite += isfinite(losses[i]) != 0;
-    losses[i] = isfinite(losses[i]) ? -sign * losses[i] : INFINITY;
-  }
-  ranked *order = allocate(count, sizeof *order);
-  rank_losses(losses, count, order);
-  return order;
-}
-
-/* The same for a rung. *kept becomes at most the number that are finite, and the best of the others
- * may become a reserve. */
+/* The best first, for the caller to free. *kept becomes at most the number that are finite, and the
+ * best of the others may become a reserve. */
 static ranked *rank_rung(halving *self, size_t *kept) {
   size_t finite;
-  ranked *order = rank_lines(self, &finite);
+  ranked *order = lines_rank(&self->lines, &finite);
   *kept = larger(smaller(*kept, finite), 1);
-  reserves_offer(&self->reserves, self->advanced, order, *kept, finite);
-  self->leader_loss = order->loss;
+  reserves_offer(&self->reserves, self->lines.advanced, order, *kept, finite);
+  self->replicas.parent_loss = order->loss;
   return order;
 }
 
 /* Keeps the best lines, and repeats them to fill the width. */
 static void halve(halving *self) {
   const dsml_settings *settings = self->settings;
-  size_t kept = plan_survivors(&self->plan, self->stage, (double)self->count);
-  size_t bytes = settings->system->state_bytes;
+  size_t kept = plan_survivors(&self->plan, self->stage, (double)self->lines.count);
   ranked *order = rank_rung(self, &kept);
-  set_count(self, larger(kept, settings->parallel));
-  for (size_t i = 0; i < (size_t)self->count; i++)
-    memcpy(line_at(self, self->lines, i), line_at(self, self->advanced, order[i % kept].sample),
-           bytes);
+  lines_set_count(&self->lines, larger(kept, settings->parallel));
+  for (size_t i = 0; i < (size_t)self->lines.count; i++)
+    line_copy(&self->lines, line_at(&self->lines, i),
+              line_advanced(&self->lines, order[i % kept].sample));
   free(order);
   begin_stage(self, self->stage + 1);
 }
 
 static void end_stage(halving *self, uint64_t key) {
-  const double *won = values_of(self, self->leader);
+  const double *won = values_of(self, self->lines.leader);
   if (self->stage == SURVEY && self->surveys < MOST_SURVEYS &&
       mutation_is_at_edge(&self->mutation, self->values, survey_width(self), won)) {
     copy_values(self, self->values, won);
@@ -334,97 +281,63 @@ static void follow_budget(halving *self, uint64_t key) {
   }
 }
 
-/* The next parent has the loss `best`. */
-static void follow_replicas(halving *self, uint64_t key, const double *blend_losses,
-                            const void *parent, double best) {
+/* After either of their two rounds. */
+static void follow_replicas(halving *self, uint64_t key, outcome *result) {
+  replicas *own = &self->replicas;
+  if (!own->has_blends) {
+    result->failure = replicas_blend(own);
+    self->plan.blends = own->has_blends ? self->lines.count : 0;
+    result->generation = !own->has_blends;
+    if (own->has_blends)
+      return;
+  }
   double progress = (spent(self) - self->plan.from) / (self->plan.end - self->plan.from);
-  double before = self->leader_loss;
-  standing now = {progress, is_closing(self), self->trial.drew ? INFINITY : before,
-                  blend_losses ? blend_losses[self->count - 1] : best};
-  replicas_adapt(&self->replicas, blend_losses, now);
-  double change = fmax(fabs(best - before), fabs(self->replicas.median - before));
-  self->leader_loss = best;
+  bool has_stalled;
+  const void *parent = replicas_select(own, progress, is_closing(self), &has_stalled);
   if (!is_closing(self))
-    copy_values(self, self->values, self->replicas.centre);
+    copy_values(self, self->values, own->centre);
   if (!self->plan.budget && spent(self) >= self->plan.end)
     begin_plan(self, key);
-  else if (change <= stalled_change * fabs(before) && self->plan.has_free && !is_closing(self) &&
-           self->surveys < MOST_SURVEYS)
+  else if (has_stalled && self->plan.has_free && !is_closing(self) && self->surveys < MOST_SURVEYS)
     survey_from_leader(self, key);
   else
-    go_on_from(self, key, parent, self->replicas.centre);
-}
-
-/* Their generation goes on with a round that scores their blends, if they have any. */
-static void judge_replicas(halving *self, uint64_t key, outcome *result) {
-  size_t finite, made;
-  ranked *order = rank_lines(self, &finite);
-  if (!replicas_blend(&self->replicas, self->advanced, order, finite, self->lines, &made,
-                      &self->failure))
-    result->failure = &self->failure;
-  self->plan.blends = (int64_t)made;
-  self->has_blends = made > 0;
-  result->generation = !made;
-  if (made)
-    set_count(self, made);
-  else
-    follow_replicas(self, key, NULL, self->leader, order->loss);
-  free(order);
-}
-
-/* The last is the best replica itself, which a blend must beat. If its neighbour ties with it, the
- * score may be one that the state has kept, which says nothing of blends. A leap may break a limit
- * that steps keep, so it can be a parent, but never the leader, which may become the answer. */
-static void judge_blends(halving *self, uint64_t key) {
-  size_t finite, last = (size_t)self->count - 1, bytes = self->settings->system->state_bytes;
-  size_t parent = last, leader = last;
-  free(rank_lines(self, &finite));
-  const double *losses = self->offspring.means;
-  for (size_t i = last; i-- > 0;) {
-    parent = losses[i] < losses[parent] ? i : parent;
-    leader = i >= (size_t)self->replicas.leaps ? parent : leader;
-  }
-  memcpy(self->leader, line_at(self, self->lines, leader), bytes);
-  memcpy(self->advanced, line_at(self, self->lines, parent), bytes);
-  self->leader_mark = self->trial.drew || !isfinite(losses[leader]) ? NAN : -losses[leader];
-  self->has_blends = false;
-  follow_replicas(self, key, losses[last] == losses[last - 1] ? NULL : losses, self->advanced,
-                  losses[parent]);
+    go_on_from(self, key, parent, own->centre);
 }
 
 static void judge_lines(halving *self, uint64_t key, size_t winner, outcome *result) {
-  size_t bytes = self->settings->system->state_bytes;
-  const char *best = line_at(self, self->advanced, winner);
+  const char *best = line_advanced(&self->lines, winner);
   bool are_replicas = self->stage >= ALONE && has_replicas(self->settings);
-  double price = (double)self->count * self->settings->run->score_cost;
+  double price = (double)self->lines.count * self->settings->run->score_cost;
   self->reserves.strikes = 0;
   if (self->stage == CLOSING)
-    mutation_adapt(&self->mutation, values_of(self, self->leader), values_of(self, best));
-  memcpy(self->leader, best, bytes);
+    mutation_adapt(&self->mutation, values_of(self, self->lines.leader), values_of(self, best));
+  line_copy(&self->lines, self->lines.leader, best);
   if (are_replicas)
-    judge_replicas(self, key, result);
+    follow_replicas(self, key, result);
   else if (self->stage_end - spent(self) < price)
     end_stage(self, key);
   else if (self->stage == ALONE)
     begin_alone(self, key);
   else
-    memcpy(self->lines, self->advanced, (size_t)self->count * bytes);
+    memcpy(self->lines.states, self->lines.advanced,
+           (size_t)self->lines.count * self->settings->system->state_bytes);
 }
 
 static void tell(void *state, uint64_t key, outcome *result) {
   halving *self = state;
   const dsml_settings *settings = self->settings;
   generation_scores scores;
-  int64_t winner = offspring_judge(&self->offspring, &scores);
-  if (!self->has_blends)
-    self->steps = self->trial.rule.lead_steps;
+  int64_t winner = offspring_judge(&self->lines.offspring, &scores);
+  if (!self->replicas.has_blends)
+    self->steps = self->lines.trial.rule.lead_steps;
   report_generation(&scores, (double)self->steps, (double)self->steps, result);
   result->columns[COLUMN_MUTANTS] =
-      (double)(self->has_blends ? settings->parallel : (size_t)self->count);
+      (double)(self->replicas.has_blends ? settings->parallel : (size_t)self->lines.count);
   key = key_child(key, KEY_MUTATION);
-  self->leader_mark = self->trial.drew ? NAN : simulator_sign(settings->system) * scores.best;
-  if (self->has_blends) {
-    judge_blends(self, key);
+  self->lines.leader_mark =
+      self->lines.trial.drew ? NAN : simulator_sign(settings->system) * scores.best;
+  if (self->replicas.has_blends) {
+    follow_replicas(self, key, result);
   } else if (winner >= 0) {
     judge_lines(self, key, (size_t)winner, result);
   } else if (self->stage == SURVEY) {
@@ -433,13 +346,13 @@ static void tell(void *state, uint64_t key, outcome *result) {
   } else if (!call_on_reserve(self, key)) {
     retry(self, key, false);
   }
-  if (winner >= 0 && !self->has_blends && self->plan.budget != settings->run->budget)
+  if (winner >= 0 && !self->replicas.has_blends && self->plan.budget != settings->run->budget)
     follow_budget(self, key);
   pace(self);
 }
 
 static const void *answer(void *state) {
-  return ((halving *)state)->leader;
+  return ((halving *)state)->lines.leader;
 }
 
 static void go_back(void *state, uint64_t key, const void *ancestor) {
@@ -448,13 +361,13 @@ static void go_back(void *state, uint64_t key, const void *ancestor) {
    * Nor is a reserve's being behind the line that it has replaced. */
   if (self->stage < LAST_RUNG || (self->reserves.is_playing && self->stage == ALONE))
     return;
-  memcpy(self->leader, ancestor, self->settings->system->state_bytes);
+  line_copy(&self->lines, self->lines.leader, ancestor);
   retry(self, key_child(key, KEY_MUTATION), true);
   pace(self);
 }
 
 static double known_mark(void *state) {
-  return ((halving *)state)->leader_mark;
+  return ((halving *)state)->lines.leader_mark;
 }
 
 const tuner halving_tuner = {bytes, create, destroy, bind, ask, tell, answer, go_back, known_mark};

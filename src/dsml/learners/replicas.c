@@ -4,12 +4,20 @@
 #include "model/blend.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { SIDES = 2 };
 /* In one generation. Each takes two blends, which rank 0 must make and the disk must hold. */
 enum { MOST_TESTED = 12 };
-static const double leaps[] = {0.5, 1}; /* our own */
+static const double leaps[] = {0.5, 1};    /* our own */
+static const double stalled_change = 1e-3; /* of the score, in a generation */
+
+/* What the two sides of a parameter are judged in the light of. */
+typedef struct {
+  double progress;
+  bool is_closing;
+  double parent_loss;  /* infinite if scores are noisy */
+  double replica_loss; /* the best one's, scored beside the blends */
+} standing;
 
 static size_t most_tested(size_t count) {
   return smaller(count / SIDES, MOST_TESTED);
@@ -19,10 +27,10 @@ size_t replicas_most_blends(size_t count) {
   return COUNT_OF(leaps) + SIDES * most_tested(count) + (size_t)ilogb((double)count) + 1;
 }
 
-void replicas_create(replicas *self, mutation *values) {
+void replicas_create(replicas *self, mutation *values, line_set *lines) {
   size_t count = values->count;
   double *block = allocate((1 + 3 * SIDES) * count, sizeof *block), *sides = block + count;
-  *self = (replicas){values, block, sides, sides + SIDES * count, sides + SIDES * count * 2};
+  *self = (replicas){values, lines, block, sides, sides + SIDES * count, sides + SIDES * count * 2};
 }
 
 void replicas_destroy(replicas *self) {
@@ -36,6 +44,8 @@ void replicas_bind(replicas *self, archive *store) {
   archive_bind(store, "tuner/replicas/members", DSML_F64, 2, shape, self->members);
   archive_bind(store, "tuner/replicas/medians", DSML_F64, 2, shape, self->medians);
   archive_real(store, "tuner/replicas/median", &self->median);
+  archive_real(store, "tuner/leader_loss", &self->parent_loss);
+  archive_integer(store, "tuner/has_blends", &self->has_blends);
   archive_integer(store, "tuner/replicas/leaps", &self->leaps);
   if ((uint64_t)self->leaps > COUNT_OF(leaps))
     archive_reject(store, "tuner/replicas/leaps");
@@ -51,9 +61,10 @@ static bool is_tested(const replicas *self, size_t index) {
 
 /* The replicas come in mirrored pairs, and the sides of a parameter are a row of a Hadamard matrix,
  * so the other parameters are balanced on each. */
-void replicas_vary(replicas *self, uint64_t key, char *lines, size_t count) {
+void replicas_vary(replicas *self, uint64_t key) {
   const simulator *system = self->mutation->system;
-  size_t parameters = self->mutation->count, tested = 0;
+  size_t parameters = self->mutation->count, count = (size_t)self->lines->count, tested = 0;
+  memcpy(self->centre, state_parameters(system, self->lines->states), parameters * sizeof(double));
   for (size_t side = 0; side < SIDES; side++) {
     double *values = self->values + place_of(self, 0, side);
     memcpy(values, self->centre, parameters * sizeof *values);
@@ -65,7 +76,7 @@ void replicas_vary(replicas *self, uint64_t key, char *lines, size_t count) {
       self->values[i] = self->values[place_of(self, i, 1)] = self->centre[i];
     for (size_t row = 0; row < count; row++) {
       size_t side = (size_t)__builtin_parityll(row & (2 * tested + 1));
-      state_parameters(system, lines + row * system->state_bytes)[i] =
+      state_parameters(system, line_at(self->lines, row))[i] =
           self->values[place_of(self, i, side)];
     }
     tested += is_tested(self, i);
@@ -89,38 +100,57 @@ static size_t gather_side(replicas *self, const blender *from, const ranked *ord
   return count;
 }
 
-/* The blends of the sides follow the leaps, in the order in which replicas_adapt reads them. */
-bool replicas_blend(replicas *self, const char *lines, const ranked *order, size_t finite,
-                    char *blends, size_t *made, error *err) {
-  const simulator *system = self->mutation->system;
-  size_t bytes = system->state_bytes, *members = allocate(finite, sizeof *members);
-  const char **states = allocate(finite, sizeof(char *));
-  for (size_t i = 0; i < finite; i++)
-    states[i] = lines + order[i].sample * bytes;
-  char *parent = memcpy(state_create(system), blends, bytes);
-  blender from;
-  bool ok = blender_open(&from, system, states, finite, parent, err);
-  for (size_t i = 0; i < finite; i++)
-    members[i] = i;
-  self->median = median_of(order, members, finite);
-  for (*made = 0; ok && from.can_leap && *made < COUNT_OF(leaps); ++*made)
-    ok = blender_make(&from, members, (finite + 1) / 2, leaps[*made], blends + *made * bytes, err);
+static bool add_blend(replicas *self, const blender *from, const size_t *members, size_t count,
+                      double leap, size_t *made) {
+  return blender_make(from, members, count, leap, line_at(self->lines, (*made)++), &self->failure);
+}
+
+/* The leaps, the sides in the order in which move_centre reads them, and then all replicas, their
+ * better half, and so on down to the best one. `all` counts from 0. */
+static bool make_blends(replicas *self, const blender *from, const ranked *order, const size_t *all,
+                        size_t *made) {
+  bool ok = true;
+  while (ok && from->can_leap && *made < COUNT_OF(leaps))
+    ok = add_blend(self, from, all, (from->count + 1) / 2, leaps[*made], made);
   self->leaps = (int64_t)*made;
+  size_t *members = allocate(from->count, sizeof *members);
   for (size_t i = 0; i < self->mutation->count; i++)
     for (size_t side = 0; ok && side < SIDES && is_tested(self, i); side++) {
-      size_t count = gather_side(self, &from, order, i, side, members);
-      if (count && from.averaged)
-        ok = blender_make(&from, members, count, 0, blends + (*made)++ * bytes, err);
+      size_t count = gather_side(self, from, order, i, side, members);
+      if (count && from->averaged)
+        ok = add_blend(self, from, members, count, 0, made);
     }
-  for (size_t i = 0; i < finite; i++)
-    members[i] = i;
-  for (size_t count = finite; ok && count && from.averaged; count /= 2)
-    ok = blender_make(&from, members, count, 0, blends + (*made)++ * bytes, err);
+  free(members);
+  for (size_t count = from->count; ok && count && from->averaged; count /= 2)
+    ok = add_blend(self, from, all, count, 0, made);
+  return ok;
+}
+
+const error *replicas_blend(replicas *self) {
+  const simulator *system = self->mutation->system;
+  size_t finite, made = 0;
+  ranked *order = lines_rank(self->lines, &finite);
+  size_t *all = allocate(finite, sizeof *all);
+  const char **states = allocate(finite, sizeof(char *));
+  for (size_t i = 0; i < finite; i++) {
+    all[i] = i;
+    states[i] = line_advanced(self->lines, order[i].sample);
+  }
+  self->median = median_of(order, all, finite);
+  self->least = order->loss;
+  char *parent = memcpy(state_create(system), self->lines->states, system->state_bytes);
+  blender from;
+  bool ok = blender_open(&from, system, states, finite, parent, &self->failure) &&
+            make_blends(self, &from, order, all, &made);
+  self->has_blends = made > 0;
+  if (made)
+    lines_set_count(self->lines, made);
   blender_close(&from);
   free(parent);
   free(states);
-  free(members);
-  return ok;
+  free(all);
+  free(order);
+  return ok ? NULL : &self->failure;
 }
 
 /* Negative if the first side is the better, and 0 if they cannot be told apart yet. */
@@ -148,7 +178,8 @@ static double compare_sides(const replicas *self, size_t index, const double *bl
   return is_all_noise ? single[0] - single[1] : marks[0] - marks[1];
 }
 
-void replicas_adapt(replicas *self, const double *losses, standing now) {
+/* `losses` are those of the blends, or NULL if they say nothing. */
+static void move_centre(replicas *self, const double *losses, standing now) {
   size_t count = self->mutation->count;
   losses = losses ? losses + self->leaps : NULL;
   double *before = memcpy(allocate(count, sizeof *before), self->centre, count * sizeof *before);
@@ -168,4 +199,43 @@ void replicas_adapt(replicas *self, const double *losses, standing now) {
   mutation_adapt(self->mutation, before, self->centre);
   mutation_lengthen(self->mutation, least_step);
   free(before);
+}
+
+/* Returns the best blend's index. The last is the best replica itself, which a blend must beat. A
+ * leap may break a limit that steps keep, so it can be a parent, but never the leader, which may
+ * become the answer. */
+static size_t choose_blend(replicas *self, const double *losses) {
+  line_set *blends = self->lines;
+  size_t best = (size_t)blends->count - 1, leader = best;
+  for (size_t i = best; i-- > 0;) {
+    best = losses[i] < losses[best] ? i : best;
+    leader = i >= (size_t)self->leaps ? best : leader;
+  }
+  line_copy(blends, blends->leader, line_at(blends, leader));
+  blends->leader_mark = blends->trial.drew || !isfinite(losses[leader]) ? NAN : -losses[leader];
+  return best;
+}
+
+const void *replicas_select(replicas *self, double progress, bool is_closing, bool *has_stalled) {
+  line_set *lines = self->lines;
+  double before = self->parent_loss;
+  standing now = {progress, is_closing, lines->trial.drew ? INFINITY : before, self->least};
+  const void *parent = lines->leader;
+  const double *losses = NULL;
+  self->parent_loss = self->least;
+  if (self->has_blends) {
+    losses = lines_losses(lines);
+    size_t best = choose_blend(self, losses), last = (size_t)lines->count - 1;
+    line_copy(lines, lines->advanced, line_at(lines, best));
+    parent = lines->advanced;
+    self->parent_loss = losses[best];
+    /* If a blend ties with its best replica, the score may be one that the state has kept. */
+    losses = losses[last] == losses[last - 1] ? NULL : losses;
+    now.replica_loss = losses ? losses[last] : self->parent_loss;
+    self->has_blends = false;
+  }
+  move_centre(self, losses, now);
+  double change = fmax(fabs(self->parent_loss - before), fabs(self->median - before));
+  *has_stalled = change <= stalled_change * fabs(before);
+  return parent;
 }

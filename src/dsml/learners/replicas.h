@@ -12,40 +12,36 @@
 #ifndef DSML_LEARNERS_REPLICAS_H
 #define DSML_LEARNERS_REPLICAS_H
 
+#include "dsml/learners/lines.h"
 #include "dsml/learners/mutation.h"
-#include "numerics/ranking.h"
 
 typedef struct {
   mutation *mutation;
+  line_set *lines; /* the replicas, and then their blends */
   double *centre;
   /* Two for each parameter: the values, which are equal unless it is being tested, and for each the
    * number of replicas with a score, and their median loss. */
   double *values, *members, *medians;
-  double median; /* of all replicas */
-  int64_t leaps; /* how many of the blends are leaps; they come first */
+  double median, least; /* of all replicas' losses */
+  double parent_loss;   /* the caller sets it for a parent that it has chosen */
+  int64_t has_blends;   /* whether the lines are blends, which are only to be scored */
+  int64_t leaps;        /* how many of those are leaps; they come first */
+  error failure;
 } replicas;
 
 /* For so many replicas. */
 size_t replicas_most_blends(size_t count);
-void replicas_create(replicas *self, mutation *values);
+void replicas_create(replicas *self, mutation *values, line_set *lines);
 void replicas_destroy(replicas *self);
 void replicas_bind(replicas *self, archive *store);
 
-/* Sets the values of so many copies of the parent. */
-void replicas_vary(replicas *self, uint64_t key, char *lines, size_t count);
-/* Makes the blends of `lines`, of which `order` ranks the `finite` that have a score. `blends`
- * holds their parent at first. *made is 0 if they have nothing to average. */
-bool replicas_blend(replicas *self, const char *lines, const ranked *order, size_t finite,
-                    char *blends, size_t *made, error *err);
-
-typedef struct {
-  double progress; /* the share of the plan that is done */
-  bool is_closing;
-  double parent_loss;  /* infinite if scores are noisy */
-  double replica_loss; /* the best one's, scored beside the blends */
-} standing;
-
-/* Moves the centre. `losses` are those of the blends, or NULL if there are none. */
-void replicas_adapt(replicas *self, const double *losses, standing now);
+/* The lines are copies of the parent. This sets their values, around those of the first. */
+void replicas_vary(replicas *self, uint64_t key);
+/* Once they are scored, puts their blends in their place, if they have anything to average. Returns
+ * NULL, or why that has failed. */
+const error *replicas_blend(replicas *self);
+/* Once any blends are scored too, moves the centre, and returns the next parent. `progress` is the
+ * share of the plan that is done. */
+const void *replicas_select(replicas *self, double progress, bool is_closing, bool *has_stalled);
 
 #endif
