@@ -47,8 +47,7 @@ void upgrade_bayes(old_run *old) {
     upgrade_filter(old);
   split_table(old, DRAWS "/values", DSML_F64, DRAWS, of_draw, COUNT_OF(of_draw));
   split_table(old, DRAWS "/stages", DSML_I64, DRAWS "/stages", of_stage, COUNT_OF(of_stage));
-  old_unpack(old, DRAWS "/tempering", DRAWS "/tempering",
-             "reached:r aim:r misses:r mark:r count_at_mark:r");
+  old_unpack(old, DRAWS "/tempering", DRAWS "/tempering", "reached aim misses mark count_at_mark");
 }
 
 /* Without posterior.noise, the loss was the plain sum of squares. The noise is now inferred. */
@@ -66,34 +65,33 @@ static void infer_noise(old_run *old) {
   old_set_number(old, DRAWS "/has_converged", DSML_I64, false);
 }
 
-bool upgrade_sampler(archive *stored, error *err) {
+/* For one that was sampled without a search for modes. */
+bool complete_posterior(old_run *old, error *err) {
   enum { MOST_SAMPLED = 50, NUMBERS_OF_BEND = 6, NUMBERS_OF_TERM = 8 };
-  const array *points = archive_find(stored, DRAWS "/points");
-  const char *job = archive_text(stored, "job");
-  if (!job || !points || points->rank != 2 || !archive_find(stored, DRAWS "/ending"))
+  const array *points = archive_find(old->stored, DRAWS "/points");
+  const char *job = archive_text(old->stored, "job");
+  if (!job || !points || points->rank != 2 || !archive_find(old->stored, DRAWS "/ending"))
     return true;
-  old_run old = {stored};
   size_t count = points->shape[0],
          shape[] = {0, NUMBERS_OF_BEND * smaller(points->shape[1], MOST_SAMPLED)};
-  old_values(&old, DRAWS "/stages/end", DSML_I64, &shape[0]);
-  old_set(&old, DRAWS "/stages/terms_end", DSML_I64, 1, shape);
-  old_set(&old, DRAWS "/stages/terms", DSML_F64, 2, (size_t[]){0, NUMBERS_OF_TERM});
-  old_set(&old, DRAWS "/stages/charts", DSML_F64, 2, shape);
-  old_set_number(&old, DRAWS "/has_converged", DSML_I64, old_number(&old, DRAWS "/ending", 0) == 1);
-  old_remove(&old, DRAWS "/ending");
-  old_default(&old, DRAWS "/tempering/has_leapt", DSML_I64, 0);
-  old_default(&old, DRAWS "/tempering/on_trial", DSML_I64, 0);
-  old_default(&old, "posterior/search/stage", DSML_I64, 0);
-  old_rename(&old, DRAWS "/answer_height", SCORER "/height");
-  old_rename(&old, DRAWS "/answer_score", SCORER "/best_score");
-  old_rename(&old, DRAWS "/drew", SCORER "/drew");
-  old_rename(&old, DRAWS "/residual_count", SCORER "/residual_count");
-  old_default(&old, SCORER "/scored", DSML_I64, (double)count);
-  old_default(&old, SCORER "/worst_score", DSML_F64, -INFINITY);
-  old_default(&old, SCORER "/worst_count", DSML_I64, 0);
-  bool ok = toml_parse_own(job, &old.job, err);
-  if (ok && old_number(&old, SCORER "/residual_count", 0) > 0 && !old_key(&old, "posterior.noise"))
-    infer_noise(&old);
-  settings_destroy(&old.job);
+  old_values(old, DRAWS "/stages/end", DSML_I64, &shape[0]);
+  old_set(old, DRAWS "/stages/terms_end", DSML_I64, 1, shape);
+  old_set(old, DRAWS "/stages/terms", DSML_F64, 2, (size_t[]){0, NUMBERS_OF_TERM});
+  old_set(old, DRAWS "/stages/charts", DSML_F64, 2, shape);
+  old_set_number(old, DRAWS "/has_converged", DSML_I64, old_number(old, DRAWS "/ending", 0) == 1);
+  old_remove(old, DRAWS "/ending");
+  old_defaults(old, DRAWS "/tempering", "has_leapt on_trial", DSML_I64, 0);
+  old_default(old, "posterior/search/stage", DSML_I64, 0);
+  old_rename(old, DRAWS "/answer_height", SCORER "/height");
+  old_rename(old, DRAWS "/answer_score", SCORER "/best_score");
+  old_rename(old, DRAWS "/drew", SCORER "/drew");
+  old_rename(old, DRAWS "/residual_count", SCORER "/residual_count");
+  old_default(old, SCORER "/scored", DSML_I64, (double)count);
+  old_default(old, SCORER "/worst_score", DSML_F64, -INFINITY);
+  old_default(old, SCORER "/worst_count", DSML_I64, 0);
+  bool ok = toml_parse_own(job, &old->job, err);
+  if (ok && old_number(old, SCORER "/residual_count", 0) > 0 && !old_key(old, "posterior.noise"))
+    infer_noise(old);
+  settings_destroy(&old->job);
   return ok;
 }

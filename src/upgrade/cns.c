@@ -1,21 +1,9 @@
 /* The rules for [cns]. The answer, the distribution, the restarts and every remembered point are
  * kept. A descent, the surrogate and the tasks in flight are not: those parts begin afresh. */
-#include "base/text.h"
 #include "optimise/local/standard_errors.h"
 #include "upgrade/rules.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-static void set_zeros(old_run *old, const char *group, dsml_type type, const char *members) {
-  char *names = text_copy(members), *rest = names;
-  for (const char *member; (member = strsep(&rest, " "));) {
-    char *name = text_format("%s/%s", group, member);
-    old_default(old, name, type, 0);
-    free(name);
-  }
-  free(names);
-}
 
 /* A family that the job no longer has goes on from its mean and its variance. */
 static void upgrade_family(old_run *old) {
@@ -57,14 +45,14 @@ static void upgrade_counters(old_run *old) {
   old_rename(old, "cns/restarts/fruitless", "cns/scan/fruitless");
   old_rename(old, "cns/memo/stale", "cns/listing/stale");
   old_rename(old, "cns/memo/cursor", "cns/listing/cursor");
-  old_unpack(old, "cns/answer/duel", "cns/answer", "gain:r square:r weight:r");
+  old_unpack(old, "cns/answer/duel", "cns/answer", "gain square weight");
   old_set_number(old, "cns/answer/source", DSML_I64, FROM_CNS);
   old_set_number(old, "cns/answer/start_loss", DSML_F64, INFINITY);
-  set_zeros(old, "cns", DSML_F64, "answer/jitter report/sum report/best");
-  set_zeros(old, "cns/evaluator", DSML_I64, "opened next_repeat next_duel imports_refuted");
-  set_zeros(old, "cns/report", DSML_I64, "count finite found_new");
-  set_zeros(old, "cns/listing", DSML_I64, "stale cursor arrived");
-  set_zeros(old, "cns", DSML_I64, "scan/failures scan/arrived slots/fills");
+  old_defaults(old, "cns", "answer/jitter report/sum report/best", DSML_F64, 0);
+  old_defaults(old, "cns/evaluator", "opened next_repeat next_duel imports_refuted", DSML_I64, 0);
+  old_defaults(old, "cns/report", "count finite found_new", DSML_I64, 0);
+  old_defaults(old, "cns/listing", "stale cursor arrived", DSML_I64, 0);
+  old_defaults(old, "cns", "scan/failures scan/arrived slots/fills", DSML_I64, 0);
 }
 
 /* The evaluations that had finished since the checkpoint; none under noise, which keeps no points.
@@ -163,10 +151,7 @@ static void loosen_tolerances(old_run *old) {
 }
 
 void upgrade_cns(old_run *old) {
-  const setting_value *searched = old_key(old, "cns.field");
-  char *name = text_format("state/%s", searched && searched->text ? searched->text : "");
-  const array *state = archive_find(old->stored, name);
-  free(name);
+  const array *state = old_point(old);
   if (!state)
     return;
   const array kept = *state; /* adding an array moves the list */

@@ -11,19 +11,7 @@
 enum { ALONE, SCORING_START, IN_LEG, LOOKING_AHEAD = 4 };
 enum { LAPS = 8, OLD_ARMS = 5, ARMS = 2, ANCESTORS = 4 };
 
-/* Gives each of these names, within a group, a value unless it has one. */
-static void supply(old_run *old, const char *group, const char *names, dsml_type type,
-                   double value) {
-  char *list = text_copy(names), *rest = list;
-  for (const char *name; (name = strsep(&rest, " "));) {
-    char *path = text_format("%s/%s", group, name);
-    old_default(old, path, type, value);
-    free(path);
-  }
-  free(list);
-}
-
-/* The same for an array, or all of a group, with the values of another. */
+/* Gives an array, or each of a group, the values of another, unless it has its own. */
 static void supply_copy(old_run *old, const char *from, const char *to) {
   size_t length = strlen(from);
   for (size_t i = 0, count = old->stored->count; i < count; i++) {
@@ -44,12 +32,12 @@ static void supply_recovery(old_run *old) {
                                        "dsml/other"};
   for (size_t i = 0; i < COUNT_OF(states); i++)
     supply_copy(old, "state", states[i]);
-  supply(old, "dsml", "returns parent_has_won", DSML_I64, 0);
-  supply(old, "dsml/ancestors", "sound barren depth", DSML_I64, 0);
-  supply(old, "dsml/verified", "best_mark first_mark next_check", DSML_F64, -INFINITY);
-  supply(old, "dsml/verified", "noisy is_start falls", DSML_I64, 0);
-  supply(old, "dsml/verified", "checks is_due", DSML_I64, 1);
-  supply(old, "dsml/verified", "patience", DSML_I64, 4);
+  old_defaults(old, "dsml", "returns parent_has_won", DSML_I64, 0);
+  old_defaults(old, "dsml/ancestors", "sound barren depth", DSML_I64, 0);
+  old_defaults(old, "dsml/verified", "best_mark first_mark next_check", DSML_F64, -INFINITY);
+  old_defaults(old, "dsml/verified", "noisy is_start falls", DSML_I64, 0);
+  old_defaults(old, "dsml/verified", "checks is_due", DSML_I64, 1);
+  old_defaults(old, "dsml/verified", "patience", DSML_I64, 4);
 }
 
 /* A race goes on where it was. Its phase was implicit, and its table had room for five arms. */
@@ -64,7 +52,7 @@ static void upgrade_race(old_run *old) {
   old_rename(old, "tuner/leg_cost", "tuner/race/leg_cost");
   old_rename(old, "tuner/race/arm_1", "tuner/race/challenger");
   old_set_number(old, "tuner/race/legs", DSML_I64, fmax(legs, 0));
-  supply(old, "tuner", "purpose lag race/look_ahead", DSML_I64, 0);
+  old_defaults(old, "tuner", "purpose lag race/look_ahead", DSML_I64, 0);
   size_t count;
   const double *wide = old_values(old, "tuner/race/laps", DSML_F64, &count);
   if (count != (size_t)LAPS * OLD_ARMS)
@@ -84,15 +72,16 @@ static void replace_tuner(old_run *old) {
   if (count != 2)
     memcpy(old_set(old, "tuner/log_mu_tau", DSML_F64, 1, (size_t[]){2}),
            (double[]){log(mu), log(tau)}, 2 * sizeof(double));
-  supply(old, "dsml/arm", "mu", DSML_I64, mu);
-  supply(old, "dsml/arm", "tau", DSML_I64, tau);
-  supply(old, "dsml/arm", "winner", DSML_I64, -1);
-  supply(old, "dsml/arm", "winner_key non_finite", DSML_I64, 0);
-  supply(old, "dsml/arm", "mean best spread horizon agreement", DSML_F64, NAN);
-  supply(old, "tuner", "has_start_score leg_cost cost next_race move from_afar stalled losses",
-         DSML_I64, 0);
-  supply(old, "tuner", "grace usual_fall", DSML_F64, 0);
-  supply(old, "tuner", "last_start", DSML_F64, -INFINITY);
+  old_defaults(old, "dsml/arm", "mu", DSML_I64, mu);
+  old_defaults(old, "dsml/arm", "tau", DSML_I64, tau);
+  old_defaults(old, "dsml/arm", "winner", DSML_I64, -1);
+  old_defaults(old, "dsml/arm", "winner_key non_finite", DSML_I64, 0);
+  old_defaults(old, "dsml/arm", "mean best spread horizon agreement", DSML_F64, NAN);
+  old_defaults(old, "tuner",
+               "has_start_score leg_cost cost next_race move from_afar stalled losses", DSML_I64,
+               0);
+  old_defaults(old, "tuner", "grace usual_fall", DSML_F64, 0);
+  old_defaults(old, "tuner", "last_start", DSML_F64, -INFINITY);
   old_set_number(old, "tuner/leg_cost", DSML_I64, 0);
   supply_copy(old, "dsml/arm/mutation", "tuner/plus/mutation");
   supply_copy(old, "tuner/plus/mutation", "tuner/minus/mutation");
@@ -101,44 +90,11 @@ static void replace_tuner(old_run *old) {
   if (!old_key(old, "parallel") || !old_key(old, "dsml.mutants"))
     return;
   /* There the race tunes the mutants too, and has other defaults. */
-  supply(old, "dsml/arm", "mutants", DSML_I64, old_key(old, "dsml.mutants")->real);
+  old_defaults(old, "dsml/arm", "mutants", DSML_I64, old_key(old, "dsml.mutants")->real);
   old_add_column(old, "mutants");
   old_add_column(old, "critical_path");
   old_loosen(old, "dsml.mu\ndsml.tau\ndsml.mutants\ndsml.max_tau\ndsml.effective_size\n"
                   "dsml.lineage_rows\ndsml.fixed_length\ndsml.fixed_samples");
-}
-
-void upgrade_halving(archive *stored) {
-  old_run old = {stored};
-  size_t count;
-  const double *values = old_values(&old, "state/lineage/parameters", DSML_F64, &count);
-  if (!values || !archive_find(stored, "tuner/surveys") || archive_find(stored, "tuner/blends"))
-    return;
-  supply(&old, "tuner", "blends has_blends steps replicas/leaps", DSML_I64, 0);
-  supply(&old, "tuner", "leader_loss replicas/median", DSML_F64, NAN);
-  supply_copy(&old, "state/lineage/parameters", "tuner/replicas/centre");
-  static const char *const pairs[] = {"tuner/replicas/values", "tuner/replicas/members",
-                                      "tuner/replicas/medians"};
-  for (size_t i = 0; i < COUNT_OF(pairs); i++)
-    old_set(&old, pairs[i], DSML_F64, 2, (size_t[]){2, count});
-}
-
-/* The oldest ancestor is kept twice, and the line counts as young. The rest starts from nothing. */
-void upgrade_dsml_watches(archive *stored) {
-  old_run old = {stored};
-  if (archive_find(stored, "dsml/ancestors/depth") &&
-      !archive_find(stored, "dsml/ancestors/ages")) {
-    supply_copy(&old, "dsml/ancestors/2", "dsml/ancestors/3");
-    old_set(&old, "dsml/ancestors/ages", DSML_I64, 1, (size_t[]){ANCESTORS});
-    supply(&old, "dsml/ancestors", "age wall wasted", DSML_I64, 0);
-  }
-  if (archive_find(stored, "tuner/move") && !archive_find(stored, "tuner/plateau/marks")) {
-    old_set(&old, "tuner/plateau/marks", DSML_F64, 1, (size_t[]){LAPS});
-    supply(&old, "tuner/plateau", "count lap_end laps stint_end stints", DSML_I64, 0);
-    supply(&old, "tuner/plateau", "mean squares bar", DSML_F64, 0);
-    supply(&old, "dsml/collapse", "count borne_until", DSML_I64, 0);
-    supply(&old, "dsml/collapse", "last change peak earlier_peak", DSML_F64, 0);
-  }
 }
 
 void upgrade_dsml(old_run *old) {
@@ -153,4 +109,46 @@ void upgrade_dsml(old_run *old) {
     upgrade_race(old);
   if (lost_tuner || !old_key_is(old, "dsml.recover", "true"))
     supply_recovery(old);
+}
+
+static bool has(const old_run *old, const char *name) {
+  return archive_find(old->stored, name);
+}
+
+/* Replicas begin from the answer's values, of which none is tested. */
+static void supply_learner(old_run *old) {
+  static const char *const pairs[] = {"tuner/replicas/values", "tuner/replicas/members",
+                                      "tuner/replicas/medians"};
+  old_defaults(old, "tuner/reserves", "count strikes is_playing", DSML_I64, 0);
+  if (has(old, "tuner/blends"))
+    return;
+  old_defaults(old, "tuner", "blends has_blends steps replicas/leaps", DSML_I64, 0);
+  old_defaults(old, "tuner", "leader_loss replicas/median", DSML_F64, NAN);
+  supply_copy(old, "state/lineage/parameters", "tuner/replicas/centre");
+  size_t count;
+  old_values(old, "state/lineage/parameters", DSML_F64, &count);
+  for (size_t i = 0; i < COUNT_OF(pairs); i++)
+    old_set(old, pairs[i], DSML_F64, 2, (size_t[]){2, count});
+}
+
+/* The oldest ancestor is kept twice, and the line counts as young. The rest starts from nothing. */
+void complete_dsml(old_run *old) {
+  if (has(old, "tuner/surveys"))
+    supply_learner(old);
+  if (has(old, "dsml/ancestors/depth") && !has(old, "dsml/ancestors/ages")) {
+    supply_copy(old, "dsml/ancestors/2", "dsml/ancestors/3");
+    old_set(old, "dsml/ancestors/ages", DSML_I64, 1, (size_t[]){ANCESTORS});
+    old_defaults(old, "dsml/ancestors", "age wall wasted", DSML_I64, 0);
+  }
+  if (has(old, "tuner/move") && !has(old, "tuner/plateau/marks")) {
+    old_set(old, "tuner/plateau/marks", DSML_F64, 1, (size_t[]){LAPS});
+    old_defaults(old, "tuner/plateau", "count lap_end laps stint_end stints", DSML_I64, 0);
+    old_defaults(old, "tuner/plateau", "mean squares bar", DSML_F64, 0);
+    old_defaults(old, "dsml/collapse", "count borne_until", DSML_I64, 0);
+    old_defaults(old, "dsml/collapse", "last change peak earlier_peak", DSML_F64, 0);
+  }
+  if (has(old, "state/lineage/name")) { /* an opaque state */
+    old_defaults(old, "dsml/setbacks", "has_begun count wall is_due is_tested", DSML_I64, 0);
+    old_default(old, "dsml/setbacks/since", DSML_F64, 0);
+  }
 }

@@ -1,7 +1,6 @@
 /* The journal may be ahead of its checkpoint. Most algorithms ask for the same rounds as before,
  * and recall them. The optimiser does not, and by arrival it could not follow the old order, so the
  * run skips those rounds and their evaluations are handed to the optimiser's rule. */
-#include "base/text.h"
 #include "format/folder.h"
 #include "model/record.h"
 #include "space/constraints.h"
@@ -113,23 +112,16 @@ static void hand_over(const work_ahead *self, const char *name, dsml_type type, 
   free(values.data);
 }
 
-static size_t dimension_of(const old_run *old) {
-  const setting_value *searched = old_key(old, "cns.field");
-  char *name = text_format("state/%s", searched && searched->text ? searched->text : "");
-  const array *point = archive_find(old->stored, name);
-  free(name);
-  return point ? shape_count(point->rank, point->shape) : 0;
-}
-
 bool upgrade_engine(old_run *old, const char *run_folder, error *err) {
   if (!old_key(old, "cns"))
     return true;
+  const array *point = old_point(old);
   work_ahead ahead = {old,
                       old_key_is(old, "cns.order", "arrival"),
                       (int64_t)old_number(old, "progress/rounds", 0),
                       (int64_t)old_number(old, "progress/generations", 0),
                       -1,
-                      dimension_of(old)};
+                      point ? shape_count(point->rank, point->shape) : 0};
   options job;
   options_create(&job, &old->job, "", "");
   ahead.output_names = options_children(&job, "constraints", &ahead.output_count);

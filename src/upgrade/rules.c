@@ -47,6 +47,25 @@ void old_default(old_run *old, const char *name, dsml_type type, double value) {
     old_set_number(old, name, type, value);
 }
 
+void old_defaults(old_run *old, const char *group, const char *names, dsml_type type,
+                  double value) {
+  char *list = text_copy(names), *rest = list;
+  for (const char *name; (name = strsep(&rest, " "));) {
+    char *path = text_format("%s/%s", group, name);
+    old_default(old, path, type, value);
+    free(path);
+  }
+  free(list);
+}
+
+const array *old_point(const old_run *old) {
+  const setting_value *searched = old_key(old, "cns.field");
+  char *name = text_format("state/%s", searched && searched->text ? searched->text : "");
+  const array *point = archive_find(old->stored, name);
+  free(name);
+  return point;
+}
+
 static bool is_within(const array *item, const char *name) {
   size_t length = strlen(name);
   return strncmp(item->name, name, length) == 0 && strchr("/", item->name[length]);
@@ -83,12 +102,10 @@ void old_unpack(old_run *old, const char *dump, const char *group, const char *m
   size_t count = shape_count(found->rank, found->shape);
   int64_t *words = memcpy(allocate(count, sizeof *words), found->data, count * sizeof *words);
   old_remove(old, dump);
-  char *list = text_copy(members), *rest = list, *kind;
-  for (size_t i = 0; i < count && (kind = strsep(&rest, " ")); i++) {
-    char *name = text_format("%s/%s", group, strsep(&kind, ":"));
-    if (kind)
-      memcpy(old_set(old, name, *kind == 'i' ? DSML_I64 : DSML_F64, 0, NULL), &words[i],
-             sizeof *words);
+  char *list = text_copy(members), *rest = list, *member;
+  for (size_t i = 0; i < count && (member = strsep(&rest, " ")); i++) {
+    char *name = text_format("%s/%s", group, member);
+    memcpy(old_set(old, name, DSML_F64, 0, NULL), &words[i], sizeof *words);
     free(name);
   }
   free(list);

@@ -24,18 +24,17 @@ typedef struct {
 #define AHEAD_OUTPUTS "ahead/outputs" /* float64, a column per name in [constraints], or NAN */
 #define AHEAD_DREW "ahead/drew"       /* int64: whether it drew random numbers */
 
+/* From format 1. */
 bool upgrade_engine(old_run *old, const char *run_folder, error *err);
 void upgrade_cns(old_run *old);
 void upgrade_dsml(old_run *old);
-/* For a run of either format from before plateaus and collapses were watched for. */
-void upgrade_dsml_watches(archive *stored);
 void upgrade_bayes(old_run *old);
-/* For a posterior of either format that was sampled without a search for modes. It runs last. */
-bool upgrade_sampler(archive *stored, error *err);
-/* For halving that had no replicas. They begin from the answer's values, of which none is tested.
- */
-void upgrade_halving(archive *stored);
 bool upgrade_keys(old_run *old, error *err);
+
+/* Then these supply what format 2 has gained since it began. They run on every archive, and so go
+ * by the arrays that it lacks, without the job. */
+void complete_dsml(old_run *old);
+bool complete_posterior(old_run *old, error *err);
 
 /* The job. A value is compared as its TOML without quotes: "false", "0.1" or "mixture". */
 const setting_value *old_key(const old_run *old, const char *key);
@@ -54,11 +53,14 @@ void *old_set(old_run *old, const char *name, dsml_type type, int rank, const si
 void old_set_number(old_run *old, const char *name, dsml_type type, double value);
 /* The same, unless it exists. */
 void old_default(old_run *old, const char *name, dsml_type type, double value);
+/* The same for each of some names within a group, which blanks separate. */
+void old_defaults(old_run *old, const char *group, const char *names, dsml_type type, double value);
+/* The field that [cns] searches, or NULL. */
+const array *old_point(const old_run *old);
 /* Each takes an array, or a group with all that it holds. */
 void old_remove(old_run *old, const char *name);
 void old_rename(old_run *old, const char *from, const char *to);
-/* Replaces a struct's dump of 8-byte members by GROUP/MEMBER. `members` names them in order, as in
- * "count:i - step:r", where i is an integer, r a real, and - a member to drop. */
+/* Replaces the dump of a struct of doubles by GROUP/MEMBER. `members` names them in order. */
 void old_unpack(old_run *old, const char *dump, const char *group, const char *members);
 /* Adds a column of NAN to the history, unless it has one of that name. */
 void old_add_column(old_run *old, const char *name);

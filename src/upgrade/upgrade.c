@@ -28,9 +28,9 @@ static bool upgrade_format_1(archive *stored, const char *run_folder, error *err
 bool upgrade(archive *stored, const char *run_folder, error *err) {
   if (!upgrade_format_1(stored, run_folder, err))
     return false;
-  upgrade_halving(stored);
-  upgrade_dsml_watches(stored);
-  return upgrade_sampler(stored, err);
+  old_run old = {stored};
+  complete_dsml(&old);
+  return complete_posterior(&old, err);
 }
 
 bool upgrade_read(const char *path, const char *prefix, archive *contents, error *err) {

@@ -1,5 +1,5 @@
-/* From format 1 to format 2. Only this folder knows what format 1 was. The work is done in memory,
- * before anything is bound, so a stored run changes only when it is next saved. */
+/* From what an earlier version stored to what today's binds. Only this folder knows what that was.
+ * The work is done in memory, so a stored run changes only when it is next saved. */
 #ifndef UPGRADE_UPGRADE_H
 #define UPGRADE_UPGRADE_H
 
@@ -9,8 +9,8 @@
  * stored value is retired. Such a key tells two jobs apart only if both give it a value. */
 #define LOOSE_KEYS "loose_keys"
 
-/* Does nothing to an archive of today's format. `run_folder` is that of a run that is about to go
- * on, whose journal is then taken into account; a reader gives NULL. */
+/* `run_folder` is that of a run that is about to go on, whose journal is then taken into account; a
+ * reader gives NULL. */
 bool upgrade(archive *stored, const char *run_folder, error *err);
 /* For readers: a checkpoint in today's format, with at least the arrays that begin with `prefix`.
  */

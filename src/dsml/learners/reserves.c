@@ -16,11 +16,10 @@ void reserves_destroy(reserves *self) {
 }
 
 void reserves_bind(reserves *self, archive *store) {
-  const char *count = "tuner/reserves/count";
-  if (!self->states || (store->loading && !archive_find(store, count)))
+  if (!self->states)
     return;
   ARCHIVE_MEMBERS(store, "tuner/reserves", MEMBER(self, strikes), MEMBER(self, is_playing));
-  if (bind_within(store, count, &self->count, 0, MOST_RESERVES) && self->count)
+  if (bind_within(store, "tuner/reserves/count", &self->count, 0, MOST_RESERVES) && self->count)
     states_bind(self->mutation->system, store, "tuner/reserves/lines", self->states,
                 (size_t)self->count);
 }

@@ -26,7 +26,7 @@ static void make_room(setbacks *self) {
 }
 
 void setbacks_bind(setbacks *self, archive *store) {
-  if (!can_raise(self) || (store->loading && !archive_find(store, GROUP "/count")))
+  if (!can_raise(self))
     return;
   ARCHIVE_MEMBERS(store, GROUP, MEMBER(self, has_begun), MEMBER(self, count), MEMBER(self, wall),
                   MEMBER(self, since), MEMBER(self, is_due), MEMBER(self, is_tested));
