@@ -13,6 +13,7 @@ static size_t count_of(const array *item) {
   return shape_count(item->rank, item->shape);
 }
 
+/* Of an array of floats. A call of type_read for each weight would take longer than the sums. */
 static double value_of(const array *item, size_t index) {
   return item->type == DSML_F32 ? ((const float *)item->data)[index]
                                 : ((const double *)item->data)[index];
@@ -91,51 +92,47 @@ static bool looks_like_weights(const array *one, const array *other) {
 
 /* Momenta and biases can be as noisy as a record, but are known by the shape of some weights. */
 static bool goes_with(const array *item, const array *weights) {
-  bool is_bias = false;
+  bool is_bias = count_of(item) == 1;
   for (int axis = 0; axis < weights->rank; axis++)
     is_bias |= count_of(item) == weights->shape[axis];
   return is_bias || have_one_shape(item, weights);
 }
 
+/* Weights leap, but an array without a negative entry may be one of variances. */
+static const array *origin_of(const blender *self, const array *weights) {
+  for (size_t i = 0, count = count_of(weights); i < count; i++)
+    if (value_of(weights, i) < 0)
+      return copy_in(&self->parent.contents, weights,
+                     (size_t)(weights - self->files->contents.arrays));
+  return NULL;
+}
+
 /* A score does not show that a record has been spoilt, so only what goes with weights stays. If
  * none stand out, arrays of one shape are still tried: were they records, the score would tie. */
 static void leave_out_records(blender *self) {
-  const array **weights = allocate(self->averaged, sizeof(array *));
-  size_t found = 0, kept = 0;
+  const array **weights = allocate(self->averaged, sizeof(array *)); /* NULL for other arrays */
   const array *usual = NULL;
   bool are_alike = true;
   for (size_t i = 0; i < self->averaged; i++) {
     const array **copies = self->copies + i * self->count;
     if (count_of(*copies) > 1)
       are_alike &= have_one_shape(*copies, usual = usual ? usual : *copies);
-    if (looks_like_weights(copies[0], copies[1]))
-      weights[found++] = *copies;
+    weights[i] = looks_like_weights(copies[0], copies[1]) ? *copies : NULL;
   }
+  size_t kept = 0;
   for (size_t i = 0; i < self->averaged; i++) {
     const array **copies = self->copies + i * self->count;
-    bool stays = are_alike || (found && count_of(*copies) == 1);
-    for (size_t j = 0; j < found && !stays; j++)
-      stays = goes_with(*copies, weights[j]);
-    if (stays)
-      memmove(self->copies + kept++ * self->count, copies, self->count * sizeof(array *));
+    bool stays = are_alike;
+    for (size_t j = 0; j < self->averaged && !stays; j++)
+      stays = weights[j] && goes_with(*copies, weights[j]);
+    if (!stays)
+      continue;
+    self->origins[kept] = weights[i] ? origin_of(self, weights[i]) : NULL;
+    self->can_leap |= self->origins[kept] != NULL;
+    memmove(self->copies + kept++ * self->count, copies, self->count * sizeof(array *));
   }
   self->averaged = kept;
   free(weights);
-}
-
-/* Only weights leap. An array without a negative entry may be one of variances. */
-static void find_origins(blender *self) {
-  self->origins = allocate(self->averaged, sizeof(array *));
-  for (size_t i = 0; i < self->averaged; i++) {
-    const array **copies = self->copies + i * self->count;
-    bool has_negative = false;
-    for (size_t j = 0, count = count_of(*copies); j < count && !has_negative; j++)
-      has_negative = value_of(*copies, j) < 0;
-    if (has_negative && looks_like_weights(copies[0], copies[1]))
-      self->origins[i] = copy_in(&self->parent.contents, *copies,
-                                 (size_t)(*copies - self->files->contents.arrays));
-    self->can_leap |= self->origins[i] != NULL;
-  }
 }
 
 bool blender_open(blender *self, const simulator *system, const char *const *states, size_t count,
@@ -148,10 +145,10 @@ bool blender_open(blender *self, const simulator *system, const char *const *sta
     return false;
   size_t arrays = self->files->contents.count;
   self->copies = allocate(arrays * count, sizeof(array *));
+  self->origins = allocate(arrays, sizeof(array *));
   for (size_t i = 0; i < arrays; i++)
     self->averaged += find_copies(self, i, self->copies + self->averaged * count);
   leave_out_records(self);
-  find_origins(self);
   return true;
 }
 
