@@ -170,8 +170,7 @@ static bool check_storing(checker *self, error *err) {
   return alters ? say(self, FAULT, subject,
                       "the state does not survive a save: once loaded, it goes on to other scores. "
                       "Something is left out, such as an optimiser, a counter, a gradient, or that "
-                      "two "
-                      "arrays share memory")
+                      "two arrays share memory")
                 : say(self, PASSED, subject, "a state that is saved and loaded goes on the same");
 }
 

@@ -24,8 +24,7 @@ typedef struct {
 typedef enum { ONE_BY_ONE, BACKWARDS, TOGETHER } rollouts_order;
 
 typedef struct {
-  const char
-      *what; /* as in "the field x", or NULL for the same bits; it lives as long as the job */
+  const char *what; /* as in "the field x", or NULL for the same bits; the job owns it */
   bool is_rounding; /* whether sums in another order could explain it */
 } difference;
 

@@ -1,4 +1,4 @@
-/* Whether a job is the one that made a checkpoint. */
+/* Checksums of a job's files, and a digest of the whole job. */
 #ifndef ENGINE_IDENTITY_H
 #define ENGINE_IDENTITY_H
 

@@ -174,9 +174,8 @@ bool measurement_take(measurement *self) {
 }
 
 bool measurement_meets(const measurement *self, const constraint *limit) {
-  if (self->job->system->objectives.count) /* a front has only points that do */
-    return isfinite(self->result.mean) ||
-           limit->sign * (self->outputs[limit->output].mean - limit->bound) <= 0;
+  if (self->scoring.known && isfinite(self->result.mean)) /* the algorithm vouches for it */
+    return true;
   estimate output = self->outputs[limit->output];
   return limit->sign * (output.mean - limit->bound) <= 2 * output.standard_error;
 }

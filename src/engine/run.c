@@ -1,51 +1,10 @@
 #include "engine/run.h"
 
 #include "base/pcg.h"
-#include "base/text.h"
 #include "engine/identity.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-static void bind_progress(run_progress *progress, archive *store) {
-  archive_integer(store, "progress/rounds", &progress->rounds);
-  archive_integer(store, "progress/generations", &progress->generations);
-  archive_integer(store, "progress/mid_generation", &progress->mid_generation);
-  archive_integer(store, "progress/cost", &progress->cost);
-  archive_integer(store, "progress/non_finite", &progress->non_finite);
-  archive_integer(store, "progress/barren_generations", &progress->barren_generations);
-  archive_real(store, "progress/score", &progress->score);
-  archive_real(store, "progress/target/proven", &progress->proven);
-  archive_integer(store, "progress/target/check_due", &progress->check_due);
-  archive_integer(store, "progress/target/checked_at", &progress->checked_at);
-  archive_integer(store, "progress/target/check_cost", &progress->check_cost);
-  if (store->loading ? archive_find(store, "progress/failure_lines") != NULL
-                     : progress->failure_lines > 0)
-    archive_integer(store, "progress/failure_lines", &progress->failure_lines);
-  if (store->loading ? !archive_find(store, "progress/reported/scores")
-                     : !progress->reported.scores)
-    return;
-  archive_integer(store, "progress/reported/scores", &progress->reported.scores);
-  archive_real(store, "progress/reported/cost", &progress->reported.cost);
-}
-
-static void bind_run(run *self, archive *store, void *answer) {
-  const job *source = self->job;
-  bind_progress(&self->progress, store);
-  if (source->system->has_residuals)
-    archive_integer(store, "progress/residual_count", &self->progress.residual_count);
-  if (source->constraints.output_count)
-    archive_integer(store, "progress/has_outputs", &self->progress.has_outputs);
-  front_outputs_bind(&self->front_outputs, store);
-  if (self->progress.reported.scores)
-    history_use_real_costs(&self->history);
-  history_bind(&self->history, store);
-  witnesses_bind(&self->witnesses, source, store);
-  kept_residuals_bind(&self->residuals, source, store);
-  state_bind(source->system, store, "state", answer);
-  source->algorithm->bind(source->search, store, store->loading ? answer : NULL);
-}
 
 void run_create(run *self, job *source) {
   *self = (run){source, identity_of_files(source),
@@ -69,26 +28,12 @@ void run_destroy(run *self) {
   free(self->files);
 }
 
-void run_save(run *self, archive *store) {
-  const job *source = self->job;
-  char *resolved = options_resolved(&source->options, NULL);
-  archive_set_text(store, "version", DSML_VERSION);
-  archive_set_text(store, "job", resolved);
-  archive_set_text(store, "job_folder", source->options.folder);
-  archive_set_text(store, "files", self->files);
-  if (source->options.warnings)
-    archive_set_text(store, "warnings", source->options.warnings);
-  job_save(source, store);
-  bind_run(self, store, (void *)source->algorithm->answer(source->search));
-  free(resolved);
-}
-
 static bool meets_target(const job *source, double score) {
   double sign = simulator_sign(source->system);
   return sign * score >= sign * source->stop.target;
 }
 
-static stop_reason own_ending(const run *self) {
+stop_reason run_ending(const run *self) {
   const job *source = self->job;
   const run_progress *done = &self->progress;
   if (meets_target(source, done->proven))
@@ -106,52 +51,6 @@ static stop_reason own_ending(const run *self) {
   const algorithm *table = source->algorithm;
   stop_reason own = table->finished ? table->finished(source->search) : STOP_NONE;
   return (own == STOP_EXHAUSTED || own == STOP_UNRELIABLE) && never_finite ? STOP_NON_FINITE : own;
-}
-
-bool run_take_over(run *self, archive *stored, error *err) {
-  void *answer = state_create(self->job->system);
-  bind_run(self, stored, answer);
-  const field *totals = self->job->system->totals;
-  if (totals)
-    memcpy((char *)self->job->start + totals->offset, (char *)answer + totals->offset,
-           totals->bytes);
-  free(answer);
-  return archive_check(stored, err);
-}
-
-static bool had_reached(const run *self, const char *key, double amount) {
-  const setting *budget = settings_find(&self->job->began_with, key);
-  return budget && amount >= budget->value.real;
-}
-
-static bool had_ended(const run *self) {
-  return own_ending(self) || had_reached(self, "stop.cost", run_cost(self)) ||
-         had_reached(self, "stop.generations", (double)self->progress.generations);
-}
-
-bool run_load(run *self, archive *stored, error *err) {
-  const char *files = archive_text(stored, "files");
-  /* A changed data file may change the state without a round. */
-  self->unsaved = strcmp(self->files, files ? files : "") != 0;
-  if (!run_take_over(self, stored, err))
-    return false;
-  char *earlier =
-           text_copy(archive_text(stored, "warnings") ? archive_text(stored, "warnings") : ""),
-       *rest = earlier;
-  for (const char *line; (line = strsep(&rest, "\n")) && *line;)
-    options_warn(&self->job->options, "%s", line);
-  free(earlier);
-  /* What made evaluations fail may have been mended, or have passed. A run that was only stopped
-   * goes on as if it had not been. */
-  const algorithm *table = self->job->algorithm;
-  if (table->retry_failures && (self->unsaved || had_ended(self)))
-    table->retry_failures(self->job->search);
-  if (self->progress.barren_generations >= self->job->stop.non_finite)
-    self->progress.barren_generations = 0;
-  /* Readers of the evaluations go by the checkpoint. */
-  const setting *kept = settings_find(&self->job->began_with, "run.evaluations");
-  self->unsaved |= self->job->keeps_evaluations && !(kept && kept->value.integer);
-  return true;
 }
 
 static uint64_t key_for(const run *self, uint64_t purpose) {
@@ -193,7 +92,7 @@ static void end_check(run *self) {
   self->unsaved = true;
 }
 
-static char *refusal_of(const run *self) {
+char *run_refusal(const run *self) {
   const algorithm *table = self->job->algorithm;
   return table->refusal ? table->refusal(self->job->search) : NULL;
 }
@@ -207,7 +106,7 @@ bool run_goes_on(run *self) {
   if (self->phase == PHASE_CHECKING && self->measurement.done)
     end_check(self);
   if (self->phase == PHASE_TRAINING) {
-    stop_reason reason = own_ending(self);
+    stop_reason reason = run_ending(self);
     self->is_ending = reason;
     if (reason && !self->expects_arrivals)
       begin_summary(self, reason);
@@ -216,7 +115,7 @@ bool run_goes_on(run *self) {
     return true;
   if (stop_status(self->stop) == STATUS_OK && !measurement_is_feasible(&self->measurement))
     self->stop = STOP_INFEASIBLE;
-  char *refusal = stop_status(self->stop) == STATUS_OK ? refusal_of(self) : NULL;
+  char *refusal = stop_status(self->stop) == STATUS_OK ? run_refusal(self) : NULL;
   self->stop = refusal ? STOP_UNRELIABLE : self->stop;
   free(refusal);
   return false;
@@ -276,8 +175,10 @@ static bool take_outcome(run *self, const outcome *result, double seconds, error
   done->barren_generations = isfinite(result->best) ? 0 : done->barren_generations + 1;
   if (done->reported.scores)
     history_use_real_costs(&self->history);
+  /* A front's answer takes a sort, so it is asked for only if the history has fields of it. */
+  bool asks = !result->state && source->history_field_count;
   history_record(&self->history, done->generations, run_cost(self), seconds, result,
-                 result->state ? result->state : source->algorithm->answer(source->search));
+                 asks ? source->algorithm->answer(source->search) : result->state);
   plan_check(self, result);
   return true;
 }
@@ -356,6 +257,16 @@ static bool begin_again(run *self, error *err) {
   return !self->unsound;
 }
 
+/* What the engine keeps of a trial for itself, before the algorithm is told. */
+static void observe(run *self, const pending_round *taken, size_t index) {
+  if (self->witnesses.most)
+    witnesses_observe(&self->witnesses, &taken->round.trials[index], self->progress.rounds);
+  if (self->progress.residual_count)
+    kept_residuals_observe(&self->residuals, taken, index);
+  if (self->job->system->objectives.count)
+    front_outputs_take(&self->front_outputs, taken, index);
+}
+
 bool run_tell(run *self, double seconds, error *err) {
   bool is_command = simulator_keeps_folders(self->job->system);
   if (self->phase != PHASE_TRAINING) {
@@ -377,12 +288,8 @@ bool run_tell(run *self, double seconds, error *err) {
   self->has_drawn |= self->pending.round.count && self->pending.round.trials->drew;
   if (self->pending.trials)
     pending_add_costs(&self->pending, &done->reported);
-  for (size_t i = 0; self->witnesses.most && i < round->count; i++)
-    witnesses_observe(&self->witnesses, &round->trials[i], done->rounds);
-  for (size_t i = 0; done->residual_count && i < round->count; i++)
-    kept_residuals_observe(&self->residuals, &self->pending, i);
-  for (size_t i = 0; source->system->objectives.count && i < round->count; i++)
-    front_outputs_take(&self->front_outputs, &self->pending, i);
+  for (size_t i = 0; i < round->count; i++)
+    observe(self, &self->pending, i);
   show_cost(self, self->pending.cost);
   source->algorithm->tell(source->search, key_for(self, KEY_ROUNDS), &self->pending.round, &result);
   if (source->system->totals)
@@ -408,12 +315,10 @@ bool run_arrive(run *self, size_t slot, double seconds, error *err) {
   outcome result = {0};
   self->unsound = true;
   self->has_drawn |= work->drew;
-  witnesses_observe(&self->witnesses, work, done->rounds);
-  kept_residuals_observe(&self->residuals, &self->slots, slot);
+  observe(self, &self->slots, slot);
   done->rounds += (int64_t)work->rows;
   done->cost += trial_cost(work);
   pending_add_cost_of(&self->slots, slot, &done->reported);
-  front_outputs_take(&self->front_outputs, &self->slots, slot);
   self->job->algorithm->arrive(self->job->search, slot, &result);
   pending_renew(&self->slots, slot);
   if (isfinite(result.best))
@@ -439,81 +344,6 @@ void run_interrupt(run *self, stop_reason reason) {
 double run_cost(const run *self) {
   return (double)(self->progress.cost - self->progress.reported.scores) +
          self->progress.reported.cost;
-}
-
-char *run_failure(const run *self) {
-  const char *score = simulator_score_noun(self->job->system);
-  if (self->stop == STOP_INFEASIBLE)
-    return text_copy("no point was found that meets the constraints");
-  if (self->stop == STOP_UNRELIABLE)
-    return refusal_of(self);
-  if (self->stop != STOP_NON_FINITE)
-    return NULL;
-  if (!self->progress.generations)
-    return text_format("no candidate had a finite %s", score);
-  return text_format("no candidate had a finite %s in the last %" PRId64 " generations", score,
-                     self->progress.barren_generations);
-}
-
-static void warn_of_constraints(const run *self, char **text) {
-  const constraint_list *limits = &self->job->constraints;
-  const measurement *answer = &self->measurement;
-  for (const constraint *each = limits->items; each < limits->items + limits->count; each++)
-    if (self->phase == PHASE_SUMMARY && answer->done && !measurement_meets(answer, each))
-      text_append(text,
-                  "no point was found that meets the constraints, and the answer is the nearest: "
-                  "its %s is %.7g, and must be at %s %.7g\n",
-                  limits->outputs[each->output], answer->outputs[each->output].mean,
-                  each->sign > 0 ? "most" : "least", each->bound);
-}
-
-static void warn_of_missing(const run *self, char **text) {
-  const nan_places *seen = &(run_has_slots(self) ? &self->slots : &self->pending)->nans;
-  const double *at = seen->values;
-  if (self->progress.residual_count || !seen->any || seen->differ)
-    return;
-  if (at[NAN_COUNT] == 1)
-    text_append(text, "residual %.0f is", at[NAN_FIRST]);
-  else if (at[NAN_COUNT] == 2)
-    text_append(text, "residuals %.0f and %.0f are", at[NAN_FIRST], at[NAN_LAST]);
-  else
-    text_append(text, "%.0f residuals, from %.0f to %.0f, are", at[NAN_COUNT], at[NAN_FIRST],
-                at[NAN_LAST]);
-  text_append(text, " NaN at every point (counting from 0), so none has a loss; give a missing "
-                    "observation the residual 0, or mask it with numpy.ma\n");
-}
-
-char *run_warnings(const run *self) {
-  const job *source = self->job;
-  const char *score = simulator_score_noun(source->system);
-  const estimate *result = &self->measurement.result;
-  char *text = text_copy(source->options.warnings ? source->options.warnings : "");
-  warn_of_missing(self, &text);
-  if (self->progress.non_finite && !source->algorithm->judges_failures)
-    text_append(
-        &text,
-        "%" PRId64
-        " candidates failed or had a %s that is not finite, and lost whatever else they did\n",
-        self->progress.non_finite, score);
-  if (result->non_finite)
-    text_append(&text,
-                "%" PRId64 " of the answer's %" PRId64
-                " fresh scores were not finite, and its %s leaves them out\n",
-                result->non_finite, result->non_finite + result->samples, score);
-  warn_of_constraints(self, &text);
-  if (self->stop == STOP_DIVERGED)
-    text_append(&text,
-                "the search diverged, so the %s may have no limit; give the parameters bounds\n",
-                score);
-  if (source->setup.may_decline &&
-      history_has_declined(&self->history, simulator_sign(source->system)))
-    text_append(&text,
-                "the %s was worse in the last generations than in the first, so the answer may be "
-                "worse than the start\n",
-                score);
-  if (source->algorithm->doubts && !self->unsound)
-    source->algorithm->doubts(source->search, &text);
-  return text;
 }
 
 uint64_t run_files_digest(const run *self) {

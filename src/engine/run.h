@@ -52,7 +52,7 @@ typedef struct {
   pending_round pending; /* the one that was asked for */
   pending_round slots;   /* the algorithm's, if it has no barrier; each arrival is then a round */
   bool expects_arrivals; /* whether more are on record, which an ending waits for */
-  bool is_ending;        /* whether one does */
+  bool is_ending;        /* whether a stop rule has been met */
   run_phase phase;
   stop_reason stop;
   bool has_drawn; /* whether any score of this start has drawn random numbers */
@@ -99,6 +99,10 @@ static inline bool run_takes_arrivals(const run *self) {
 }
 
 double run_cost(const run *self);
+/* The stop rule that it has met, or its algorithm's own ending; STOP_NONE if it goes on. */
+stop_reason run_ending(const run *self);
+/* Why the algorithm does not stand by its answer, for the caller to free; NULL if it does. */
+char *run_refusal(const run *self);
 /* Why a run has failed by itself, for the caller to free; NULL if it has not. */
 char *run_failure(const run *self);
 /* A line for each thing that leaves the result in doubt, for the caller to free. */

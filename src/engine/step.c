@@ -19,8 +19,8 @@ step_result run_step(stepper *self, double seconds, error *err) {
     return self->is_asked ? STEP_ASKED : STEP_FAILED;
   }
   self->arrived = self->next_arrival(self->owner);
-  if (self->arrived ==
-      NO_SLOT) /* an ending or a doubt waits only for the arrivals that are on record */
+  /* An ending or a doubt waits only for the arrivals that are on record. */
+  if (self->arrived == NO_SLOT)
     return source->is_ending || run_is_in_doubt(source) ? STEP_ARRIVED : STEP_PAUSED;
   return run_arrive(source, self->arrived, seconds, err) ? STEP_ARRIVED : STEP_FAILED;
 }
