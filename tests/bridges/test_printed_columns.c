@@ -1,5 +1,5 @@
 #include "base/memory.h"
-#include "bridges/command/printed_columns.h"
+#include "bridges/command/printed/columns.h"
 #include "support/random_text.h"
 #include "support/suite.h"
 

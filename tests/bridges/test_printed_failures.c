@@ -1,6 +1,6 @@
 /* Which lines say that a program has failed. */
 #include "base/memory.h"
-#include "bridges/command/printed_failures.h"
+#include "bridges/command/printed/failures.h"
 #include "support/suite.h"
 
 static const char *const failures[] = {"ERROR: solver did not converge",

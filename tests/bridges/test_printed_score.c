@@ -1,5 +1,5 @@
 #include "base/memory.h"
-#include "bridges/command/printed_score.h"
+#include "bridges/command/printed/score.h"
 #include "support/random_text.h"
 #include "support/suite.h"
 

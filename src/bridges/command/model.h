@@ -3,7 +3,7 @@
 #define BRIDGES_COMMAND_MODEL_H
 
 #include "base/options.h"
-#include "bridges/command/readings.h"
+#include "bridges/command/printed/readings.h"
 #include "bridges/command/restart.h"
 #include "bridges/command/template.h"
 #include "bridges/command/user_files.h"

@@ -1,14 +1,12 @@
-#include "bridges/command/printed_failures.h"
+#include "bridges/command/printed/failures.h"
 
 #include "base/bytes.h"
 #include "base/files.h"
+#include "bridges/command/printed/lines.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <regex.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* A program that gives up says so near its end. */
 enum { TAIL_BYTES = 128000, LONGEST_LINE = 400, MOST_LINES = 32 };
@@ -70,28 +68,14 @@ static uint64_t digest_of_words(char *line) {
   return digest;
 }
 
-/* For the caller to free. */
-static char *tail_of(const char *folder, const char *name) {
-  char *path = path_join(folder, name);
-  /* O_NONBLOCK, since a named pipe would never open. */
-  int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  struct stat found = {0};
-  size_t size =
-      file >= 0 && fstat(file, &found) == 0 ? smaller((size_t)found.st_size, TAIL_BYTES) : 0;
-  char *text = allocate(size + 1, 1);
-  if (size && pread(file, text, size, found.st_size - (off_t)size) < 0)
-    *text = '\0';
-  if (file >= 0)
-    close(file);
-  free(path);
-  return text;
-}
-
 size_t printed_failures_count(const char *folder, const char *const *names, size_t count) {
   uint64_t seen[MOST_LINES + 1];
   size_t lines = 0;
   for (size_t i = 0; i < count; i++) {
-    char *text = tail_of(folder, names[i]), *rest = text;
+    printed_tail tail;
+    error unused;
+    char *path = path_join(folder, names[i]), *text = printed_tail_read(&tail, path, &unused);
+    char *rest = text ? (char *)tail.text + tail.size - smaller(tail.size, TAIL_BYTES) : NULL;
     for (char *line; lines < MOST_LINES && (line = strsep(&rest, "\r\n"));) {
       if (!line_says_failure(line))
         continue;
@@ -102,6 +86,7 @@ size_t printed_failures_count(const char *folder, const char *const *names, size
       lines += first == lines;
     }
     free(text);
+    free(path);
   }
   return lines;
 }

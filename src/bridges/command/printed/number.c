@@ -1,4 +1,4 @@
-#include "bridges/command/printed_number.h"
+#include "bridges/command/printed/number.h"
 
 #include <ctype.h>
 #include <stdlib.h>

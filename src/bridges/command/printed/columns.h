@@ -2,7 +2,7 @@
 #ifndef BRIDGES_COMMAND_PRINTED_COLUMNS_H
 #define BRIDGES_COMMAND_PRINTED_COLUMNS_H
 
-#include "bridges/command/printed_lines.h"
+#include "bridges/command/printed/lines.h"
 
 /* The last line that is not blank must be `count` numbers, perhaps within brackets. Semicolons,
  * commas or blanks separate them, but only one of these, so a decimal comma is never taken for a

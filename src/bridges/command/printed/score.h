@@ -2,7 +2,7 @@
 #ifndef BRIDGES_COMMAND_PRINTED_SCORE_H
 #define BRIDGES_COMMAND_PRINTED_SCORE_H
 
-#include "bridges/command/printed_lines.h"
+#include "bridges/command/printed/lines.h"
 
 /* The number after the last `label`. With a label of "", the last line that is not blank, which
  * must be one number. */

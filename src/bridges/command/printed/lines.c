@@ -1,4 +1,4 @@
-#include "bridges/command/printed_lines.h"
+#include "bridges/command/printed/lines.h"
 
 #include "base/memory.h"
 

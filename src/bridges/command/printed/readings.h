@@ -1,6 +1,6 @@
 /* The numbers that a job takes from its command's score file, and where each of them stands. */
-#ifndef BRIDGES_COMMAND_READINGS_H
-#define BRIDGES_COMMAND_READINGS_H
+#ifndef BRIDGES_COMMAND_PRINTED_READINGS_H
+#define BRIDGES_COMMAND_PRINTED_READINGS_H
 
 #include "base/options.h"
 #include "space/objectives.h"

@@ -1,6 +1,6 @@
-#include "bridges/command/printed_columns.h"
+#include "bridges/command/printed/columns.h"
 
-#include "bridges/command/printed_number.h"
+#include "bridges/command/printed/number.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "bridges/command/printed_text.h"
+#include "bridges/command/printed/text.h"
 
 #include "base/files.h"
 #include "base/memory.h"

@@ -6,9 +6,8 @@
 
 #include <stddef.h>
 
-/* They are the last `count` numbers of the text, and no other number may stand just before them.
+/* They are the last `count` numbers of the file, and no other number may stand just before them.
  * Blanks, line ends, commas, semicolons and brackets separate them. */
-bool printed_residuals_parse(const char *text, size_t count, double *residuals, error *err);
 bool printed_residuals_read(const char *path, size_t count, double *residuals, error *err);
 
 #endif

@@ -1,6 +1,6 @@
-#include "bridges/command/printed_score.h"
+#include "bridges/command/printed/score.h"
 
-#include "bridges/command/printed_number.h"
+#include "bridges/command/printed/number.h"
 
 #include <ctype.h>
 #include <string.h>

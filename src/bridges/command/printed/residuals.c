@@ -1,7 +1,7 @@
-#include "bridges/command/printed_residuals.h"
+#include "bridges/command/printed/residuals.h"
 
 #include "base/files.h"
-#include "bridges/command/printed_number.h"
+#include "bridges/command/printed/number.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +10,7 @@
 
 enum { LARGEST_FILE = 200000000, DISK_BLOCK = 4096 };
 
-bool printed_residuals_parse(const char *text, size_t count, double *residuals, error *err) {
+static bool parse(const char *text, size_t count, double *residuals, error *err) {
   text += strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
   size_t found = 0;
   const char *word = NULL;
@@ -41,7 +41,7 @@ bool printed_residuals_read(const char *path, size_t count, double *residuals, e
   /* A full disk, and a buffer that was never flushed, both end a file with a whole block. */
   if (ok && size && size % DISK_BLOCK == 0 && !strchr(SEPARATORS, text[size - 1]))
     ok = FAIL(err, STATUS_FAILED, "it breaks off within a number");
-  ok = ok && printed_residuals_parse(text, count, residuals, err);
+  ok = ok && parse(text, count, residuals, err);
   free(text);
   return ok;
 }

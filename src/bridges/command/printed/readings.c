@@ -1,9 +1,9 @@
-#include "bridges/command/readings.h"
+#include "bridges/command/printed/readings.h"
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "bridges/command/printed_columns.h"
-#include "bridges/command/printed_score.h"
+#include "bridges/command/printed/columns.h"
+#include "bridges/command/printed/score.h"
 #include "model/recorder.h"
 #include "space/observed.h"
 
