@@ -72,7 +72,6 @@ static bool load(python_model *self, const dsml_setup *host, const options *job,
     const dsml_parameter *named = host->parameters[i];
     message_add_word(request, named->name);
     message_add_integer(request, named->kind);
-    message_add_integer(request, parameter_is_held((const parameter *)named));
     add_texts(request, named->choices, named->choice_count);
     message_add_integer(request, (int64_t)named->choice_count);
     for (size_t c = 0; c < named->choice_count; c++)

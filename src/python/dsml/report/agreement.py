@@ -49,10 +49,8 @@ def residuals_of(run: Run) -> Residuals | None:
     if kept is None or "observed" in run.posterior:  # a simulator's are its raw numbers
         return None
     places = np.flatnonzero(kept.any(axis=0))
-    values, given = (
-        kept[0, places],
-        run.settings.get("posterior.noise", run.settings.get("cns.noise")),
-    )
+    values = kept[0, places]
+    given = run.settings.get("posterior.noise", run.settings.get("cns.noise"))
     if isinstance(given, int | float) and given > 0:
         return Residuals(values, places, float(given), True)
     if "noise" in run.posterior and run.samples:
@@ -170,8 +168,9 @@ def matches(run: Run) -> dict[str, Match]:
     return {match.name: match for match in _matches(run)}
 
 
-def drawn_places(count: int) -> Array:
-    return np.linspace(0, count - 1, min(count, MOST_DRAWN)).astype(int)
+def drawn_places(count: int, most: int = MOST_DRAWN) -> Array:
+    """Indices, evenly spaced from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).astype(int)
 
 
 def _deviations_of_fit(run: Run, name: str, places: Array) -> Array | None:

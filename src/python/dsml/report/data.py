@@ -86,7 +86,7 @@ def _residuals(fit: agreement.Residuals, has_match: bool) -> Iterator[Chart]:
     if not has_match:
         caption += " Return the prediction as an output to see it against the observations."
     chart = Chart("residuals", "Residuals", caption, "index", "residual")
-    shown = np.linspace(0, len(fit.values) - 1, min(len(fit.values), MOST_DOTS)).astype(int)
+    shown = agreement.drawn_places(len(fit.values), MOST_DOTS)
     reach = NORMAL_95 * fit.noise
     chart.axes.axhspan(-reach, reach, color=COLOURS[0], alpha=0.2, linewidth=0)
     chart.axes.axhline(0, color=COLOURS[0], linewidth=1)

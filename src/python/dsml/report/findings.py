@@ -11,8 +11,8 @@ import numpy as np
 
 from dsml import Run
 from dsml.report import limits, model_checks, ranks
-from dsml.report.finding import Finding, Outcome, Passed
 from dsml.report.groups import Comparison, result
+from dsml.report.outcome import Finding, Outcome, Passed
 from dsml.report.style import number
 from dsml.run import Array
 

@@ -216,13 +216,8 @@ def compared(groups: list[Group]) -> Iterator[Chart]:
         chart.axes.set(xlabel=_label(first, across), ylabel=_label(first, up))
         for group, run in runs:
             if across in run.front and up in run.front:
-                look: dict[str, Any] = {
-                    "color": group.colour,
-                    "markersize": 3,
-                    "alpha": 0.7,
-                    "rasterized": True,
-                }
-                chart.axes.plot(run.front[across], run.front[up], ".", **look)
+                x, y = run.front[across], run.front[up]
+                chart.axes.plot(x, y, ".", color=group.colour, ms=3, alpha=0.7, rasterized=True)
                 chart.groups[group.label], chart.is_empty = group.colour, False
         chart.axes.margins(x=0.05)
         yield chart

@@ -8,7 +8,7 @@ import numpy as np
 
 from dsml.evaluations import typed
 from dsml.report import marginals
-from dsml.report.finding import Finding, Outcome, Passed, listed
+from dsml.report.outcome import Finding, Outcome, Passed, listed
 from dsml.report.style import number
 from dsml.run import Array, Columns, Run
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from dsml.report import agreement, marginals
-from dsml.report.finding import Finding, Outcome, Passed
+from dsml.report.outcome import Finding, Outcome, Passed
 from dsml.report.style import number
 from dsml.run import Run
 

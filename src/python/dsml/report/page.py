@@ -10,8 +10,8 @@ from pathlib import Path
 import dsml
 from dsml.report import answer, findings
 from dsml.report.chart import Chart
-from dsml.report.finding import Finding
 from dsml.report.groups import Comparison, Group, result, setting_text
+from dsml.report.outcome import Finding
 from dsml.report.style import number, printable
 
 MOST_ROWS = 200

@@ -28,7 +28,7 @@ class Parameter:
     def __init__(self, words: Iterator[str]) -> None:
         # In the order of dsml_choice_type.
         readers: list[Callable[[str], Any]] = [str, lambda text: text == "true", int, float]
-        self.name, self.kind, self.is_held = next(words), int(next(words)), next(words) == "1"
+        self.name, self.kind = next(words), int(next(words))
         texts, codes = take_list(words), take_list(words)
         self.choices = [readers[int(code)](text) for text, code in zip(texts, codes)]
         types = {type(each) for each in self.choices}

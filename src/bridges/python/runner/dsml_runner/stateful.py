@@ -77,9 +77,7 @@ class StatefulEngine(PlainEngine):
     def __init__(self, model: Model, seeded: Seeded) -> None:
         super().__init__(model, seeded)
         self.live: Any = None
-        self.unrehearsed: Batch | None = (
-            None  # the request that made the live one, until it is stored
-        )
+        self.unrehearsed: Batch | None = None  # the request that made it, until it is stored
         # Of the live one: the values that __init__ took, and until its first step that call's seed.
         self.built: dict[str, Any] = {}
         self.seed: int | None = None
@@ -229,11 +227,8 @@ class StatefulEngine(PlainEngine):
             rehearsal.take_steps(0, STEPS_BEFORE, SECONDS)
             self.store(path)
             original = rehearsal.go_on(SECONDS)
-        except (
-            Exception,
-            SystemExit,
-        ):  # training meets it too, and keeps the piece for dsml replay
-            return
+        except (Exception, SystemExit):
+            return  # training meets it too, and keeps the piece for dsml replay
         rehearsal.compare(original, True, self._globals)
         if self.saves_itself:
             rehearsal.compare(original, False, self._globals)
