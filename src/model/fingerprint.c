@@ -143,7 +143,9 @@ static void add_variables(char **text) {
 void fingerprint_add_platform(char **text) {
   static char *platform;
   if (!platform) {
-    fingerprint_add_file_as(&platform, OF_PLATFORM, "dsml-train", "/proc/self/exe");
+    /* A few samples will do, since the linker puts a digest of the whole into the first. */
+    uint64_t build = tree_digest("/proc/self/exe", BLOCKS_IN_A_FOLDER, &(int){1});
+    fingerprint_add(&platform, OF_PLATFORM, "dsml-train", digest_text(build).text);
     fingerprint_add(&platform, OF_PLATFORM, "the CPU", instruction_set().text);
     fingerprint_add(&platform, OF_PLATFORM, "the maths library", digest_text(maths_digest()).text);
     add_variables(&platform);

@@ -1,6 +1,7 @@
 """Serves a Python model to the dsml process that started this one. Needs Python 3.8 and NumPy."""
 
 import faulthandler
+import gc
 import io
 import os
 import signal
@@ -37,6 +38,8 @@ def main() -> None:
     # Nothing is written into the installation.
     usual, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     sys.path.insert(0, os.path.dirname(__file__))
+    # Searching NumPy for garbage, now and at exit, would take a sixth of a short run's time.
+    gc.disable()
     from dsml_runner.channel import Channel
 
     channel = Channel()
@@ -48,6 +51,8 @@ def main() -> None:
             "environment, or set system.interpreter"
         )
         return
+    gc.freeze()
+    gc.enable()
     sys.dont_write_bytecode = usual
     serve(channel)
 

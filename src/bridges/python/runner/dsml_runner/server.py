@@ -135,8 +135,8 @@ def serve(channel: Channel) -> None:
             began = time.perf_counter()
             try:
                 if kind == kinds.CLOSE:
-                    sessions.pop(model, None)
-                    gc.unfreeze()
+                    if isinstance(getattr(sessions.pop(model, None), "engine", 0), StatefulEngine):
+                        gc.unfreeze()
                     reply: tuple[bytes | bytearray, bool] = b"", False
                 else:
                     reply = sessions[model].answer(kind, lanes, flag, body)
