@@ -173,11 +173,27 @@ void evaluator_meet_noise(evaluator *self) {
   self->openings.count = smaller(self->openings.count, (size_t)self->opened);
 }
 
+static void add_pending(point_table *pending, const point_table *from) {
+  for (size_t row = 0; row < from->count; row++)
+    if (from->fates[row] == POINT_NEW)
+      points_append(pending, from, row);
+}
+
+point_table evaluator_pending(const evaluator *self, const point_table *next) {
+  point_table pending;
+  points_create(&pending, self->settings, WITH_NUMBERS | WITH_VALUES | WITH_SOURCES);
+  for (size_t slot = 0; slot < self->slot_count; slot++)
+    if (&self->slots[slot].points != next)
+      add_pending(&pending, &self->slots[slot].points);
+  add_pending(&pending, next);
+  return pending;
+}
+
 static void take_repeat(evaluator *self, const point_table *points, size_t row) {
   size_t first = (size_t)points->tickets[row];
-  /* A failure by chance makes no member of a front look better than it is. */
+  /* One failure in two is noise, unless there is a front, whose members it cannot flatter. */
   int failures = !isfinite(points->losses[first]) + !isfinite(points->losses[row]);
-  if (failures > !self->settings->system->objectives.count)
+  if (failures == 2 || (failures && self->settings->system->objectives.count))
     return;
   bool agree = answer_take_repeat(&self->answer, points->losses[first], points->losses[row]);
   for (size_t i = 0; i < self->settings->constraints->output_count; i++)

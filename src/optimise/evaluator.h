@@ -20,7 +20,7 @@ enum {
   KEY_SCREENED,
   KEY_LOOKAHEAD,
   KEY_GLOBAL,
-  KEY_BLENDS,
+  KEY_INFILL,
   KEY_AIMS
 };
 
@@ -62,6 +62,10 @@ void evaluator_screen(const evaluator *self, batch *next, size_t first);
 /* Adds a repeat if one is due, and makes the trial. */
 void evaluator_complete(const evaluator *self, uint64_t key, batch *next);
 bool evaluator_wants_repeat(const evaluator *self);
+
+/* The values and sources of the points that still need a score: those in the slots, and those of
+ * the batch that is being filled. The caller destroys the table. */
+point_table evaluator_pending(const evaluator *self, const point_table *next);
 
 /* Takes in a batch that has its losses. False if it has refuted start.evaluations. */
 bool evaluator_take(evaluator *self, batch *done);

@@ -20,7 +20,7 @@ typedef enum {
   FROM_SCAN,
   FROM_CNS,
   FROM_SURROGATE,
-  FROM_BLEND,
+  FROM_INFILL,
   SOURCES
 } point_source;
 

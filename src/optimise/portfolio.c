@@ -7,7 +7,7 @@
  *       the probes for a fit's errors  once that has ended at a new answer
  *       samples, from one sampler      the listing, if the sampling finds no new point;
  *                                      else the global model, while evaluations are few;
- *                                      else the blends of a front, in their turn;
+ *                                      else a front's infill, in its turn;
  *                                      else the scan, if this search is one;
  *                                      else CNS, screened by the surrogate while that pays
  *     have it scored; the evaluator keeps the archive and the answer
@@ -25,7 +25,7 @@
 
 /* These two choose each point for itself. They have no generations, and may find no point. */
 static bool picks_singly(int64_t source) {
-  return source == FROM_GLOBAL || source == FROM_BLEND;
+  return source == FROM_GLOBAL || source == FROM_INFILL;
 }
 
 static point_source choose_sampler(const portfolio *self, bool may_pick) {
@@ -34,7 +34,7 @@ static point_source choose_sampler(const portfolio *self, bool may_pick) {
   if (may_pick && self->exploring.is_under_way)
     return FROM_GLOBAL;
   if (may_pick && has_front(self) && (is_probing(self) || trade_off_has_turn(&self->trading)))
-    return FROM_BLEND;
+    return FROM_INFILL;
   if (self->restarts.kind == SCAN)
     return FROM_SCAN;
   bool screens = uses_surrogate(self) && surrogate_screens(&self->surrogate);
@@ -277,7 +277,7 @@ bool portfolio_create(portfolio *self, algorithm_setup *setup, error *err) {
   }
   if (settings->system->objectives.count) {
     trade_off_create(&self->trading, known, &self->local);
-    enlist(self, FROM_BLEND, &blend_proposer, &self->trading.blends);
+    enlist(self, FROM_INFILL, &infill_proposer, &self->trading.infill);
   }
   if (standard_errors_create(&self->errors, known))
     enlist(self, FROM_ERRORS, &errors_proposer, &self->errors);

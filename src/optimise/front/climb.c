@@ -34,7 +34,7 @@ typedef struct {
   bool goes_by_lead; /* in place of the hypervolume, where that takes too long */
 } climber;
 
-static void find_rivals(climber *self, pending_points pending) {
+static void find_rivals(climber *self, const point_table *pending) {
   const double believed_within = 4;
   const front *best = self->best;
   size_t width = front_width(best), count = best->members.count;
@@ -47,15 +47,15 @@ static void find_rivals(climber *self, pending_points pending) {
   size_t kept = rank_least(squares, count, width == 2 ? MOST_RIVALS / 3 : MOST_RIVALS, order);
   self->horizon = kept < count ? order[kept - 1].loss : INFINITY;
   point_cloud *rivals = &self->rivals;
-  *rivals = (point_cloud){allocate(kept + pending.count, width * sizeof(double)), 0, width,
+  *rivals = (point_cloud){allocate(kept + pending->count, width * sizeof(double)), 0, width,
                           best->reference};
   while (rivals->count < kept) {
     memcpy(rivals->rows + rivals->count * width, front_scaled(best, order[rivals->count].sample),
            width * sizeof(double));
     rivals->count++;
   }
-  for (size_t i = 0; i < pending.count; i++) {
-    forecast_locate(self->model, pending.values + i * best->settings->space.field->bytes, z);
+  for (size_t i = 0; i < pending->count; i++) {
+    forecast_locate(self->model, point_values(pending, i), z);
     if (dot(z, z, self->d) > believed_within * believed_within)
       continue;
     forecast_predict(self->model, z, self->outputs);
@@ -136,7 +136,7 @@ static void draw_direction(const climber *self, pcg32 *stream, double *direction
   }
 }
 
-double climb(const forecast *model, const front *best, pending_points pending, size_t steps,
+double climb(const forecast *model, const front *best, const point_table *pending, size_t steps,
              pcg32 *stream, void *values) {
   const search_space *space = &best->settings->space;
   climber self = {model,

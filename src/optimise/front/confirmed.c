@@ -1,6 +1,7 @@
 #include "optimise/front/confirmed.h"
 
 #include "numerics/ranking.h"
+#include "optimise/point_set.h"
 
 #include <stdlib.h>
 
@@ -89,12 +90,12 @@ size_t most_balanced(const front *all, const size_t *members, size_t count) {
 
 /* What a member adds to the sure points, its own included, once it has over twice the repeats; and
  * that for each further score. The points under way count as repeats already. */
-size_t most_in_doubt(const front *all, pending_points pending, pcg32 *stream) {
+size_t most_in_doubt(const front *all, const point_table *pending, pcg32 *stream) {
   size_t width = front_width(all), count = all->members.count, best = NO_POINT;
   int64_t *repeats =
       memcpy(allocate(count, sizeof *repeats), all->repeats, count * sizeof *repeats);
-  for (size_t i = 0; i < pending.count; i++) {
-    size_t member = front_find(all, pending.values + i * all->settings->space.field->bytes);
+  for (size_t i = 0; i < pending->count; i++) {
+    size_t member = front_find(all, point_values(pending, i));
     if (member != NO_POINT)
       repeats[member]++;
   }

@@ -256,7 +256,7 @@ double front_offer(front *self, const void *values, const double *outputs, bool 
   }
   if (is_beaten(self, outputs))
     return 0;
-  size_t own = points_add_values(members, values, FROM_BLEND);
+  size_t own = points_add_values(members, values, FROM_INFILL);
   memcpy(point_outputs(members, own), outputs, width * sizeof *outputs);
   memset(self->squares + own * width, 0, width * sizeof(double));
   members->losses[own] = 0;

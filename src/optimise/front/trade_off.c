@@ -3,7 +3,7 @@
  *   the middle of the front, and then each of its ends, by descents
  *   from then on, to beat a member: by a descent or by the sampling, as each has been paying
  *
- * They find what is far off, or hard to reach. Beside them the blends fill the front, with a share
+ * They find what is far off, or hard to reach. Beside them the infill closes the gaps, with a share
  * of the points that goes by what each has lately added to its hypervolume. */
 #include "optimise/front/trade_off.h"
 
@@ -28,7 +28,7 @@ static const double chance_of_end = 0.2, weight_of_others = 0.01;
  * objectives, whose gaps are wider, so many times that. The first begins at so many points for each
  * coordinate, so that the sampling has had its turn. */
 static const double least_gain = 1e-3, first_doubling = 150;
-/* The aims get their most once the blends would add less than this in as many points again. */
+/* The aims get their most once the infill would add less than this in as many points again. */
 static const double gain_when_full = 0.004;
 
 static const search_settings *settings_of(const trade_off *self) {
@@ -51,8 +51,8 @@ static double pace_of(const trade_off *self, int64_t way) {
 static double aim_share(const trade_off *self) {
   if (!self->front.members.count || !self->aims)
     return most_share;
-  double own = pace_of(self, self->way), all = own + pace_of(self, BY_BLENDS);
-  double fullness = 1 - pace_of(self, BY_BLENDS) * (double)self->spent / gain_when_full;
+  double own = pace_of(self, self->way), all = own + pace_of(self, BY_INFILL);
+  double fullness = 1 - pace_of(self, BY_INFILL) * (double)self->spent / gain_when_full;
   return fmin(fmax(fmax(all > 0 ? own / all : 0.5, fullness), least_share), most_share);
 }
 
@@ -61,7 +61,7 @@ static void set_width(trade_off *self) {
 }
 
 void trade_off_create(trade_off *self, evaluator *known, local_search *local) {
-  *self = (trade_off){known, local, .blends = {known, &self->front}, .way = BY_SAMPLING,
+  *self = (trade_off){known, local, .infill = {known, &self->front}, .way = BY_SAMPLING,
                       .mark = INFINITY};
   self->next_doubling = (int64_t)(first_doubling * (dimension_of(self) + 2) + 4 * width_of(self));
   front_create(&self->front, known->settings);
@@ -92,7 +92,7 @@ void trade_off_destroy(trade_off *self) {
 bool trade_off_has_turn(const trade_off *self) {
   if (!self->known || !self->aims)
     return false;
-  return self->owed >= (settings_of(self)->slots ? 1 + (double)self->known->under_way[FROM_BLEND]
+  return self->owed >= (settings_of(self)->slots ? 1 + (double)self->known->under_way[FROM_INFILL]
                                                  : width_of(self));
 }
 
@@ -128,11 +128,11 @@ static void take_point(trade_off *self, const point_table *points, size_t row) {
                 : is_noisy ? offer_noisy(self, values, outputs)
                            : front_offer(best, values, outputs, false);
   int64_t source = points->sources[row];
-  int way = source == FROM_BLEND ? BY_BLENDS : source == FROM_LOCAL ? BY_DESCENT : BY_SAMPLING;
+  int way = source == FROM_INFILL ? BY_INFILL : source == FROM_LOCAL ? BY_DESCENT : BY_SAMPLING;
   double memory = 1 - 1 / (least_span * (dimension_of(self) + 2) + width_of(self) +
                            span_of_spent * (double)self->spent);
-  if (way == BY_BLENDS)
-    blend_credit(&self->blends, points->tickets[row], gain, memory);
+  if (way == BY_INFILL)
+    infill_credit(&self->infill, points->tickets[row], gain, memory);
   for (int each = 0; each < WAYS; each++) {
     self->gains[each] = memory * self->gains[each] + (each == way ? gain : 0);
     self->tries[each] = memory * self->tries[each] + (each == way);
@@ -167,19 +167,19 @@ void trade_off_take(trade_off *self, batch *done) {
   if (!self->known)
     return;
   const point_table *points = &done->points;
-  double blended = 0, aimed = 0;
+  double filled = 0, aimed = 0;
   front_review(&self->front);
   for (size_t row = 0; row < points->count; row++) {
     if (points->fates[row] != POINT_REJECTED &&
         (points->fates[row] == POINT_NEW || !self->known->answer.noisy))
       take_point(self, points, row);
-    *(points->sources[row] == FROM_BLEND ? &blended : &aimed) += 1;
+    *(points->sources[row] == FROM_INFILL ? &filled : &aimed) += 1;
   }
   self->spent += (int64_t)done->new_count;
   self->idle += self->local->trust.stage == TRUST_SURVEY ? 0 : (int64_t)aimed;
-  /* A blend that finds no point must not keep its turn. */
-  bool has_passed = trade_off_has_turn(self) && !blended && !settings_of(self)->slots;
-  self->owed = has_passed ? 0 : fmax(self->owed + aimed * (1 / aim_share(self) - 1) - blended, 0);
+  /* An infill that finds no point must not keep its turn. */
+  bool has_passed = trade_off_has_turn(self) && !filled && !settings_of(self)->slots;
+  self->owed = has_passed ? 0 : fmax(self->owed + aimed * (1 / aim_share(self) - 1) - filled, 0);
   double loss = self->known->answer.loss;
   if (loss < self->mark - resolution(self) && !self->known->answer.noisy) {
     self->mark = loss;

@@ -1,19 +1,19 @@
 /* A search for several objectives: which aim the descents and the sampling have, and how they share
- * the places with the blends. See trade_off.c. */
+ * the places with the infill. See trade_off.c. */
 #ifndef OPTIMISE_FRONT_TRADE_OFF_H
 #define OPTIMISE_FRONT_TRADE_OFF_H
 
-#include "optimise/front/blend.h"
+#include "optimise/front/infill.h"
 #include "optimise/front/shown.h"
 #include "optimise/local/local.h"
 
-typedef enum { BY_BLENDS, BY_DESCENT, BY_SAMPLING, WAYS } trade_off_way;
+typedef enum { BY_INFILL, BY_DESCENT, BY_SAMPLING, WAYS } trade_off_way;
 
 typedef struct {
   evaluator *known;
   local_search *local;
   front front;
-  blender blends;
+  infill infill;
   shown_front shown;
 
   int64_t way;        /* of the aim that is pursued */
@@ -21,7 +21,7 @@ typedef struct {
   int64_t spent;      /* points, whoever proposed them */
   int64_t idle;       /* the aim's own, since its loss last fell by enough to matter */
   double mark;        /* that loss then */
-  double owed;        /* points that the blends may have before the aim is pursued further */
+  double owed;        /* points that the infill may have before the aim is pursued further */
   double gains[WAYS]; /* fading sums of what each way has added to the front, and of its points */
   double tries[WAYS];
   double late_gain; /* since `spent` last doubled */
@@ -33,7 +33,7 @@ void trade_off_create(trade_off *self, evaluator *known, local_search *local);
 void trade_off_bind(trade_off *self, archive *store);
 void trade_off_destroy(trade_off *self);
 
-/* The rest may be asked of one that is zeroed. Whether the blends have this round to themselves. */
+/* The rest may be asked of one that is zeroed. Whether the infill has this round to itself. */
 bool trade_off_has_turn(const trade_off *self);
 /* Offers a batch to the front, once the evaluator has it. */
 void trade_off_take(trade_off *self, batch *done);

@@ -58,15 +58,11 @@ static bool explores(int64_t source) {
   return source != FROM_LOCAL && source != FROM_DUEL && source != FROM_REPEAT;
 }
 
-static void add_pending(picking *self, const point_table *table, size_t first) {
-  for (size_t row = first; row < table->count; row++) {
-    if (table->fates[row] != POINT_NEW)
-      continue;
-    self->points = reallocate(self->points, (self->count + 1) * self->d, sizeof *self->points);
-    cube_locate(&self->beliefs->cube, point_values(table, row),
-                self->points + self->count++ * self->d);
-    self->explorers += explores(table->sources[row]);
-  }
+static void add_pending(picking *self, const point_table *table, size_t row) {
+  self->points = reallocate(self->points, (self->count + 1) * self->d, sizeof *self->points);
+  cube_locate(&self->beliefs->cube, point_values(table, row),
+              self->points + self->count++ * self->d);
+  self->explorers += explores(table->sources[row]);
 }
 
 static bool is_new(const picking *self, size_t lane) {
@@ -209,10 +205,10 @@ static void propose(void *state, uint64_t key, size_t places, point_table *to) {
   memcpy(self.points, model->beliefs.points, self.count * self.d * sizeof *self.points);
   for (size_t row = 0; row < recent->count; row++)
     self.explorers += explores(recent->sources[row]);
-  for (size_t slot = 0; slot < known->slot_count; slot++)
-    if (&known->slots[slot].points != to)
-      add_pending(&self, &known->slots[slot].points, 0);
-  add_pending(&self, to, 0);
+  point_table pending = evaluator_pending(known, to);
+  for (size_t row = 0; row < pending.count; row++)
+    add_pending(&self, &pending, row);
+  points_destroy(&pending);
   int blocks = places > 1 || self.count > recent->count ? round_blocks(self.beliefs) : LONE_BLOCKS;
   for (size_t i = 0; i < places && pick(&self, blocks); i++)
     add_pending(&self, to, points_add_values(to, values_of(&self, GP_LANES), FROM_GLOBAL));

@@ -1,18 +1,18 @@
 /* For each place:
  *
  *   under noise, mostly score again the member that is most in doubt
- *   else move a late blend that broke a constraint onto it, if it would then add much
+ *   else move a late point that broke a constraint onto it, if it would then add much
  *   else now and then leap: draw a few coordinates of a member anew, from their whole ranges
  *   else a few times:
  *     draw a parent by the hypervolume that it alone holds, less if its children have been poor
- *     blend it with a neighbour on the front, across one of the wider gaps
+ *     move it towards a neighbour on the front, across one of the wider gaps
  *     climb from there on the forecast; without one, take a random step
  *   now and then the same from beyond an end of the front
  *   and take the point that promises most; if that is little, leap after all
  *
- * A front's points lie along a curve or a surface of parameters, which is why blends land near it
+ * A front's points lie along a curve or a surface of parameters, so these points land near it
  * (Tanabe, Akimoto, Kobayashi, Umeki, Shirakawa and Hamada, 2022). */
-#include "optimise/front/blend.h"
+#include "optimise/front/infill.h"
 
 #include "numerics/algebra.h"
 #include "optimise/front/climb.h"
@@ -28,30 +28,31 @@ static const double chance_of_repeat = 0.65, chance_of_leap = 0.05, chance_of_st
 static const double least_of_metric = 0.15; /* the chance of either */
 /* A near miss is mended with this chance, if it promises this part of a member's worth. */
 static const double chance_of_mending = 0.85, worth_mending = 0.2;
-/* A blend that promises less than this hypervolume, or whose like have added less, gives way to a
- * leap with the second chance. That falls once a front has had so many members for each coordinate.
+/* A candidate that promises less than this hypervolume, or whose like have added less, gives way to
+ * a leap with the second chance. That falls once a front has had so many members for each
+ * coordinate.
  */
 static const double little_promise = 3e-4, most_leaps = 0.3, youth_for_leaps = 40;
-/* Of a blend: that a member is any at all, that there is no neighbour, and that it goes away from
- * that. */
+/* Of a candidate: that a member is any at all, that there is no neighbour, and that it goes away
+ * from that. */
 static const double chance_of_any = 0.1, chance_of_none = 0.3, chance_of_beyond = 0.2;
-/* Until a front has had so many members, it gets further blends for each place, and further steps
- * of a climb for each number. */
-static const double youth_in_members = 300, young_blends = 3, young_steps = 7, usual_steps = 3;
+/* Until a front has had so many members, it gets further candidates for each place, and further
+ * steps of a climb for each number. */
+static const double youth_in_members = 300, young_candidates = 3, young_steps = 7, usual_steps = 3;
 
 typedef struct {
   evaluator *known;
   const front *best;
   const search_space *space;
   pcg32 stream;
-  pending_points pending;
+  point_table pending;
   double *chances; /* the running sum over the members */
   void *base, *tried, *leader;
   size_t looked_back; /* recent rows that have been looked at for a near miss */
   int64_t ticket;     /* the leader's: that of its parent, or 0, times METRICS, plus its metric */
   const double *units[METRICS];
   int metric;
-  double chance_by_front, pace; /* the latter is what a blend has lately added */
+  double chance_by_front, pace; /* the latter is what a point has lately added */
 } picking;
 
 static size_t count_of(const picking *self) {
@@ -136,7 +137,7 @@ static double place_base(picking *self, size_t parent, bool stretches) {
 static bool is_wanted(picking *self) {
   const field *part = self->space->field;
   for (size_t i = 0; i < self->pending.count; i++)
-    if (memcmp(self->pending.values + i * part->bytes, self->tried, part->bytes) == 0)
+    if (point_has_values(&self->pending, i, self->tried))
       return false;
   bool is_known =
       evaluator_remembers(self->known)
@@ -146,13 +147,13 @@ static bool is_wanted(picking *self) {
 }
 
 /* Returns its merit, which is infinite without a forecast. */
-static double try_blend(picking *self, size_t parent, bool stretches, size_t steps) {
+static double try_candidate(picking *self, size_t parent, bool stretches, size_t steps) {
   double gap = place_base(self, parent, stretches), merit = INFINITY;
   memcpy(self->tried, self->base, self->space->field->bytes);
   forecast model;
   if (forecast_fit(&model, self->known, &self->best->members, self->base,
                    self->units[self->metric]))
-    merit = climb(&model, self->best, self->pending, steps, &self->stream, self->tried);
+    merit = climb(&model, self->best, &self->pending, steps, &self->stream, self->tried);
   else
     move_at_random(self->space, &self->stream, gap, self->units[self->metric], self->tried);
   forecast_destroy(&model);
@@ -167,15 +168,15 @@ static void take_lead(picking *self, size_t parent) {
 
 /* Returns the leader's merit: infinite if it has no forecast, and minus that if there is none. The
  * first evaluations are worth the most thought. */
-static double pick_blend(picking *self) {
+static double pick_candidate(picking *self) {
   double youth = fmin(youth_in_members / (double)(self->best->admitted + 1), 1), best = -INFINITY;
   size_t steps =
       (size_t)((usual_steps + young_steps * youth) * (double)(self->space->counts[NUMBERS] + 2));
   /* Without a forecast to judge it, the first is taken. */
   int first = count_of(self) > 1 && by_chance(&self->stream, chance_of_stretch) ? -1 : 0;
-  for (int tries = first; tries <= (int)(young_blends * youth) && best < INFINITY; tries++) {
+  for (int tries = first; tries <= (int)(young_candidates * youth) && best < INFINITY; tries++) {
     size_t parent = tries < 0 ? draw_end(self) : draw_parent(self);
-    double merit = try_blend(self, parent, tries < 0, steps);
+    double merit = try_candidate(self, parent, tries < 0, steps);
     if (merit > best && is_wanted(self)) {
       best = merit;
       take_lead(self, parent);
@@ -193,14 +194,14 @@ static bool mend_near_miss(picking *self) {
                     : 0;
   while (self->looked_back < most) {
     size_t row = recent->count - ++self->looked_back;
-    if (recent->sources[row] != FROM_BLEND || !point_has_outputs(recent, row) ||
+    if (recent->sources[row] != FROM_INFILL || !point_has_outputs(recent, row) ||
         front_admits(self->best, point_outputs(recent, row), 0))
       continue;
     memcpy(self->tried, point_values(recent, row), self->space->field->bytes);
     forecast model;
     double merit = forecast_fit(&model, self->known, &self->best->members,
                                 point_values(recent, row), self->units[self->metric])
-                       ? climb(&model, self->best, self->pending, 0, &self->stream, self->tried)
+                       ? climb(&model, self->best, &self->pending, 0, &self->stream, self->tried)
                        : 0;
     forecast_destroy(&model);
     if (merit > worth_mending * self->chances[count_of(self) - 1] / (double)count_of(self) &&
@@ -217,7 +218,7 @@ static bool pick(picking *self) {
   self->metric = by_chance(&self->stream, self->chance_by_front) ? BY_FRONT : BY_FIRST_SPREAD;
   if (count_of(self) && by_chance(&self->stream, chance_of_mending) && mend_near_miss(self))
     return true;
-  double merit = by_chance(&self->stream, chance_of_leap) ? -INFINITY : pick_blend(self);
+  double merit = by_chance(&self->stream, chance_of_leap) ? -INFINITY : pick_candidate(self);
   double youth =
       youth_for_leaps * (double)(self->space->dimension + 2) / (double)(self->best->admitted + 1);
   bool leaps = merit == -INFINITY || (fmin(merit, self->pace) < little_promise &&
@@ -234,7 +235,7 @@ static bool pick(picking *self) {
   return merit > -INFINITY;
 }
 
-static double chance_by_front(const blender *self) {
+static double chance_by_front(const infill *self) {
   double paces[METRICS];
   for (int metric = 0; metric < METRICS; metric++)
     paces[metric] = self->gains[metric] / (self->tries[metric] + 1) + DBL_MIN;
@@ -242,32 +243,20 @@ static double chance_by_front(const blender *self) {
               1 - least_of_metric);
 }
 
-static void add_pending(picking *self, const point_table *table, size_t first) {
-  size_t bytes = self->space->field->bytes;
-  for (size_t row = first; row < table->count; row++)
-    if (table->fates[row] == POINT_NEW) {
-      self->pending.values = reallocate(self->pending.values, self->pending.count + 1, bytes);
-      memcpy(self->pending.values + bytes * self->pending.count++, point_values(table, row), bytes);
-    }
-}
-
 static void propose(void *state, uint64_t key, size_t places, point_table *to) {
-  const blender *own = state;
+  const infill *own = state;
   evaluator *known = own->known;
   const search_space *space = &known->settings->space;
   picking self = {
       known,
       own->best,
       space,
-      pcg_from_key(key_child(key, evaluator_key(known, KEY_BLENDS, (int64_t)to->count))),
+      pcg_from_key(key_child(key, evaluator_key(known, KEY_INFILL, (int64_t)to->count))),
+      evaluator_pending(known, to),
       .chances = allocate(own->best->members.count, sizeof(double)),
       .base = allocate(1, space->field->bytes),
       .tried = allocate(1, space->field->bytes),
       .leader = allocate(1, space->field->bytes)};
-  for (size_t slot = 0; slot < known->slot_count; slot++)
-    if (&known->slots[slot].points != to)
-      add_pending(&self, &known->slots[slot].points, 0);
-  add_pending(&self, to, 0);
   weigh_parents(&self);
   double *spreads = spreads_among(&own->best->members);
   self.units[BY_FIRST_SPREAD] = space->first_spread;
@@ -276,16 +265,16 @@ static void propose(void *state, uint64_t key, size_t places, point_table *to) {
   self.pace = (own->gains[0] + own->gains[1]) / (own->tries[0] + own->tries[1]);
   for (size_t i = 0; i < places && space->dimension; i++) {
     size_t doubted = known->answer.noisy && by_chance(&self.stream, chance_of_repeat)
-                         ? most_in_doubt(own->best, self.pending, &self.stream)
+                         ? most_in_doubt(own->best, &self.pending, &self.stream)
                          : NO_POINT;
     if (doubted == NO_POINT && !pick(&self))
       break;
     size_t row = points_add_values(
-        to, doubted == NO_POINT ? self.leader : values_of(&self, doubted), FROM_BLEND);
+        to, doubted == NO_POINT ? self.leader : values_of(&self, doubted), FROM_INFILL);
     to->tickets[row] = doubted == NO_POINT ? self.ticket : 0;
-    add_pending(&self, to, row);
+    points_append(&self.pending, to, row);
   }
-  free(self.pending.values);
+  points_destroy(&self.pending);
   free(spreads);
   free(self.chances);
   free(self.base);
@@ -297,7 +286,7 @@ static search_progress observe(void *state, point_rows scored) {
   return GOES_ON;
 }
 
-void blend_credit(blender *self, int64_t ticket, double gain, double memory) {
+void infill_credit(infill *self, int64_t ticket, double gain, double memory) {
   size_t parent = front_find_ticket(self->best, ticket / METRICS);
   if (parent != NO_POINT)
     front_credit(self->best, parent, gain);
@@ -308,9 +297,9 @@ void blend_credit(blender *self, int64_t ticket, double gain, double memory) {
 }
 
 static void bind(void *state, archive *store) {
-  blender *self = state;
+  infill *self = state;
   archive_reals(store, "cns/blends/gains", self->gains, METRICS);
   archive_reals(store, "cns/blends/tries", self->tries, METRICS);
 }
 
-const proposer blend_proposer = {propose, observe, bind};
+const proposer infill_proposer = {propose, observe, bind};

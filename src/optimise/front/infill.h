@@ -1,6 +1,6 @@
-/* The proposer that fills a front, with blends of its members: see blend.c. */
-#ifndef OPTIMISE_FRONT_BLEND_H
-#define OPTIMISE_FRONT_BLEND_H
+/* The proposer that fills a front, with points between and beyond its members: see infill.c. */
+#ifndef OPTIMISE_FRONT_INFILL_H
+#define OPTIMISE_FRONT_INFILL_H
 
 #include "optimise/front/front.h"
 #include "optimise/proposer.h"
@@ -13,12 +13,12 @@ typedef struct {
   evaluator *known;
   front *best;
   double gains[METRICS], tries[METRICS]; /* fading sums */
-} blender;
+} infill;
 
 /* It leaves a place empty only if it finds no point that is feasible and, without noise, new. */
-extern const proposer blend_proposer;
+extern const proposer infill_proposer;
 
 /* Tells it what one of its points has added to the front. The sums fade by `memory`. */
-void blend_credit(blender *self, int64_t ticket, double gain, double memory);
+void infill_credit(infill *self, int64_t ticket, double gain, double memory);
 
 #endif
