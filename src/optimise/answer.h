@@ -6,7 +6,7 @@
 
 #include "optimise/points.h"
 
-typedef enum { NOT_HELD, HELD_AFTER_RESTART, HELD_AGAINST_START } answer_hold;
+enum { NOT_HELD, HELD_AFTER_RESTART, HELD_AGAINST_START };
 
 typedef struct {
   const search_settings *settings;

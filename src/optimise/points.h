@@ -29,7 +29,6 @@ enum {
   POINT_WAITING,  /* for the same point in another row */
   POINT_KNOWN,    /* from that row, or from the archive */
   POINT_REJECTED, /* by the system's `feasible` */
-  POINT_FATES
 };
 
 /* A bit for each column, in the order of the pointers below. */

@@ -27,7 +27,7 @@ json_t *json_element(const array *values, size_t index) {
   return json_finite(type_read(values->type, values->data, index));
 }
 
-json_t *json_choice(const dsml_parameter *named, size_t index) {
+static json_t *json_choice(const dsml_parameter *named, size_t index) {
   dsml_choice_type type = named->choice_types[index];
   if (type == DSML_CHOICE_FLAG)
     return json_boolean(named->choice_numbers[index] != 0);

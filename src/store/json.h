@@ -12,7 +12,6 @@ json_t *json_finite(double value);
 /* Text that is not UTF-8, as a file's name may be, keeps its ASCII. */
 json_t *json_text(const char *text);
 json_t *json_element(const array *values, size_t index);
-json_t *json_choice(const dsml_parameter *named, size_t index);
 /* An element that is a named parameter's value, in the type that the model gets; null if it is
  * inactive. */
 json_t *json_parameter(const parameter *own, const array *values, size_t index);

@@ -22,9 +22,7 @@ typedef struct {
 #define CALL(self, statement) GUARDED(CALL_FAMILY, (self)->hang_limit, statement)
 
 static double draw_normal(dsml_distribution *public) {
-  pcg32 *stream = &((scored *)public)->stream;
-  uint32_t radial = pcg_next(stream);
-  return normal_from_bits(radial, pcg_next(stream)).first;
+  return pcg_normal(&((scored *)public)->stream);
 }
 
 static double draw_uniform(dsml_distribution *public) {
