@@ -9,7 +9,7 @@ project(dsml VERSION ${version} LANGUAGES C CXX
 option(DSML_TESTS "Build the tests" OFF)
 option(DSML_WERROR "Treat warnings as errors" OFF)
 option(DSML_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-set(DSML_DEBUG_INFO -g CACHE STRING "The compiler's flag for debugging information")
+set(DSML_DEBUG_INFO -g1 CACHE STRING "A release's debugging information; -g1 has lines, -g variables")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -32,14 +32,15 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_6
   add_compile_options($<$<COMPILE_LANGUAGE:C>:-mmemset-strategy=libcall:-1:noalign>)
 endif()
 add_compile_options(-ffunction-sections -fdata-sections) # so that libdsml can leave code out
-add_compile_options(${DSML_DEBUG_INFO} -Wall -Wextra -Wpedantic -Wshadow -Wno-unused-parameter)
+add_compile_options($<$<CONFIG:Release>:${DSML_DEBUG_INFO}>)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-unused-parameter)
 add_compile_options(-Wno-missing-field-initializers) # structs grow at the end
 add_compile_definitions(_GNU_SOURCE)
 if(DSML_WERROR)
   add_compile_options(-Werror)
 endif()
 if(DSML_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

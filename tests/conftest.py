@@ -1,3 +1,4 @@
+import gc
 import itertools
 import json
 import os
@@ -14,6 +15,10 @@ from harness import Run  # noqa: E402
 
 # A shell starts a background command with Ctrl-C ignored, and tests that press it would not end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # so that no later collection searches SciPy, pandas and Matplotlib
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import h5py
+import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("DSML_BUILD", ROOT / "build")).resolve()
@@ -114,11 +115,15 @@ class Run:
         """The bytes of every dataset that depends on the job alone."""
         found = {}
 
-        def keep(name, item):
-            if isinstance(item, h5py.Dataset) and not name.startswith("timing/"):
-                found[name] = (item.shape, item[()].tobytes())
+        # Below h5py's Dataset, which would take longer than most runs.
+        def keep(name, info):
+            if info.type == h5py.h5o.TYPE_DATASET and not name.startswith(b"timing/"):
+                item = h5py.h5d.open(file.id, name)
+                values = np.empty(item.shape, item.dtype)
+                item.read(h5py.h5s.ALL, h5py.h5s.ALL, values, item.get_type())
+                found[name.decode()] = (values.shape, values.tobytes())
 
         with h5py.File(self.checkpoint) as file:
-            file.visititems(keep)
+            h5py.h5o.visit(file.id, keep, info=True)
         assert any(name.startswith("state/") for name in found)
         return found

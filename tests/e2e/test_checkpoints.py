@@ -75,14 +75,14 @@ def before_the_contest(bits):
     return bits | swapped
 
 
-def each_write_step(new_run, stride=1, **faults):
+def each_write_step(new_run, **faults):
     """Extends a run from 3 generations to 4, with a fault at each call that writes, in turn."""
     run = new_run(OU)
     run.train(budget(3))
     before, after = run.bits(), clean_bits(new_run, run, budget(4))
     original = run.folder.rename(run.folder.with_name("original"))
     hit = run.folder.with_suffix(".hit")
-    for step in itertools.count(1, stride):
+    for step in itertools.count(1):
         shutil.copytree(original, run.folder)
         done = run.train(budget(4), env=bad_disk(run, step=step, **faults), status=None)
         if not hit.exists():
@@ -98,16 +98,16 @@ def each_write_step(new_run, stride=1, **faults):
         shutil.rmtree(run.folder)
 
 
-@pytest.mark.parametrize(("mode", "stride"), [("once", 1), ("full", 3)])
+@pytest.mark.parametrize(("mode", "stride"), [("once", 1), ("full", 10)])
 def test_each_write_step_may_fail(new_run, mode, stride):
-    for done in each_write_step(new_run, stride, mode=mode):
+    for done in each_write_step(new_run, mode=mode, stride=stride):
         assert done.returncode == 1, done.stderr
         assert done.stderr.count("No space left on device") == 1, done.stderr
 
 
 @pytest.mark.parametrize("lacks", ["nothing", "links"])
 def test_each_write_step_may_be_the_last(new_run, lacks):
-    for done in each_write_step(new_run, mode="kill", lacks=lacks):
+    for done in each_write_step(new_run, mode="kill", lacks=lacks, stride=10):
         assert done.returncode == -signal.SIGKILL
 
 

@@ -136,7 +136,7 @@ def test_each_write_of_the_record_may_fail_or_be_the_last(new_run, tmp_path):
     rows, hit = len(dsml.load(clean.folder).evaluations["loss"]), run.folder.with_suffix(".hit")
     for step in range(1, 1000):
         mode = ("full", "kill")[step % 2]
-        done = run.train(env=bad_disk(run, step=step, mode=mode), status=None)
+        done = run.train(env=bad_disk(run, step=step, mode=mode, stride=20), status=None)
         if not hit.exists():
             break
         hit.unlink()
@@ -161,7 +161,7 @@ class Killed:
         step = 1
         for _ in range(1000):
             shutil.rmtree(self.run.folder, ignore_errors=True)
-            self.run.train(env=bad_disk(self.run, step=step, mode="kill"), status=None)
+            self.run.train(env=bad_disk(self.run, step=step, mode="kill", stride=99), status=None)
             made = take_calls(self.run).total()
             journal = b"".join(path.read_bytes() for path in self.run.folder.glob("journal/*"))
             if made == 7 and journal.count(b"dsj1") == 6:

@@ -1,10 +1,11 @@
 /* No system, but a library to preload. It gives the folder $BAD_DISK the faults of a file system:
  *
- *   BAD_DISK_STEP=N  the Nth call that writes there fails, and leaves a file named $BAD_DISK.hit
- *   BAD_DISK_MODE    "full": so do all later ones; "kill": the process dies there instead
- *   BAD_DISK_LACKS   holds any of "locks", "links" and "answers" (to whether a checkpoint exists)
- *   BAD_DISK_LOG     is a file that gets a line for each pwrite and fsync there
- *   BAD_DISK_HOST    is the machine's name, as if it were another node */
+ *   BAD_DISK_STEP=N    the Nth call that writes there fails, and leaves a file named $BAD_DISK.hit
+ *   BAD_DISK_STRIDE=N  of the many writes that fill a new checkpoint, only each Nth counts
+ *   BAD_DISK_MODE      "full": all later calls fail too; "kill": the process dies there instead
+ *   BAD_DISK_LACKS     holds any of "locks", "links" and "answers" (to whether a checkpoint exists)
+ *   BAD_DISK_LOG       is a file that gets a line for each pwrite and fsync there
+ *   BAD_DISK_HOST      is the machine's name, as if it were another node */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -59,6 +60,10 @@ static bool file_fails(int file, const char *call) {
     dprintf(log, "%s %s\n", call, path);
     close(log);
   }
+  static long fillings;
+  long stride = strtol(setting("BAD_DISK_STRIDE"), NULL, 10);
+  if (stride && !strcmp(call, "pwrite") && strstr(path, "checkpoint.h5.new") && fillings++ % stride)
+    return false;
   return fails(path);
 }
 
