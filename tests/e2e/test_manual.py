@@ -17,7 +17,7 @@ BLOCK = re.compile(r"^( *)```(\w+)\n(.*?)^\1```$", re.DOTALL | re.MULTILINE)
 FILE_NAME = re.compile(r"(?:#|//|/\*|!) *([\w./-]+\.\w+) *(?:\*/)?\n")
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 BENCHMARK = re.compile(r"python tools/benchmarks/\w+\.py")
-NAMED = re.compile(r"`(\w+\.py(?: [\w-]+)?)`")
+NAMED = re.compile(r"(?<!\[)`(\w+\.py(?: [\w./-]+)?)`")  # a link is to one that needs a download
 FIGURES = [ROOT / "docs" / f"{name}.md" for name in ("benchmarks", "performance", "papers")]
 BENCHMARKS = sorted({found for page in FIGURES for found in NAMED.findall(page.read_text())})
 OWN_PROGRAM = re.compile(r"(?:^|[ /])(dsml(?:-\w+)?) ([^&|;#]*)")
@@ -109,7 +109,13 @@ def test_its_benchmarks_run(command, tmp_path):
     (tmp_path / "docs" / "figures").mkdir(parents=True)
     briefly = {"DSML_QUICK": "1", "DSML_STUDY": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
     python = TORCH_PYTHON if script.endswith("learners.py") else sys.executable
-    done = execute(python, ROOT / "tools" / "benchmarks" / script, *arguments, cwd=tmp_path, env=ENVIRONMENT | briefly)
+    done = execute(
+        python,
+        ROOT / "tools" / "benchmarks" / script,
+        *arguments,
+        cwd=tmp_path,
+        env=ENVIRONMENT | briefly,
+    )
     has_table = re.search(r"--- \|\n\| \S", done.stdout)
     assert has_table or list(tmp_path.glob("docs/figures/*.png"))
 
