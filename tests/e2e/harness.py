@@ -37,7 +37,7 @@ ENVIRONMENT = os.environ | {
     "PRTE_MCA_hwloc_default_binding_policy": "none",
     "HYDRA_IFACE": "lo",
     "UCX_TLS": "self,sm",
-    # Each rank would otherwise survey the machine's devices, which is a third of a short run's time.
+    # Each rank would otherwise survey the machine's devices, a third of a short run's time.
     "HWLOC_COMPONENTS": "-linuxio,-x86",
     "HWLOC_PLUGINS_PATH": "",
 }

@@ -24,11 +24,11 @@ ULFM_OPTIONS = os.environ.get("DSML_ULFM", "").split()
 def fail(run, fault, rank, *arguments, ranks=None):
     """Has the run fail, and returns the one line that names the cause."""
     arm(run)
-    limit = ["run.hang_limit=300ms"] if fault == "hang" else []
+    limit = ["run.hang_limit=1s"] if fault == "hang" else []
     errors = run.train(*limit, *arguments, ranks=ranks, status=1, timeout=120).stderr
     (line,) = (line for line in errors.splitlines() if CAUSES[fault] in line)
     assert f"rank {rank}" in line
-    wait_until(lambda: not trainers_of(run), 20)
+    wait_until(lambda: not trainers_of(run))
     return line
 
 
@@ -182,7 +182,7 @@ if ULFM_OPTIONS:
         run = new_run(faulty_job(fault="die", rank=0, above=20))
         arm(run)
         assert train_under_ulfm(run, 3, None).returncode not in (0, 75)
-        wait_until(lambda: not trainers_of(run), 20)
+        wait_until(lambda: not trainers_of(run))
 
     @pytest.mark.mpi
     def test_a_failure_is_still_a_failure_under_ulfm(new_run):

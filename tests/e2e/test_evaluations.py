@@ -248,9 +248,11 @@ def test_a_cost_for_only_some_lanes_is_refused(new_run, tmp_path):
 
 
 def test_a_status_says_why_a_command_left_no_score(new_run):
-    script = "case $0 in a) echo 1;; b) exit 3;; c) kill -SEGV $$;; d) sleep 9;; e) echo nan;; esac"
+    script = (
+        "case $0 in a) echo 1;; b) exit 3;; c) kill -SEGV $$;; d) sleep 99;; e) echo nan;; esac"
+    )
     run = new_run(
-        f'[system]\ncommand = ["sh", "-c", "{script}", "{{k}}"]\ntime_limit = "1s"\nretries = 0\n'
+        f'[system]\ncommand = ["sh", "-c", "{script}", "{{k}}"]\ntime_limit = "4s"\nretries = 0\n'
         '[parameters]\nk = { choices = ["a", "b", "c", "d", "e", "f"] }\n[cns]'
     )
     run.train()

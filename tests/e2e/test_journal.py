@@ -109,7 +109,7 @@ def test_costly_evaluations_among_cheap_ones_are_written_as_they_end(new_run, tm
     run = new_run('[system]\npython = "model.py"\ndimension = 2\n[cns]\nsamples = 20')
     with started(run) as process:
         await_more_calls(run, process, 207)
-        wait_until(lambda: len(exported(run)) == 207, 20)
+        wait_until(lambda: len(exported(run)) == 207)
     assert list(exported(run)["seconds"] > 0.04)[-2:] == [True, True]
 
 

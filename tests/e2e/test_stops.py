@@ -72,7 +72,7 @@ def test_a_stop_does_not_wait_for_a_generation_that_never_ends(new_run, way):
         may_forget = way == "usr1" and is_mpich()
         finish(process, None if may_forget else 75)
         assert process.returncode in (0, 75)
-        wait_until(lambda: not trainers_of(run), 20)
+        wait_until(lambda: not trainers_of(run))
     assert_stopped(run, "stop_file" if way == "stop_file" else "signal")
     assert run["progress/generations"] > 0
     disarm(run)

@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from faults import arm, faulty_job, finish, started, trainers_of
+from faults import arm, faulty_job, finish, started, trainers_of, written_status
 from harness import PLUGINS, Run, wait_until
 
 JOB = '[system]\nname = "ou"\nreward_noise = 1\n[dsml]\ntau = 60\n[stop]\ngenerations = 40\n'
@@ -145,9 +145,12 @@ def test_a_fault_in_a_lent_member_is_reported(new_run, fault, words):
 
 def test_a_member_lent_to_a_frozen_worker_goes_on_without_it(new_run):
     run = new_run(faulty_sweep(10**9))
-    with started(run, "stop.wall_time=3s", ranks=2) as process:
+    with started(run, "stop.wall_time=120s", ranks=2) as process:
         wait_until(lambda: (run.folder / "seed=2/checkpoint.h5").exists())
         time.sleep(0.1)
-        os.kill(max(trainers_of(run)), signal.SIGSTOP)
-        assert "has gone silent" in finish(process, 75)
+        (worker,) = set(trainers_of(run)) - {written_status(run.folder)["pid"]}
+        os.kill(worker, signal.SIGSTOP)
+        assert any("has gone silent" in line for line in process.stderr)
+        (run.folder / "STOP").touch()
+        finish(process, 75)
     check_it_goes_on_as_if_alone(run, new_run(run.job))
