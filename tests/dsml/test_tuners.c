@@ -5,7 +5,12 @@
 
 #include <stdlib.h>
 
+/* The sanitizers take ten times as long, and further seeds show them no further code. */
+#ifdef __SANITIZE_ADDRESS__
+enum { SEEDS = 3 };
+#else
 enum { SEEDS = 11 };
+#endif
 
 #define OU "name = 'ou'\nreward_noise = 1"
 #define WALK "name = 'walk'\nreward_noise = 10"

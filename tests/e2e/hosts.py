@@ -120,10 +120,11 @@ def private_hosts(home, count=3):
             hosts.on(host, "sh", "-c", f"ip address add {address}/24 dev eth0; ip link set eth0 up")
         # Like ssh, it leaves a bare environment, in which a shell reads the words.
         ways = "".join(f"{host}) target={hosts.holders[host].pid} ;;\n" for host in addresses)
+        survey = " ".join(f"{k}={v}" for k, v in ENVIRONMENT.items() if k.startswith("HWLOC_"))
         (home / "rsh").write_text(
             f"#!/bin/sh\ncase $1 in\n{ways}*) exit 255 ;;\nesac\nshift\n"
             f"exec nsenter --target=$target {' '.join(OWN)} "
-            'env -i --chdir=/tmp HOME=/tmp PATH=/usr/bin:/bin sh -c "$*"\n'
+            f'env -i --chdir=/tmp HOME=/tmp PATH=/usr/bin:/bin {survey} sh -c "$*"\n'
         )
         (home / "rsh").chmod(0o755)
         yield hosts

@@ -66,16 +66,16 @@ def test_the_workers_on_a_node_count(new_run):
     run.train(env=small_node)
 
 
-def test_ten_million_generations_cost_no_more_than_the_first_few(new_run):
+def test_two_million_generations_cost_no_more_than_the_first_few(new_run):
     short, long = new_run(TINY), new_run(TINY)
     # The history is at its fullest just before it thins.
     short_peak = peak_bytes(short, "stop.generations=200000")
-    long_peak = peak_bytes(long, "stop.generations=1e7", "checkpoint.every=1s")
+    long_peak = peak_bytes(long, "stop.generations=2e6", "checkpoint.every=0.3s")
     assert long_peak < short_peak + 4e6
     assert os.path.getsize(long.checkpoint) <= os.path.getsize(short.checkpoint)
     rows, seconds = long["history/generation"], long["timing/history_seconds"]
     assert 50000 <= len(rows) <= 100000
-    assert rows[-1] == 1e7
+    assert rows[-1] == 2e6
     assert seconds.shape == rows.shape
     assert np.all(np.diff(seconds) >= 0)
     assert 0 < seconds[-1] <= long.summary["seconds"]

@@ -46,10 +46,8 @@ LICENCES = {
 def environment(tmp_path_factory):
     """The folder of one in which the wheel is installed."""
     folder = tmp_path_factory.mktemp("wheel")
-    listed = execute("git", "-C", ROOT, "ls-files", "-co", "--exclude-standard", "-z").stdout
-    for name in filter(lambda name: (ROOT / name).is_file(), listed.split("\0")):
-        (folder / "source" / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, folder / "source" / name)
+    made = shutil.ignore_patterns(".*", "build", "build-*", "dist", "runs", "*.egg-info")
+    shutil.copytree(ROOT, folder / "source", ignore=made)
     # Unoptimised, which builds in a third of the time.
     quickly = {
         "CMAKE_ARGS": "-GNinja -DDSML_WERROR=ON -DCMAKE_CXX_FLAGS_RELEASE= "

@@ -24,13 +24,14 @@ typedef struct {
 } letter;
 
 /* Nothing in it is used twice, so senders need no lock. */
-static struct post_office {
+struct post_office {
   atomic_bool dead[MOST_RANKS], is_set, kills;
   atomic_int tripping_tag;
   atomic_size_t letter_counts[MOST_RANKS], bytes_used;
   letter letters[MOST_RANKS][MOST_LETTERS];
   char bytes[MOST_BYTES];
-} * post;
+};
+static struct post_office *post;
 
 static int own_rank, doomed, replies_sent;
 static pid_t processes[MOST_RANKS];
