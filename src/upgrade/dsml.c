@@ -120,6 +120,8 @@ static void supply_learner(old_run *old) {
   static const char *const pairs[] = {"tuner/replicas/values", "tuner/replicas/members",
                                       "tuner/replicas/medians"};
   old_defaults(old, "tuner/reserves", "count strikes is_playing", DSML_I64, 0);
+  old_default(old, "tuner/replicas/first_loss", DSML_F64,
+              old_number(old, "tuner/leader_loss", NAN));
   if (has(old, "tuner/blends"))
     return;
   old_defaults(old, "tuner", "blends has_blends steps replicas/leaps", DSML_I64, 0);

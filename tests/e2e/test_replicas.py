@@ -78,23 +78,31 @@ def test_more_width_gives_less_loss_and_the_rate_falls(new_run):
     assert wide[0] < narrow[0] / 3 and narrow[1] < 0.3
 
 
-# The loss first rises. Only a high rate gets over that within the budget.
-PLATEAU = """
+WALKER = """
 def init():
-    return {"x": 0.0}
+    return {"x": 0.0, "steps": 0.0}
 
 def step(s, lr):
-    s.x += lr
+    s.x, s.steps = s.x + lr, s.steps + 1
 
 def loss(s):
-    return 1 + 1e-4 * s.x if s.x < 20 else 20 / s.x
+    return SCORE
 """
+# The loss first rises from 0. Only a high rate gets over that within the budget.
+PLATEAU = "(1e-4 * s.x if s.x < 20 else 20 / s.x - 1)"
 
 
-def test_a_line_that_has_stalled_is_surveyed_again(model_run):
-    run = model_run(PLATEAU, RATE + REST)
+@pytest.mark.parametrize("score", [PLATEAU, f"{PLATEAU} + (s.steps < 60)"])
+def test_a_line_that_has_stalled_is_surveyed_again(model_run, score):
+    run = model_run(WALKER.replace("SCORE", score), RATE + REST)
     run.train("parallel=8", "stop.cost=4000")
-    assert run.summary["loss"] < 0.2
+    assert run.summary["loss"] < -0.8
+
+
+def test_a_line_that_gains_has_not_stalled_whatever_the_offset(model_run):
+    run = model_run(WALKER.replace("SCORE", "1e6 - s.x"), RATE + REST)
+    run.train("parallel=8", "stop.cost=1200")
+    assert run["tuner/surveys"] == 1
 
 
 CLIMBER = """

@@ -232,6 +232,8 @@ static ranked *rank_rung(halving *self, size_t *kept) {
   *kept = larger(smaller(*kept, finite), 1);
   reserves_offer(&self->reserves, self->lines.advanced, order, *kept, finite);
   self->replicas.parent_loss = order->loss;
+  if (self->stage == SURVEY)
+    self->replicas.first_loss = order->loss;
   return order;
 }
 

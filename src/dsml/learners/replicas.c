@@ -8,8 +8,9 @@
 enum { SIDES = 2 };
 /* In one generation. Each takes two blends, which rank 0 must make and the disk must hold. */
 enum { MOST_TESTED = 12 };
-static const double leaps[] = {0.5, 1};    /* our own */
-static const double stalled_change = 1e-3; /* of the score, in a generation */
+static const double leaps[] = {0.5, 1}; /* our own */
+/* Our own: what a generation changes the score by, as a part of the gain since the survey. */
+static const double stalled_change = 1e-4;
 
 /* What the two sides of a parameter are judged in the light of. */
 typedef struct {
@@ -45,6 +46,7 @@ void replicas_bind(replicas *self, archive *store) {
   archive_bind(store, "tuner/replicas/medians", DSML_F64, 2, shape, self->medians);
   archive_real(store, "tuner/replicas/median", &self->median);
   archive_real(store, "tuner/leader_loss", &self->parent_loss);
+  archive_real(store, "tuner/replicas/first_loss", &self->first_loss);
   archive_integer(store, "tuner/has_blends", &self->has_blends);
   archive_integer(store, "tuner/replicas/leaps", &self->leaps);
   if ((uint64_t)self->leaps > COUNT_OF(leaps))
@@ -216,6 +218,13 @@ static size_t choose_blend(replicas *self, const double *losses) {
   return best;
 }
 
+/* It goes by differences alone, so the score's offset and scale do not matter. */
+static bool is_stalled(const replicas *self, double loss_before) {
+  double change = fmax(fabs(self->parent_loss - loss_before), fabs(self->median - loss_before));
+  double gain = self->first_loss - self->parent_loss;
+  return gain <= 0 || change <= stalled_change * gain;
+}
+
 const void *replicas_select(replicas *self, double progress, bool is_closing, bool *has_stalled) {
   line_set *lines = self->lines;
   double before = self->parent_loss;
@@ -235,7 +244,6 @@ const void *replicas_select(replicas *self, double progress, bool is_closing, bo
     self->has_blends = false;
   }
   move_centre(self, losses, now);
-  double change = fmax(fabs(self->parent_loss - before), fabs(self->median - before));
-  *has_stalled = change <= stalled_change * fabs(before);
+  *has_stalled = is_stalled(self, before);
   return parent;
 }

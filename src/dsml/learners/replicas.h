@@ -23,9 +23,10 @@ typedef struct {
    * number of replicas with a score, and their median loss. */
   double *values, *members, *medians;
   double median, least; /* of all replicas' losses */
-  double parent_loss;   /* the caller sets it for a parent that it has chosen */
-  int64_t has_blends;   /* whether the lines are blends, which are only to be scored */
-  int64_t leaps;        /* how many of those are leaps; they come first */
+  /* The caller sets these as a rung ends: the parent's loss, and the survey's best. */
+  double parent_loss, first_loss;
+  int64_t has_blends; /* whether the lines are blends, which are only to be scored */
+  int64_t leaps;      /* how many of those are leaps; they come first */
   error failure;
 } replicas;
 
