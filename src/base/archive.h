@@ -69,9 +69,11 @@ typedef struct {
   dsml_type type;
   void *value;
 } named_member;
-#define NUMBER_TYPE(value) _Generic((value), double : DSML_F64, int64_t : DSML_I64)
-#define MEMBER(object, member)                                                                     \
-  { #member, NUMBER_TYPE((object)->member), &(object)->member }
+/* Versions of the formatter disagree here. */
+/* clang-format off */
+#define NUMBER_TYPE(value) _Generic((value), double: DSML_F64, int64_t: DSML_I64)
+#define MEMBER(object, member) {#member, NUMBER_TYPE((object)->member), &(object)->member}
+/* clang-format on */
 #define ARCHIVE_MEMBERS(store, group, ...)                                                         \
   archive_members(store, group, (named_member[]){__VA_ARGS__, {0}})
 void archive_members(archive *self, const char *group, const named_member *members);

@@ -106,7 +106,7 @@ static void take_residuals(pending_round *self, round_part piece, const cell_det
 }
 
 static void take_nans(nan_places *seen, const cell_details *details) {
-  static const char *const names[] = NAN_OUTPUTS;
+  static const char *const names[] = {NAN_OUTPUTS};
   bool any = seen->any;
   for (int i = 0; i < NAN_FACTS; i++) {
     const double *values = details_output(details, names[i]);

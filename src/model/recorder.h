@@ -13,8 +13,7 @@
 
 /* The outputs that say where a fit's score has NaN among residuals that are otherwise finite. */
 enum { NAN_COUNT, NAN_FIRST, NAN_LAST, NAN_FACTS };
-#define NAN_OUTPUTS                                                                                \
-  { "nan_residuals", "first_nan_residual", "last_nan_residual" }
+#define NAN_OUTPUTS "nan_residuals", "first_nan_residual", "last_nan_residual"
 
 /* The field to which outputs named "totals[0]" and so on are added. */
 #define TOTALS "totals"

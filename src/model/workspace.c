@@ -89,7 +89,7 @@ static void call_metric(dsml_call *call, const char *name, double value) {
 
 static void report_nans(workspace *self, size_t lane, const double *values, size_t count,
                         size_t stride) {
-  static const char *const names[] = NAN_OUTPUTS;
+  static const char *const names[] = {NAN_OUTPUTS};
   double facts[NAN_FACTS] = {0};
   for (size_t i = 0; i < count; i++)
     if (isnan(values[i * stride])) {
