@@ -23,21 +23,6 @@ const char *type_name(dsml_type type) {
   return types[type].name;
 }
 
-double type_read(dsml_type type, const void *values, size_t index) {
-  switch (type) {
-  case DSML_F64:
-    return ((const double *)values)[index];
-  case DSML_F32:
-    return ((const float *)values)[index];
-  case DSML_I64:
-    return (double)((const int64_t *)values)[index];
-  case DSML_I32:
-    return ((const int32_t *)values)[index];
-  default:
-    return ((const uint8_t *)values)[index];
-  }
-}
-
 void reals_widen(dsml_type type, void *room, size_t count) {
   for (size_t i = count; type != DSML_F64 && i-- > 0;) {
     double value = type_read(type, room, i);

@@ -36,9 +36,23 @@ typedef struct {
   int format;     /* the version of the file that it was read from */
 } archive;
 
+static inline double type_read(dsml_type type, const void *values, size_t index) {
+  switch (type) {
+  case DSML_F64:
+    return ((const double *)values)[index];
+  case DSML_F32:
+    return ((const float *)values)[index];
+  case DSML_I64:
+    return (double)((const int64_t *)values)[index];
+  case DSML_I32:
+    return ((const int32_t *)values)[index];
+  default:
+    return ((const uint8_t *)values)[index];
+  }
+}
+
 size_t type_size(dsml_type type);
 const char *type_name(dsml_type type);
-double type_read(dsml_type type, const void *values, size_t index);
 /* Turns the values at the beginning of `room` into doubles, which fill it. */
 void reals_widen(dsml_type type, void *room, size_t count);
 bool type_is_whole(dsml_type type);

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <strings.h>
 
-void value_destroy(setting_value *self) {
+static void value_destroy(setting_value *self) {
   for (size_t i = 0; i < self->count; i++)
     value_destroy(&self->items[i]);
   free(self->items);

@@ -38,7 +38,6 @@ typedef struct {
   size_t count;
 } setting_list;
 
-void value_destroy(setting_value *self);
 setting_value value_copy(const setting_value *self);
 /* Extends *text with the value as TOML. Equal numbers give equal text. */
 void value_append(char **text, const setting_value *self);

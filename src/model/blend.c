@@ -13,10 +13,8 @@ static size_t count_of(const array *item) {
   return shape_count(item->rank, item->shape);
 }
 
-/* Of an array of floats. A call of type_read for each weight would take longer than the sums. */
 static double value_of(const array *item, size_t index) {
-  return item->type == DSML_F32 ? ((const float *)item->data)[index]
-                                : ((const double *)item->data)[index];
+  return type_read(item->type, item->data, index);
 }
 
 static bool open_state(const simulator *system, const char *state, state_file *file, error *err) {
