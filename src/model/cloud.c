@@ -45,14 +45,27 @@ KERNELS(float)
 KERNELS(double)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* A label's leading zeros are geometric, and its low bits fill in between them. */
+static void draw_probe(const cloud_sample *sample, const field *part, const void *from,
+                       void *values, size_t stride) {
+  for (uint32_t i = 0; i < part->count; i++) {
+    uint32_t label = label_of(sample->key, i);
+    double size = (__builtin_clz(label | 1) + (label >> 1 & 0xffff) * 0x1p-16) / 2;
+    field_write_real(part, values, i * stride,
+                     type_read(part->type, from, i) + (label & 1 ? -size : size) * sample->spread);
+  }
+}
+
 DSML_SIMD void cloud_draw(const cloud_sample *sample, const simulator *system, const void *cloud,
                           void *values, size_t stride) {
   const field *part = &system->fields[sample->field];
-  const void *from =
-      (const char *)cloud + (sample->is_average ? system->state_bytes : 0) + part->offset;
+  size_t behind = sample->kind == CLOUD_FROM_AVERAGE ? system->state_bytes : 0;
+  const void *from = (const char *)cloud + behind + part->offset;
   uint32_t count = (uint32_t)part->count;
   /* A constant stride makes the stores whole vectors. */
-  if (part->type == DSML_F32 && stride == 1)
+  if (sample->kind == CLOUD_PROBE)
+    draw_probe(sample, part, from, values, stride);
+  else if (part->type == DSML_F32 && stride == 1)
     draw_float(*sample, from, values, count, 1);
   else if (part->type == DSML_F32)
     draw_float(*sample, from, values, count, stride);

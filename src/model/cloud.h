@@ -11,11 +11,15 @@
 
 #include "model/simulator.h"
 
+/* A probe adds to the centre a multiple of the spread that differs from value to value, with about
+ * Laplace's distribution and a deviation of 1. It has no part in a step. */
+enum { CLOUD_FROM_CENTRE, CLOUD_FROM_AVERAGE, CLOUD_PROBE };
+
 /* Both structs travel as they are. */
 typedef struct {
   uint64_t key;
-  uint32_t signs;            /* the row of Hadamard's matrix */
-  int16_t field, is_average; /* whether it begins from that, in place of the centre */
+  uint32_t signs; /* the row of Hadamard's matrix */
+  int16_t field, kind;
   double spread;
 } cloud_sample;
 

@@ -53,7 +53,7 @@ static void check_step(dsml_type type) {
   cloud_move_plan(move, 7, weights, 0.25, false);
   cloud_move_apply(move, self.cloud);
   draw(&self, (cloud_sample){0}, values);
-  draw(&self, (cloud_sample){.is_average = true}, average);
+  draw(&self, (cloud_sample){.kind = CLOUD_FROM_AVERAGE}, average);
   double worst = 0, worst_average = 0;
   for (size_t i = 0; i < VALUES; i++) {
     worst = fmax(worst, fabs(values[i] - wanted[i]));

@@ -1,8 +1,10 @@
 #include "optimise/isotropic/settings.h"
 
 #include "algorithm/coordinates.h"
+#include "numerics/ranking.h"
 #include "optimise/isotropic/step_size.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define FAMILY "cns.family"
@@ -15,21 +17,34 @@ static bool is_other_than(const options *job, const char *key, const char *usual
   return given && !value_is(&given->value, usual);
 }
 
+/* Keys of the other families. With `usual` for its value, or else absent, a key asks for nothing
+ * that this one lacks. Those that are not `is_read` with the coordinates are declared here. */
+static const struct {
+  const char *key, *usual;
+  bool is_read;
+} rivals[] = {{"cns.lower", "-inf", true},
+              {"cns.upper", "inf", true},
+              {"cns.kind", "real", true},
+              {"cns.update", "rank"},
+              {"cns.descent", "false"},
+              {"cns.order", "generation"},
+              {"cns.library", ""},
+              {"cns.shaping", ""},
+              {"cns.surrogate", "false"},
+              {"cns.score_start", "true"},
+              {"constraints"},
+              {"objectives"},
+              {"start.evaluations"},
+              {"cns.rate"},
+              {"cns.noise"},
+              {"cns.components"}};
+
 /* A key that asks for what only the other families do, or NULL. */
 static const char *rival_key(const options *job) {
-  static const char *const usual[][2] = {{"cns.lower", "-inf"},      {"cns.upper", "inf"},
-                                         {"cns.kind", "real"},       {"cns.update", "rank"},
-                                         {"cns.descent", "false"},   {"cns.order", "generation"},
-                                         {"cns.library", ""},        {"cns.shaping", ""},
-                                         {"cns.surrogate", "false"}, {"cns.score_start", "true"}};
-  static const char *const absent[] = {"constraints", "objectives", "start.evaluations",
-                                       "cns.rate",    "cns.noise",  "cns.components"};
-  for (size_t i = 0; i < COUNT_OF(usual); i++)
-    if (is_other_than(job, usual[i][0], usual[i][1]))
-      return usual[i][0];
-  for (size_t i = 0; i < COUNT_OF(absent); i++)
-    if (options_has(job, absent[i]))
-      return absent[i];
+  for (size_t i = 0; i < COUNT_OF(rivals); i++)
+    if (rivals[i].usual ? is_other_than(job, rivals[i].key, rivals[i].usual)
+                        : options_has(job, rivals[i].key))
+      return rivals[i].key;
   const setting *sigma = settings_find(job->given, "cns.sigma"),
                 *samples = settings_find(job->given, "cns.samples");
   return sigma && sigma->value.count > 1                  ? "a list in cns.sigma"
@@ -57,27 +72,54 @@ bool isotropic_is_chosen(const options *job, bool is_large) {
                                   (job->began_with ? names_it(job->began_with) : is_large));
 }
 
-bool isotropic_takes(const simulator *system, const options *job) {
+/* Without cns.sigma, the diagonal family takes each value's scale from its start. That pays where
+ * the sizes lie much further apart than those of a normal draw, in the outer tenths or beyond. */
+static bool has_many_units(const field *part, const options *job, const void *mean) {
+  static const struct { double tail, of_normal; } ratios[] = {{0.1, 13.1}, {0.005, 448}};
+  const double further = 3;
+  const setting *listed = settings_find(job->given, "cns.mean");
+  if (options_has(job, "cns.sigma") || !(mean || (listed && listed->value.count == part->count)))
+    return false;
+  double *sizes = allocate(MOST_SURVEYED, sizeof *sizes);
+  size_t count = 0;
+  for (size_t i = 0; i < smaller(part->count, MOST_SURVEYED); i++) {
+    size_t place = surveyed_place(i, part->count);
+    sizes[count] =
+        fabs(mean ? type_read(part->type, mean, place) : listed->value.items[place].real);
+    count += sizes[count] > 0;
+  }
+  ranked *order = allocate(MOST_SURVEYED, sizeof *order);
+  rank_losses(sizes, count, order);
+  bool has = false;
+  for (size_t i = 0; count && i < COUNT_OF(ratios); i++) {
+    size_t low = (size_t)(ratios[i].tail * (double)count);
+    has |= order[count - 1 - low].loss > further * ratios[i].of_normal * order[low].loss;
+  }
+  free(order);
+  free(sizes);
+  return has;
+}
+
+bool isotropic_takes_from(const simulator *system, const options *job, const void *mean) {
   const setting *named = settings_find(job->given, "cns.field");
   int index = named && named->value.text ? simulator_field(system, named->value.text) : 0;
   const field *part = &system->fields[index < 0 ? 0 : index];
   bool is_like_network =
       part->type == DSML_F32 || system->takes_rng || is_other_than(job, "cns.noisy", "false");
-  size_t most = system->is_network ? 0 : is_like_network ? MOST_FOR_ANY_FAMILY : MOST_FOR_LOW_RANK;
-  return isotropic_is_chosen(job, part->count > most && !rival_feature(system));
+  bool is_large = system->is_network || (is_like_network ? part->count > MOST_FOR_ANY_FAMILY
+                                                         : part->count > MOST_FOR_LOW_RANK &&
+                                                               !has_many_units(part, job, mean));
+  return isotropic_is_chosen(job, is_large && !rival_feature(system));
 }
 
-/* rival_key has checked these. */
 static void declare_rest(options *job) {
-  static const char *const usual[] = {"cns.update",     "cns.descent", "cns.order",
-                                      "cns.library",    "cns.shaping", "cns.surrogate",
-                                      "cns.score_start"};
   static const char *const unused[] = {"cns.max_samples", "cns.max_effort", "cns.rejections",
                                        "cns.remember"};
-  for (size_t i = 0; i < COUNT_OF(usual); i++) {
-    options_value(job, usual[i], "as its default");
-    options_resolve(job, usual[i], NULL);
-  }
+  for (size_t i = 0; i < COUNT_OF(rivals); i++)
+    if (rivals[i].usual && !rivals[i].is_read) {
+      options_value(job, rivals[i].key, "as its default");
+      options_resolve(job, rivals[i].key, NULL);
+    }
   for (size_t i = 0; i < COUNT_OF(unused); i++) {
     options_value(job, unused[i], "has no effect");
     options_warn_unused(job, unused[i], "on the isotropic family");

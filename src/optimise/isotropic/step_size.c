@@ -5,8 +5,8 @@
  *
  *   spread  is held where a fifth of the samples beat the centre (Rechenberg), which fixes k.
  *   rate    is the share of that step which is taken. Noise, and a wide generation's overshoot,
- * make the centre jitter about its own average, which then scores better. Steps that are too short
- * leave the average behind. The rate follows which of the two wins.
+ *           make the centre jitter about its own average, which then scores better. Steps that are
+ *           too short leave the average behind. The rate follows which of the two wins.
  *
  * The average spans a fixed share of the run so far. So the rate falls just when jitter costs more
  * than the run has lately gained, and needs no schedule or budget.
@@ -40,8 +40,8 @@ void step_size_bind(step_size *self, archive *store) {
                   MEMBER(self, least_scale), MEMBER(self, lead), MEMBER(self, moves));
 }
 
-void step_size_widen(step_size *self) {
-  self->spread *= 2;
+void step_size_set_spread(step_size *self, double spread) {
+  self->spread = spread;
   self->least_scale = fmax(self->least_scale, self->spread / most_spread);
 }
 

@@ -29,8 +29,8 @@ typedef struct {
 /* `sigma` is the job's, or NAN. */
 step_size step_size_begin(double sigma, double scale, size_t samples);
 void step_size_bind(step_size *self, archive *store);
-/* For a generation in which all scores were the same. */
-void step_size_widen(step_size *self);
+/* Sets the spread, and lifts the limits that would not allow it. */
+void step_size_set_spread(step_size *self, double spread);
 /* Learns from a generation. Returns what multiplies each sample's signs and its utility, whose
  * variance is 1, in the step; 0 if there is to be none. */
 double step_size_adapt(step_size *self, step_evidence seen);
