@@ -24,11 +24,11 @@ extern "C" {
 #endif
 
 /* The version of this header. dsml_interface gives the library's, which is at least as high. */
-#define DSML_INTERFACE 3
+#define DSML_INTERFACE 4
 
 #define DSML_API __attribute__((visibility("default")))
 
-/* What the functions of type int return, but for dsml_interface. */
+/* What the functions of type int return, but for dsml_interface and dsml_is_large. */
 enum {
   DSML_SUCCESS = 0,
   DSML_RUN_FAILED =
@@ -87,6 +87,11 @@ DSML_API int dsml_create_at(dsml_search **search, const char *job, const char *f
 DSML_API int dsml_ask_count(dsml_search *search, size_t *count);
 /* Writes one point of the batch that has not been told. */
 DSML_API int dsml_point(dsml_search *search, size_t index, void *values);
+/* Since interface 4. Whether cns.family would be "isotropic", which needs these functions, for a
+ * job that is kept in `folder` and has `start` for its cns.mean; either may be NULL. `traits` are
+ * flags for what no job says. If it gives 1, name that family in the job. A bad job gives 0. */
+enum { DSML_TAKES_SEEDS = 1, DSML_IS_NETWORK = 2 };
+DSML_API int dsml_is_large(const char *job, const char *folder, const void *start, int traits);
 
 /* Since interface 2. Shows other nodes that the search still holds its folder, and flushes what has
  * been told to the disk. Telling does both, but a folder that is silent for 15 s may be taken over,
@@ -101,7 +106,8 @@ DSML_API int dsml_keep_alive_until(dsml_search *search, int descriptor);
 /* What these give lasts until the next call on the search. */
 /* The answer so far, and its score; NAN before there is one. */
 DSML_API int dsml_best(dsml_search *search, const double **point, double *score);
-/* The JSON of summary.json, whose stop_reason is null while the run goes on. */
+/* The JSON of summary.json, whose stop_reason is null while the run goes on. One that has
+ * ended without an answer to trust has the cause under `failure`. */
 DSML_API int dsml_summary(dsml_search *search, const char **json);
 /* The job with every default, as TOML. */
 DSML_API int dsml_job(dsml_search *search, const char **toml);

@@ -34,7 +34,7 @@ void point_batch_fill(point_batch *self, const pending_round *pending, const rou
   self->open = self->count;
 }
 
-void batch_keep_open(point_batch *self) {
+void point_batch_keep_open(point_batch *self) {
   for (size_t i = 0, kept = 0; kept < self->open && self->open < self->count; i++)
     if (!self->is_told[i])
       self->cells[kept++] = self->cells[i];

@@ -19,7 +19,7 @@ void point_batch_destroy(point_batch *self);
 void point_batch_fill(point_batch *self, const pending_round *pending, const round_part *parts,
                       size_t count);
 /* Drops the cells that have been told. */
-void batch_keep_open(point_batch *self);
+void point_batch_keep_open(point_batch *self);
 void point_batch_make_points(point_batch *self, const pending_round *pending);
 /* In the field's own type. */
 void cell_copy_point(const pending_round *pending, round_part cell, void *values);

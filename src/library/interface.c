@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "format/hdf5.h"
+#include "library/large.h"
 #include "library/loop.h"
 #include "store/front_table.h"
 #include "upgrade/upgrade.h"
@@ -170,6 +171,15 @@ int dsml_create_at(dsml_search **search, const char *job_text, const char *folde
   return open_search(create, search, (arguments){.in = job_text, .more = folder, .start = start});
 }
 
+static bool is_large(arguments *call, error *err) {
+  return job_is_large(call->in, call->more, call->start, (int)call->number);
+}
+
+int dsml_is_large(const char *job_text, const char *folder, const void *start, int traits) {
+  arguments call = {.in = job_text, .more = folder, .start = start, .number = (size_t)traits};
+  return job_text && (folder ? on_files : shielded)(is_large, &call) == DSML_SUCCESS;
+}
+
 int dsml_load(dsml_search **search, const char *path) {
   return open_search(load, search, (arguments){.in = path});
 }
@@ -211,7 +221,7 @@ size_t dsml_dimension(const dsml_search *search) {
 }
 
 static bool ask(arguments *call, error *err) {
-  batch_keep_open(&call->search->batch);
+  point_batch_keep_open(&call->search->batch);
   if (call->out)
     point_batch_make_points(&call->search->batch, &call->search->run.pending);
   call->search->is_handed = true;

@@ -299,5 +299,9 @@ json_t *loop_summary(dsml_search *self) {
   json_object_set_new(summary, "evaluations", json_integer(self->evaluations));
   if (!self->ended)
     json_object_set_new(summary, "stop_reason", json_null());
+  char *failure = self->ended ? run_failure(&self->run) : NULL;
+  if (failure)
+    json_object_set_new(summary, "failure", json_string(failure));
+  free(failure);
   return summary;
 }

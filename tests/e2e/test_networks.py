@@ -106,6 +106,7 @@ def test_without_noise_it_converges_beside_failures_and_from_a_plateau():
         assert result.fun == f(result.x) < 1e-15
 
 
+@pytest.mark.filterwarnings("ignore:every point")
 def test_a_loss_that_ignores_the_point_fails():
     result = dsml.minimize(lambda x, rng: rng.random(), ZEROS, stop={"cost": 400})
     assert (result.success, result.message) == (False, "unreliable")
@@ -156,7 +157,8 @@ def loss(net):
 """
 TRAINING = """
 import dsml, torch
-from mine import init, loss
+from mine import X, init, loss
+from torch import nn
 
 torch.manual_seed(0)
 net = init()
@@ -170,12 +172,40 @@ assert loss(whole.eval()) < 0.2 < 0.5 < loss(net.eval())
 dsml.minimize(loss, net.train(), stop={"cost": 100}, output="kept")
 net[3].reset_parameters()
 resumed = dsml.minimize(loss, net, stop={"cost": 600}, output="kept").x
-assert all(map(torch.equal, whole.parameters(), resumed.parameters()))
+again = dsml.minimize(loss, resumed, stop={"cost": 600}, output="kept").x  # with no training left
+for each in (resumed, again):
+    assert all(map(torch.equal, whole.parameters(), each.parameters()))
+assert all(map(torch.equal, whole.buffers(), resumed.buffers()))
+
+def has_right_statistics(net):
+    inputs, norm = net[0](X), net[1]
+    return torch.allclose(norm.running_mean, inputs.mean(0), atol=0.1) and torch.allclose(
+        norm.running_var, inputs.var(0), rtol=0.2
+    )
+
+assert has_right_statistics(whole) and has_right_statistics(again) and whole[1].momentum == 0.1
+
+def refusal(*arguments, **options):
+    try:
+        dsml.minimize(*arguments, stop={"cost": 10}, **options)
+    except dsml.JobError as fault:
+        return str(fault)
+
+assert "0.weight is not trained" in refusal(loss, init(), output="kept")
+assert "1.running_mean" in refusal(lambda net: loss(net.train()) + loss(net.eval()), init())
+assert "parametrizations.weight" in refusal(loss, nn.utils.parametrizations.spectral_norm(nn.Linear(4, 2)))
+
+def inside(net):
+    assert net.weight.double().abs().max() <= 0.1
+    return loss(net)
+
+for cost in (20, 40):
+    dsml.minimize(inside, nn.Linear(4, 1), bounds=[(-0.1, 0.1)], stop={"cost": cost}, output="box")
 
 import sys
 system = {"python": "mine.py", "width": 12, "interpreter": sys.executable}
 trained = dsml.train({"system": system, "cns": {}, "stop": {"cost": 600}}, quiet=True).model()
-assert trained[0].out_features == 12 and loss(trained) < 0.2
+assert trained[0].out_features == 12 and has_right_statistics(trained) and loss(trained) < 0.2
 """
 
 
@@ -185,16 +215,78 @@ def test_a_torch_module_comes_back_trained(tmp_path):
     execute(TORCH_PYTHON, "-c", TRAINING, cwd=tmp_path, env=ENVIRONMENT | paths)
 
 
+NEAR = CENTRE[:20].astype(float)
+
+
+def ridge(x):
+    return (x[0] - 5) ** 2 + 100 * np.linalg.norm(x[1:] - NEAR[1:])
+
+
 @pytest.mark.filterwarnings("ignore:.*not finite")
 @pytest.mark.parametrize(
-    "f",
+    "f, start, cause",
     [
-        lambda x: abs(x - 1).max(),
-        lambda x: ((x - 1) ** 2).mean() if x.min() >= 0 else np.nan,
-        lambda x: ((x - 1e6) ** 2).mean(),
+        (lambda x: abs(x - 1).max(), ZEROS, "kink"),
+        (ridge, 0 * NEAR, "kink"),  # after 500 evaluations for each coordinate
+        (lambda x: ((x - 1) ** 2).mean() if x.min() >= 0 else np.nan, ZEROS, "fail"),
+        (lambda x: np.float32(1e7) + ((x - 1) ** 2).mean(), ZEROS[:100], "rounding"),
     ],
-    ids=["a kink", "failures", "rounding"],
 )
-def test_a_stall_is_not_convergence(f):
-    result = dsml.minimize(f, np.zeros(2000, np.float32))
+def test_a_stall_is_not_convergence(f, start, cause):
+    with pytest.warns(match=f"stalled .*{cause}"):
+        result = dsml.minimize(f, start, family="isotropic")
     assert (result.success, result.message) == (False, "unreliable")
+
+
+@pytest.mark.parametrize(
+    "f, start, least, within",
+    [
+        (lambda x: np.linalg.norm(x - NEAR), 0 * NEAR, 0, 1e-10),
+        (lambda x: abs(x - NEAR).sum(), NEAR, 0, 0),
+        (lambda x: np.maximum(NEAR - x, 0).sum(), 0 * NEAR, 0, 0),
+        (lambda x: (np.exp(x - 1) - x).sum(dtype=np.float32) + np.float32(9), ZEROS[:20], 9, 1e-4),
+        (lambda x: ((x - np.float32(1e7)) ** 2).mean(), ZEROS[:8], 0, 10),
+    ],
+    ids=["a cone", "a kink", "a plateau", "in rounding", "a slope that rounding hides at first"],
+)
+def test_a_minimum_is_shown_to_be_one(f, start, least, within):
+    result = dsml.minimize(f, start, family="isotropic")
+    assert result.message == "converged"
+    assert result.fun == pytest.approx(least, abs=within)
+
+
+def test_the_test_of_a_minimum_depends_on_neither_ranks_nor_stops(model_run):
+    model = "def loss(x): return np.sum((x - 1) ** 2)\ndimension = 3"
+    job = """
+        [run]
+        share = "always"
+        [stop]
+        generations = 100
+        [cns]
+        family = "isotropic"
+        samples = 15
+        mean = 2
+        tolerance = 0.1
+    """
+    whole, shared = model_run(model, job), model_run(model, job)
+    whole.train()
+    assert whole["history/restarts"][-1] > 0
+    first_test = np.argmax(whole["history/restarts"])  # ends there, and has 3 generations a scale
+    shared.train(f"stop.generations={first_test - 1}")
+    shared.train(ranks=2)
+    assert shared.bits() == whole.bits()
+
+
+def test_libdsml_says_which_points_are_large():
+    def family(start, **options):
+        return dsml.Search(start, **options).job["cns"]["family"]
+
+    usual = np.random.default_rng(0).normal(size=10_001)
+    mixed = usual * 100.0 ** (np.arange(usual.size) % 2)
+    assert (
+        family(usual) == family(mixed, sigma=1) == family(usual[:1001], noisy=True) == "isotropic"
+    )
+    assert family(mixed) == family(usual[:1001]) == family(ZEROS[:1000]) == "auto"
+    for start, wanted in ((usual, "isotropic"), (mixed, "auto")):  # as in a job file
+        job = {"system": {"dimension": start.size}, "cns": {"mean": start.tolist()}}
+        assert dsml.Search.from_job(job).job["cns"]["family"] == wanted

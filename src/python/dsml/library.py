@@ -20,6 +20,7 @@ from dsml.evaluations import Columns, Layout, spread, take_table
 from dsml.run import Array, RunError
 
 BAD_INPUT = 2
+TAKES_SEEDS, IS_NETWORK = 1, 2  # traits of a model
 
 
 class JobError(ValueError, TypeError):
@@ -65,6 +66,15 @@ def _check(status: int) -> None:
         raise (JobError if status == BAD_INPUT else RunError)(message)
 
 
+def _place(job: str, folder: Path | None, start: Array | None) -> tuple[Any, ...]:
+    values = None if start is None else c_void_p(start.ctypes.data)
+    return job.encode(), os.fsencode(folder) if folder else None, values
+
+
+def is_large(job: str, folder: Path | None, start: Array | None, traits: int) -> bool:
+    return bool(_library().dsml_is_large(*_place(job, folder, start), traits))
+
+
 class _Heartbeat:
     """A thread that keeps a search's folder alive. It stays within the library, since a compiled
     model may hold Python's global lock for a whole evaluation."""
@@ -102,9 +112,7 @@ class Handle:
     """A dsml_search. It is not for two threads at once."""
 
     def __init__(self, job: str, folder: Path | None = None, start: Array | None = None) -> None:
-        name = os.fsencode(folder) if folder else None
-        values = None if start is None else c_void_p(start.ctypes.data)
-        self._open("dsml_create_at", folder, job.encode(), name, values)
+        self._open("dsml_create_at", folder, *_place(job, folder, start))
 
     def _open(self, function: str, folder: Path | None, *arguments: object) -> None:
         self._library, self._pointer = _library(), c_void_p()

@@ -102,23 +102,27 @@ class _Unpickler(pickle.Unpickler):
 def network(file: Path, system: dict[str, Any], job_folder: Path, weights: Any) -> Any:
     """The module that the file's init returns, with these weights; or None."""
 
-    def call(function: Any, rng: Any = None) -> Any:
+    def call(function: Any, rng: Any = None, *subject: Any) -> Any:
         named = {}
-        for name, argument in inspect.signature(function).parameters.items():
+        for name, argument in [*inspect.signature(function).parameters.items()][len(subject) :]:
             is_path = argument.annotation in (Path, "Path", "pathlib.Path")
             if name in system or name == "rng":
                 named[name] = job_folder / system[name] if is_path else system.get(name, rng)
-        return function(**named)
+        return function(*subject, **named)
 
     models, modules = runner("model"), runner("weights")
     name = f"dsml_model_{file.stem}"
     with _beside(file):
         _import(name, file.resolve())
-        owner = models.find_owner(sys.modules[name], (*models.SENSES, models.RESIDUALS))
-        init = (call(owner) if inspect.isclass(owner) else owner).init
+        senses = (*models.SENSES, models.RESIDUALS)
+        owner = models.find_owner(sys.modules[name], senses)
+        owner = call(owner) if inspect.isclass(owner) else owner
+        loss = getattr(owner, models.functions_of(owner, senses)[0])
         with modules.generators_kept():
-            made = modules.call_seeded(call, init, np.random.default_rng(0))
-    return modules.load(made, weights) if modules.is_module(made) else None
+            made = modules.call_seeded(call, owner.init, np.random.default_rng(0))
+            if not modules.is_module(made):
+                return None
+            return modules.answer(lambda module, rng: call(loss, rng, module), made, weights)
 
 
 def instance(file: Path, state: dict[str, Any]) -> Any:

@@ -1,6 +1,6 @@
 """Training a torch.nn.Module with minimize."""
 
-import copy
+import json
 import sys
 import threading
 from collections.abc import Callable
@@ -8,13 +8,18 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dsml.driver import Callback, drive
 from dsml.library import JobError
 from dsml.objective import Objective
 from dsml.result import Result
-from dsml.run import Array, Run, is_run
+from dsml.run import Array, Run, is_run, read_json
 from dsml.runner import runner
 from dsml.search import Search
+
+UNTRAINED_FILE = "untrained.json"  # in a run's folder, digests of what else the module holds
+CALLS_FOR_CALLBACK = 4  # that settle its module's statistics, beside a generation of 32
 
 _turn = threading.Lock()  # the global generators are one for all threads
 
@@ -33,19 +38,35 @@ class Network:
             self.start: Array = runner("weights").vector_of(module)
         except runner("channel").ModelError as fault:
             raise JobError(f"x0 cannot be trained: {fault}") from None
-        self.module = copy.deepcopy(module)
-        # A script that is run again builds its module with other random weights.
-        if output is not None and is_run(Path(output)):
-            kept = Run(output).arrays.get("start/x")
-            self.start = kept if kept is not None and kept.shape == self.start.shape else self.start
+        self.module = runner("weights").copy_of(module)
+        self.precision = self.start.dtype.name
+        self.resumes = output is not None and is_run(Path(output))
+        if self.resumes:  # a script that is run again builds its module with other random weights
+            run = Run(output)
+            kept = np.asarray(run.arrays.get("start/x", run.job.get("cns", {}).get("mean", ())))
+            if kept.shape == self.start.shape:
+                self.start = kept
+                self.precision = run.job["system"].get("precision", "float64")
 
     def __call__(self, point: Array, *, rng: Any) -> Any:
         with _turn:
             return runner("weights").score(self.function, self.module, point, rng)
 
-    def _with_module(self, result: Result) -> Result:
-        result.x = runner("weights").load(copy.deepcopy(self.module), result.x)
-        return result
+    def _check_untrained(self, folder: Path, running: list[str]) -> None:
+        """The stored weights are of use only beside the frozen ones that they were trained with."""
+        digests = runner("weights").untrained_digests(self.module)
+        digests = {name: each for name, each in digests.items() if name not in running}
+        kept = read_json(folder / UNTRAINED_FILE) if self.resumes else {}
+        for name in digests:
+            if kept.get(name, digests[name]) != digests[name]:
+                raise JobError(
+                    f"x0's {name} is not trained, and is not what the run in {folder} had. Build "
+                    "it alike, as after one torch.manual_seed, or start anew with another output"
+                )
+        if digests and not self.resumes:
+            draft = folder / f"{UNTRAINED_FILE}.new"
+            draft.write_text(json.dumps(digests))
+            draft.replace(folder / UNTRAINED_FILE)
 
     def train(
         self,
@@ -56,8 +77,26 @@ class Network:
         progress: bool | None,
     ) -> Result:
         """As drive, for an objective that takes the module."""
-        self.function = objective.call
-        of_points = Objective(self, (), objective.sense, (), objective.objectives)
-        told = None if callback is None else lambda result: callback(self._with_module(result))
-        with runner("weights").generators_kept():
-            return self._with_module(drive(search, of_points, executor, told, progress))
+        self.function, weights = objective.call, runner("weights")
+        with weights.generators_kept():
+            try:
+                running = weights.running_buffers(self.function, self.module, search.result.x)
+            except runner("channel").ModelError as fault:
+                raise JobError(f"x0 cannot be trained: {fault}") from None
+            if search.handle.folder:
+                self._check_untrained(search.handle.folder, running)
+            untouched = weights.copy_of(self.module) if running else self.module
+
+            def with_module(result: Result, calls: int) -> Result:
+                with _turn:
+                    result.x = weights.settled(
+                        self.function, untouched, result.x, calls if running else 0
+                    )
+                return result
+
+            def tell(result: Result) -> object:
+                return callback and callback(with_module(result, CALLS_FOR_CALLBACK))
+
+            of_points = Objective(self, (), objective.sense, (), objective.objectives)
+            result = drive(search, of_points, executor, callback and tell, progress)
+            return with_module(result, weights.SETTLING_CALLS)

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from dsml import from_scipy, networks
 from dsml.driver import Callback, drive
-from dsml.library import JobError
+from dsml.library import IS_NETWORK, JobError
 from dsml.objective import Objective
 from dsml.result import Result
-from dsml.search import Search, large_for
+from dsml.search import Search, traits_of
 
 # Options of SciPy's own methods whose values no job could hold.
 FOREIGN_OPTIONS = ("direc", "hess_inv0", "initial_simplex", "workers")
@@ -84,12 +84,13 @@ def minimize(
         progress = bool(options.pop("disp", False) or progress)
         options.setdefault("maxfev", options.pop("maxfun", None))
     options.setdefault("residuals", name == "residuals" and not for_scipy)
-    if options.get("output") is not None:
-        options["_tables"] = {"system": {"function": name}}
-    options["_large"] = large_for(f, args)
+    options["_traits"] = traits_of(f, args)
+    system = {} if options.get("output") is None else {"function": name}
     network = networks.Network(x0, options.get("output")) if networks.is_module(x0) else None
     if network:
-        x0, options["_large"] = network.start, 0
+        x0, options["_traits"], system["precision"] = network.start, IS_NETWORK, network.precision
+    if system:
+        options["_tables"] = {"system": system}
     with _search_for_scipy(x0, options) if for_scipy else Search(x0, **options) as search:
         objective = Objective(
             f, args, search.sense, search.job.get("parameters", {}), search.objectives

@@ -4,7 +4,6 @@ import contextlib
 import math
 import numbers
 import os
-import re
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sized
@@ -16,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from dsml import from_scipy, jobs
 from dsml.evaluations import choices_of, is_active
-from dsml.library import Evaluation, Handle, JobError
+from dsml.library import TAKES_SEEDS, Evaluation, Handle, JobError, is_large
 from dsml.objective import Objective, evaluation_of
 from dsml.point import point_of
 from dsml.result import Result, result_of
@@ -29,8 +28,7 @@ FINISHED = ("generations", "cost", "target", "converged", "exhausted")
 # Without a stop rule, a run ends with its first search, which under noise may never narrow.
 MOST_PER_DIMENSION = 10_000
 NO_CAP = 2**53  # from here on a double cannot count
-# As in libdsml: above so many numbers the isotropic family takes a network, and any other point.
-MOST_FOR_ANY_FAMILY, MOST_FOR_LOW_RANK = 1000, 10_000
+HEAD = 1000  # the values by which a point is looked up
 # How libdsml's messages name what a caller gave as an argument.
 ARGUMENTS = {
     "cns.mean": "x0",
@@ -62,33 +60,26 @@ def _cap_of(name: str, value: Any) -> int | None:
     return None if value is None or float(value) >= NO_CAP else int(float(value))
 
 
-def large_for(f: Any, args: tuple[Any, ...] = ()) -> int:
-    """The size above which a point of this function goes to the isotropic family."""
-    return MOST_FOR_ANY_FAMILY if Objective(f, args, "loss", ()).takes_rng else MOST_FOR_LOW_RANK
+def traits_of(f: Any, args: tuple[Any, ...] = ()) -> int:
+    return TAKES_SEEDS * Objective(f, args, "loss", ()).takes_rng
 
 
-def _open_isotropic(job: Mapping[str, Any], folder: Path | None, large: int) -> Handle | None:
+def _open_isotropic(job: Mapping[str, Any], folder: Path | None, traits: int) -> Handle | None:
     """The start of such a search is too large to write in its job, and may stay in float32. None
     if the job, or the run in its folder, needs another family."""
     cns, system = job.get("cns"), job["system"]
     if not isinstance(cns, Mapping) or not isinstance(size := system.get("dimension"), int):
         return None
-    given = isinstance(mean := cns.get("mean"), np.ndarray) and mean.size == size
-    start = np.ascontiguousarray(_start_of(mean)) if given else None
-    system = {"precision": None if start is None else start.dtype.name, **system}
-    large = min(large, MOST_FOR_ANY_FAMILY) if system["precision"] == "float32" else large
-    family = cns.get("family") or "auto"
-    if family != "isotropic" and not (family == "auto" and size > large):
-        return None
-    if start is not None and start.dtype.name != system["precision"]:
-        return None
-    cns = {**cns, "family": "isotropic", "mean": None if given else mean}
-    try:
-        return Handle(jobs.as_toml({**job, "system": system, "cns": cns}), folder, start)
-    except JobError as fault:
-        if family == "auto" and re.search("cns.family|system.precision", str(fault)):
+    start = None
+    if isinstance(mean := cns.get("mean"), np.ndarray) and mean.size == size:
+        start, cns = np.ascontiguousarray(_start_of(mean)), {**cns, "mean": None}
+        system = {"precision": start.dtype.name, **system}
+        if start.dtype.name != system["precision"]:
             return None
-        raise
+    job = {**job, "system": system, "cns": cns}
+    if not is_large(jobs.as_toml(job), folder, start, traits):
+        return None
+    return Handle(jobs.as_toml({**job, "cns": {**cns, "family": "isotropic"}}), folder, start)
 
 
 class LargeBatch:
@@ -158,7 +149,7 @@ class Search:
         parallel: int | None = None,
         output: Folder = None,
         _tables: Mapping[str, Table] = {},
-        _large: int = MOST_FOR_LOW_RANK,
+        _traits: int = 0,
         **cns: Any,
     ) -> None:
         start = _start_of(x0)
@@ -170,7 +161,9 @@ class Search:
         if bounds is not None:
             cns = (sides := from_scipy.bounds_of(bounds)) | cns
             if start is not None and sides["lower"].size in (1, start.size):
-                start = np.clip(start.ravel(), sides["lower"], sides["upper"]).reshape(shape)
+                # In doubles, since a bound may round outwards in float32.
+                inside = np.clip(start.ravel().astype(float), sides["lower"], sides["upper"])
+                start = start if (inside == start.ravel()).all() else inside.reshape(shape)
         constraints = list(constraints) if isinstance(constraints, np.ndarray) else constraints
         if constraints and from_scipy.are_scipys(constraints):
             start = None if start is None else start.astype(float)
@@ -191,7 +184,7 @@ class Search:
             **job.get("system", {}),
         }
         try:
-            self._open(job, output, shape, _large)
+            self._open(job, output, shape, _traits)
         except JobError as fault:
             message = str(fault)
             for key, argument in ARGUMENTS.items():
@@ -225,16 +218,14 @@ class Search:
         return rules
 
     @classmethod
-    def from_job(
-        cls, job: Mapping[str, Any], output: Folder = None, _large: int = MOST_FOR_LOW_RANK
-    ) -> "Search":
+    def from_job(cls, job: Mapping[str, Any], output: Folder = None, _traits: int = 0) -> "Search":
         """For a whole job with [cns] or [posterior], whose [system] names no model."""
         search = cls.__new__(cls)
-        search._open(job, output, (), _large)
+        search._open(job, output, (), _traits)
         return search
 
     def _open(
-        self, job: Mapping[str, Any], output: Folder, shape: tuple[int, ...], large: int
+        self, job: Mapping[str, Any], output: Folder, shape: tuple[int, ...], traits: int
     ) -> None:
         folder = None if output is None else Path(output)
         self._place = folder and (os.getpid(), threading.current_thread(), folder.resolve())
@@ -242,7 +233,7 @@ class Search:
             with contextlib.suppress(RunError):  # as when its folder has been removed
                 earlier.close()
         try:
-            handle = _open_isotropic(job, folder, large) or Handle(jobs.as_toml(job), folder)
+            handle = _open_isotropic(job, folder, traits) or Handle(jobs.as_toml(job), folder)
         except JobError as fault:
             raise JobError(jobs.without_place(str(fault), "the job")) from None
         if folder:
@@ -328,7 +319,7 @@ class Search:
 
     def _places(self, given: list[Any]) -> list[int]:
         """Where in the batch each point is. A large one is looked up by its head, and compared."""
-        batch, head = self._batch(), slice(MOST_FOR_ANY_FAMILY)
+        batch, head = self._batch(), slice(HEAD)
         unplaced: dict[bytes, list[tuple[int, Array]]] = {}
         with contextlib.suppress(TypeError, ValueError):
             for number, each in enumerate(given):
@@ -341,7 +332,7 @@ class Search:
             values = values.reshape(-1)
             alike = unplaced.get(values[head].astype(float).tobytes(), [])
             for at, (number, other) in enumerate(alike):
-                if values.size < MOST_FOR_ANY_FAMILY or np.array_equal(values, other):
+                if values.size < HEAD or np.array_equal(values, other):
                     places[number] = index
                     del alike[at]
                     break
@@ -371,6 +362,8 @@ class Search:
             errors = np.array(list(errors.values()) if self._kinds else errors, float)
         if summary["non_finite"] <= self._refused != 0:  # libdsml takes those points for failures
             doubts = [text for text in doubts if "not finite" not in text]
+        if summary["stop_reason"] == "unreliable":
+            doubts = [*doubts, summary["failure"]]
         point = point if self._like is None else point.astype(self._like.dtype, copy=False)
         result = result_of({"x": self._shaped(point[None])[0], "fun": score})
         reason = summary["stop_reason"] or ("maxfev" if self._calls_left == 0 else "running")

@@ -17,7 +17,7 @@ from dsml.launch import BAD_USAGE, STOPPED, run_trainer
 from dsml.library import JobError
 from dsml.objective import Objective
 from dsml.run import Run, RunError, is_run
-from dsml.search import Folder, Search, large_for
+from dsml.search import Folder, Search, traits_of
 from dsml.sweep import Sweep, load
 
 
@@ -47,7 +47,7 @@ def _by_library(
     simulates = (job.get("posterior") or {}).get("observed") is not None
     own = {"function": name, "residuals": simulates or name == "residuals"}
     own["sense"] = "reward" if name == "reward" and not simulates else "loss"
-    with Search.from_job({**job, "system": own | system}, folder, large_for(function)) as search:
+    with Search.from_job({**job, "system": own | system}, folder, traits_of(function)) as search:
         objective = Objective(
             function,
             (),
@@ -56,10 +56,10 @@ def _by_library(
             search.objectives,
         )
         result = drive(search, objective, executor, None, False if quiet else None)
-    for text in result.warnings:
+    for text in result.summary["warnings"]:
         print(f"dsml: warning: {text}", file=sys.stderr)
-    if result.message in ("non_finite", "infeasible", "unreliable"):
-        raise RunError(f"{folder}: {load(folder).status['message']}")
+    if "failure" in result.summary:
+        raise RunError(f"{folder}: {result.summary['failure']}")
 
 
 def train(

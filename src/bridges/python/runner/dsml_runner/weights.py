@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+import copy
+import hashlib
 import random
 import sys
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, Mapping
 
 import numpy as np
 
 from .channel import ModelError
+from .reals import as_array
 from .seeding import global_states, seed_globals
 
 FIELD = "weights"
+SETTLING_CALLS = 20  # whose mean is as steady as PyTorch's running one, with its momentum of 0.1
+
+Function = Callable[[Any, Any], Any]  # of the module and rng
 
 
 def is_module(value: object) -> bool:
@@ -46,7 +52,7 @@ def load(module: Any, vector: Any) -> Any:
     return module
 
 
-def call_seeded(function: Callable[[Any, Any], Any], subject: Any, rng: Any) -> Any:
+def call_seeded(function: Function, subject: Any, rng: Any) -> Any:
     """The global generators, which minibatches and dropout use, follow `rng`. That is drawn from
     only if they are, so that a loss without noise is known for one."""
     seed_globals(rng.bit_generator.state["state"]["state"] % 2**64)
@@ -70,21 +76,126 @@ def generators_kept() -> Iterator[None]:
         np.random.set_state(legacy)
 
 
-def score(function: Callable[[Any, Any], Any], module: Any, vector: Any, rng: Any) -> Any:
+def score(function: Function, module: Any, vector: Any, rng: Any) -> Any:
     with sys.modules["torch"].no_grad():
         return call_seeded(function, load(module, vector), rng)
 
 
-def adapt(functions: dict[str, Callable[[Any, Any], Any]]) -> None:
+def copy_of(module: Any) -> Any:
+    """PyTorch will not copy what a layer has worked out from its weights, as weight_norm does."""
+    held = (each for layer in module.modules() for each in vars(layer).values())
+    derived = (each for each in held if getattr(each, "grad_fn", None) is not None)
+    return copy.deepcopy(module, {id(each): each.detach() for each in derived})
+
+
+def untrained_digests(module: Any) -> dict[str, str]:
+    """Of each frozen parameter and each buffer."""
+    torch, trained, found = sys.modules["torch"], set(map(id, _trained(module))), {}
+    for name, each in (*module.named_parameters(), *module.named_buffers()):
+        if id(each) not in trained:
+            values = each.detach().cpu()
+            if values.layout != torch.strided:
+                values = values.to_sparse().coalesce().values()
+            values = values.int_repr() if values.is_quantized else values
+            contents = values.reshape(-1).contiguous().view(torch.uint8).numpy()
+            found[name] = hashlib.sha256(contents).hexdigest()[:16]
+    return found
+
+
+def _trial(function: Function, module: Any, vector: Any) -> Any:
+    """All the numbers of one score, from a fixed seed."""
+    result = score(function, module, vector, np.random.default_rng(0))
+    parts = map(as_array, result.values() if isinstance(result, Mapping) else [result])
+    return np.concatenate([[0.0], *(each.ravel() for each in parts if each.dtype.kind in "fiub")])
+
+
+def running_buffers(function: Function, module: Any, vector: Any) -> list[str]:
+    """Those that a score changes, such as a batch norm's statistics. No score may depend on them,
+    or it would depend on which points were scored before it, and where."""
+    if not list(module.buffers()):
+        return []
+    used = copy_of(module)
+
+    def marks() -> dict[str, Any]:
+        """A write of the same values counts, since other weights may give other values."""
+        digests = untrained_digests(used)
+        return {name: (digests[name], each._version) for name, each in used.named_buffers()}
+
+    before, first, after = marks(), _trial(function, used, vector), marks()
+    running = [name for name in after if before.get(name) != after[name]]
+
+    def agrees(other: Any) -> bool:
+        return other.shape == first.shape and np.allclose(other, first, 1e-4, 0, equal_nan=True)
+
+    def is_read(names: list[str]) -> bool:
+        spoilt = copy_of(module)
+        for name, each in spoilt.named_buffers():
+            if name in names and each.is_floating_point():
+                each.data.fill_(np.nan)
+            elif name in names:
+                each.data = used.get_buffer(name).clone()
+        try:
+            other = _trial(function, spoilt, vector)
+        except Exception:  # as from a check for NaN
+            return True
+        if agrees(other) or np.isnan(other).sum() > np.isnan(first).sum():
+            return not agrees(other)
+        return agrees(_trial(function, copy_of(module), vector))  # or it has noise of its own
+
+    if running and is_read(running):
+        name = next((each for each in running if is_read([each])), running[0])
+        raise ModelError(
+            f"the score both changes the module's buffer {name} and depends on it, so it would "
+            "depend on the points before. Score each batch norm in one mode, train or eval, and "
+            "keep no other running state, as spectral_norm does"
+        )
+    return running
+
+
+def settled(function: Function, module: Any, vector: Any, calls: int = SETTLING_CALLS) -> Any:
+    """A copy with these weights, whose running buffers are those of so many scores of them."""
+    made = load(copy_of(module), vector)
+    norms = {
+        each: each.momentum
+        for each in made.modules()
+        if hasattr(each, "running_mean") and hasattr(each, "momentum")
+    }
+    for call in range(calls):
+        for each in norms:
+            each.momentum = 1 / (call + 1)  # a plain mean, which forgets what they began as
+        score(function, made, vector, np.random.default_rng(call))
+    for each, momentum in norms.items():
+        each.momentum = momentum
+    return made
+
+
+def answer(function: Function, module: Any, vector: Any) -> Any:
+    """The module with these weights, as it is to be used."""
+    if running_buffers(function, module, vector):
+        return settled(function, module, vector)
+    return load(module, vector)
+
+
+def adapt(functions: dict[str, Function]) -> None:
     """For a model whose init returns a module. Its state becomes the one field of weights."""
     if others := sorted(functions.keys() - {"init", "score", "report"}):
         raise ModelError(f"a model whose init returns a module has no {others[0]}")
-    init = functions["init"]
+    init, loss, report = functions["init"], functions["score"], functions.get("report")
     # What is frozen is in no state, and must be the same on every rank and at every start.
     module = call_seeded(init, None, np.random.default_rng(0))
+    # A report may well use the statistics, so it begins from a module that no score has touched.
+    untouched, is_checked = copy_of(module) if report else None, False
 
-    def taking_state(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-        return lambda state, rng: score(function, module, state[FIELD], rng)
+    def score_state(state: Any, rng: Any) -> Any:
+        nonlocal is_checked
+        if not is_checked:
+            running_buffers(loss, module, state[FIELD])
+            is_checked = True
+        return score(loss, module, state[FIELD], rng)
 
-    functions.update({role: taking_state(function) for role, function in functions.items()})
+    functions["score"] = score_state
     functions["init"] = lambda _, rng: {FIELD: vector_of(call_seeded(init, None, rng))}
+    if report:
+        functions["report"] = lambda state, rng: score(
+            report, answer(loss, copy_of(untouched), state[FIELD]), state[FIELD], rng
+        )
