@@ -31,6 +31,7 @@ from common import (
 )
 from models.large import Large
 from models.perceptrons import Classifier, Regression
+from models.recurrent import Recurrent
 from network_peers import Setting, adam_es, evosax_generations, tune
 
 sys.path.insert(0, str(ROOT / "src" / "python"))
@@ -38,6 +39,7 @@ import dsml  # noqa: E402
 
 # A network, its budget, its seeds, and where the tuning of the peer begins.
 NETWORKS: list[tuple[Any, int, int, Setting]] = [
+    (Recurrent(35), 10_000, 3, Setting(0.01, 0.005, 64)),  # held out from the design
     (Regression(8, 70, 70, 70, 1), 20_000, 3, Setting(0.01, 0.005, 64)),
     (Classifier(784, 13, 10), 20_000, 3, Setting(0.01, 0.005, 64)),
     (Classifier(784, 128, 10), 10_000, 3, Setting(0.01, 0.005, 64)),
@@ -66,7 +68,7 @@ def shown(results: list[Any]) -> str:
 def compare(net: Any, budget: int, seeds: range, first: Setting) -> None:
     best = tune(lambda each: by_peer(net, budget, TUNING_SEED, each)[0], first, sized(9, 0))
     row(
-        "-".join(map(str, (net.layers[0][0], *(outputs for _, outputs in net.layers)))),
+        net.name,
         *(f"{net.size:,}", f"{budget:,}", shown([by_dsml(net, budget, seed) for seed in seeds])),
         shown([by_peer(net, budget, seed, best) for seed in seeds]),
         f"{best.deviation:.2g}, {best.rate:.2g}, {best.samples}",
@@ -74,7 +76,7 @@ def compare(net: Any, budget: int, seeds: range, first: Setting) -> None:
 
 
 def training() -> None:
-    table("Layers", "Weights", "Evaluations", "dsml", "ES with Adam", "Its setting")
+    table("Network", "Weights", "Evaluations", "dsml", "ES with Adam", "Its setting")
     for net, budget, seeds, first in cases(NETWORKS):
         compare(net, sized(budget, 128), range(1, 1 + seeds), first)
 
@@ -135,20 +137,41 @@ def times() -> None:
         row(name, f"{taken:.2g}")
 
 
+def in_units(units: Any, rng: Any) -> tuple[Any, Any]:
+    """A sphere in values of different units, and a start that is right to about a factor of 2."""
+    return lambda x: np.sum((x / units - 1) ** 2), units * np.exp(0.5 * rng.normal(size=len(units)))
+
+
+def falls(loss: Any, start: Any, family: str) -> str:
+    """The share of the start's loss that is left after d and 10 d evaluations."""
+    search, best, found = dsml.Search(start, family=family, stop={"cost": 1e9}), np.inf, []
+    for effort in (1, 10):
+        while search.handle.told < effort * start.size:
+            losses = [float(loss(x)) for x in search.ask_lazily()]
+            search.handle.tell(losses)
+            best = min(best, *losses)
+        found.append(f"{best / loss(start):.2g}")
+    return " / ".join(found)
+
+
 def bowls() -> None:
-    size = sized(1000, 20)
-    start = np.random.default_rng(0).uniform(-4, 4, size)
-    table("Loss", "isotropic", "diagonal")
-    losses = {"Sphere": lambda x: x @ x}
-    for shape, rotation in (("Rosenbrock", 11), ("cigar", 11), ("ellipsoid", 11), ("ellipsoid", 0)):
-        name = f"{'Rotated' if rotation else 'Separable'} {shape}"
-        losses[name] = Large(size, shape, rotation).loss
-    for name, loss in cases(list(losses.items())):
-        found = (
-            [dsml.minimize(loss, start, 2, family=family, maxfev=k * size).fun for k in (10, 100)]
-            for family in ("isotropic", "diagonal")
-        )
-        row(name, *(" / ".join(f"{each:.2g}" for each in pair) for pair in found))
+    size, rng = sized(10_240, 20), np.random.default_rng(0)
+    start, along = rng.uniform(-4, 4, size), rng.permutation(np.linspace(0, 1, size))
+    stiff = np.where(along < 0.01, 1e6, 1)
+    problems = {
+        "Sphere": (lambda x: x @ x, start),
+        "Rosenbrock": (Large(size, "Rosenbrock", 0).loss, start),
+        "Rotated ellipsoid": (Large(size, "ellipsoid", 11).loss, start),
+        "Separable ellipsoid": (Large(size, "ellipsoid", 0).loss, start),
+        "1% of values are stiff": (lambda x: stiff @ x**2, start),
+        "Units over 1 decade": in_units(10**along, rng),
+        "Units over 2 decades": in_units(100**along, rng),
+        "1% in a small unit": in_units(stiff**-0.5, rng),
+    }
+    table("Loss", "isotropic", "diagonal", "The default")
+    for name, (loss, first) in cases(list(problems.items())):
+        usual = dsml.Search(first).job["cns"]["family"].replace("auto", "diagonal")
+        row(name, *(falls(loss, first, family) for family in ("isotropic", "diagonal")), usual)
 
 
 def rank_0() -> None:

@@ -21,7 +21,7 @@ def fashion(part: str) -> tuple[Any, Any]:
 
 class Perceptron:
     def __init__(self, *sizes: int) -> None:
-        self.layers = list(pairwise(sizes))
+        self.name, self.layers = "-".join(map(str, sizes)), list(pairwise(sizes))
         self.size = sum((inputs + 1) * outputs for inputs, outputs in self.layers)
 
     def start(self, seed: int) -> Any:
