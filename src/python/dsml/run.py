@@ -76,13 +76,23 @@ def read_json(path: Path) -> dict[str, Any]:
     return contents
 
 
+def _values(dataset: Any) -> Array:
+    """Numbers are read without h5py's Dataset, which takes twice as long as a small array."""
+    shape, kind = dataset.shape, dataset.dtype
+    if shape is None or kind.kind not in "fiu":
+        return np.asarray(h5py.Dataset(dataset)[()])
+    values = np.empty(shape, kind)
+    dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, values)
+    return values
+
+
 @_rereading
 def _read_checkpoint(path: Path) -> tuple[dict[str, Any], Columns]:
     arrays: Columns = {}
 
-    def keep(name: str, item: Any) -> None:
-        if isinstance(item, h5py.Dataset):
-            arrays[name] = np.asarray(item[()])
+    def keep(name: bytes, info: Any) -> None:
+        if info.type == h5py.h5o.TYPE_DATASET:
+            arrays[name.decode()] = _values(h5py.h5d.open(file.id, name))
 
     try:
         # Through a file object HDF5 takes no lock, which some cluster file systems lack.
@@ -98,7 +108,7 @@ def _read_checkpoint(path: Path) -> tuple[dict[str, Any], Columns]:
                     f"{path} has format version {attributes['format_version']}, "
                     f"and this package reads up to {FORMAT_VERSION}"
                 )
-            file.visititems(keep)
+            h5py.h5o.visit(file.id, keep, info=True)
             attributes["path"] = path.absolute()
     except PermissionError as cause:
         raise RunError(f"{path}: {cause.strerror}") from cause
