@@ -149,6 +149,17 @@ static const char *last_part(const char *key) {
   return dot ? dot + 1 : key;
 }
 
+/* By its letters, max is as near to lower as to upper. */
+static const char *in_our_words(options *self, const char *key) {
+  static const char *const words[][2] = {{"min", "lower"}, {"minimum", "lower"},
+                                         {"max", "upper"}, {"maximum", "upper"},
+                                         {"hi", "upper"},  {"high", "upper"}};
+  for (size_t i = 0; i < COUNT_OF(words); i++)
+    if (strcasecmp(last_part(key), words[i][0]) == 0)
+      return options_key(self, "%.*s%s", (int)(last_part(key) - key), key, words[i][1]);
+  return key;
+}
+
 /* The declared key or table nearest to `key`, in half edits. The right word in the wrong table
  * counts as 3, which is between one slip and two, and part of a word as 5. */
 static const char *nearest(options *self, const char *key, bool is_table) {
@@ -186,7 +197,7 @@ static bool report_unknown(options *self, const setting *unknown, error *err) {
   if (is_known_table(self, key))
     return FAIL(err, STATUS_USAGE, "%s: %s is a table: write [%s] with its keys below", origin, key,
                 key);
-  const char *near = nearest(self, key, is_table);
+  const char *near = nearest(self, in_our_words(self, key), is_table);
   if (near && strcasecmp(near, key) == 0)
     return FAIL(err, STATUS_USAGE, "%s: %s is given twice", origin, near);
   if (!near)

@@ -215,9 +215,12 @@ static bool check_finite(checker *self, error *err) {
   const char *subject = "non-finite scores", *name = simulator_score_noun(self->system);
   const double *sums = self->first.sums;
   size_t rows = self->tests.rows, bad = 0, alike = 0;
+  size_t width = self->tests.job->constraints.output_count;
   for (size_t row = 0; row < rows; row++) {
     bad += !isfinite(sums[row]);
-    alike += sums[row] == sums[0];
+    alike +=
+        sums[row] == sums[0] && !memcmp((const char *)(self->first.outputs + row * width),
+                                        (const char *)self->first.outputs, width * sizeof(double));
   }
   /* Without may_fail, an exception is reported as what it is. */
   if (bad == rows && self->system->opaque) {
@@ -234,6 +237,21 @@ static bool check_finite(checker *self, error *err) {
                bad, rows, name);
   say(self, PASSED, subject, "none among %zu candidates from the first round", rows);
   return alike < rows || say(self, WARNING, name, "all of them have the same, so none is favoured");
+}
+
+static bool check_outputs(checker *self, error *err) {
+  const constraint_list *limits = &self->tests.job->constraints;
+  for (size_t i = 0; i < limits->output_count; i++) {
+    bool has_score = false, has_output = false;
+    for (size_t row = 0; row < self->tests.rows; row++) {
+      has_score |= isfinite(self->first.sums[row]);
+      has_output |= !isnan(self->first.outputs[row * limits->output_count + i]);
+    }
+    if (has_score && !has_output)
+      say(self, FAULT, limits->outputs[i],
+          "the model gives no number for this output; check its name, to the case");
+  }
+  return true;
 }
 
 static const char *seconds_text(checker *self, double seconds) {
@@ -290,8 +308,9 @@ bool check_digest(job *source, int64_t steps, uint64_t *digest, error *err) {
 
 bool check_system(job *source, int64_t steps, uint64_t digest, error *err) {
   static bool (*const checks[])(checker *, error *) = {
-      check_repeats, check_lanes,      check_advance, check_score_only_reads, check_storing,
-      check_finite,  check_parameters, check_clones,  report_doubts,          report_times};
+      check_repeats, check_lanes,   check_advance, check_score_only_reads,
+      check_storing, check_finite,  check_outputs, check_parameters,
+      check_clones,  report_doubts, report_times};
   checker self = {0};
   trial_round round;
   bool ok =

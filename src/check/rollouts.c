@@ -67,10 +67,29 @@ void rollouts_destroy(rollouts *self) {
   free(self->starts);
 }
 
+static size_t output_count(const rollouts *self) {
+  return self->job->constraints.output_count;
+}
+
+static bool run_rows(const rollouts *self, const trial *all, size_t first, size_t rows,
+                     double *outputs, error *err) {
+  trial part = trial_part(all, self->job->system, (rectangle){first, rows, 0, 1});
+  recorder record = {0};
+  bool ok = trial_record(&part, self->job->system, &record, err);
+  for (size_t i = 0; ok && i < output_count(self); i++) {
+    const double *found = details_output(&record.found, self->job->constraints.outputs[i]);
+    for (size_t row = 0; row < rows; row++)
+      outputs[(first + row) * output_count(self) + i] = found ? found[row] : NAN;
+  }
+  recorder_destroy(&record);
+  return ok;
+}
+
 bool rollouts_run(const rollouts *self, rollouts_order order, rollouts_result *result, error *err) {
   const simulator *system = self->job->system;
   *result = (rollouts_result){allocate_aligned(self->rows, state_bytes(self)),
-                              allocate(self->rows, sizeof(double))};
+                              allocate(self->rows, sizeof(double)),
+                              allocate(self->rows * output_count(self), sizeof(double))};
   trial all = {.rule = {.key = key_child(self->job->key, KEY_CHECKS),
                         .lead_steps = self->steps,
                         .scores = !self->steps,
@@ -85,13 +104,11 @@ bool rollouts_run(const rollouts *self, rollouts_order order, rollouts_result *r
                .sums_stride = self->rows,
                .candidates = result->states};
   if (order == TOGETHER)
-    return trial_run(&all, system, err);
+    return run_rows(self, &all, 0, self->rows, result->outputs, err);
   for (size_t i = 0; i < self->rows; i++) {
     /* What an earlier call left in the scratch memory must not matter. */
     memset(system->workspace->call.scratch, order == BACKWARDS ? LITTER : 0, system->scratch_bytes);
-    trial one =
-        trial_part(&all, system, (rectangle){order == BACKWARDS ? self->rows - 1 - i : i, 1, 0, 1});
-    if (!trial_run(&one, system, err))
+    if (!run_rows(self, &all, order == BACKWARDS ? self->rows - 1 - i : i, 1, result->outputs, err))
       return false;
   }
   return true;
@@ -100,6 +117,7 @@ bool rollouts_run(const rollouts *self, rollouts_order order, rollouts_result *r
 void rollouts_result_destroy(rollouts_result *self) {
   free(self->states);
   free(self->sums);
+  free(self->outputs);
 }
 
 /* The first field in which two states differ, or NULL. */
@@ -144,6 +162,11 @@ difference rollouts_compare(const rollouts *self, const rollouts_result *a,
       what = options_key(owner, "the %s (%.17g and %.17g)", simulator_score_noun(system),
                          a->sums[row], b->sums[row]);
     bool is_far = passes_rounding(DSML_F64, a->sums + row, b->sums + row, 1);
+    for (size_t i = 0, at = row * output_count(self); i < output_count(self); i++, at++) {
+      if (!what && differ(a->outputs[at], b->outputs[at]))
+        what = options_key(owner, "the output %s", self->job->constraints.outputs[i]);
+      is_far |= passes_rounding(DSML_F64, a->outputs + at, b->outputs + at, 1);
+    }
     for (const field *part = system->fields; name && part < system->fields + system->lane_fields;
          part++)
       is_far |= passes_rounding(part->type, one + part->offset, other + part->offset, part->count);
@@ -175,6 +198,8 @@ bool rollouts_redo(const simulator *system, const trial *done, size_t most, diff
 uint64_t rollouts_digest(const rollouts *self, const rollouts_result *result) {
   uLong sum = crc32_z(0, (const Bytef *)self->starts, self->rows * state_bytes(self));
   sum = crc32_z(sum, (const Bytef *)result->states, self->rows * state_bytes(self));
+  sum = crc32_z(sum, (const Bytef *)result->outputs,
+                self->rows * output_count(self) * sizeof(double));
   return crc32_z(sum, (const Bytef *)result->sums, self->rows * sizeof(double));
 }
 

@@ -15,10 +15,11 @@ typedef struct {
   bool may_fail;                    /* as in a trial's rule */
 } rollouts;
 
-/* Per row: the state after the steps, and the scores over as many steps more. */
+/* Per row: the state after the steps, and over as many steps more the scores, and the outputs that
+ * are objectives or constrained. */
 typedef struct {
   char *states;
-  double *sums;
+  double *sums, *outputs;
 } rollouts_result;
 
 typedef enum { ONE_BY_ONE, BACKWARDS, TOGETHER } rollouts_order;

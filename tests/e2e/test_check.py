@@ -159,3 +159,20 @@ def test_a_costly_objective_pays_for_no_check(model_run, tmp_path):
     run = model_run(source, "dimension = 2\n[cns]\nsamples = 8\n[stop]\ngenerations = 1\n")
     run.train()
     assert len((tmp_path / "rows").read_text().split()) <= 3  # the round, and the answer
+
+
+@pytest.mark.parametrize(
+    ("b", "limit", "status", "words"),
+    [
+        ("x[1]", "b.upper", 0, "No fault"),
+        ("random.SystemRandom().random()", "b.upper", 1, "FAULT   own randomness"),
+        ("x[1]", "c.upper", 1, "FAULT   c: the model gives no number"),
+        ("x[1]", "b.max", 2, "did you mean constraints.b.upper"),
+    ],
+)
+def test_objectives_and_constrained_outputs_count(new_run, tmp_path, b, limit, status, words):
+    model = tmp_path / "two.py"
+    model.write_text(f"import random\ndef objectives(x):\n    return dict(a=x[0], b={b})\n")
+    job = f'[system]\npython = "{model}"\ndimension = 2\n[objectives]\na = "min"\nb = "min"'
+    done = check(new_run(job), f"constraints.{limit}=1", status=status)
+    assert words in done.stdout + done.stderr and "warning" not in done.stdout
