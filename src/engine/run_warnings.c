@@ -22,7 +22,8 @@ static void warn_of_constraints(const run *self, char **text) {
   const constraint_list *limits = &self->job->constraints;
   const measurement *answer = &self->measurement;
   for (const constraint *each = limits->items; each < limits->items + limits->count; each++)
-    if (self->phase == PHASE_SUMMARY && answer->done && !measurement_meets(answer, each))
+    if (self->phase == PHASE_SUMMARY && answer->done && !measurement_meets(answer, each) &&
+        !isnan(answer->outputs[each->output].mean))
       text_append(text,
                   "no point was found that meets the constraints, and the answer is the nearest: "
                   "its %s is %.7g, and must be at %s %.7g\n",

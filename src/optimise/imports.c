@@ -49,7 +49,7 @@ static void add_to_archive(point_archive *to, front *best, feasibility *allowed,
     point_archive_add(to, &one, 0);
     point_archive_record(to, &one, 0, false);
     if (best && point_has_outputs(&one, 0) && feasibility_allows(allowed, point_values(&one, 0)))
-      front_offer(best, point_values(&one, 0), one.outputs, false);
+      front_offer(best, point_values(&one, 0), one.outputs);
   }
   points_destroy(&one);
 }

@@ -167,6 +167,9 @@ static char *refusal(void *state) {
   if (front_runs_off(self))
     return text_copy("the front has no end, since a parameter of it has grown by 15 decades; give "
                      "the parameters bounds");
+  if (has_front(self) && !front_of(state)->rows)
+    return text_copy("under this noise no point of the front has been confirmed by its repeats; "
+                     "raise stop.cost, or average more in each evaluation");
   return self->ending == SEARCH_CONVERGED && !self->settings.constraints->count &&
                  restarts_saw_no_change(&self->restarts) && answer_is_start(&self->evaluator.answer)
              ? search_flat_refusal(self->settings.system)

@@ -23,6 +23,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum { HELD_REPEATS = 64 }; /* as many as a summary takes */
+
 /* These two choose each point for itself. They have no generations, and may find no point. */
 static bool picks_singly(int64_t source) {
   return source == FROM_GLOBAL || source == FROM_INFILL;
@@ -215,8 +217,10 @@ stop_reason portfolio_ending(const portfolio *self) {
   if ((size_t)known->opened + known->under_way[FROM_OPENING] < known->openings.count ||
       standard_errors_are_under_way(&self->errors))
     return STOP_NONE;
+  /* A front gets no final scores, so its one point has them here. */
+  bool is_measured = !has_front(self) || !known->answer.noisy || self->trading.spent > HELD_REPEATS;
   if (!self->settings.space.dimension && known->generation)
-    return STOP_EXHAUSTED;
+    return is_measured ? STOP_EXHAUSTED : STOP_NONE;
   stop_reason used_up = listing_ending(&self->listing);
   return used_up || !self->ending           ? used_up
          : self->ending == SEARCH_CONVERGED ? STOP_CONVERGED

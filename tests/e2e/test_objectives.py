@@ -135,11 +135,43 @@ def test_under_noise_the_front_is_not_made_of_lucky_draws():
 
         front = search(model, 2, 250, seed=seed).front
         assert share(points_of(front)) > 0.88 and front["front.repeats"].min() >= 2
-        assert np.median(front["a.error"]) == pytest.approx(0.02, abs=0.012)
+        assert np.median(front["a.error"]) == pytest.approx(0.05 * (2 / 4) ** 0.5, abs=0.012)
         ours.append(luck(points_of(front), np.column_stack([front["a"], front["b"]])))
         best = np.array(seen)[moocore.is_nondominated(np.array(seen)[:, 2:])]
         control.append(luck(best[:, :2], best[:, 2:]))
     assert np.mean(control) < -0.9 and np.mean(ours) > -0.35
+
+
+def test_noise_that_grows_with_an_output_is_measured_at_its_limit():
+    """The start's noise is 300 times the limit, so one deviation for all would leave no room."""
+
+    def waste(x):
+        return 0.01 * np.exp(2 * np.sum(x, axis=-1))
+
+    def model(x, rng):
+        return bowls(x) | {"waste": waste(x) * rng.gamma(4) / 4}
+
+    for seed in range(1, 4):
+        front = search(model, 2, 300, seed=seed, constraints={"waste": {"upper": 0.05}}).front
+        assert len(front["a"]) >= 5 and front["front.repeats"].min() >= 4
+        assert front["waste"].min() > 0 and waste(points_of(front)).max() < 0.05 * 1.2
+
+
+def noisy_bowls(x, rng):
+    return {name: value + 0.05 * rng.normal() for name, value in bowls(np.array(x)).items()}
+
+
+def test_a_noisy_front_without_repeats_fails(model_run):
+    source = "def objectives(x, rng):\n    return {'f': x[0] + rng.normal(), 'g': -x[0]}"
+    job = 'dimension = 4\n[objectives]\nf = "min"\ng = "min"\n[constraints]\nf = { upper = 100 }\n'
+    run = model_run(source, job + "[stop]\ncost = 2\n")
+    assert "no point of the front has been confirmed" in run.train(status=1).stderr
+
+
+def test_a_held_point_is_measured():
+    front = dsml.minimize(noisy_bowls, parameters={"u": 0.5, "v": 0.5}, objectives=LEAST).front
+    assert front["a.error"] == pytest.approx([0.05 / 8], rel=0.3)
+    assert front["a"] == pytest.approx([0.25], abs=3 * 0.05 / 8)
 
 
 @pytest.mark.parametrize("limits", [{"lower": 0.3}, {"lower": 0.3, "upper": 0.3}])

@@ -79,7 +79,8 @@ static bool project(climber *self, double *z, void *values, double reach) {
       double margin = each->is_equality
                           ? fabs(each->bound - each->limit)
                           : usual_margin * sqrt(square) * (length + self->model->reach);
-      double excess = constraint_excess(each, self->outputs) + front_margin(self->best, each, 0);
+      double excess =
+          constraint_excess(each, self->outputs) + front_margin(self->best, each, self->outputs, 0);
       if (!(excess + (each->is_equality ? 0 : margin / 2) > 0))
         continue;
       meets_all &= excess <= (each->is_equality ? near_miss * sqrt(square) * length : 0);

@@ -5,7 +5,12 @@
 
 #include <stdlib.h>
 
-enum { FEWEST_REPEATS = 2, FURTHER_REPEATS = 6, MOST_COMPARED = 24 };
+enum { MOST_COMPARED = 24 };
+
+/* A limit may be broken only by rare events, which two scores would often miss. */
+static int64_t fewest_repeats(const front *all) {
+  return all->settings->constraints->count ? 4 : 2;
+}
 
 /* Writes what a member is sure to reach after so many repeats, on the front's scale. That is past
  * the reference if it is not sure to count at all. */
@@ -15,11 +20,11 @@ static void judge(const front *all, size_t member, int64_t repeats, int64_t fewe
   const double *means = point_outputs(&all->members, member);
   double outputs[MOST_OBJECTIVES], errors = 1 / sqrt(fmax((double)repeats, 1));
   for (size_t i = 0; i < objectives->count; i++)
-    outputs[i] = means[i] + objectives->signs[i] * errors * front_noise(all, i);
+    outputs[i] = means[i] + objectives->signs[i] * errors * front_noise(all, i, means[i]);
   front_scale(all, outputs, scaled);
-  for (size_t i = 0; i < objectives->count; i++)
-    if (repeats < fewest || (fewest && !front_admits(all, means, repeats)))
-      scaled[i] = INFINITY;
+  bool counts = repeats >= fewest && front_admits(all, means, repeats);
+  for (size_t i = 0; i < objectives->count && !counts; i++)
+    scaled[i] = INFINITY;
 }
 
 /* Leaves in the list those that no other there covers. Of two alike it keeps the first. */
@@ -38,12 +43,12 @@ static size_t keep_undominated(const double *scaled, size_t width, size_t *membe
   return kept;
 }
 
-/* A short run shows the best that it has. */
+/* A short run makes do with half the repeats. Without any, the outputs are a forecast or luck. */
 static size_t keep_confirmed(const front *all, size_t *members) {
   size_t width = front_width(all), count = all->members.count, kept = 0;
   double *sure = allocate(count * width, sizeof *sure);
   size_t *listed = allocate(count, sizeof *listed);
-  for (int64_t fewest = FEWEST_REPEATS; fewest >= 0 && !kept; fewest--) {
+  for (int64_t fewest = fewest_repeats(all); 2 * fewest >= fewest_repeats(all) && !kept; fewest--) {
     for (size_t member = 0; member < count; member++)
       judge(all, member, all->repeats[member], fewest, sure + member * width);
     kept = keep_undominated(sure, width, memcpy(listed, members, count * sizeof *listed), count);
@@ -58,17 +63,14 @@ size_t list_confirmed(const front *all, size_t *members) {
   size_t count = all->members.count;
   double *firsts = allocate(count, sizeof *firsts);
   ranked *order = allocate(count, sizeof *order);
-  bool has_repeats = false;
-  for (size_t member = 0; member < count; member++) {
+  for (size_t member = 0; member < count; member++)
     firsts[member] = *point_outputs(&all->members, member);
-    has_repeats |= all->repeats[member] > 0;
-  }
   rank_losses(firsts, count, order);
   for (size_t i = 0; i < count; i++)
     members[i] = order[i].sample;
   free(order);
   free(firsts);
-  return has_repeats ? keep_confirmed(all, members) : count;
+  return *all->is_noisy ? keep_confirmed(all, members) : count;
 }
 
 size_t most_balanced(const front *all, const size_t *members, size_t count) {
@@ -101,13 +103,13 @@ size_t most_in_doubt(const front *all, const point_table *pending, pcg32 *stream
   }
   point_cloud sure = {allocate(count * width, sizeof(double)), count, width, all->reference};
   for (size_t member = 0; member < count; member++)
-    judge(all, member, repeats[member], FEWEST_REPEATS, sure.rows + member * width);
+    judge(all, member, repeats[member], fewest_repeats(all), sure.rows + member * width);
   size_t compared = width > 2 ? smaller(count, MOST_COMPARED) : count;
   double most = 0, later[MOST_OBJECTIVES];
   for (size_t i = 0; i < compared; i++) {
     size_t member = compared < count ? pcg_next(stream) % count : i;
-    int64_t more = repeats[member] + FURTHER_REPEATS;
-    judge(all, member, repeats[member] + more, FEWEST_REPEATS, later);
+    int64_t more = repeats[member] + USUAL_REPEATS;
+    judge(all, member, repeats[member] + more, fewest_repeats(all), later);
     double gain = hypervolume_added(sure, later) / (double)more;
     best = gain > most ? member : best;
     most = fmax(most, gain);

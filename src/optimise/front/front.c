@@ -12,7 +12,7 @@ enum {
   MOST_VALUES = 4000000,
   LEAST_MEMBERS = 32,
   MOST_IN_NOISE = 256,
-  USUAL_REPEATS = 8,
+  FREEDOM_FOR_NOISE = 12,
   FAILURES_FORGIVEN = 2
 };
 /* Our own. The scales are measured again once these parts of the members have changed: in any
@@ -37,9 +37,10 @@ double front_bytes(const search_settings *settings) {
          (copies * (double)(settings->space.field->count + settings->outputs_told) + labels);
 }
 
-void front_create(front *self, const search_settings *settings) {
+void front_create(front *self, const search_settings *settings, const int64_t *is_noisy) {
   size_t most = capacity_of(settings), room = most + 1;
   *self = (front){settings,
+                  is_noisy,
                   .scales = {&settings->system->objectives},
                   .most = most,
                   .reference = 2,
@@ -47,8 +48,7 @@ void front_create(front *self, const search_settings *settings) {
                   .worths = allocate(room, sizeof(double)),
                   .misses = allocate(room, sizeof(int64_t)),
                   .repeats = allocate(room, sizeof(int64_t)),
-                  .squares = allocate(room * settings->outputs_told, sizeof(double)),
-                  .pooled = allocate(settings->outputs_told, sizeof(double))};
+                  .squares = allocate(room * settings->outputs_told, sizeof(double))};
   points_create(&self->members, settings, WITH_ALL & ~WITH_NOISE);
 }
 
@@ -59,7 +59,6 @@ void front_destroy(front *self) {
   free(self->misses);
   free(self->repeats);
   free(self->squares);
-  free(self->pooled);
 }
 
 void front_scale(const front *self, const double *outputs, double *scaled) {
@@ -77,8 +76,8 @@ static void scale_member(front *self, size_t member) {
 
 void front_bind(front *self, archive *store) {
   size_t outputs = self->settings->outputs_told;
-  ARCHIVE_MEMBERS(store, "cns/front", MEMBER(self, reference), MEMBER(self, freedom),
-                  MEMBER(self, admitted), MEMBER(self, changes));
+  ARCHIVE_MEMBERS(store, "cns/front", MEMBER(self, reference), MEMBER(self, admitted),
+                  MEMBER(self, changes));
   scaling_bind(&self->scales, store);
   points_bind(&self->members, store, "cns/front", COLUMNS | WITH_SOURCES | WITH_TICKETS);
   if (self->members.count > self->most) {
@@ -86,7 +85,6 @@ void front_bind(front *self, archive *store) {
     self->members.count = 0;
   }
   size_t count = self->members.count;
-  archive_reals(store, "cns/front/pooled", self->pooled, outputs);
   archive_reals(store, "cns/front/worths", self->worths, count);
   archive_bind(store, "cns/front/misses", DSML_I64, 1, &count, self->misses);
   archive_bind(store, "cns/front/repeats", DSML_I64, 1, &count, self->repeats);
@@ -109,16 +107,38 @@ size_t front_find_ticket(const front *self, int64_t ticket) {
   return member;
 }
 
-/* An equality leaves no room, and needs only to be within the noise. */
-double front_margin(const front *self, const constraint *limit, int64_t repeats) {
-  return (limit->is_equality ? -caution : caution) * front_noise(self, limit->output) /
+/* From the members whose means are nearest to the level. */
+double front_noise(const front *self, size_t output, double level) {
+  size_t width = self->settings->outputs_told, count = *self->is_noisy ? self->members.count : 0;
+  double squares = 0, freedom = 0;
+  for (double reach = -1, next = INFINITY; freedom < FREEDOM_FOR_NOISE && reach < INFINITY;
+       reach = next, next = INFINITY)
+    for (size_t member = 0; member < count; member++) {
+      if (self->repeats[member] < 2)
+        continue;
+      double distance = fabs(point_outputs(&self->members, member)[output] - level);
+      next = distance > reach ? fmin(next, distance) : next;
+      squares += distance == reach ? self->squares[member * width + output] : 0;
+      freedom += distance == reach ? (double)self->repeats[member] - 1 : 0;
+    }
+  return freedom ? sqrt(squares / freedom) : 0;
+}
+
+/* A lucky mean also shows too little noise, so that is also measured halfway to the limit. An
+ * equality leaves no room, and needs only to be within the noise. */
+double front_margin(const front *self, const constraint *limit, const double *outputs,
+                    int64_t repeats) {
+  double own = outputs[limit->output];
+  double deviation = fmax(front_noise(self, limit->output, own),
+                          front_noise(self, limit->output, (own + limit->limit) / 2));
+  return (limit->is_equality ? -caution : caution) * deviation /
          sqrt((double)(repeats ? repeats : USUAL_REPEATS));
 }
 
 bool front_admits(const front *self, const double *outputs, int64_t repeats) {
   const constraint_list *limits = self->settings->constraints;
   for (const constraint *each = limits->items; each < limits->items + limits->count; each++)
-    if (!(constraint_excess(each, outputs) + front_margin(self, each, repeats) <= 0))
+    if (!(constraint_excess(each, outputs) + front_margin(self, each, outputs, repeats) <= 0))
       return false;
   return true;
 }
@@ -184,8 +204,9 @@ static bool displaces(const front *self, size_t winner, size_t member) {
     return false;
   for (size_t i = 0; i < objectives->count; i++) {
     double lag = objectives->signs[i] * (own[i] - other[i]);
-    double doubt =
-        self->repeats[member] ? front_noise(self, i) / sqrt((double)self->repeats[member]) : 0;
+    double doubt = self->repeats[member] && lag <= 0
+                       ? front_noise(self, i, other[i]) / sqrt((double)self->repeats[member])
+                       : 0;
     bool is_end = !(objectives->signs[i] * (other[i] - self->scales.best[i]) > 0);
     if (lag + doubt > (is_end ? 0 : same_value * fmin(self->scales.unit[i], self->scales.knee[i])))
       return false;
@@ -245,10 +266,11 @@ static void note_change(front *self, size_t member) {
     measure_worth(self, member);
 }
 
-double front_offer(front *self, const void *values, const double *outputs, bool is_noisy) {
+static double offer(front *self, const void *values, const double *outputs, int64_t repeats,
+                    const double *squares) {
   point_table *members = &self->members;
   size_t width = self->settings->outputs_told;
-  if (!front_admits(self, outputs, 0))
+  if (!front_admits(self, outputs, repeats > USUAL_REPEATS ? repeats : 0))
     return 0;
   if (members->count == 1) {
     scaling_guess(&self->scales, outputs);
@@ -258,42 +280,56 @@ double front_offer(front *self, const void *values, const double *outputs, bool 
     return 0;
   size_t own = points_add_values(members, values, FROM_INFILL);
   memcpy(point_outputs(members, own), outputs, width * sizeof *outputs);
-  memset(self->squares + own * width, 0, width * sizeof(double));
+  for (size_t i = 0; i < width; i++)
+    self->squares[own * width + i] = repeats ? squares[i] : 0;
   members->losses[own] = 0;
   members->tickets[own] = ++self->admitted;
-  self->misses[own] = self->repeats[own] = 0;
+  self->misses[own] = 0;
+  self->repeats[own] = repeats;
   scale_member(self, own);
   double gain = own ? measure_worth(self, own) : 0;
   note_change(self, drop_beaten(self, own));
-  if (members->count > (is_noisy ? smaller(self->most, MOST_IN_NOISE) : self->most))
+  if (members->count > (*self->is_noisy ? smaller(self->most, MOST_IN_NOISE) : self->most))
     gain -= drop_least(self);
   return fmin(fmax(gain, 0), 1);
 }
 
-void front_repeat(front *self, size_t member, const double *outputs) {
+double front_offer(front *self, const void *values, const double *outputs) {
+  return offer(self, values, outputs, 0, NULL);
+}
+
+/* Welford's update, for the count's last score. */
+static void add_score(const front *self, const double *outputs, double count, double *means,
+                      double *squares) {
+  for (size_t i = 0; i < self->settings->outputs_told; i++) {
+    double shift = outputs[i] - means[i];
+    means[i] = count > 1 ? means[i] + shift / count : outputs[i];
+    squares[i] += shift * shift * (count - 1) / count;
+  }
+}
+
+double front_offer_again(front *self, const void *values, const double *scores, size_t count) {
   size_t width = self->settings->outputs_told;
+  double *means = allocate(2 * width, sizeof *means), *squares = means + width;
+  for (size_t i = 0; i < count; i++)
+    add_score(self, scores + i * width, (double)i + 1, means, squares);
+  double gain = offer(self, values, means, (int64_t)count, squares);
+  free(means);
+  return gain;
+}
+
+void front_repeat(front *self, size_t member, const double *outputs) {
   if (!outputs && self->misses[member]++ < FAILURES_FORGIVEN + self->repeats[member])
     return;
-  double *means = point_outputs(&self->members, member), count = (double)++self->repeats[member];
-  for (size_t i = 0; outputs && i < width; i++) {
-    double shift = outputs[i] - means[i], square = shift * shift * (count - 1) / count;
-    means[i] = count > 1 ? means[i] + shift / count : outputs[i];
-    self->squares[member * width + i] += square;
-    self->pooled[i] += square;
-  }
-  self->freedom += outputs && count > 1;
+  if (outputs)
+    add_score(self, outputs, (double)++self->repeats[member], point_outputs(&self->members, member),
+              self->squares + member * self->settings->outputs_told);
   if (!outputs || !may_stay(self, member) || is_displaced(self, member)) {
     drop(self, member);
     return;
   }
   scale_member(self, member);
   note_change(self, drop_beaten(self, member));
-}
-
-void front_take_noise(front *self, const double *first, const double *second) {
-  for (size_t i = 0; i < self->settings->outputs_told; i++)
-    self->pooled[i] += (first[i] - second[i]) * (first[i] - second[i]) / 2;
-  self->freedom++;
 }
 
 void front_review(front *self) {

@@ -35,6 +35,8 @@ const front_view *shown_view(shown_front *self) {
     return view;
   const front *all = self->all;
   size_t bytes = all->settings->space.field->bytes, width = all->settings->outputs_told;
+  /* A row that has beaten others has about one standard error of luck in its means. */
+  double luck = all->admitted > 1 ? M_SQRT2 : 1;
   view->rows = list_confirmed(all, self->members);
   view->balanced = most_balanced(all, self->members, view->rows);
   for (size_t row = 0; row < view->rows; row++) {
@@ -45,7 +47,8 @@ const front_view *shown_view(shown_front *self) {
            width * sizeof(double));
     for (size_t i = 0; i < width; i++)
       view->errors[row * width + i] =
-          count > 1 ? sqrt(all->squares[member * width + i] / (count - 1) / count) : NAN;
+          count > 1 ? luck * front_noise(all, i, view->outputs[row * width + i]) / sqrt(count)
+                    : NAN;
   }
   self->is_current = true;
   return view;

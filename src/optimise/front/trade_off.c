@@ -64,7 +64,7 @@ void trade_off_create(trade_off *self, evaluator *known, local_search *local) {
   *self = (trade_off){known, local, .infill = {known, &self->front}, .way = BY_SAMPLING,
                       .mark = INFINITY};
   self->next_doubling = (int64_t)(first_doubling * (dimension_of(self) + 2) + 4 * width_of(self));
-  front_create(&self->front, known->settings);
+  front_create(&self->front, known->settings, &known->answer.noisy);
   shown_create(&self->shown, &self->front);
   set_width(self);
 }
@@ -97,7 +97,7 @@ bool trade_off_has_turn(const trade_off *self) {
 }
 
 /* Under noise a new point comes in with the forecast's outputs, which have less luck in them. */
-static double offer_noisy(trade_off *self, const void *values, const double *outputs) {
+static double offer_new(trade_off *self, const void *values, const double *outputs) {
   front *best = &self->front;
   forecast model;
   double *expected = allocate(settings_of(self)->outputs_told, sizeof *expected);
@@ -105,28 +105,40 @@ static double offer_noisy(trade_off *self, const void *values, const double *out
                                 settings_of(self)->space.first_spread);
   if (has_model)
     forecast_predict(&model, (double[MOST_IN_MODEL]){0}, expected);
-  double gain = front_offer(best, values, has_model ? expected : outputs, true);
+  double gain = front_offer(best, values, has_model ? expected : outputs);
   forecast_destroy(&model);
   free(expected);
   return gain;
 }
 
-static void take_point(trade_off *self, const point_table *points, size_t row) {
+/* The recent rows end with this batch, of which `later` new points are still to be taken. */
+static double offer_noisy(trade_off *self, const void *values, const double *outputs,
+                          size_t later) {
+  const point_table *recent = &self->known->archive.recent;
+  size_t width = settings_of(self)->outputs_told, count = 0;
+  double *scores = allocate(recent->count, width * sizeof *scores);
+  for (size_t row = 0; row + later < recent->count; row++)
+    if (point_has_values(recent, row, values) && point_has_outputs(recent, row))
+      memcpy(scores + width * count++, point_outputs(recent, row), width * sizeof *scores);
+  double gain = count > 2 ? front_offer_again(&self->front, values, scores + width, count - 1)
+                          : offer_new(self, values, outputs);
+  free(scores);
+  return gain;
+}
+
+static void take_point(trade_off *self, const point_table *points, size_t row, size_t later) {
   front *best = &self->front;
   const void *values = point_values(points, row);
   const double *outputs = point_has_outputs(points, row) ? point_outputs(points, row) : NULL;
   bool is_noisy = self->known->answer.noisy;
-  size_t twin = (size_t)points->tickets[row];
-  if (is_noisy && outputs && points->sources[row] == FROM_REPEAT && point_has_outputs(points, twin))
-    front_take_noise(best, point_outputs(points, twin), outputs);
   size_t member = is_noisy ? front_find(best, values) : NO_POINT;
   if (member != NO_POINT) {
     front_repeat(best, member, outputs);
     return;
   }
   double gain = !outputs   ? 0
-                : is_noisy ? offer_noisy(self, values, outputs)
-                           : front_offer(best, values, outputs, false);
+                : is_noisy ? offer_noisy(self, values, outputs, later)
+                           : front_offer(best, values, outputs);
   int64_t source = points->sources[row];
   int way = source == FROM_INFILL ? BY_INFILL : source == FROM_LOCAL ? BY_DESCENT : BY_SAMPLING;
   double memory = 1 - 1 / (least_span * (dimension_of(self) + 2) + width_of(self) +
@@ -169,10 +181,11 @@ void trade_off_take(trade_off *self, batch *done) {
   const point_table *points = &done->points;
   double filled = 0, aimed = 0;
   front_review(&self->front);
-  for (size_t row = 0; row < points->count; row++) {
+  for (size_t row = 0, later = done->trial.rows; row < points->count; row++) {
+    later -= points->fates[row] == POINT_NEW;
     if (points->fates[row] != POINT_REJECTED &&
         (points->fates[row] == POINT_NEW || !self->known->answer.noisy))
-      take_point(self, points, row);
+      take_point(self, points, row, later);
     *(points->sources[row] == FROM_INFILL ? &filled : &aimed) += 1;
   }
   self->spent += (int64_t)done->new_count;
