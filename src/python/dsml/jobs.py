@@ -1,7 +1,6 @@
 """Jobs that are given as dicts."""
 
 import os
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -51,8 +50,3 @@ def value_as_toml(value: Any) -> str:
     if isinstance(plain, list):
         return "[" + ", ".join(map(value_as_toml, plain)) + "]"
     return as_toml({"v": plain}).removeprefix("v = ").strip()
-
-
-def without_place(message: str, source: str) -> str:
-    """The line of a text that the user never saw says nothing."""
-    return re.sub(rf"{re.escape(source)}(:\d+)*: ", "", message)

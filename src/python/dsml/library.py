@@ -4,6 +4,7 @@ import ctypes
 import functools
 import json
 import os
+import re
 import tempfile
 import threading
 import weakref
@@ -60,9 +61,14 @@ def _library() -> ctypes.CDLL:
     return library
 
 
+def without_place(message: str, source: str) -> str:
+    """The line of a text that the user never saw says nothing."""
+    return re.sub(rf"{re.escape(source)}(:\d+)*: ", "", message)
+
+
 def _check(status: int) -> None:
     if status:
-        message = _library().dsml_error().decode(errors="replace")
+        message = without_place(_library().dsml_error().decode(errors="replace"), "the job")
         raise (JobError if status == BAD_INPUT else RunError)(message)
 
 

@@ -232,10 +232,7 @@ class Search:
         if earlier := _replaceable.pop(self._place, None):
             with contextlib.suppress(RunError):  # as when its folder has been removed
                 earlier.close()
-        try:
-            handle = _open_isotropic(job, folder, traits) or Handle(jobs.as_toml(job), folder)
-        except JobError as fault:
-            raise JobError(jobs.without_place(str(fault), "the job")) from None
+        handle = _open_isotropic(job, folder, traits) or Handle(jobs.as_toml(job), folder)
         if folder:
             _replaceable[self._place] = handle
         self._adopt(handle, shape)

@@ -14,7 +14,7 @@ from typing import Any
 from dsml import jobs
 from dsml.driver import drive
 from dsml.launch import BAD_USAGE, STOPPED, run_trainer
-from dsml.library import JobError
+from dsml.library import JobError, without_place
 from dsml.objective import Objective
 from dsml.run import Run, RunError, is_run
 from dsml.search import Folder, Search, traits_of
@@ -32,7 +32,7 @@ def _by_program(job: Any, folder: Path, ranks: int, flags: list[str]) -> None:
     if status == STOPPED and not is_run(folder):  # before it had begun
         raise KeyboardInterrupt
     if status not in (0, STOPPED):
-        message = jobs.without_place(message, str(job)) if is_dict else message
+        message = without_place(message, str(job)) if is_dict else message
         raise (JobError if status == BAD_USAGE else RunError)(message or f"status {status}")
 
 
