@@ -75,7 +75,9 @@ bool isotropic_is_chosen(const options *job, bool is_large) {
 /* Without cns.sigma, the diagonal family takes each value's scale from its start. That pays where
  * the sizes lie much further apart than those of a normal draw, in the outer tenths or beyond. */
 static bool has_many_units(const field *part, const options *job, const void *mean) {
-  static const struct { double tail, of_normal; } ratios[] = {{0.1, 13.1}, {0.005, 448}};
+  const struct {
+    double tail, of_normal;
+  } ratios[] = {{0.1, 13.1}, {0.005, 448}};
   const double further = 3;
   const setting *listed = settings_find(job->given, "cns.mean");
   if (options_has(job, "cns.sigma") || !(mean || (listed && listed->value.count == part->count)))
