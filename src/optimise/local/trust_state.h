@@ -62,4 +62,22 @@ static inline double trust_merit(const trust_descent *self, const double *values
   return isfinite(merit) ? merit : INFINITY;
 }
 
+static inline void trust_enter(trust_descent *self, int stage) {
+  self->stage = stage;
+  self->trials = self->told = 0;
+  self->probes.count = 0;
+}
+
+static inline void trust_end(trust_descent *self, int ending) {
+  trust_enter(self, TRUST_IDLE);
+  self->ending = ending;
+}
+
+/* The roughness is in the region's coordinates, and keeps its meaning. */
+static inline void trust_resize(trust_descent *self, double factor) {
+  region_resize(&self->region, factor);
+  self->roughness.length /= factor;
+  self->roughness.curvature *= factor * factor;
+}
+
 #endif
