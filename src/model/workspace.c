@@ -230,7 +230,7 @@ static dsml_call *next_call(workspace *self, double *score, output_use outputs, 
   return &self->call;
 }
 
-static bool succeeded(workspace *self, int result, const char *callback, error *err) {
+static inline bool succeeded(workspace *self, int result, const char *callback, error *err) {
   if (self->has_reported)
     check_reports(self);
   if (result == DSML_OK && !self->has_message)
@@ -279,8 +279,13 @@ bool workspace_advance(workspace *self, int64_t steps, bool scored, error *err) 
   return true;
 }
 
-bool workspace_advance_on(workspace *self, const double *normals, int64_t steps, error *err) {
-  dsml_call *call = next_call(self, self->sums, OUTPUTS_OF_SCORES, err);
+bool workspace_advance_on(workspace *self, size_t first, const double *normals, int64_t steps,
+                          error *err) {
+  dsml_call *call = next_call(self, self->sums + first, OUTPUTS_OF_SCORES, err);
+  for (size_t i = 0; i < self->system->field_count; i++)
+    self->borrowed.fields[i] =
+        (char *)self->futures.fields[i] + first * type_size(self->system->fields[i].type);
+  call->fields = self->borrowed.fields;
   call->shared_normals = normals;
   call->drew = 0;
   int result = self->system->table.advance(call, steps);

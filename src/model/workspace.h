@@ -81,8 +81,10 @@ void workspace_begin(workspace *self, const lane_states *states, size_t streams,
 void workspace_shrink(workspace *self, size_t streams);
 /* If `scored`, adds the score after each step to sums. */
 bool workspace_advance(workspace *self, int64_t steps, bool scored, error *err);
-/* The same, scored and in one call, for lanes that all have these normals. */
-bool workspace_advance_on(workspace *self, const double *normals, int64_t steps, error *err);
+/* The same, scored and in one call, for the futures' lanes from `first` on, which all have these
+ * normals. */
+bool workspace_advance_on(workspace *self, size_t first, const double *normals, int64_t steps,
+                          error *err);
 /* For a bridge that has `hold`. */
 bool workspace_hold(workspace *self, bool holding, error *err);
 /* For an opaque state. */
