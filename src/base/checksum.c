@@ -1,6 +1,5 @@
 #include "base/checksum.h"
 
-#include <string.h>
 #include <zlib.h>
 
 #ifdef __x86_64__
@@ -18,9 +17,15 @@ __attribute__((target("pclmul"))) static uint32_t by_folding(const char *bytes, 
   for (bytes += BLOCK, size -= BLOCK; size >= BLOCK; bytes += BLOCK, size -= BLOCK)
     first = _mm_clmulepi64_si128(first, powers, 0x00) ^ _mm_clmulepi64_si128(first, powers, 0x11) ^
             _mm_loadu_si128((const void *)bytes);
-  Bytef rest[2 * BLOCK];
-  memcpy(mempcpy(rest, &first, BLOCK), bytes, size);
-  return (uint32_t)crc32_z(UINT32_MAX, rest, BLOCK + size);
+  /* The same down to 64 bits, and Barrett's division for the remainder. */
+  const __m128i low = _mm_set_epi32(0, 0, 0, -1), power = _mm_set_epi64x(0, 0x163cd6124);
+  const __m128i divisor = _mm_set_epi64x(0x1f7011641, 0x1db710641); /* with its reciprocal */
+  first = _mm_clmulepi64_si128(first, powers, 0x10) ^ _mm_srli_si128(first, 8);
+  first = _mm_clmulepi64_si128(first & low, power, 0x00) ^ _mm_srli_si128(first, 4);
+  __m128i quotient = _mm_clmulepi64_si128(first & low, divisor, 0x10) & low;
+  first ^= _mm_clmulepi64_si128(quotient, divisor, 0x00);
+  uint32_t so_far = ~(uint32_t)_mm_cvtsi128_si32(_mm_srli_si128(first, 4));
+  return size ? (uint32_t)crc32_z(so_far, (const Bytef *)bytes, size) : so_far;
 }
 #endif
 

@@ -1,5 +1,6 @@
 #include "format/hdf5.h"
 
+#include "base/checksum.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -8,7 +9,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #define VERSION_ATTRIBUTE "format_version"
 #define CHECKSUM_ATTRIBUTE "crc32"
@@ -88,11 +88,6 @@ static bool write_attribute(hid_t object, const char *name, hid_t type, const vo
   return ok;
 }
 
-/* A chunk's own checksum is 0 if all of it is, so it misses a stretch that a crash has zeroed. */
-static uint32_t checksum_of(const void *data, size_t bytes) {
-  return (uint32_t)crc32_z(0, data, bytes);
-}
-
 /* Of fixed length, because strings of variable length lie in a heap that has no checksum. */
 static hid_t text_type(size_t size) {
   hid_t type = H5Tcopy(H5T_C_S1);
@@ -114,9 +109,10 @@ static bool write_array(hid_t file, hid_t links, const array *item) {
   size_t bytes = shape_count(item->rank, item->shape) * type_size(item->type);
   if (ok && bytes)
     ok = H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, item->data) >= 0;
+  /* A chunk's own checksum is 0 if all of it is, so it misses a stretch that a crash has zeroed. */
   if (ok && bytes > COMPACT_BYTES)
     ok = write_attribute(dataset, CHECKSUM_ATTRIBUTE, H5T_NATIVE_UINT32,
-                         &(uint32_t){checksum_of(item->data, bytes)});
+                         &(uint32_t){bytes_checksum(item->data, bytes)});
   ok = dataset >= 0 && H5Dclose(dataset) >= 0 && ok;
   H5Pclose(layout);
   H5Tclose(type);
@@ -170,7 +166,7 @@ static bool passes_checksum(hid_t dataset, const void *data, size_t bytes) {
   uint32_t stored = 0;
   hid_t item = H5Aopen(dataset, CHECKSUM_ATTRIBUTE, H5P_DEFAULT), space = H5Aget_space(item);
   bool ok = H5Sget_simple_extent_npoints(space) == 1 &&
-            H5Aread(item, H5T_NATIVE_UINT32, &stored) >= 0 && stored == checksum_of(data, bytes);
+            H5Aread(item, H5T_NATIVE_UINT32, &stored) >= 0 && stored == bytes_checksum(data, bytes);
   H5Sclose(space);
   H5Aclose(item);
   return ok;
