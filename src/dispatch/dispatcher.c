@@ -145,13 +145,25 @@ static bool take_results(dispatcher *self, int rank, byte_reader body, piece_rep
   return true;
 }
 
-static void foresee(const dispatcher *self, int rank) {
+/* A sender's state has left the cache since it was sent its piece. */
+static void foresee_sender(const dispatcher *self, int rank) {
+  policy_foresee(&self->policy, rank);
+  foresee(&self->workers.each[rank], sizeof(worker_state));
+}
+
+/* Without a barrier, so has the trial of that piece. */
+static void foresee_trial(const dispatcher *self, int rank, bool with_parts) {
   const rank_state *state = &self->policy.ranks[rank];
-  __builtin_prefetch(state->held);
-  __builtin_prefetch(&state->held->number);
-  __builtin_prefetch(&state->held_count);
-  __builtin_prefetch(&state->lost);
-  __builtin_prefetch(&self->workers.each[rank].node);
+  if (!state->held_count || !state->held->source->has_no_barrier)
+    return;
+  const trial *work = piece_whole(state->held);
+  foresee(work, sizeof *work);
+  if (with_parts) {
+    __builtin_prefetch(work->sums);
+    __builtin_prefetch(work->lengths);
+    if (work->row_values)
+      foresee(work->row_values, 16 * sizeof(double));
+  }
 }
 
 /* False if there is nothing to report. */
@@ -163,9 +175,8 @@ static bool take_reply(dispatcher *self, int rank, byte_reader body, piece_repor
   policy_hear(&self->policy, rank);
   if (fits && reply->kind == REPLY_BUNDLE) {
     self->received.bundled = body;
-    /* The senders' states have left the cache since they were sent their pieces. */
     for (byte_reader each; bundle_next(&body, &rank, &each);)
-      foresee(self, rank);
+      foresee_sender(self, rank);
     return false;
   }
   if (fits)
@@ -198,22 +209,33 @@ static bool take_reply(dispatcher *self, int rank, byte_reader body, piece_repor
   return report->failed;
 }
 
-static bool next_reply(reply_inbox *self, int *rank, byte_reader *reply) {
+static void fill_inbox(dispatcher *self) {
   const size_t most_bytes = 1 << 20;
-  if (bundle_next(&self->bundled, rank, reply))
-    return true;
-  if (self->taken == self->count) {
-    empty_inbox(self);
-    for (size_t bytes = 0;
-         self->count < MOST_RECEIVED && bytes < most_bytes &&
-         (self->messages[self->count] = messages_collect(TAG_REPLY, &self->labels[self->count]));)
-      bytes += self->labels[self->count++].size;
+  reply_inbox *box = &self->received;
+  empty_inbox(box);
+  for (size_t bytes = 0;
+       box->count < MOST_RECEIVED && bytes < most_bytes &&
+       (box->messages[box->count] = messages_collect(TAG_REPLY, &box->labels[box->count]));)
+    bytes += box->labels[box->count++].size;
+  for (size_t i = 0; i < box->count; i++) {
+    foresee(box->messages[i], smaller(box->labels[i].size, LARGEST_RELAYED));
+    foresee_sender(self, box->labels[i].rank);
   }
-  if (!self->count)
+  for (size_t i = 0; i < 2 * box->count; i++)
+    foresee_trial(self, box->labels[i % box->count].rank, i >= box->count);
+}
+
+static bool next_reply(dispatcher *self, int *rank, byte_reader *reply) {
+  reply_inbox *box = &self->received;
+  if (bundle_next(&box->bundled, rank, reply))
+    return true;
+  if (box->taken == box->count)
+    fill_inbox(self);
+  if (!box->count)
     return false;
-  *rank = self->labels[self->taken].rank;
-  *reply = (byte_reader){self->messages[self->taken], self->labels[self->taken].size};
-  self->taken++;
+  *rank = box->labels[box->taken].rank;
+  *reply = (byte_reader){box->messages[box->taken], box->labels[box->taken].size};
+  box->taken++;
   return true;
 }
 
@@ -228,7 +250,7 @@ bool dispatcher_collect(dispatcher *self, piece_report *report) {
     return false;
   self->unheard_seconds = 0;
   int rank;
-  for (byte_reader reply; next_reply(&self->received, &rank, &reply);)
+  for (byte_reader reply; next_reply(self, &rank, &reply);)
     if (take_reply(self, rank, reply, report))
       return true;
   /* A worker is not taken for silent while a message of its may be waiting. */

@@ -22,8 +22,6 @@ void workers_create(workers *self, int ranks) {
 }
 
 void workers_destroy(workers *self) {
-  for (int rank = 1; rank < self->ranks; rank++)
-    free(self->each[rank].spec.bytes);
   free(self->each);
   free(self->bundles);
   free(self->opened);
@@ -43,15 +41,16 @@ void workers_meet(workers *self, int rank, const short_text *host) {
 void workers_forget(workers *self, int rank) {
   self->each[rank].start = NULL;
   self->each[rank].cloud_name = 0;
-  self->each[rank].spec.size = 0;
+  self->each[rank].spec_digest = 0;
 }
 
 /* The sizes to send: 0 for what the worker has. */
-static size_t spec_news(worker_state *to, const model_spec *wanted) {
-  if (spec_equals(&to->spec, wanted))
-    return 0;
-  to->spec.bytes = memcpy(reallocate(to->spec.bytes, wanted->size, 1), wanted->bytes, wanted->size);
-  return to->spec.size = wanted->size;
+static size_t spec_news(worker_state *to, scheduled_round *work) {
+  if (!work->spec_digest)
+    work->spec_digest = bytes_digest(work->spec.size, work->spec.bytes, work->spec.size) | 1;
+  bool has_it = to->spec_digest == work->spec_digest;
+  to->spec_digest = work->spec_digest;
+  return has_it ? 0 : work->spec.size;
 }
 
 static size_t move_news(const worker_state *to, const trial *part) {
@@ -74,7 +73,7 @@ typedef struct {
 /* From here on, the worker is taken to have its spec and its start. */
 static void make_request(workers *self, int rank, const piece *work, request *made) {
   worker_state *to = &self->each[rank];
-  const scheduled_round *source = work->source;
+  scheduled_round *source = work->source;
   trial part = piece_trial(work);
   *made = (request){
       {.mark = protocol_mark(),
@@ -82,7 +81,7 @@ static void make_request(workers *self, int rank, const piece *work, request *ma
        .rule = part.rule,
        .rows = part.rows,
        .columns = part.columns,
-       .sizes = {spec_news(to, &source->spec), start_news(to, source, &part), move_news(to, &part),
+       .sizes = {spec_news(to, source), start_news(to, source, &part), move_news(to, &part),
                  part.columns * sizeof(int64_t), part.row_ids ? part.rows * sizeof(int64_t) : 0,
                  part.rows * trial_row_bytes(&part, source->system)},
        .cloud_name = part.move ? part.move->name : 0,

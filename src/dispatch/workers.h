@@ -8,16 +8,16 @@
 
 /* What a worker already has. */
 typedef struct {
-  model_spec spec;
+  uint64_t spec_digest;
   uint64_t start_serial;
   const void *start;
-  uint64_t cloud_name; /* of that, or 0 */
-  short_text host;
+  uint64_t cloud_name;  /* of that, or 0 */
   int node;             /* the first worker to be heard from on that host, or 0 */
   uint64_t last_number; /* of the pieces that it was sent */
   int relay;            /* the worker that its request or its reply depends on, or 0 */
   bool is_silent;
   bool is_in_doubt; /* a relayed piece of its has not come back, so it is sent its own messages */
+  short_text host;
 } worker_state;
 
 /* A bundle that is being filled. */

@@ -35,15 +35,6 @@ int64_t round_cost(const trial_round *round) {
   return cost;
 }
 
-size_t trial_row_bytes(const trial *self, const simulator *system) {
-  if (self->rule.row_field == ROW_NO_VALUES)
-    return 0;
-  if (self->rule.row_field == ROW_OF_CLOUD)
-    return sizeof(cloud_sample);
-  return self->rule.row_field == ROW_WHOLE_STATE ? system->state_bytes
-                                                 : system->fields[self->rule.row_field].bytes;
-}
-
 size_t trial_start_bytes(const trial *self, const simulator *system) {
   int64_t own = self->rule.row_field;
   return (own == ROW_WHOLE_STATE ? 0 : own == ROW_OF_CLOUD ? 2 : 1) * system->state_bytes;
@@ -65,26 +56,6 @@ void trial_copy_field(const trial *self, const simulator *system, size_t row, in
     cloud_draw(&samples[row], system, self->start, to, 1);
   else
     memcpy(to, trial_row_field(self, system, row, index), system->fields[index].bytes);
-}
-
-trial trial_part(const trial *self, const simulator *system, rectangle part) {
-  trial view = *self;
-  view.rows = part.rows;
-  view.columns = part.columns;
-  view.rule.first_row += (int64_t)part.row;
-  view.rule.first_column += (int64_t)part.column;
-  if (self->row_values)
-    view.row_values = (const char *)self->row_values + part.row * trial_row_bytes(self, system);
-  if (self->row_ids)
-    view.row_ids += part.row;
-  if (self->columns) {
-    view.lengths += part.column;
-    view.sums += part.column * self->sums_stride + part.row;
-  }
-  view.candidates = self->candidates && !part.column
-                        ? (char *)self->candidates + part.row * system->state_bytes
-                        : NULL;
-  return view;
 }
 
 /* One key per row: the children of `parent`. Writes on to the end of a block. */

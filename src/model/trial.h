@@ -101,15 +101,43 @@ static inline bool outputs_agree(double a, double b) {
   return scores_agree(a, b) || (isnan(a) && isnan(b));
 }
 
+static inline size_t trial_row_bytes(const trial *self, const simulator *system) {
+  if (self->rule.row_field == ROW_NO_VALUES)
+    return 0;
+  if (self->rule.row_field == ROW_OF_CLOUD)
+    return sizeof(cloud_sample);
+  return self->rule.row_field == ROW_WHOLE_STATE ? system->state_bytes
+                                                 : system->fields[self->rule.row_field].bytes;
+}
+
+/* A view of part of a trial. Only parts that begin at column 0 write candidates. Rank 0 takes
+ * several for each piece, and needs little of each, so this is inline. */
+static inline trial trial_part(const trial *self, const simulator *system, rectangle part) {
+  trial view = *self;
+  view.rows = part.rows;
+  view.columns = part.columns;
+  view.rule.first_row += (int64_t)part.row;
+  view.rule.first_column += (int64_t)part.column;
+  if (self->row_values)
+    view.row_values = (const char *)self->row_values + part.row * trial_row_bytes(self, system);
+  if (self->row_ids)
+    view.row_ids += part.row;
+  if (self->columns) {
+    view.lengths += part.column;
+    view.sums += part.column * self->sums_stride + part.row;
+  }
+  view.candidates = self->candidates && !part.column
+                        ? (char *)self->candidates + part.row * system->state_bytes
+                        : NULL;
+  return view;
+}
+
 int64_t trial_cost(const trial *self);
 int64_t round_cost(const trial_round *round);
-size_t trial_row_bytes(const trial *self, const simulator *system);
 size_t trial_start_bytes(const trial *self, const simulator *system);
 /* A field of a row, before its lead. Only the second serves the rows of a cloud. */
 const void *trial_row_field(const trial *self, const simulator *system, size_t row, int index);
 void trial_copy_field(const trial *self, const simulator *system, size_t row, int index, void *to);
-/* A view of part of a trial. Only parts that begin at column 0 write candidates. */
-trial trial_part(const trial *self, const simulator *system, rectangle part);
 bool trial_run(trial *self, const simulator *system, error *err);
 /* The same, doing what `record` wants and leaving there what it finds. */
 bool trial_record(trial *self, const simulator *system, recorder *record, error *err);

@@ -51,7 +51,7 @@ void orthogonalise(double *rows, size_t count, size_t width) {
   enum { LARGEST_BLOCK = 512 };
   double squares[LARGEST_BLOCK];
   size_t block = smaller(width, LARGEST_BLOCK);
-  for (size_t first = 0; first < count; first += block)
+  for (size_t first = 0; first + 1 < count; first += block)
     orthogonalise_block(rows + first * width, smaller(block, count - first), width, squares);
 }
 
@@ -100,15 +100,15 @@ static double *by_columns(const double *a, size_t rows, size_t columns) {
 }
 
 /* LAPACK may report success on NaNs, or end the process. */
-static bool has_nan(const double *values, size_t count) {
+static inline bool has_nan(const double *values, size_t count) {
+  int64_t found = 0;
   for (size_t i = 0; i < count; i++)
-    if (isnan(values[i]))
-      return true;
-  return false;
+    found |= values[i] != values[i] ? 1 : 0;
+  return found;
 }
 
 /* The rest of the matrix may never have been written. */
-static bool has_nan_in_lower(const double *a, size_t size) {
+DSML_SIMD static bool has_nan_in_lower(const double *a, size_t size) {
   for (size_t i = 0; i < size; i++)
     if (has_nan(a + i * size, i + 1))
       return true;
@@ -153,12 +153,12 @@ bool cholesky(double *a, size_t size) {
   return status == 0;
 }
 
-void solve_lower(const double *l, size_t size, double *b) {
+DSML_SIMD void solve_lower(const double *l, size_t size, double *b) {
   for (size_t i = 0; i < size; i++)
     b[i] = (b[i] - dot(l + i * size, b, i)) / l[i * size + i];
 }
 
-void solve_transposed(const double *l, size_t size, double *b) {
+DSML_SIMD void solve_transposed(const double *l, size_t size, double *b) {
   for (size_t i = size; i-- > 0;) {
     b[i] /= l[i * size + i];
     add_multiple(b, -b[i], l + i * size, i);

@@ -1,5 +1,7 @@
 #include "optimise/batch.h"
 
+#include "base/foresee.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,6 +25,16 @@ void batch_clear(batch *self) {
   point_set_clear(&self->fresh);
   if (points_residual_count(&self->points))
     points_expect_residuals(&self->points, 0);
+}
+
+void batch_foresee(const batch *self) {
+  foresee(self, sizeof *self);
+  for (int column = 0; column < POINT_COLUMNS; column++)
+    if (self->points.widths[column])
+      foresee(self->points.columns[column], smaller(self->points.widths[column], 16) * 8);
+  __builtin_prefetch(self->fresh.slots);
+  __builtin_prefetch(self->fresh.digests);
+  __builtin_prefetch(self->listed);
 }
 
 static void make_room(batch *self, size_t rows, size_t columns) {

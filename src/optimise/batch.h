@@ -25,6 +25,8 @@ typedef struct {
 void batch_create(batch *self, const search_settings *settings);
 void batch_destroy(batch *self);
 void batch_clear(batch *self);
+/* For a slot's, which has left the cache since it was filled. */
+void batch_foresee(const batch *self);
 /* Samples are ranked, and do best on the same noise. A model's points each have their own, since it
  * averages over them. */
 bool batch_is_for_models(const batch *self);

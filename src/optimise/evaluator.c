@@ -123,14 +123,16 @@ static void look_up(const evaluator *self, batch *next, size_t row) {
 void evaluator_screen(const evaluator *self, batch *next, size_t first) {
   point_table *points = &next->points;
   bool needs_digests = keeps_archive(self);
+  for (size_t row = first; needs_digests && row < points->count; row++)
+    if (points->fates[row] == POINT_NEW) {
+      points->digests[row] = point_digest(self->settings->space.field, point_values(points, row));
+      point_set_foresee(&self->archive.index, points->digests[row]);
+    }
   for (size_t row = first; row < points->count; row++) {
     points->searches[row] = self->search;
     points->generations[row] = self->generation;
-    if (needs_digests && points->fates[row] == POINT_NEW) {
-      points->digests[row] = point_digest(self->settings->space.field, point_values(points, row));
-      if (self->settings->remembers)
-        look_up(self, next, row);
-    }
+    if (needs_digests && points->fates[row] == POINT_NEW && self->settings->remembers)
+      look_up(self, next, row);
     next->new_count += points->fates[row] == POINT_NEW;
   }
 }
@@ -243,6 +245,8 @@ static void take_new_points(evaluator *self, const batch *done) {
   bool keeps = keeps_archive(self);
   size_t best = 0;
   double least = INFINITY;
+  for (size_t row = 0; keeps && row < points->count; row++)
+    point_set_foresee(&self->archive.index, points->digests[row]);
   for (size_t i = 0; i < done->trial.rows; i++) {
     size_t row = done->listed[i];
     if (self->answer.noisy || points->sources[row] != FROM_REPEAT)

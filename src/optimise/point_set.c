@@ -7,7 +7,9 @@
 uint64_t point_digest(const field *part, const void *values) {
   uint64_t digest = 0;
   for (size_t i = 0; i < part->count; i++) {
-    double value = type_read(part->type, values, i) + 0.0; /* which makes -0 into 0 */
+    double value =
+        part->type == DSML_F64 ? ((const double *)values)[i] : type_read(part->type, values, i);
+    value += 0.0; /* which makes -0 into 0 */
     digest = bytes_digest(digest, &value, sizeof value);
   }
   return digest;
@@ -43,13 +45,18 @@ static uint32_t *slot_of(const point_set *self, uint64_t digest) {
   return &self->slots[at];
 }
 
+void point_set_foresee(const point_set *self, uint64_t digest) {
+  if (self->count)
+    __builtin_prefetch(&self->slots[digest & number_mask(self)]);
+}
+
 size_t point_set_find(const point_set *self, uint64_t digest) {
   return self->count ? (size_t)(*slot_of(self, digest) & number_mask(self)) - 1 : NO_POINT;
 }
 
 size_t point_set_add(point_set *self, uint64_t digest) {
   if (2 * self->count >= self->slot_count) {
-    self->slot_count = larger(2 * self->slot_count, 64);
+    self->slot_count = larger(2 * self->slot_count, 8);
     self->digests = reallocate(self->digests, self->slot_count / 2, sizeof *self->digests);
     free(self->slots);
     self->slots = allocate(self->slot_count, sizeof *self->slots);

@@ -18,6 +18,8 @@ uint64_t point_digest(const field *part, const void *values);
 
 void point_set_destroy(point_set *self);
 void point_set_clear(point_set *self);
+/* Some time before a search for it, which then need not wait for memory. */
+void point_set_foresee(const point_set *self, uint64_t digest);
 /* The point's number, or NO_POINT. */
 size_t point_set_find(const point_set *self, uint64_t digest);
 /* For a point that it does not hold. */

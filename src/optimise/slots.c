@@ -138,6 +138,8 @@ static bool take_cell(slot_table *self, size_t slot) {
 
 void slots_arrive(slot_table *self, size_t slot, outcome *result) {
   result->best = NAN;
+  __builtin_prefetch(&self->running[self->places[slot]]);
+  batch_foresee(&self->batches[slot]);
   if (self->states[slot] == SLOT_RUNNING && !take_cell(self, slot)) {
     set_state(self, slot, SLOT_RUNNING);
     return;

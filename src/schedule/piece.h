@@ -13,7 +13,8 @@ typedef struct scheduled_round {
   int64_t cost;
   const simulator *system;
   model_spec spec;
-  char *fingerprint; /* rank 0's, if there are workers */
+  uint64_t spec_digest; /* 0 until a worker needs it */
+  char *fingerprint;    /* rank 0's, if there are workers */
   bool always_share;
   bool has_no_barrier; /* its trials are submitted one by one, and each ends by itself */
   bool timed;          /* whether each cell's time is recorded */

@@ -82,6 +82,7 @@ static piece release(policy *self, int rank) {
   if (--from->held_count)
     memmove(from->held, from->held + 1, from->held_count * sizeof oldest);
   self->sent -= rank > 0;
+  self->estimated_at = NAN;
   if (rank)
     note_whether_idle(self, rank);
   self->may_feed = self->queue.count;
@@ -198,7 +199,7 @@ static double cost_left(const policy *self, const rank_state *rank, double now) 
 
 static double running_cost(const policy *self, double now) {
   double left = 0;
-  for (int rank = 0; rank < self->usage.ranks; rank++)
+  for (int rank = 0; rank < (self->sent ? self->usage.ranks : 1); rank++)
     left += cost_left(self, &self->ranks[rank], now);
   return left;
 }
@@ -208,10 +209,12 @@ static bool take_for(policy *self, int rank, double now, piece *work) {
   if (self->queue.heap->source->has_no_barrier) /* so nobody waits for a slow rank */
     return queue_take(&self->queue, 1, 0, work);
   bool others_work = self->sent || self->ranks[0].held_count || (rank && self->rank_0_works);
-  /* Going through every rank for every piece would be most of rank 0's work on many ranks. */
+  /* Going through every rank for every piece would be most of rank 0's work on many ranks. While
+   * the time stands still, the estimate only grows by what is handed out. */
   const int ranks_per_take = 8;
-  if (!self->sent || ++self->takes_since_estimate > self->usage.ranks / ranks_per_take) {
-    self->running = running_cost(self, now);
+  if (!self->sent || (now != self->estimated_at &&
+                      ++self->takes_since_estimate > self->usage.ranks / ranks_per_take)) {
+    self->running = running_cost(self, self->estimated_at = now);
     self->takes_since_estimate = 0;
   }
   return queue_take(&self->queue, others_work ? slowness(self, &self->ranks[rank]) : 1,
@@ -230,9 +233,11 @@ static bool hand_out(policy *self, int rank, double now) {
 void policy_feed(policy *self, double now) {
   self->may_feed = false;
   for (int slow = !self->scatter.pairs; slow < 2; slow++)
-    for (int rank = 0; self->queue.count && (rank = next_idle(self, rank));)
+    for (int rank = next_idle(self, 0), next; self->queue.count && rank; rank = next) {
+      policy_foresee(self, next = next_idle(self, rank));
       if (slow || slowness(self, &self->ranks[rank]) <= SLOW_RANK)
         hand_out(self, rank, now);
+    }
 }
 
 /* Rank 0 is about to be deaf for the length of its piece, so workers get enough to last. */

@@ -5,6 +5,7 @@
 #ifndef SCHEDULE_POLICY_H
 #define SCHEDULE_POLICY_H
 
+#include "base/foresee.h"
 #include "schedule/queue.h"
 #include "schedule/speeds.h"
 #include "schedule/timeline.h"
@@ -12,13 +13,13 @@
 enum { MOST_HELD = 3 }; /* pieces: one at work, and two to last while rank 0 is at its own */
 
 typedef struct {
-  piece held[MOST_HELD]; /* oldest first */
   size_t held_count;
   double busy_since; /* when it began its oldest piece */
   rank_speed speed;
-  double silence; /* since it was last heard from, or began to hold a piece */
-  bool lost;      /* or resting */
-  bool in_bulk;   /* how its piece was sent; no other may then overtake it */
+  double silence;        /* since it was last heard from, or began to hold a piece */
+  bool lost;             /* or resting */
+  bool in_bulk;          /* how its piece was sent; no other may then overtake it */
+  piece held[MOST_HELD]; /* oldest first */
 } rank_state;
 
 /* Since the start of this process. */
@@ -55,7 +56,7 @@ typedef struct {
   scheduled_round *unshared, *last_unshared;
   size_t shared_rounds, loans;
   uint64_t serial, pieces;
-  double running; /* an estimate of the cost that ranks hold and have yet to do */
+  double running, estimated_at; /* the cost that ranks hold and have yet to do */
   int takes_since_estimate;
   bool may_feed; /* whether a worker or a piece has become free since the last feeding */
   bool rank_0_works;
@@ -100,6 +101,10 @@ void policy_end_loan(policy *self, int rank, double seconds, int64_t cost);
 double silence_limit(const simulator *system);
 static inline void policy_hear(policy *self, int rank) {
   self->ranks[rank].silence = 0;
+}
+
+static inline void policy_foresee(const policy *self, int rank) {
+  foresee(&self->ranks[rank], offsetof(rank_state, held[1]));
 }
 
 /* Adds time in which rank 0 was listening. Returns a worker that has been silent for too long, or
