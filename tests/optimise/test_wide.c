@@ -97,6 +97,24 @@ START_TEST(a_wide_batch_needs_no_more_generations_than_cma_es) {
 }
 END_TEST
 
+static double cost_to_the_end(problem task, int seed) {
+  test_job *run = open_problem(task, seed);
+  outcome last = {0};
+  while (!run->job->algorithm->finished(run->job->search))
+    last = test_job_generation(run);
+  ck_assert_double_le(last.score, 1e-16);
+  double cost = (double)run->cost;
+  test_job_close(run);
+  return cost;
+}
+
+/* A region that only halves in a round takes over 15 rounds. */
+START_TEST(a_wide_descent_ends_within_a_few_rounds_of_its_minimum) {
+  problem task = {"sphere", "restarts = 0", 6, 32};
+  ck_assert_double_le(median_of(cost_to_the_end, task), 9 * task.parallel);
+}
+END_TEST
+
 static double speed_up(const char *name, const char *keys, int dimension) {
   problem task = {name, keys, dimension, SLOTS, -INFINITY};
   return median_of(time_on_one_rank, task) / median_of(time_by_arrival, task);
@@ -132,5 +150,6 @@ START_TEST(restarts_by_arrival_solve_rastrigin) {
 END_TEST
 
 RUN_TESTS(a_wide_batch_needs_no_more_generations_than_cma_es,
+          a_wide_descent_ends_within_a_few_rounds_of_its_minimum,
           by_arrival_63_slots_are_many_times_faster_than_one_rank,
           an_optimum_among_slow_points_is_found, restarts_by_arrival_solve_rastrigin)

@@ -1,15 +1,14 @@
 """The whole time per evaluation on a loss that costs next to nothing, beside pagmo's xNES and
-pycma; and progress and memory in 100,000 dimensions."""
+pycma."""
 
 import os
-import sys
 import time
 
 os.environ["OMP_NUM_THREADS"] = "1"
 
 import cma
 import pygmo
-from common import TRAIN, cases, row, sized, table, train
+from common import cases, row, sized, table, train
 
 REPEATS = sized(5, 1)
 
@@ -51,20 +50,5 @@ def time_per_evaluation() -> None:
         row(dimension, *(f"{1e6 * each:.2f} µs" for each in best), f"{best[0] / best[1]:.3f}")
 
 
-def many_dimensions() -> None:
-    # A child's peak starts from its parent's size, so a small process in between measures it.
-    measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss;"
-        "print(f'\\nPeak memory: {peak * 1.024e-3:.0f} MB')"
-    )
-    table("Generations", "Loss")
-    job = '[system]\nname = "sphere"\ndimension = 1e5\n[cns]\nmean = 3\n[stop]\ngenerations = '
-    for generations in cases([1, 100, 200, 300]):
-        row(generations, f"{train(f'{job}{generations}')['loss']:,.0f}")
-    train(f"{job}10", [sys.executable, "-c", measure, str(TRAIN)])
-
-
 if __name__ == "__main__":
     time_per_evaluation()
-    many_dimensions()

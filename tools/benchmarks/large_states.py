@@ -12,7 +12,7 @@ interpreter = "{sys.executable}"
 lr = {{ lower = 0, upper = 0.01 }}
 [dsml]
 [stop]
-cost = {sized(1000, 1)}
+cost = {sized(500, 1)}
 """
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from common import TRAIN, cases, compile_model, on_ranks, row, sized, table, tra
 
 FEW, MANY = sized((8, 64), (1, 1))
 SEEDS = cases([101, 102, 103])
-EVALUATION, STEP = sized((0.05, 0.02), (0, 0))
+EVALUATION, STEP = sized((0.025, 0.005), (0, 0))
 
 
 def jobs_of(seed: int, valley: Path, walks: Path) -> dict[str, str]:

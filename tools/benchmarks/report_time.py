@@ -1,4 +1,4 @@
-"""How long dsml-report takes on a short history, one at the default limit, and a longer one."""
+"""How long dsml-report takes on a short history, and on one at the default limit."""
 
 import subprocess
 import tempfile
@@ -21,5 +21,5 @@ def measure(rows: int, folder: Path) -> None:
 if __name__ == "__main__":
     table("Rows of history", "Seconds", "Page, kB")
     with tempfile.TemporaryDirectory() as scratch:
-        for count in cases([1000, 100_000, 1_000_000]):
+        for count in cases([1000, 100_000]):
             measure(count, Path(scratch) / str(count))
