@@ -146,24 +146,9 @@ static bool take_results(dispatcher *self, int rank, byte_reader body, piece_rep
 }
 
 /* A sender's state has left the cache since it was sent its piece. */
-static void foresee_sender(const dispatcher *self, int rank) {
+static inline __attribute__((always_inline)) void foresee_sender(const dispatcher *self, int rank) {
   policy_foresee(&self->policy, rank);
   foresee(&self->workers.each[rank], sizeof(worker_state));
-}
-
-/* Without a barrier, so has the trial of that piece. */
-static void foresee_trial(const dispatcher *self, int rank, bool with_parts) {
-  const rank_state *state = &self->policy.ranks[rank];
-  if (!state->held_count || !state->held->source->has_no_barrier)
-    return;
-  const trial *work = piece_whole(state->held);
-  foresee(work, sizeof *work);
-  if (with_parts) {
-    __builtin_prefetch(work->sums);
-    __builtin_prefetch(work->lengths);
-    if (work->row_values)
-      foresee(work->row_values, 16 * sizeof(double));
-  }
 }
 
 /* False if there is nothing to report. */
@@ -221,8 +206,12 @@ static void fill_inbox(dispatcher *self) {
     foresee(box->messages[i], smaller(box->labels[i].size, LARGEST_RELAYED));
     foresee_sender(self, box->labels[i].rank);
   }
-  for (size_t i = 0; i < 2 * box->count; i++)
-    foresee_trial(self, box->labels[i % box->count].rank, i >= box->count);
+  for (int depth = 0; depth < TRIAL_DEPTHS; depth++)
+    for (size_t i = 0; i < box->count; i++) {
+      const rank_state *sender = &self->policy.ranks[box->labels[i].rank];
+      if (sender->held_count && sender->held->source->has_no_barrier)
+        trial_foresee(piece_whole(sender->held), depth);
+    }
 }
 
 static bool next_reply(dispatcher *self, int *rank, byte_reader *reply) {

@@ -4,6 +4,7 @@
 #ifndef SCHEDULE_PIECE_H
 #define SCHEDULE_PIECE_H
 
+#include "base/foresee.h"
 #include "model/trial.h"
 #include "systems/spec.h"
 
@@ -50,6 +51,21 @@ static inline trial piece_trial(const piece *self) {
   if (!self->part.rows)
     return (trial){.rule.row_field = ROW_NO_VALUES, .row_noun = "row"};
   return trial_part(piece_whole(self), self->source->system, self->part);
+}
+
+enum { TRIAL_DEPTHS = 2 };
+
+/* Of a thousand slots, one has left the cache by its next turn. The first depth is its trial, and
+ * the second, some time later, what that points to. */
+static inline __attribute__((always_inline)) void trial_foresee(const trial *self, int depth) {
+  if (!depth) {
+    foresee(self, sizeof *self);
+    return;
+  }
+  __builtin_prefetch(self->sums);
+  __builtin_prefetch(self->lengths);
+  if (self->row_values)
+    foresee(self->row_values, 16 * sizeof(double));
 }
 
 #endif

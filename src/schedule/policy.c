@@ -232,6 +232,11 @@ static bool hand_out(policy *self, int rank, double now) {
 /* The fast go first, since the first pieces are the longest. */
 void policy_feed(policy *self, double now) {
   self->may_feed = false;
+  size_t due =
+      smaller(self->queue.count, self->queue.ranks - smaller(self->sent, self->queue.ranks));
+  for (int depth = 0; depth < TRIAL_DEPTHS; depth++)
+    for (size_t i = 0; i < due; i++)
+      trial_foresee(piece_whole(&self->queue.heap[i]), depth);
   for (int slow = !self->scatter.pairs; slow < 2; slow++)
     for (int rank = next_idle(self, 0), next; self->queue.count && rank; rank = next) {
       policy_foresee(self, next = next_idle(self, rank));

@@ -5,7 +5,6 @@
 #ifndef SCHEDULE_POLICY_H
 #define SCHEDULE_POLICY_H
 
-#include "base/foresee.h"
 #include "schedule/queue.h"
 #include "schedule/speeds.h"
 #include "schedule/timeline.h"
@@ -103,7 +102,7 @@ static inline void policy_hear(policy *self, int rank) {
   self->ranks[rank].silence = 0;
 }
 
-static inline void policy_foresee(const policy *self, int rank) {
+static inline __attribute__((always_inline)) void policy_foresee(const policy *self, int rank) {
   foresee(&self->ranks[rank], offsetof(rank_state, held[1]));
 }
 

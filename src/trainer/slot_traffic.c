@@ -84,8 +84,13 @@ bool traffic_next(slot_traffic *self, policy *schedule, size_t *slot, error *err
   if (*slot == NO_SLOT && !self->is_live)
     go_live(self);
   send_due(self, schedule);
-  if (*slot == NO_SLOT && self->untold.count)
-    *slot = pop(&self->untold);
+  slot_queue *untold = &self->untold;
+  if (*slot == NO_SLOT && untold->count)
+    *slot = pop(untold);
+  for (size_t ahead = 0; ahead < smaller(untold->count, TRIAL_DEPTHS); ahead++)
+    trial_foresee(
+        &self->scheduled.round.trials[untold->slots[(untold->first + ahead) % untold->room]],
+        TRIAL_DEPTHS - 1 - (int)ahead);
   return true;
 }
 

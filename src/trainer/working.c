@@ -85,6 +85,8 @@ static step_result take_steps(trainer *self, member *item, error *err) {
     if (result == STEP_ARRIVED)
       traffic_renew(&item->traffic, item->stepper.arrived);
   } while (result == STEP_ARRIVED && tick == guard_ticks());
+  if (result == STEP_PAUSED && !self->end.reason) /* before further replies make them wait */
+    dispatcher_feed(self->ranks);
   return result;
 }
 

@@ -110,7 +110,7 @@ static double cost_to_the_end(problem task, int seed) {
 
 /* A region that only halves in a round takes over 15 rounds. */
 START_TEST(a_wide_descent_ends_within_a_few_rounds_of_its_minimum) {
-  problem task = {"sphere", "restarts = 0", 6, 32};
+  problem task = {"sphere", "restarts = 0\ndescent = true", 6, 32};
   ck_assert_double_le(median_of(cost_to_the_end, task), 9 * task.parallel);
 }
 END_TEST

@@ -82,10 +82,15 @@ static void reset(void *state, uint64_t key, const double *mean, const double *s
   paths_reset(&self->paths);
 }
 
-static void draw(void *state, uint64_t key, const sample_set *samples) {
+DSML_SIMD static void draw(void *state, uint64_t key, const sample_set *samples) {
   gaussian *self = state;
   size_t d = self->dimension;
   normals_fill(key, samples->noise, samples->count * d);
+  if (samples->count == 1) { /* as by arrival, where the BLAS would take longer to begin */
+    for (size_t i = 0; i < d; i++)
+      samples->points[i] = self->mean[i] + dot(self->factor + i * d, samples->noise, d);
+    return;
+  }
   orthogonalise(samples->noise, samples->count, d);
   for (size_t i = 0; i < samples->count; i++)
     memcpy(samples->points + i * d, self->mean, d * sizeof(double));
