@@ -167,6 +167,7 @@ static void list_files(kept_states *self, int64_t round) {
       entry_of(self, name)->round = round;
     else if (strstr(ending, STATE_ENDING ".") == ending ||
              strstr(ending, NOTE_FILE ".") == ending || strstr(ending, TRACEBACK_ENDING))
+      /* NOLINTNEXTLINE(*StdCLibraryFunctions): an open listing has a descriptor */
       unlinkat(dirfd(listing), found->d_name, 0);
   }
   if (listing)
