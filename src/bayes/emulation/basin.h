@@ -14,13 +14,10 @@
 #include "bayes/emulation/loss_model.h"
 
 enum { MOST_BASINS = 8 };
-enum {
-  OF_PRIOR = -1,
-  OF_NONE = -2,
-  OF_NEAREST = -3
-}; /* any other owner of a point is a basin's index */
+/* Any other owner of a point is a basin's index. */
+enum { OF_PRIOR = -1, OF_NONE = -2, OF_NEAREST = -3, OF_TRANSECT = -4 };
 enum { SEED_ALL_DRAWS = -1, SEED_NONE = -2 };
-typedef enum { BASIN_DESCENDS, BASIN_FOUND, BASIN_DROPPED } basin_state;
+enum { BASIN_DESCENDS, BASIN_FOUND, BASIN_DROPPED };
 
 /* All reals, so that it is stored and copied as one row. The tuning of its model, the shape of its
  * posterior and the components of its mixture follow. */

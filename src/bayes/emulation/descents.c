@@ -6,7 +6,8 @@
 #include <string.h>
 
 /* The constants are our own, tuned on TUNED in tools/benchmarks/models/calibrations.py. */
-enum { RESTARTS_IN_VAIN = 16 };
+enum { RESTARTS_IN_VAIN = 16, DRAWS_FOR_A_RESTART = 4 };
+static const double foreseen = 0.5;                          /* a surprise */
 static const double roughly_known = 0.15, well_known = 0.04; /* a model's doubt, in nats */
 static const double most_unseen = 0.1; /* the chance that the next descent meets a new mode */
 static const double far_below = 5;     /* in depths of a posterior */
@@ -256,8 +257,11 @@ bool descents_are_settled(const descents *self) {
   return self->in_vain >= RESTARTS_IN_VAIN && !descents_foretell_more(self);
 }
 
+/* A draw that a known mode foresees will most likely lead there, so fresh draws come first. */
 static basin *restart(descents *self) {
-  size_t index = 0, seed = 0;
+  const scored_points *all = self->scored;
+  double level = all->model->height - posterior_depth(all->prior->dimension);
+  size_t index = 0, seed = 0, drawn = 0;
   double most = 0;
   while (index < self->rows.count && self->each[index].is->state != BASIN_DROPPED)
     index++;
@@ -266,12 +270,16 @@ static basin *restart(descents *self) {
   if (!self->seeds.count)
     return begin_opposite(self, index);
   for (size_t i = 0; i < self->owners.count; i++) {
-    bool is_open = self->owners.values[i] == OF_PRIOR && scored_is_possible(self->scored, i);
+    double owner = self->owners.values[i];
+    bool is_open = owner == OF_PRIOR ? scored_is_possible(all, i)
+                                     : owner == OF_TRANSECT && facts_of(all, i)->height > level;
+    drawn += owner == OF_PRIOR;
     double own = is_open ? promise_of(self, i) : 0;
     seed = own > most ? i : seed;
     most = fmax(most, own);
   }
-  if (!(most > 0))
+  if (!(most > 0) ||
+      (drawn <= DRAWS_FOR_A_RESTART * self->seeds.count && surprise_at(self, seed) < foreseen))
     return NULL;
   *rows_add(&self->seeds, 1) = (double)seed;
   return begin(self, index, (double)seed, rows_at(&self->scored->points, seed));
@@ -292,6 +300,16 @@ basin *descents_choose(descents *self, double doubt, restart_rule rule) {
   bool may_wait = !neediest || (rule == RESTART_SOON && doubt < well_known);
   basin *opened = rule != RESTART_NEVER && may_wait ? restart(self) : NULL;
   return opened ? opened : neediest;
+}
+
+basin *descents_highest(descents *self) {
+  basin *found = NULL;
+  for (basin *own = self->each; own < self->each + self->rows.count; own++)
+    if (own->is->state != BASIN_DROPPED && own->model.scored &&
+        (!found || facts_of(self->scored, own->model.best)->height >
+                       facts_of(self->scored, found->model.best)->height))
+      found = own;
+  return found;
 }
 
 /* A descent that the budget has cut short counts if it has come high enough to matter. */

@@ -42,6 +42,8 @@ bool descents_are_full(const descents *self);
 bool descents_are_settled(const descents *self);
 /* Returns how many have come to a mode, and counts those modes. */
 size_t descents_ended(const descents *self, size_t *modes);
+/* That with the highest point, of those that have a model; or NULL. */
+basin *descents_highest(descents *self);
 /* Copies the views of those that make up the posterior, and returns their number. */
 size_t descents_counted(const descents *self, basin *into);
 /* For the point that was last scored. With OF_NEAREST it serves the basin of the nearest other. */

@@ -1,7 +1,7 @@
 /* A posterior from a few hundred evaluations, through a model of the loss.
  *
  *   score some draws from the prior
- *   find the modes, and model the loss around each
+ *   find the modes, and model the loss around each; look along each parameter for others
  *   with the last of the budget, or once no doubt is left, check the models on fresh draws
  *
  * A check that is precise enough ends the run, if the search for modes is settled. Otherwise its
@@ -12,6 +12,7 @@
 #include "base/pcg.h"
 #include "base/text.h"
 #include "bayes/emulation/descents.h"
+#include "bayes/emulation/transects.h"
 #include "bayes/emulation/verdict.h"
 #include "bayes/posterior/doubts.h"
 
@@ -20,6 +21,7 @@
 
 /* The constants are our own, tuned on TUNED in tools/benchmarks/models/calibrations.py. */
 enum { FEWEST_CHECKS = 12, MOST_CHECKS = 48, SPARE_CHECKS = 3, MOST_IN_OPENING = 120 };
+enum { DESCENTS_IF_RUGGED = 6 };
 static const double share_of_opening = 0.1, share_of_check = 0.13;
 static const double share_of_search = 0.65; /* after it, the known modes come first */
 static const double worst_precision = 0.33;
@@ -37,6 +39,7 @@ typedef struct {
   /* The round that was asked for. */
   descents next;
   int owner;
+  size_t on_transects; /* so many of its last points */
   verdict unchecked;
 } emulator;
 
@@ -128,12 +131,33 @@ static bool propose_from_prior(emulator *self, error *err) {
   return ok;
 }
 
-static bool propose_in(emulator *self, basin *own, error *err) {
-  size_t count = within_budget(self, round_up(basin_wants(own), self->settings->width));
+static bool propose_some_in(emulator *self, basin *own, size_t count, error *err) {
   drawn_points chosen = drawn_create(count, self->model->prior->dimension);
   self->owner = own->index;
   bool ok = basin_choose(own, key_for(self, FOR_CHOICE), count, &chosen, err) &&
             scorer_add(self->model, chosen.points, chosen.count, count, err);
+  drawn_destroy(&chosen);
+  return ok;
+}
+
+static bool propose_in(emulator *self, basin *own, error *err) {
+  size_t wanted = round_up(basin_wants(own), self->settings->width);
+  return propose_some_in(self, own, within_budget(self, wanted), err);
+}
+
+/* They wait for the first mode, or for half of the budget. The highest basin fills their round. */
+static bool propose_transects(emulator *self, error *err) {
+  basin *own = descents_highest(&self->next);
+  if (!own || !transects_are_open(&self->scored, own->owners) ||
+      (own->is->state != BASIN_FOUND && self->scored.points.count < self->model->room))
+    return true;
+  drawn_points chosen;
+  bool ok = transects_choose(own, &chosen, err);
+  size_t whole = within_budget(self, round_up(chosen.count, self->settings->width));
+  ok = ok && (whole <= chosen.count || propose_some_in(self, own, whole - chosen.count, err));
+  size_t before = self->model->points.count;
+  ok = ok && scorer_add(self->model, chosen.points, chosen.count, self->model->room, err);
+  self->on_transects = self->model->points.count - before;
   drawn_destroy(&chosen);
   return ok;
 }
@@ -157,8 +181,11 @@ static bool plan(emulator *self, error *err) {
   const trial *asked = &self->model->trial;
   size_t room = self->model->room, check = size_of_check(self);
   bool may_check = room >= FEWEST_CHECKS, is_last = may_check && room < check + SPARE_CHECKS;
-  if (!descents_follow(&self->next, false, key_for(self, FOR_MODELS), err))
+  if (!descents_follow(&self->next, false, key_for(self, FOR_MODELS), err) ||
+      !propose_transects(self, err))
     return false;
+  if (asked->rows)
+    return true;
   restart_rule rule = (double)self->scored.points.count < share_of_search * budget_of(self)
                           ? RESTART_SOON
                       : room > 2 * check ? RESTART_IF_IDLE
@@ -186,6 +213,8 @@ static bool propose(void *state, error *err) {
   verdict_destroy(&self->unchecked);
   verdict_create(&self->unchecked, self->model->prior->dimension);
   self->model->trial.wants_residuals = scored_wants_residuals(&self->scored);
+  self->owner = OF_NONE;
+  self->on_transects = 0;
   bool ok = plan(self, err);
   descents_drop_models(&self->next);
   return ok;
@@ -206,7 +235,7 @@ static method_progress take(void *state, const scored_point *points, size_t coun
   self->next = earlier;
   for (size_t i = 0; i < count; i++) {
     scored_add(&self->scored, &points[i]);
-    descents_add_owner(&self->now, self->owner);
+    descents_add_owner(&self->now, i + self->on_transects < count ? self->owner : OF_TRANSECT);
   }
   if (self->owner == OF_NEAREST && count == self->unchecked.checks.count)
     take_check(self, points);
@@ -239,6 +268,12 @@ static char *fault_of_search(const emulator *self) {
     return text_format("%zu descents have met %zu different modes, so there are likely to be more, "
                        "and the highest may be among those",
                        ended, modes);
+  const unknown *rugged = transects_rugged(&self->scored, self->now.owners.values);
+  if (rugged && ended < DESCENTS_IF_RUGGED)
+    return text_format(
+        "the loss does not keep rising along %s, so a higher mode may lie elsewhere; "
+        "it takes %d descents to tell, and %zu came to an end",
+        rugged->name, DESCENTS_IF_RUGGED, ended);
   if (belies_noise(self->model) && !descents_are_settled(&self->now))
     return text_copy("the best residuals are far larger than posterior.noise allows, so unless "
                      "that or the model is wrong, a better mode has yet to be found");
