@@ -49,8 +49,8 @@ double modes_depth(const mode_list *self) {
 
 size_t modes_notable(const mode_list *self) {
   size_t count = 0;
-  while (count<self->table.count && * modes_at(self, count).share> * modes_at(self, 0).share -
-         notable_within)
+  while (count < self->table.count &&
+         *modes_at(self, 0).share - notable_within < *modes_at(self, count).share)
     count++;
   return count;
 }
