@@ -112,8 +112,9 @@ def sinusoid():
 @pytest.mark.parametrize(
     ("seed", "cost", "posterior", "reason"),
     [
-        (4, 60, {}, "2 descents have met 2 different modes"),
-        (6, 60, {}, "leaves out probable points"),
+        (7, 60, {}, "2 descents have met 2 different modes"),
+        (11, 60, {}, "leaves out probable points"),
+        (9, 60, {}, "does not keep rising along w"),  # a side lobe, which passes all else
         (3, 100, {"noise": 0.7}, "far larger than posterior.noise allows"),
     ],
 )
@@ -122,6 +123,15 @@ def test_one_mode_of_many_fails_the_run(seed, cost, posterior, reason):
     with pytest.raises(dsml.RunError, match=reason + ".*raise the limit") as failure:
         sampled(residuals, cost, box, seed, posterior=posterior)
     assert failure.value.run.summary["cost"] == cost
+
+
+def test_a_second_mode_that_the_first_draws_miss_is_found():
+    def loss(a, b, c):
+        lower = 8 * ((a - 1) ** 2 + (b - 1) ** 2 + c**2) + 9
+        return min(lower, 14 * ((a + 2.5) ** 2 + (b + 2) ** 2 + (c + 1) ** 2))
+
+    run = sampled(loss, 80, dict.fromkeys("abc", BOX["a"]), seed=3)
+    assert run.samples["a"].mean() == pytest.approx(-2.5, abs=0.02)
 
 
 def test_a_run_ends_early_only_once_restarts_keep_returning(model_run):

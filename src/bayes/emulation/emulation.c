@@ -268,15 +268,20 @@ static char *fault_of_search(const emulator *self) {
     return text_format("%zu descents have met %zu different modes, so there are likely to be more, "
                        "and the highest may be among those",
                        ended, modes);
+  if (belies_noise(self->model) && !descents_are_settled(&self->now))
+    return text_copy("the best residuals are far larger than posterior.noise allows, so unless "
+                     "that or the model is wrong, a better mode has yet to be found");
+  return NULL;
+}
+
+static char *fault_of_transects(const emulator *self) {
+  size_t modes, ended = descents_ended(&self->now, &modes);
   const unknown *rugged = transects_rugged(&self->scored, self->now.owners.values);
   if (rugged && ended < DESCENTS_IF_RUGGED)
     return text_format(
         "the loss does not keep rising along %s, so a higher mode may lie elsewhere; "
         "it takes %d descents to tell, and %zu came to an end",
         rugged->name, DESCENTS_IF_RUGGED, ended);
-  if (belies_noise(self->model) && !descents_are_settled(&self->now))
-    return text_copy("the best residuals are far larger than posterior.noise allows, so unless "
-                     "that or the model is wrong, a better mode has yet to be found");
   return NULL;
 }
 
@@ -298,7 +303,7 @@ static char *fault(void *state) {
   if (checked->missed)
     return text_copy("they come from a model of the loss, which leaves out probable points "
                      "that were scored; there may be another mode");
-  return NULL;
+  return fault_of_transects(state);
 }
 
 static method_outlook outlook(void *state) {
