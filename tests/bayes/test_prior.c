@@ -163,6 +163,20 @@ static double trend(const double *x, size_t count) {
   return sum;
 }
 
+/* The last three are a size, a rate and the deviation. */
+static double growth(const double *x, size_t count) {
+  double sum = 0;
+  for (size_t i = 0; i + 3 < count; i++)
+    sum += hierarchy(
+        (double[]){x[i], x[count - 3] * exp(((double)i - 1) * x[count - 2]), x[count - 1]}, 3);
+  return sum;
+}
+
+/* No polynomial follows this level into the neck. */
+static double kinked(const double *x, size_t count) {
+  return hierarchy((double[]){x[0], fabs(x[count - 2]), x[count - 1]}, 3);
+}
+
 #define WIDE "lower = -1e4, upper = 1e4"
 #define LONG_TAIL "tau = { prior = 'half-cauchy', scale = 2.5 }"
 #define BOX "lower = 0, upper = 1"
@@ -202,18 +216,32 @@ START_TEST(a_funnel_in_a_wide_box_has_its_mass) {
     joint_term *term;
     size_t count;
     const char *more;
-  } cases[] = {{hierarchy, 8, "mu = { prior = 'normal', scale = 5 }\n" LONG_TAIL},
-               {walk, 4, LONG_TAIL},
-               {trend, 4, "a = { prior = 'normal' }\nb = { prior = 'log-normal' }\n" LONG_TAIL}};
+  } cases[] = {
+      {hierarchy, 8, "mu = { prior = 'normal', scale = 5 }\n" LONG_TAIL},
+      {walk, 4, LONG_TAIL},
+      {trend, 4, "a = { prior = 'normal' }\nb = { prior = 'log-normal' }\n" LONG_TAIL},
+      {growth, 3,
+       "a = { prior = 'normal', scale = 5 }\nb = { prior = 'normal', scale = 0.5 }\n" LONG_TAIL}};
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
     const prior *own = open_prior(cases[i].term, cases[i].count, WIDE, cases[i].more);
     ck_assert_ptr_null(prior_fault(own));
-    ck_assert_double_eq_tol(own->log_mass, -(double)cases[i].count * log(2e4), 0.1);
+    ck_assert_double_eq_tol(own->log_mass, -(double)cases[i].count * log(2e4), 0.05);
     close_prior();
   }
 }
 END_TEST
 
+START_TEST(a_neck_that_is_not_reached_counts_in_the_error) {
+  const prior *own =
+      open_prior(kinked, 1, WIDE,
+                 "a = { prior = 'normal' }\ntau = { kind = 'log', lower = 1e-9, upper = 10 }");
+  ck_assert_double_lt(fabs(own->log_mass + log(2e4)), 2 * own->log_mass_error);
+  ck_assert_ptr_nonnull(prior_fault(own));
+  close_prior();
+}
+END_TEST
+
 RUN_TESTS(each_family_has_its_distribution_and_density,
           quantiles_keep_their_digits_far_out_and_at_extreme_shapes,
-          a_joint_prior_has_its_mass_and_its_draws, a_funnel_in_a_wide_box_has_its_mass)
+          a_joint_prior_has_its_mass_and_its_draws, a_funnel_in_a_wide_box_has_its_mass,
+          a_neck_that_is_not_reached_counts_in_the_error)

@@ -6,6 +6,7 @@
 #include "base/moments.h"
 #include "base/pcg.h"
 #include "bayes/posterior/mixture_fit.h"
+#include "numerics/ranking.h"
 
 #include <stdlib.h>
 
@@ -40,6 +41,26 @@ static mass_estimate solve(const double *own, size_t count, const double *fresh,
   return (mass_estimate){log_mass, variance};
 }
 
+/* Of the draws that the mixture has far too seldom, those by which the quarter with the highest
+ * log_prior exceeds its share. Long tails are missed as often, and do no harm. */
+static bool add_neck(const hierarchy *self, const double *z, const double *odds, size_t count,
+                     mass_estimate *mass, error *err) {
+  const double seldom = 2; /* our own, in nats */
+  size_t d = self->prior->dimension;
+  double *points = allocate(count * (d + 1), sizeof *points), *heights = points + count * d;
+  ranked *order = allocate(count, sizeof *order);
+  for (size_t i = 0; i < count; i++)
+    hierarchy_to_point(self, z + i * d, points + i * d);
+  bool ok = prior_log_factors(self->prior, points, count, heights, err);
+  rank_losses(heights, count, order);
+  for (size_t i = 0; i < count; i++)
+    if (odds[order[i].sample] > mass->log_mass + seldom)
+      mass->in_neck += (order[i].loss > order[count * 3 / 4].loss ? 1 : -1.0 / 3) / (double)count;
+  free(order);
+  free(points);
+  return ok;
+}
+
 bool bridge_sample(const hierarchy *self, uint64_t key, double *z, size_t count,
                    mass_estimate *mass, error *err) {
   size_t d = self->prior->dimension, half = count / 2;
@@ -57,6 +78,8 @@ bool bridge_sample(const hierarchy *self, uint64_t key, double *z, size_t count,
     ok = !mixture.count || (log_odds(self, &mixture, drawn, FRESH, fresh, err) &&
                             log_odds(self, &mixture, z + !side * half * d, half, own, err));
     mass_estimate one = mixture.count ? solve(own, half, fresh, mass->log_mass) : *mass;
+    ok = ok && (!mixture.count || add_neck(self, z + !side * half * d, own, half, &one, err));
+    both.in_neck += one.in_neck / 2;
     both.log_mass += one.log_mass / 2;
     both.variance += one.variance / 2; /* not a quarter: the draws are not quite independent */
   }

@@ -7,6 +7,8 @@
 
 typedef struct {
   double log_mass, variance;
+  double
+      in_neck; /* the share of the draws that the mixture misses since the prior is narrow there */
 } mass_estimate;
 
 /* `mass` comes as a first guess. */

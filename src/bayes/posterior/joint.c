@@ -7,10 +7,12 @@
  *     resample, and move each point by differential evolution (ter Braak, 2006)
  *   if they had to move, until the mass is known well enough:
  *     find coordinates without a funnel, and move the points there, for longer each time
- *     if they have forgotten where they were, measure the mass anew by bridge sampling
+ *     if they have forgotten where they were, measure the mass anew by bridge sampling;
+ *       its error grows with the points at the mouth of a neck that those coordinates leave
  */
 #include "bayes/posterior/joint.h"
 
+#include "base/normal.h"
 #include "base/pcg.h"
 #include "bayes/posterior/bridge_sampling.h"
 #include "bayes/posterior/hierarchy.h"
@@ -175,6 +177,24 @@ static bool leap(swarm *self, swarm *spare, const proposal *mixtures, uint64_t k
   return true;
 }
 
+/* Each point is offered a scale from that one's own prior, which its members follow. That goes as
+ * deep into a neck as the chart holds, where steps would take long. */
+static bool rescale(swarm *self, swarm *spare, size_t j, error *err) {
+  size_t d = self->dimension;
+  memcpy(spare->z, self->z, self->count * d * sizeof(double));
+  for (size_t i = 0; i < self->count; i++)
+    spare->z[i * d + j] = pcg_normal(&self->stream);
+  if (!judge(spare, err))
+    return false;
+  for (size_t i = 0; i < self->count; i++) {
+    double from = self->z[i * d + j], to = spare->z[i * d + j];
+    if (log(pcg_uniform(&self->stream)) <
+        spare->joint[i] - self->joint[i] + (to * to - from * from) / 2)
+      copy_point(self, i, spare, i);
+  }
+  return true;
+}
+
 static void point_of(const swarm *self, size_t index, double *point) {
   if (self->chart)
     hierarchy_to_point(self->chart, self->z + index * self->dimension, point);
@@ -230,8 +250,11 @@ static bool stir(swarm *self, swarm *spare, size_t moves, uint64_t key, bool *ha
     mixture_fit(&(cloud){d, n / 2, self->z + side * n / 2 * d, self->weights}, &mixtures[side]);
   }
   bool ok = true;
+  const hierarchy *chart = self->chart;
   for (size_t i = 0; ok && i < moves; i++)
-    ok = i % 2 && mixtures[0].count && mixtures[1].count
+    ok = i % 4 == 0 && chart->scale_count
+             ? rescale(self, spare, chart->scales[i / 4 % chart->scale_count], err)
+         : i % 2 && mixtures[0].count && mixtures[1].count
              ? leap(self, spare, mixtures, key_child(key, i), err)
              : move(self, spare, err);
   *has_mixed = is_renewed(before + n * d, self->joint, n, 1);
@@ -241,14 +264,38 @@ static bool stir(swarm *self, swarm *spare, size_t moves, uint64_t key, bool *ha
   return ok;
 }
 
+/* The share of the mass that lies deeper in a neck than the points have come. It is about as much
+ * as they have at its mouth, or else what a scale's own prior has there and they lack. */
+static double beyond_mouth(const swarm *self) {
+  const double by_chance = 0.008, per_mouth = 1.5, narrowest = 0.1; /* our own */
+  double most = per_mouth * fmax(self->mass.in_neck, 0), point[MOST_UNKNOWNS];
+  ranked *order = allocate(self->count, sizeof *order);
+  for (size_t j = 0; self->mass.in_neck > by_chance && j < self->dimension; j++) {
+    double power = hierarchy_power(self->chart, j);
+    if (!power)
+      continue;
+    for (size_t i = 0; i < self->count; i++) {
+      point_of(self, i, point);
+      self->weights[i] = copysign(1, power) *
+                         marginal_to_normal(&self->from->prior->unknowns[j].marginal, point[j]);
+    }
+    rank_losses(self->weights, self->count, order);
+    double edge = order[(size_t)(narrowest * (double)self->count)].loss;
+    most = fmax(most, log((1 - narrowest) / (erfc(edge * M_SQRT1_2) / 2)));
+  }
+  free(order);
+  return most;
+}
+
 /* Tempering leaves the points at the mouth of a funnel, with a mass that is too low and no sign of
  * that. So the mass is taken only from points that have mixed, and without them it is unknown. */
 static bool settle(swarm *self, swarm *spare, hierarchy *chart, uint64_t key, bool needs_mass,
                    error *err) {
   mass_estimate sum = {0};
-  double taken = 0, variance = INFINITY;
+  double taken = 0, variance = INFINITY, missed = 0;
   size_t moves = FIRST_MOVES, spells = needs_mass ? MOST_SPELLS : MOST_SPELLS / 2;
-  for (size_t spell = 0; spell < spells && variance > pow(ample_error, 2); spell++) {
+  for (size_t spell = 0;
+       spell < spells && (variance > pow(ample_error, 2) || missed > 1.5 * unseen); spell++) {
     uint64_t own = key_child(key, spell);
     bool has_mixed;
     if (!change_chart(self, spare, chart, err) ||
@@ -262,12 +309,15 @@ static bool settle(swarm *self, swarm *spare, hierarchy *chart, uint64_t key, bo
       break;
     if (!bridge_sample(chart, key_child(own, KEY_BRIDGE), self->z, self->count, &self->mass, err))
       return false;
+    if (missed > 1.5 * unseen) /* the points have gone deeper since */
+      sum = (mass_estimate){0}, taken = 0;
+    missed = beyond_mouth(self);
     sum.log_mass += self->mass.log_mass;
     sum.variance += self->mass.variance;
     variance = sum.variance / pow(++taken, 2);
   }
   self->mass = (mass_estimate){taken ? sum.log_mass / taken : self->mass.log_mass,
-                               variance + pow(unseen, 2)};
+                               variance + pow(fmax(unseen, missed), 2)};
   return true;
 }
 
