@@ -182,9 +182,11 @@ static void say_posterior(const json_t *summary) {
                 number_in(summary, "log_evidence"), number_in(summary, "log_evidence_error"),
                 number_in(summary, "effective_samples"));
   if (json_object_get(summary, "precision"))
-    console_say(
-        "  from a model of the loss; by fresh evaluations, its precision is %.2g deviations",
-        number_in(summary, "precision"));
+    console_say("  %s, its precision is %.2g deviations",
+                json_is_number(json_object_get(summary, "log_evidence"))
+                    ? "from a model of the loss; by fresh evaluations"
+                    : "learnt from simulations; by their two halves",
+                number_in(summary, "precision"));
 }
 
 void summary_say(const json_t *summary, const run *source) {

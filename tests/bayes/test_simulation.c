@@ -64,7 +64,7 @@ START_TEST(a_density_learns_two_modes_and_sees_data_that_are_unlike_the_rest) {
   simulations_add(&all, points, outputs, COUNT, COUNT);
   examples source = examples_create(&all, focus, &(double){1}, 2);
   linear_model base = linear_fit(&source);
-  density fit = density_fit(&source, &base, 1, false, 3);
+  density fit = density_fit(&source, &base, 1, 3);
   proposal learnt = gaussians_create(1, density_components(&fit));
   learnt.count = 0;
   density_at(&fit, source.count, 1, &learnt);

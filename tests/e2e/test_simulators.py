@@ -32,6 +32,7 @@ def test_more_budget_and_more_ranks_end_with_the_samples_of_an_unbroken_run(mode
     whole = new_run(run.job)
     assert "evidence" not in whole.train().stdout
     assert np.array_equal(run["posterior/samples"], whole["posterior/samples"])
+    assert abs(run["posterior/samples"].mean() - 4 / 3) < 2 * run.summary["precision"] * EXACT.std()
     assert_matches(dsml.load(run.folder).samples["mean"], EXACT)
     assert run.summary["intervals"]["mean"]["median"] == pytest.approx(4 / 3, abs=0.12)
     assert run["posterior/simulated"].mean() == pytest.approx(4 / 3, abs=0.3)
@@ -45,6 +46,24 @@ def test_a_function_with_counts_failures_and_a_missing_value():
     job["parameters"] = {"rate": {"prior": "gamma", "shape": 3, "rate": 2}}
     run = dsml.train(job | {"posterior": {"observed": np.array([0, np.nan, 1])}}, quiet=True)
     assert_matches(run.samples["rate"], scipy.stats.gamma(4, scale=1 / 4))
+
+
+def test_a_tail_that_no_simulation_bears_out_is_cut(model_run):
+    """Beside a bound, a Gaussian in the prior's quantiles reaches far across the range."""
+    model = """
+    vectorized = True
+    def simulate(mean, rng):
+        size = np.where(rng.random(len(mean)) < 0.5, 1, 0.1)
+        return np.c_[mean + size * rng.normal(size=len(mean))]
+    """
+    job = JOB.replace('prior = "normal"', "lower = -10, upper = 10").replace("1.5, 2.5", "9.5")
+    run = model_run(model, job)
+    run.train("stop.cost=3500", "posterior.precision=0.2")
+    x = np.linspace(0, 10, 10001)
+    density = scipy.stats.norm.pdf(x, 9.5, 1) + scipy.stats.norm.pdf(x, 9.5, 0.1)
+    exact, samples = np.cov(x, aweights=density) ** 0.5, run["posterior/samples"]
+    assert samples.min() > 5.5
+    assert samples.std() == pytest.approx(exact, rel=2 * run.summary["precision"])
 
 
 def test_a_phase_on_the_seam_in_a_vectorized_model(model_run):
@@ -71,7 +90,8 @@ def test_a_plug_in_with_a_log_prior_and_data_as_a_spreadsheet_saves_them(new_run
         'prior = "normal"', "lower = -9, upper = 9"
     )
     run = new_run(f'[system]\nlibrary = "{PLUGINS}/noisy_mean.so"\n{job}')
-    run.train()
+    assert "precise only to 0.1" in run.train(status=1).stderr
+    run.train("stop.cost=2000")
     assert_matches(run["posterior/samples"], scipy.stats.halfnorm(scale=3**-0.5))
     (tmp_path / "seen.csv").write_text("0.5\n0.5\n")
     assert "posterior.observed has changed" in run.train(status=2).stderr

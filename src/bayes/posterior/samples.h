@@ -10,7 +10,7 @@ typedef struct {
   double *values, *losses;
   double *noises; /* a residual's deviation for each sample, if that is inferred; else NULL */
   double log_evidence, log_evidence_error, effective, pareto_k;
-  double precision; /* in deviations, of samples that come from a model of the loss; else 0 */
+  double precision; /* in deviations, of samples that come from a model that was learnt; else 0 */
 } sample_table;
 
 /* All of it is NAN, and none of its samples is effective. */

@@ -146,7 +146,7 @@ static void scatter(density *self, uint64_t key) {
 static void train(density *self, course *work, uint64_t key) {
   const double least_gain = 2; /* in nats over the whole fold, to leave the linear model */
   size_t bytes = self->net.weight_count * sizeof(float), best_step = 0, rows[NETWORK_BATCH];
-  size_t most_steps = 1000 + smaller(work->learnt.count, 10000) / 3;
+  size_t most_steps = 1000 + work->learnt.count / 3;
   double best = test(self, work) - least_gain, lowest = INFINITY;
   memcpy(self->best, self->net.averaged, bytes);
   scatter(self, key);
@@ -170,8 +170,7 @@ static void train(density *self, course *work, uint64_t key) {
   }
 }
 
-density density_fit(const examples *source, const linear_model *base, size_t fold, bool halves,
-                    uint64_t key) {
+density density_fit(const examples *source, const linear_model *base, size_t fold, uint64_t key) {
   size_t d = base->dimension, size = outputs_of_part(d), direct = base->clusters * d;
   density self = {source, base,
                   larger(smaller(MOST_PARTS, OUTPUTS_TO_SPEND / size) / base->clusters, 2)};
@@ -189,8 +188,7 @@ density density_fit(const examples *source, const linear_model *base, size_t fol
                  pcg_from_key(key_child(key, 1))};
   for (size_t i = 0; i < source->count; i++) {
     example_list *list = example_fold(source, i) == fold ? &work.tested : &work.learnt;
-    bool is_left_out = halves && list == &work.learnt && source->items[i].simulation / FOLDS % 2;
-    if (example_fold(source, i) != KEPT_ASIDE && !is_left_out)
+    if (example_fold(source, i) != KEPT_ASIDE && source->items[i].weight > 0)
       list->rows[list->count++] = i;
   }
   train(&self, &work, key_child(key, 2));
@@ -199,14 +197,6 @@ density density_fit(const examples *source, const linear_model *base, size_t fol
   free(work.inputs);
   free(work.outputs);
   return self;
-}
-
-double density_loss(density *self, size_t index) {
-  course work = {.inputs = allocate(self->net.inputs + self->net.outputs, sizeof(double))};
-  work.outputs = work.inputs + self->net.inputs;
-  double loss = run_batch(self, &work, self->best, &index, 1) / self->source->items[index].weight;
-  free(work.inputs);
-  return loss;
 }
 
 void density_destroy(density *self) {

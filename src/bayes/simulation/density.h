@@ -14,12 +14,8 @@ typedef struct {
   float *best; /* the weights that did best on the fold that it has not learnt from */
 } density;
 
-/* It stops learning by the examples of one fold. If it `halves`, it learns from half of the rest.
- */
-density density_fit(const examples *source, const linear_model *base, size_t fold, bool halves,
-                    uint64_t key);
-/* Minus the log density of an example's point, but for a constant that is the same in every fit. */
-double density_loss(density *self, size_t index);
+/* It stops learning by the examples of one fold. */
+density density_fit(const examples *source, const linear_model *base, size_t fold, uint64_t key);
 void density_destroy(density *self);
 /* Appends its components for a row of the features, with shares that sum to `share`. */
 void density_at(density *self, size_t row, double share, proposal *into);

@@ -18,7 +18,9 @@ enum {
   LEAST_EXAMPLES = 50,
   DRAWS_PER_SAMPLE = 8,
   DRAWS_FOR_FOCUS = 10000,
-  MOST_RANKS = 2000
+  MOST_RANKS = 2000,
+  LEAST_LIKE = 1000,
+  MOST_NEAR = 100
 };
 
 simulated_posterior estimate_create(size_t dimension, size_t sample_count) {
@@ -47,6 +49,8 @@ void estimate_bind(simulated_posterior *self, archive *store, size_t simulation_
                self->samples);
   archive_bind(store, GROUP "/shown", DSML_I64, 1, (size_t[]){SHOWN_SIMULATIONS}, self->shown);
   archive_reals(store, GROUP "/earlier", self->earlier, 4 * d);
+  if (store->loading && archive_find(store, "posterior/precision")) /* saved with the samples */
+    archive_real(store, "posterior/precision", &self->precision);
   verdict *said = &self->verdict;
   ARCHIVE_MEMBERS(store, GROUP, MEMBER(self, effective), MEMBER(self, loss), MEMBER(said, fault),
                   MEMBER(said, quantity), MEMBER(said, size));
@@ -64,22 +68,27 @@ typedef struct {
   density members[NETWORKS];
   proposal learnt; /* at one row of the features */
   size_t count;
+  ranked *nearest; /* the examples, from the one that is most like the data */
 } ensemble;
 
 static uint64_t key_for(const ensemble *self, uint64_t purpose) {
   return key_child(self->request->key, purpose);
 }
 
-static density fit(const ensemble *self, size_t member, bool halves) {
-  return density_fit(&self->source, &self->base, KEPT_ASIDE + 1 + member, halves,
-                     key_child(key_for(self, KEY_NETWORKS), member));
-}
-
 static void grow(ensemble *self, size_t count) {
   for (; self->count < count; self->count++)
-    self->members[self->count] = fit(self, self->count, false);
+    self->members[self->count] =
+        density_fit(&self->source, &self->base, KEPT_ASIDE + 1 + self->count,
+                    key_child(key_for(self, KEY_NETWORKS), self->count));
   free(self->learnt.values);
   self->learnt = gaussians_create(self->base.dimension, count * density_components(self->members));
+}
+
+static void forget(ensemble *self) {
+  for (size_t k = 0; k < self->count; k++)
+    density_destroy(&self->members[k]);
+  free(self->learnt.values);
+  linear_destroy(&self->base);
 }
 
 static const proposal *learnt_at(ensemble *self, size_t row) {
@@ -95,16 +104,47 @@ static bool draw(ensemble *self, size_t count, weighed_draws *into, error *err) 
                               &first, self->request->prior, count, key_for(self, KEY_DRAWS), err);
 }
 
-static void find_moments(const weighed_draws *drawn, double *means, double *deviations) {
+/* The tails of Gaussians are a guess, and the prior over the focus magnifies them. So the posterior
+ * ends where the points of the simulations that are most like the data do. */
+static void trim(const ensemble *self, weighed_draws *drawn) {
+  size_t d = drawn->dimension, n = self->source.count;
+  double log_sum, cut = 0;
+  for (size_t j = 0; j < d; j++) {
+    double low = INFINITY, high = -INFINITY;
+    for (size_t i = 0; i < smaller(larger(n / 8, LEAST_LIKE), n); i++) {
+      low = fmin(low, example_point(&self->source, self->nearest[i].sample)[j]);
+      high = fmax(high, example_point(&self->source, self->nearest[i].sample)[j]);
+    }
+    for (size_t i = 0; i < drawn->count; i++)
+      if (drawn->points[i * d + j] < low || drawn->points[i * d + j] > high) {
+        cut += drawn->weights[i];
+        drawn->weights[i] = 0;
+      }
+  }
+  for (size_t i = 0; i < drawn->count; i++)
+    drawn->weights[i] = log(drawn->weights[i]);
+  drawn->effective = weights_normalise(drawn->weights, drawn->count, &log_sum);
+  drawn->outside = fmax(drawn->outside, cut);
+}
+
+/* The means and then the deviations: of z, or with a prior, of the values that users read. */
+static void find_moments(const weighed_draws *drawn, const prior *before, double *found) {
   size_t d = drawn->dimension;
   for (size_t j = 0; j < d; j++) {
-    double sum = 0, squares = 0, origin = drawn->points[j];
+    const unknown *own = before && !before->unknowns[j].axis.period ? &before->unknowns[j] : NULL;
+    double mean = 0, squares = 0, total = 0;
     for (size_t i = 0; i < drawn->count; i++) {
-      sum += drawn->weights[i] * (drawn->points[i * d + j] - origin);
-      squares += drawn->weights[i] * pow(drawn->points[i * d + j] - origin, 2);
+      double value = drawn->points[i * d + j], weight = drawn->weights[i];
+      if (!(weight > 0))
+        continue;
+      value = own ? marginal_from_normal(&own->marginal, value) : value;
+      value = own && own->axis.is_log ? exp(value * own->unit) : value;
+      double gap = value - mean;
+      mean += gap * weight / (total += weight);
+      squares += weight * gap * (value - mean);
     }
-    means[j] = origin + sum;
-    deviations[j] = sqrt(squares - sum * sum);
+    found[j] = mean;
+    found[d + j] = sqrt(squares);
   }
 }
 
@@ -188,35 +228,81 @@ static verdict check_settled(const prior *given, const double *now, const double
   return (verdict){SOUND};
 }
 
-/* The same, by how much better the networks do than one that has half of their simulations. */
-static verdict check_learnt(ensemble *found) {
+/* Adds the squares by which the moments of one posterior differ from those of another. */
+static void add_differences(const double *own, const double *other, size_t d, double share,
+                            double *squares) {
+  for (size_t j = 0; j < d; j++) {
+    squares[j] += share * pow((other[j] - own[j]) / own[d + j], 2);
+    squares[d + j] += share * pow(log(other[d + j] / own[d + j]), 2);
+  }
+}
+
+/* Returns the log density of an example's point, and fills its posterior's moments. */
+static double describe_at(ensemble *self, size_t row, double *found) {
+  const proposal *learnt = learnt_at(self, row);
+  for (size_t j = 0, d = learnt->dimension; j < d; j++) {
+    found[j] = gaussians_mean(learnt, j);
+    found[d + j] = gaussians_deviation(learnt, j);
+  }
+  return gaussians_log_density(learnt, example_point(&self->source, row), NULL);
+}
+
+/* What is learnt from half of the simulations is as far from what all of them teach as that is from
+ * the truth, if a squared error goes as their inverse. The data alone give one such distance, so
+ * the nearest that were kept aside give as much again. It also shows how much is still being
+ * learnt. */
+static bool compare_halves(simulated_posterior *self, ensemble *found, const weighed_draws *drawn,
+                           verdict *said, error *err) {
   const double most_nats = 0.15, per_unknown = 0.02, by_chance = 2;
-  density lesser = fit(found, 0, true);
+  size_t d = self->dimension, n = found->source.count, near = smaller(n / FOLDS / 4 + 1, MOST_NEAR);
+  double own[2 * MOST_SIMULATED_UNKNOWNS] = {0}, other[2 * MOST_SIMULATED_UNKNOWNS] = {0},
+                 squares[2 * MOST_SIMULATED_UNKNOWNS] = {0};
   moments gains = {0};
-  for (size_t i = 0; i < found->source.count; i++)
-    if (example_fold(&found->source, i) == KEPT_ASIDE) {
-      double gain = density_loss(&lesser, i);
-      for (size_t k = 0; k < found->count; k++)
-        gain -= density_loss(&found->members[k], i) / (double)found->count;
-      moments_add(&gains, gain);
+  bool ok = true;
+  for (size_t side = 0; ok && side < 2; side++) {
+    ensemble half = {found->request, examples_halve(&found->source, side),
+                     .nearest = found->nearest};
+    half.base = linear_fit(&half.source);
+    grow(&half, 1);
+    weighed_draws theirs;
+    if ((ok = draw(&half, DRAWS_FOR_FOCUS, &theirs, err))) {
+      trim(&half, &theirs);
+      find_moments(drawn, found->request->prior, own);
+      find_moments(&theirs, found->request->prior, other);
+      add_differences(own, other, d, 0.25, squares);
     }
-  density_destroy(&lesser);
-  double allowed = most_nats + per_unknown * (double)found->base.dimension +
-                   by_chance * moments_standard_error(&gains);
-  return (verdict){gains.mean > allowed ? LEARNING : SOUND, 0, gains.mean};
+    for (size_t i = 0, taken = 0; i < n && taken < MOST_RANKS / 2; i++) {
+      size_t row = found->nearest[i].sample;
+      if (example_fold(&found->source, row) != KEPT_ASIDE)
+        continue;
+      moments_add(&gains, describe_at(found, row, own) - describe_at(&half, row, other));
+      if (taken++ < near)
+        add_differences(own, other, d, 0.25 / (double)near, squares);
+    }
+    weighed_draws_destroy(&theirs);
+    forget(&half);
+    free(half.source.items);
+  }
+  double worst = 0;
+  for (size_t j = 0; j < 2 * d; j++)
+    worst = fmax(worst, isfinite(squares[j]) ? squares[j] : 1);
+  /* The halves may agree by chance, and the samples have an error of their own. */
+  self->precision = sqrt(worst + 2 / (double)n + 1 / self->effective);
+  double allowed = most_nats + per_unknown * (double)d + by_chance * moments_standard_error(&gains);
+  *said = (verdict){gains.mean > allowed ? LEARNING : SOUND, 0, gains.mean};
+  return ok;
 }
 
 static verdict judge(simulated_posterior *self, ensemble *found, const weighed_draws *drawn,
-                     const double *before) {
-
+                     const double *before, verdict of_halves) {
   size_t d = self->dimension;
   double now[2 * MOST_SIMULATED_UNKNOWNS] = {0};
-  find_moments(drawn, now, now + d);
+  find_moments(drawn, NULL, now);
   const verdict each[] = {check_likeness(&found->source),
                           calibrate(self, found, now + d),
                           check_settled(found->request->prior, now, before),
                           {focus_is_missed(drawn) ? UNSETTLED : SOUND, (int64_t)d},
-                          found->request->is_last ? check_learnt(found) : (verdict){UNFINISHED}};
+                          of_halves};
   size_t first = 0;
   while (first + 1 < COUNT_OF(each) && !each[first].fault)
     first++;
@@ -228,11 +314,18 @@ static bool conclude(simulated_posterior *self, ensemble *found, const double *b
   bool ok =
       draw(found, found->request->is_last ? DRAWS_PER_SAMPLE * self->sample_count : DRAWS_FOR_FOCUS,
            &drawn, err);
+  found->nearest = linear_nearest(&found->base, found->source.count);
+  if (ok && drawn.effective > 0)
+    trim(found, &drawn);
   if (ok && drawn.effective > 0) {
+    verdict of_halves = {UNFINISHED};
     keep_samples(self, found, &drawn);
-    ok = choose_shown(self, found, err);
-    self->verdict = judge(self, found, &drawn, before);
+    self->precision = 0;
+    ok = choose_shown(self, found, err) &&
+         (!found->request->is_last || compare_halves(self, found, &drawn, &of_halves, err));
+    self->verdict = judge(self, found, &drawn, before, of_halves);
   }
+  free(found->nearest);
   weighed_draws_destroy(&drawn);
   return ok;
 }
@@ -247,7 +340,7 @@ static bool plan(simulated_posterior *self, ensemble *found, proposal *next, err
   if (ok && drawn.effective > 0) {
     proposal first = simulations_focus(found->request->all, 0);
     *next = focus_next(&drawn, found->learnt.count, &found->source.focus, &first);
-    find_moments(&drawn, self->earlier, self->earlier + d);
+    find_moments(&drawn, NULL, self->earlier);
   }
   weighed_draws_destroy(&drawn);
   return ok;
@@ -274,10 +367,7 @@ bool estimate_renew(simulated_posterior *self, const estimate_request *request, 
     ok = ok && conclude(self, &found,
                         self->earlier + (is_whole || is_young ? 2 * self->dimension : 0), err);
   }
-  for (size_t k = 0; k < found.count; k++)
-    density_destroy(&found.members[k]);
-  free(found.learnt.values);
-  linear_destroy(&found.base);
+  forget(&found);
   examples_destroy(&found.source);
   return ok;
 }

@@ -11,6 +11,7 @@ typedef struct {
   size_t dimension, sample_count;
   double *samples;  /* in the coordinates z, with the likeliest first */
   double effective; /* 0 if there are none yet */
+  double precision; /* the standard error of the worst mean or deviation; 0 until it is measured */
   double loss;      /* the mean of minus the learnt log density, at points that were kept aside */
   int64_t shown[SHOWN_SIMULATIONS]; /* simulations whose points stand for the posterior */
   double *ranks;
@@ -26,7 +27,6 @@ typedef struct {
   const double *observed;
   uint64_t key;
   bool is_last; /* whether the run may end with it, so that it is worth several networks */
-
 } estimate_request;
 
 simulated_posterior estimate_create(size_t dimension, size_t sample_count);

@@ -143,6 +143,17 @@ examples examples_create(const simulations *source, proposal focus, const double
   return self;
 }
 
+examples examples_halve(const examples *self, size_t side) {
+  examples half = *self;
+  half.items = allocate(self->count, sizeof *half.items);
+  for (size_t i = 0; i < self->count; i++) {
+    half.items[i] = self->items[i];
+    if (example_fold(self, i) != KEPT_ASIDE && self->items[i].simulation / FOLDS % 2 != side)
+      half.items[i].weight = 0;
+  }
+  return half;
+}
+
 void examples_destroy(examples *self) {
   free(self->items);
   free(self->features);

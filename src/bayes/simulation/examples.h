@@ -24,6 +24,9 @@ typedef struct {
 
 examples examples_create(const simulations *source, proposal focus, const double *observed,
                          uint64_t key);
+/* A view in which every other example has no weight, but for those that are kept aside. The caller
+ * frees its items. */
+examples examples_halve(const examples *self, size_t side);
 void examples_destroy(examples *self);
 
 static inline const double *example_point(const examples *self, size_t index) {

@@ -66,3 +66,13 @@ double gaussians_mean(const proposal *self, size_t coordinate) {
     sum += *proposal_component(self, k).share * proposal_component(self, k).mean[coordinate];
   return sum;
 }
+
+double gaussians_deviation(const proposal *self, size_t coordinate) {
+  double sum = 0, mean = gaussians_mean(self, coordinate);
+  for (size_t k = 0; k < self->count; k++) {
+    component own = proposal_component(self, k);
+    const double *row = own.factor + coordinate * self->dimension;
+    sum += *own.share * (pow(own.mean[coordinate] - mean, 2) + dot(row, row, coordinate + 1));
+  }
+  return sqrt(sum);
+}

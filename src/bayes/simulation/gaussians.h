@@ -13,8 +13,9 @@ proposal gaussians_copy(const proposal *source);
 double gaussians_log_density(const proposal *self, const double *point, size_t *likeliest);
 /* Returns the component. */
 size_t gaussians_draw(const proposal *self, uint64_t key, double *point);
-/* The probability of a lower value in one coordinate, and the mean there. */
+/* The probability of a lower value in one coordinate, and the moments there. */
 double gaussians_below(const proposal *self, size_t coordinate, double value);
 double gaussians_mean(const proposal *self, size_t coordinate);
+double gaussians_deviation(const proposal *self, size_t coordinate);
 
 #endif

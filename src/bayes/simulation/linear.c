@@ -173,6 +173,20 @@ linear_model linear_fit(const examples *source) {
   return self;
 }
 
+ranked *linear_nearest(const linear_model *self, size_t count) {
+  size_t width = self->clusters * self->dimension;
+  double *squares = allocate(count, sizeof *squares);
+  ranked *order = allocate(count, sizeof *order);
+  for (size_t i = 0; i < count; i++)
+    for (size_t k = 0; k < width; k++)
+      squares[i] += pow((self->predictions[i * width + k] - self->predictions[count * width + k]) /
+                            self->deviations[k],
+                        2);
+  rank_losses(squares, count, order);
+  free(squares);
+  return order;
+}
+
 void linear_destroy(linear_model *self) {
   free(self->shares);
 }

@@ -4,6 +4,7 @@
 #define BAYES_SIMULATION_LINEAR_H
 
 #include "bayes/simulation/examples.h"
+#include "numerics/ranking.h"
 
 /* point = a cluster's centre + its axes' (prediction + deviations * residual) */
 typedef struct {
@@ -16,6 +17,9 @@ typedef struct {
 } linear_model;
 
 linear_model linear_fit(const examples *source);
+/* Its `count` examples, by how far their predictions are from the data's, for the caller to free.
+ */
+ranked *linear_nearest(const linear_model *self, size_t count);
 void linear_destroy(linear_model *self);
 
 #endif

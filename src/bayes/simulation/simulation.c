@@ -4,7 +4,8 @@
  *   repeat: draw a round of points from the focus, and simulate at each
  *           learn the density of a point given its outputs, keeping a tenth of them aside
  *           posterior = that density at the observed data * prior / focus
- *           check it on those kept aside;  focus = the posterior, made wider
+ *           check it on those kept aside, and against each half of the rest
+ *            focus = the posterior, made wider
  *
  * A simulation's numbers come as a fit's residuals do. A generation is a round, or as much of one
  * as the budget allows. */
@@ -34,7 +35,7 @@ enum {
 typedef struct {
   const algorithm_setup *setup;
   prior prior;
-  double *observed;
+  double *observed, precision;
   simulations all;
   simulated_posterior found;
   void *answer;
@@ -96,6 +97,8 @@ static void *create(algorithm_setup *setup, error *err) {
   self->observed = observed_read(job, &self->all.width);
   size_t samples = (size_t)options_integer(job, "posterior.samples", 4000, 1000, 10000000,
                                            "samples of equal weight to write");
+  self->precision = options_real(job, "posterior.precision", 0.1, 0.02, 0.33,
+                                 "the standard error of means and deviations, in deviations");
   check_job(self, job);
   double rows = setup->budget ? fmin(setup->budget, 10 * MOST_SIMULATIONS) : MOST_SIMULATIONS;
   double bytes = sizeof(double) * (4 * rows * (double)(self->all.width + d) +
@@ -124,6 +127,7 @@ static sample_table make_samples(const simulation *self) {
   sample_table all = samples_create(found->sample_count, self->prior.field->count, false);
   double point[MOST_SIMULATED_UNKNOWNS];
   all.effective = found->effective;
+  all.precision = found->precision;
   for (size_t i = 0; all.effective > 0 && i < all.count; i++) {
     focus_to_prior(&self->prior, found->samples + i * found->dimension, point);
     samples_put(&all, i, &self->prior, point, NAN);
@@ -310,7 +314,7 @@ static stop_reason finished(void *state) {
   int64_t fault = self->found.verdict.fault;
   if (self->setup->budget || self->all.count < USUAL_SIMULATIONS)
     return STOP_NONE;
-  return !fault                                                   ? STOP_CONVERGED
+  return !fault && self->found.precision <= self->precision       ? STOP_CONVERGED
          : fault == UNLIKE || self->all.count >= MOST_SIMULATIONS ? STOP_UNRELIABLE
                                                                   : STOP_NONE;
 }
@@ -359,6 +363,10 @@ static char *refusal(void *state) {
     text = text_format(
         "on the simulations that were kept aside, the posterior of %s is %.2f times too %s", name,
         said->size, said->fault == TOO_WIDE ? "wide" : "narrow");
+  else if (self->found.precision > self->precision)
+    text = text_format("the means and deviations are precise only to %.3g deviations, and "
+                       "posterior.precision is %g",
+                       self->found.precision, self->precision);
   if (text)
     text_append(&text,
                 "; set stop.cost above %zu and run the same command again, or simulate fewer and "
