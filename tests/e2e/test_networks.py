@@ -193,7 +193,8 @@ def refusal(*arguments, **options):
 
 assert "0.weight is not trained" in refusal(loss, init(), output="kept")
 assert "1.running_mean" in refusal(lambda net: loss(net.train()) + loss(net.eval()), init())
-assert "parametrizations.weight" in refusal(loss, nn.utils.parametrizations.spectral_norm(nn.Linear(4, 2)))
+spectral = nn.utils.parametrizations.spectral_norm(nn.Linear(4, 2))
+assert "parametrizations.weight" in refusal(loss, spectral)
 
 def inside(net):
     assert net.weight.double().abs().max() <= 0.1

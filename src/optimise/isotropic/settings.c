@@ -75,10 +75,7 @@ bool isotropic_is_chosen(const options *job, bool is_large) {
 /* Without cns.sigma, the diagonal family takes each value's scale from its start. That pays where
  * the sizes lie much further apart than those of a normal draw, in the outer tenths or beyond. */
 static bool has_many_units(const field *part, const options *job, const void *mean) {
-  const struct {
-    double tail, of_normal;
-  } ratios[] = {{0.1, 13.1}, {0.005, 448}};
-  const double further = 3;
+  const double tails[] = {0.1, 0.005}, normal_ratios[] = {13.1, 448}, further = 3;
   const setting *listed = settings_find(job->given, "cns.mean");
   if (options_has(job, "cns.sigma") || !(mean || (listed && listed->value.count == part->count)))
     return false;
@@ -93,9 +90,9 @@ static bool has_many_units(const field *part, const options *job, const void *me
   ranked *order = allocate(MOST_SURVEYED, sizeof *order);
   rank_losses(sizes, count, order);
   bool has = false;
-  for (size_t i = 0; count && i < COUNT_OF(ratios); i++) {
-    size_t low = (size_t)(ratios[i].tail * (double)count);
-    has |= order[count - 1 - low].loss > further * ratios[i].of_normal * order[low].loss;
+  for (size_t i = 0; count && i < COUNT_OF(tails); i++) {
+    size_t low = (size_t)(tails[i] * (double)count);
+    has |= order[count - 1 - low].loss > further * normal_ratios[i] * order[low].loss;
   }
   free(order);
   free(sizes);

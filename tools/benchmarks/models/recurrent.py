@@ -5,7 +5,6 @@ from pydoc_data.topics import topics
 from typing import Any
 
 import numpy as np
-
 from models.perceptrons import BATCH, HELD_OUT
 
 LETTERS, CONTEXT = 128, 8
