@@ -74,6 +74,8 @@ def test_three_hosts_give_the_bits_of_one_rank(hosts, new_run, tmp_path, kind):
         if kind == "dsml"
         else costly_job(tmp_path, kind, 0.02, SHORT + "evaluations = true")
     )
+    # With its width stated, a slow machine is not told that ranks are idle.
+    run.job.write_text("parallel = 4\n" + run.job.read_text())
     assert "dsml-train: warning" not in train(hosts, run).stderr
     assert run.summary["warnings"] == []
     assert run.bits() == clean_bits(new_run, run)
