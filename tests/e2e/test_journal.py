@@ -46,11 +46,12 @@ def test_a_generation_longer_than_any_start_ends_and_repeats_nothing(
         assert starts < 60
     assert starts > 1
     assert run.bits() == clean.bits()
-    # A program can be killed between its last line and its exit.
     assert not expected - calls(run)
     # A stop may score the answer, which is still the start, for its summary.
     repeats = [call for call in (calls(run) - expected).elements() if not is_start(call)]
-    assert len(repeats) <= (ranks is not None)
+    # A stop may fall between a call's last line and its program's exit, or its reply's arrival.
+    in_flight = ranks or kind == "command"
+    assert len(repeats) <= (starts - 1) * in_flight
 
 
 @pytest.mark.parametrize("kind", KINDS)
