@@ -17,6 +17,13 @@ __attribute__((target("pclmul"))) static uint32_t by_folding(const char *bytes, 
   for (bytes += BLOCK, size -= BLOCK; size >= BLOCK; bytes += BLOCK, size -= BLOCK)
     first = _mm_clmulepi64_si128(first, powers, 0x00) ^ _mm_clmulepi64_si128(first, powers, 0x11) ^
             _mm_loadu_si128((const void *)bytes);
+  if (size >= BLOCK / 2) { /* as a block whose first half is 0, and one that ends the bytes */
+    __m128i early = _mm_slli_si128(first, 8);
+    first = _mm_clmulepi64_si128(early, powers, 0x11) ^
+            _mm_unpacklo_epi64(_mm_srli_si128(first, 8), _mm_loadl_epi64((const void *)bytes));
+    bytes += BLOCK / 2;
+    size -= BLOCK / 2;
+  }
   /* The same down to 64 bits, and Barrett's division for the remainder. */
   const __m128i low = _mm_set_epi32(0, 0, 0, -1), power = _mm_set_epi64x(0, 0x163cd6124);
   const __m128i divisor = _mm_set_epi64x(0x1f7011641, 0x1db710641); /* with its reciprocal */

@@ -203,7 +203,7 @@ static void fill_inbox(dispatcher *self) {
        (box->messages[box->count] = messages_collect(TAG_REPLY, &box->labels[box->count]));)
     bytes += box->labels[box->count++].size;
   for (size_t i = 0; i < box->count; i++) {
-    foresee(box->messages[i], smaller(box->labels[i].size, LARGEST_RELAYED));
+    foresee(box->messages[i], smaller(box->labels[i].size, LARGEST_INLINE_PART));
     foresee_sender(self, box->labels[i].rank);
   }
   for (int depth = 0; depth < TRIAL_DEPTHS; depth++)

@@ -79,8 +79,9 @@ typedef struct {
 #define OTHER_PROTOCOL "it runs another version of dsml-train than rank 0"
 
 static inline uint64_t protocol_mark(void) {
-  return bytes_digest(sizeof(request_header) << 16 | sizeof(reply_header), DSML_VERSION,
-                      sizeof DSML_VERSION);
+  /* In whole words, which the compiler then digests. */
+  static const char version[(sizeof DSML_VERSION + 7) / 8 * 8] = DSML_VERSION;
+  return bytes_digest(sizeof(request_header) << 16 | sizeof(reply_header), version, sizeof version);
 }
 
 #endif

@@ -48,17 +48,22 @@ void point_archive_destroy(point_archive *self) {
   point_set_destroy(&self->index);
 }
 
-/* Keeps the rows from `first` on, but for those of one source. */
-static void keep(point_archive *self, size_t first, point_source dropped) {
+/* Makes the index anew, and leaves out the rows of one source. */
+static void keep(point_archive *self, point_source dropped) {
+  const size_t foreseen = 16;
   point_table *points = &self->points;
   point_set_clear(&self->index);
   self->to_retry = 0;
-  for (size_t row = first; row < points->count; row++)
-    if (points->sources[row] != dropped &&
-        point_set_find(&self->index, points->digests[row]) == NO_POINT) {
-      self->to_retry += (size_t)points->tickets[row];
-      points_copy(points, point_set_add(&self->index, points->digests[row]), points, row, WITH_ALL);
-    }
+  for (size_t row = 0; row < points->count; row++) {
+    point_set_foresee(&self->index, points->digests[smaller(row + foreseen, points->count - 1)]);
+    if (points->sources[row] == dropped ||
+        point_set_find(&self->index, points->digests[row]) != NO_POINT)
+      continue;
+    self->to_retry += (size_t)points->tickets[row];
+    size_t place = point_set_add(&self->index, points->digests[row]);
+    if (place != row)
+      points_copy(points, place, points, row, WITH_ALL);
+  }
   points->count = self->index.count;
 }
 
@@ -72,7 +77,7 @@ void point_archive_bind(point_archive *self, archive *store) {
   for (size_t cell = 0; !has_numbers && cell < points->count * points->widths[NUMBERS]; cell++)
     points->coordinates[NUMBERS][cell] = NAN;
   memset(points->tickets, 0, points->count * sizeof *points->tickets);
-  keep(self, 0, SOURCES);
+  keep(self, SOURCES);
 }
 
 size_t point_archive_find(const point_archive *self, uint64_t digest) {
@@ -82,8 +87,10 @@ size_t point_archive_find(const point_archive *self, uint64_t digest) {
 
 void point_archive_add(point_archive *self, const point_table *from, size_t row) {
   point_table *points = &self->points;
-  if (points->count >= capacity_of(points->settings))
-    keep(self, points->count / 2, SOURCES);
+  if (points->count >= capacity_of(points->settings)) {
+    points_drop(points, points->count / 2);
+    keep(self, SOURCES);
+  }
   size_t own = point_set_find(&self->index, from->digests[row]);
   if (own == NO_POINT) {
     point_set_add(&self->index, from->digests[row]);
@@ -95,14 +102,6 @@ void point_archive_add(point_archive *self, const point_table *from, size_t row)
   points->tickets[own] = 0;
 }
 
-static void keep_recent(point_table *recent, size_t first, point_source dropped) {
-  size_t kept = 0;
-  for (size_t row = first; row < recent->count; row++)
-    if (recent->sources[row] != dropped)
-      points_copy(recent, kept++, recent, row, WITH_ALL);
-  recent->count = kept;
-}
-
 void point_archive_record(point_archive *self, const point_table *from, size_t row, bool is_noisy) {
   point_table *recent = &self->recent;
   if (!recent->settings->fits_models)
@@ -110,7 +109,7 @@ void point_archive_record(point_archive *self, const point_table *from, size_t r
   if (point_residuals(from, row) && !points_residual_count(recent))
     points_expect_residuals(recent, points_residual_count(from));
   if (recent->count >= recent_capacity(recent->settings, points_residual_count(recent)))
-    keep_recent(recent, recent->count / 2, SOURCES);
+    points_drop(recent, recent->count / 2);
   size_t own = points_append(recent, from, row);
   for (size_t other = 0; is_noisy && other < own; other++)
     if (point_has_values(recent, other, point_values(recent, own)))
@@ -118,8 +117,13 @@ void point_archive_record(point_archive *self, const point_table *from, size_t r
 }
 
 void point_archive_drop_imports(point_archive *self) {
-  keep_recent(&self->recent, 0, FROM_IMPORT);
-  keep(self, 0, FROM_IMPORT);
+  point_table *recent = &self->recent;
+  size_t kept = 0;
+  for (size_t row = 0; row < recent->count; row++)
+    if (recent->sources[row] != FROM_IMPORT)
+      points_copy(recent, kept++, recent, row, WITH_ALL);
+  recent->count = kept;
+  keep(self, FROM_IMPORT);
 }
 
 void point_archive_retry_failures(point_archive *self) {

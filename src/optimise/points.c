@@ -102,6 +102,13 @@ size_t points_append(point_table *to, const point_table *from, size_t source) {
   return to->count++;
 }
 
+void points_drop(point_table *self, size_t count) {
+  self->count -= count;
+  for (int column = 0; column < POINT_COLUMNS; column++)
+    memmove(self->columns[column], self->columns[column] + count * row_bytes(self, column),
+            self->count * row_bytes(self, column));
+}
+
 void points_expect_residuals(point_table *self, size_t count) {
   self->widths[RESIDUALS] = count;
   self->present |= WITH_RESIDUALS;

@@ -89,6 +89,8 @@ size_t points_add_values(point_table *self, const void *values, point_source sou
 void points_copy(point_table *to, size_t row, const point_table *from, size_t source, int columns);
 /* Adds a copy of a row, and returns its place. */
 size_t points_append(point_table *to, const point_table *from, size_t source);
+/* Removes the first so many rows. */
+void points_drop(point_table *self, size_t count);
 /* Gives each row room for so many residuals, which are NAN until they are known. */
 void points_expect_residuals(point_table *self, size_t count);
 /* Binds the columns as GROUP/COLUMN. The losses must be among them. */
