@@ -26,6 +26,7 @@ typedef struct {
    * mean cost of a score. */
   double spent, score_cost;
   size_t residual_count; /* the same, once a score with residuals has succeeded */
+  size_t observations;   /* those of them that have not always been 0 */
 
   /* Create sets these. The columns join generation, cost and the score in /history. */
   const char *columns[MAX_HISTORY_COLUMNS];

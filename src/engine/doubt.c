@@ -43,8 +43,7 @@ static void begin(run *self, bool has_round) {
     add_answer(self, doubt->test);
   for (size_t i = 0; has_round && asked->trials && i < asked->round.count; i++)
     if (asked->trials[i].recalled)
-      witnesses_add_finished(&doubt->test->points, &asked->round.trials[i],
-                             asked->trials[i].recalled);
+      witnesses_add_finished(&doubt->test->points, asked, i);
   /* A function is tested at every start, which must not cost a short run all that it has kept. */
   const bridge *model = self->job->system->bridge;
   int64_t affordable = FEWEST_TESTED + self->progress.cost / EVALUATIONS_PER_TESTED;
@@ -112,7 +111,7 @@ bool doubt_tell(run *self, double seconds, bool *has_round, error *err) {
   if (fewest < *usual || (fewest != INT64_MAX && !self->witnesses.count))
     *usual = fewest;
   pending_disbelieve(&self->pending, NO_SLOT, *usual);
-  rescoring_verdict verdict = rescoring_tell(doubt->test);
+  rescoring_verdict verdict = rescoring_tell(doubt->test, &self->pending);
   if (verdict == SCORES_DIFFER) {
     char *difference = rescoring_difference(doubt->test);
     error_set(err, STATUS_USAGE, "%s, %s", difference, doubt->refusal);
@@ -120,6 +119,7 @@ bool doubt_tell(run *self, double seconds, bool *has_round, error *err) {
   } else if (verdict == SCORES_AGREE) {
     if (!check_answer(self, err))
       return false;
+    witnesses_add_outputs(&self->witnesses, &doubt->test->points, &self->pending);
     pending_clear(&self->pending);
     self->pending = doubt->put_off;
     self->phase = doubt->phase;

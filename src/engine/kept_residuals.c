@@ -8,6 +8,7 @@
 void kept_residuals_destroy(kept_residuals *self) {
   free(self->points);
   free(self->values);
+  free(self->is_observed);
   *self = (kept_residuals){0};
 }
 
@@ -17,6 +18,7 @@ static void make_room(kept_residuals *self, const job *source, size_t residual_c
   self->residual_count = residual_count;
   self->points = allocate(KEPT_EVALUATIONS * self->dimension, sizeof(double));
   self->values = allocate(KEPT_EVALUATIONS * residual_count, sizeof(double));
+  self->is_observed = allocate(residual_count, sizeof *self->is_observed);
 }
 
 void kept_residuals_bind(kept_residuals *self, const job *source, archive *store) {
@@ -33,6 +35,19 @@ void kept_residuals_bind(kept_residuals *self, const job *source, archive *store
                self->points);
   archive_bind(store, GROUP "values", DSML_F64, 2, (size_t[]){self->count, self->residual_count},
                self->values);
+  if (store->loading && !archive_find(store, GROUP "is_observed"))
+    return;
+  archive_bind(store, GROUP "is_observed", DSML_U8, 1, &self->residual_count, self->is_observed);
+  for (size_t i = 0; store->loading && i < self->residual_count; i++)
+    self->observations += self->is_observed[i] != 0;
+}
+
+static void count_observations(kept_residuals *self, const bool *is_nonzero) {
+  for (size_t i = 0; self->observations < self->residual_count && i < self->residual_count; i++)
+    if (is_nonzero[i] && !self->is_observed[i]) {
+      self->is_observed[i] = true;
+      self->observations++;
+    }
 }
 
 static void put(kept_residuals *self, size_t place, const job *source, const trial *done,
@@ -57,6 +72,7 @@ void kept_residuals_observe(kept_residuals *self, const pending_round *taken, si
     return;
   if (self->residual_count != (size_t)taken->residual_counts[0])
     make_room(self, source, (size_t)taken->residual_counts[0]);
+  count_observations(self, taken->trials[index].is_nonzero);
   if (!self->count || best->standing < *self->standings)
     put(self, 0, source, done, best);
   self->count += !self->count;

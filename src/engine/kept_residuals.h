@@ -13,11 +13,13 @@ typedef struct {
   size_t count, dimension, residual_count;
   double standings[KEPT_EVALUATIONS];
   double *points, *values; /* a row for each */
+  uint8_t *is_observed;    /* for each residual, whether any evaluation's has not been 0 */
+  size_t observations;     /* the number of those */
 } kept_residuals;
 
 void kept_residuals_destroy(kept_residuals *self);
 void kept_residuals_bind(kept_residuals *self, const job *source, archive *store);
-/* Takes in the best cell of a trial that is whole. */
+/* Takes in a trial that is whole. */
 void kept_residuals_observe(kept_residuals *self, const pending_round *taken, size_t index);
 
 #endif

@@ -4,6 +4,14 @@
 
 #include <stdlib.h>
 
+static void further_destroy(further_output *list, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    free(list[i].name);
+    free(list[i].values);
+  }
+  free(list);
+}
+
 static void forget(pending_trial *state) {
   free(state->recalled);
   free(state->costs);
@@ -11,12 +19,10 @@ static void forget(pending_trial *state) {
   free(state->outputs);
   free(state->residuals);
   free(state->totals);
+  free(state->is_nonzero);
   free(state->best.residuals);
-  for (size_t i = 0; i < state->further_count; i++) {
-    free(state->further[i].name);
-    free(state->further[i].values);
-  }
-  free(state->further);
+  further_destroy(state->further, state->further_count);
+  further_destroy(state->marks, state->mark_count);
   *state = (pending_trial){0};
 }
 
@@ -91,13 +97,28 @@ static void take_values(const trial *whole, rectangle part, const cell_details *
     }
 }
 
+static void take_nonzero(pending_trial *state, const cell_details *details) {
+  size_t count = details->residual_count;
+  if (!state->is_nonzero)
+    state->is_nonzero = allocate(count, sizeof(bool));
+  for (size_t i = 0; i < count; i++)
+    for (size_t cell = 0; !state->is_nonzero[i] && cell < details->rows * details->columns;
+         cell++) {
+      size_t place = cell / details->rows * details->stride + cell % details->rows;
+      state->is_nonzero[i] = fabs(details->residuals[place * count + i]) > 0;
+    }
+}
+
 static void take_residuals(pending_round *self, round_part piece, const cell_details *details) {
   trial *whole = &self->round.trials[piece.trial];
   pending_trial *state = state_of(self, piece.trial);
   size_t count = details->residual_count;
   int64_t *counts = self->residual_counts;
   counts[counts[0] && counts[0] != (int64_t)count] = (int64_t)count;
-  if (!whole->wants_residuals || counts[0] != (int64_t)count)
+  if (counts[0] != (int64_t)count)
+    return;
+  take_nonzero(state, details);
+  if (!whole->wants_residuals)
     return;
   take_values(whole, piece.part, details, details->residuals,
               (destination){&state->residuals, count, 0, count});
@@ -122,29 +143,64 @@ static void take_nans(nan_places *seen, const cell_details *details) {
   }
 }
 
-static further_output *further_named(pending_trial *state, const char *name) {
+static further_output *further_named(further_output **list, size_t *count, const char *name) {
   size_t place = 0;
-  while (place < state->further_count && strcmp(state->further[place].name, name) < 0)
+  while (place < *count && strcmp((*list)[place].name, name) < 0)
     place++;
-  if (place == state->further_count || strcmp(state->further[place].name, name) != 0) {
-    (void)APPEND(state->further, state->further_count);
-    memmove(state->further + place + 1, state->further + place,
-            (state->further_count - 1 - place) * sizeof *state->further);
-    state->further[place] = (further_output){text_copy(name)};
+  if (place == *count || strcmp((*list)[place].name, name) != 0) {
+    (void)APPEND(*list, *count);
+    memmove(*list + place + 1, *list + place, (*count - 1 - place) * sizeof **list);
+    (*list)[place] = (further_output){text_copy(name)};
   }
-  return &state->further[place];
+  return &(*list)[place];
+}
+
+/* For each cell, a sum that shows a change of any number's size, sign or place. Its terms do not
+ * cancel, so that rounding affects it as it does them. */
+static double *mark_array(const double *values, size_t length, size_t cells) {
+  double *marks = allocate(cells, sizeof *marks);
+  for (size_t cell = 0; cell < cells; cell++)
+    marks[cell] = NAN;
+  pcg32 weights = pcg_from_key(0);
+  for (size_t i = 0; i < length; i++, values += cells) {
+    double weight = pcg_uniform(&weights);
+    for (size_t cell = 0; cell < cells; cell++)
+      if (isfinite(values[cell]))
+        marks[cell] = (isnan(marks[cell]) ? 0 : marks[cell]) + (1 + weight) * fabs(values[cell]) +
+                      weight * values[cell];
+  }
+  return marks;
+}
+
+static void take_marks(pending_round *self, round_part piece, const cell_details *details) {
+  pending_trial *state = state_of(self, piece.trial);
+  size_t cells = details->stride * details->columns;
+  for (output_name each = {0}; cells && details_next(details, &each);) {
+    if (constraints_tell(&self->job->constraints, each.name) ||
+        strcmp(each.name, FAILURE_OUTPUT) == 0 || totals_index(each.name) != SIZE_MAX)
+      continue;
+    const double *values = details->outputs + each.first * cells;
+    double *marks = each.is_array ? mark_array(values, each.length, cells) : NULL;
+    further_output *own = further_named(&state->marks, &state->mark_count, each.name);
+    own->is_array |= each.is_array;
+    take_values(&self->round.trials[piece.trial], piece.part, details, marks ? marks : values,
+                (destination){&own->values, 1, 0, 1});
+    free(marks);
+  }
 }
 
 /* A long array is a prediction, and no column of a front. */
 static void take_further(pending_round *self, round_part piece, const cell_details *details) {
   const size_t longest_array = 32;
+  pending_trial *state = state_of(self, piece.trial);
   for (output_name each = {0}; details_next(details, &each);)
     for (size_t i = 0; each.length <= longest_array && i < each.length; i++) {
       char *name = each.is_array ? text_format("%s[%zu]", each.name, i) : text_copy(each.name);
       if (!constraints_tell(&self->job->constraints, name) && strcmp(name, FAILURE_OUTPUT) != 0)
         take_values(
             &self->round.trials[piece.trial], piece.part, details, details_output(details, name),
-            (destination){&further_named(state_of(self, piece.trial), name)->values, 1, 0, 1});
+            (destination){&further_named(&state->further, &state->further_count, name)->values, 1,
+                          0, 1});
       free(name);
     }
 }
@@ -169,6 +225,7 @@ static void take_outputs(pending_round *self, round_part piece, const cell_detai
         (destination){&state->outputs, outputs_told(setup), i, 1});
   }
   whole->outputs = state->outputs;
+  take_marks(self, piece, details);
   if (self->job->system->objectives.count)
     take_further(self, piece, details);
   if (self->job->system->totals)

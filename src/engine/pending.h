@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
   char *name;
   double *values;
+  bool is_array; /* for which a value then stands */
 } further_output;
 
 /* Each part is made when it is first needed, so a cheap round pays for none. */
@@ -31,9 +32,11 @@ typedef struct {
   double *costs, *failure_lines; /* per cell, or NAN */
   double *outputs, *residuals;   /* as the trial has them */
   double *totals;                /* per cell, what it adds to each */
+  bool *is_nonzero;              /* per residual, whether any cell's is */
   best_cell best;
   further_output *further; /* with objectives, in the order of their names */
-  size_t further_count;
+  further_output *marks;   /* the same for witnesses, with one number for each array */
+  size_t further_count, mark_count;
 } pending_trial;
 
 /* Where the scores of this start have had NaN among their residuals. */

@@ -44,6 +44,7 @@ void rescoring_destroy(rescoring *self) {
     free(path);
   }
   witnesses_destroy(&self->points);
+  output_test_destroy(&self->outputs);
   free(self->found);
   free(self);
 }
@@ -135,7 +136,7 @@ static bool take_pass(rescoring *self) {
   return varies;
 }
 
-rescoring_verdict rescoring_tell(rescoring *self) {
+static rescoring_verdict judge_scores(rescoring *self) {
   const witnesses *points = &self->points;
   bool is_noisy = take_pass(self) || self->known_deviation > 0;
   /* Under noise the best score on record was a lucky one. */
@@ -166,7 +167,21 @@ rescoring_verdict rescoring_tell(rescoring *self) {
   return is_last ? SCORES_DIFFER : SCORES_UNDECIDED;
 }
 
+rescoring_verdict rescoring_tell(rescoring *self, const pending_round *pass) {
+  if (self->of_scores == SCORES_UNDECIDED)
+    self->of_scores = judge_scores(self);
+  if (self->of_scores == SCORES_DIFFER)
+    return SCORES_DIFFER;
+  bool is_settled =
+      self->outputs.difference || output_test_take(&self->outputs, self->points.marks, pass);
+  if (self->of_scores == SCORES_UNDECIDED || !is_settled)
+    return SCORES_UNDECIDED;
+  return self->outputs.difference ? SCORES_DIFFER : SCORES_AGREE;
+}
+
 char *rescoring_difference(const rescoring *self) {
+  if (self->of_scores != SCORES_DIFFER)
+    return text_copy(self->outputs.difference);
   const job *source = self->points.job;
   size_t value = self->worst % self->points.width, output = value - WITNESS_OUTPUTS;
   if (value == WITNESS_RESIDUALS)

@@ -3,7 +3,8 @@
  *   score each witness on its own stream; if all agree with the record, the model is the same
  *   score them again; if they repeat themselves, it is another
  *   otherwise it has noise that no seed controls: go on until the record lies within that noise,
- *   or the passes run out */
+ *   or the passes run out
+ *   test the further outputs too, on the same passes or on more */
 #ifndef ENGINE_RESCORING_H
 #define ENGINE_RESCORING_H
 
@@ -21,13 +22,15 @@ typedef struct {
   int passes;
   bool has_failed, has_fractions; /* whether any score has, in any pass */
   size_t worst;                   /* the value that differs most clearly */
+  rescoring_verdict of_scores;
+  output_test outputs;
 } rescoring;
 
 rescoring *rescoring_create(const witnesses *kept);
 void rescoring_destroy(rescoring *self);
 /* One pass. */
 bool rescoring_ask(rescoring *self, trial_round *round, error *err);
-rescoring_verdict rescoring_tell(rescoring *self);
+rescoring_verdict rescoring_tell(rescoring *self, const pending_round *pass);
 /* Such as "an evaluation that gave the loss 0 now gives 17", for the caller to free. */
 char *rescoring_difference(const rescoring *self);
 

@@ -61,6 +61,7 @@ static void show_cost(const run *self, int64_t more) {
   const reported_cost *reported = &self->progress.reported;
   self->job->setup.spent = run_cost(self) + (double)more;
   self->job->setup.residual_count = (size_t)self->progress.residual_count;
+  self->job->setup.observations = self->residuals.observations;
   if (reported->scores)
     self->job->setup.score_cost = reported->cost / (double)reported->scores;
 }
@@ -260,7 +261,7 @@ static bool begin_again(run *self, error *err) {
 /* What the engine keeps of a trial for itself, before the algorithm is told. */
 static void observe(run *self, const pending_round *taken, size_t index) {
   if (self->witnesses.most)
-    witnesses_observe(&self->witnesses, &taken->round.trials[index], self->progress.rounds);
+    witnesses_observe(&self->witnesses, taken, index, self->progress.rounds);
   if (self->progress.residual_count)
     kept_residuals_observe(&self->residuals, taken, index);
   if (self->job->system->objectives.count)

@@ -27,6 +27,8 @@ void witnesses_create(witnesses *self, const job *source) {
 }
 
 void witnesses_destroy(witnesses *self) {
+  for (size_t i = 0; i < WITNESS_ROOM; i++)
+    output_marks_destroy(&self->marks[i]);
   free(self->values);
   free(self->states);
   *self = (witnesses){0};
@@ -76,11 +78,13 @@ void witnesses_bind(witnesses *self, const job *source, archive *store) {
       archive_reject(store, GROUP "row_field");
   archive_bind(store, GROUP "values", DSML_F64, 2, (size_t[]){(size_t)self->count, self->width},
                self->values);
+  output_marks_bind(self->marks, (size_t)self->count, store);
   states_bind(source->system, store, GROUP "state", self->states, (size_t)self->count);
 }
 
 static void put(witnesses *to, size_t place, const witnesses *from, size_t index) {
   to->items[place] = from->items[index];
+  output_marks_copy(&to->marks[place], &from->marks[index]);
   memmove(to->values + place * to->width, from->values + index * to->width,
           to->width * sizeof(double));
   memmove(witness_state(to, place), witness_state(from, index), to->job->system->state_bytes);
@@ -132,8 +136,8 @@ static bool is_start(const job *source, const void *state) {
                         : memcmp(state, source->start, system->state_bytes) == 0;
 }
 
-static void record_cell(witnesses *self, size_t place, const trial *done, size_t cell,
-                        int64_t round) {
+static void record_cell(witnesses *self, size_t place, const trial *done,
+                        const pending_trial *taken, size_t cell, int64_t round) {
   const simulator *system = self->job->system;
   trial one = trial_part(done, system, (rectangle){cell % done->rows, 1, cell / done->rows, 1});
   const void *origin = one.rule.row_field == ROW_WHOLE_STATE ? one.row_values : one.start;
@@ -148,6 +152,8 @@ static void record_cell(witnesses *self, size_t place, const trial *done, size_t
     one.rule.first_row = *one.row_ids;
   self->items[place] = (witness){one.rule, *one.lengths, round, is_start(self->job, origin)};
   witness_values(self, done, cell, self->values + place * self->width);
+  output_marks_destroy(&self->marks[place]);
+  output_marks_add(&self->marks[place], taken, cell);
 }
 
 /* Its round, and then its point. */
@@ -182,11 +188,12 @@ static size_t most_crowded(const witnesses *self, size_t last) {
   return crowded;
 }
 
-static void offer(witnesses *self, const trial *done, size_t cell, int64_t round) {
+static void offer(witnesses *self, const trial *done, const pending_trial *taken, size_t cell,
+                  int64_t round) {
   size_t last = (size_t)self->count;
   if (last && self->most == 1)
     return;
-  record_cell(self, last, done, cell, round);
+  record_cell(self, last, done, taken, cell, round);
   if (last < self->most)
     self->count++;
   else
@@ -202,7 +209,7 @@ static double standing(const witnesses *self, double sum, const double *outputs)
 }
 
 /* SIZE_MAX if none is better than `mark`. `finished` may be NULL for all. */
-static size_t best_cell(const witnesses *self, const trial *done, const bool *finished,
+static size_t find_best(const witnesses *self, const trial *done, const bool *finished,
                         double mark) {
   size_t best = SIZE_MAX, outputs = self->width - WITNESS_OUTPUTS;
   for (size_t column = 0, cell = 0; column < done->columns; column++)
@@ -219,7 +226,9 @@ static size_t best_cell(const witnesses *self, const trial *done, const bool *fi
   return best;
 }
 
-void witnesses_observe(witnesses *self, const trial *done, int64_t round) {
+void witnesses_observe(witnesses *self, const pending_round *taken, size_t index, int64_t round) {
+  const trial *done = &taken->round.trials[index];
+  const pending_trial *own = taken->trials ? &taken->trials[index] : NULL;
   /* Only scoring a state would not show a change in how it moves. */
   if (!self->most || !done->columns ||
       (done->rule.row_field < 0 && !done->move && !done->rule.lead_steps && !*done->lengths))
@@ -228,9 +237,9 @@ void witnesses_observe(witnesses *self, const trial *done, int64_t round) {
   if (has_points || !self->count) {
     const double *outputs = done->outputs ? self->values + WITNESS_OUTPUTS : NULL;
     double mark = self->count ? standing(self, *self->values, outputs) : INFINITY;
-    size_t best = best_cell(self, done, NULL, mark);
+    size_t best = find_best(self, done, NULL, mark);
     if (best != SIZE_MAX)
-      record_cell(self, 0, done, best, round);
+      record_cell(self, 0, done, own, best, round);
     self->count += !self->count && best != SIZE_MAX;
   }
   int64_t first = self->cells_seen;
@@ -240,21 +249,33 @@ void witnesses_observe(witnesses *self, const trial *done, int64_t round) {
     size_t cell = (size_t)(self->next_cell - first);
     if (!isfinite(sum_of(done, cell)))
       continue;
-    offer(self, done, cell, round);
+    offer(self, done, own, cell, round);
     if (!has_points)
-      record_cell(self, 0, done, cell, round);
+      record_cell(self, 0, done, own, cell, round);
   }
 }
 
-void witnesses_add_finished(witnesses *self, const trial *begun, const bool *finished) {
-  size_t best = best_cell(self, begun, finished, INFINITY);
+void witnesses_add_finished(witnesses *self, const pending_round *asked, size_t index) {
+  const trial *begun = &asked->round.trials[index];
+  const pending_trial *own = &asked->trials[index];
+  const bool *finished = own->recalled;
+  size_t best = find_best(self, begun, finished, INFINITY);
   if (best == SIZE_MAX || (size_t)self->count > self->most)
     return;
-  record_cell(self, (size_t)self->count++, begun, best, 0);
+  record_cell(self, (size_t)self->count++, begun, own, best, 0);
   for (size_t cell = 0; cell < begun->rows * begun->columns; cell++)
     if ((size_t)self->count < self->most && cell != best && finished[cell] &&
         isfinite(sum_of(begun, cell)))
-      record_cell(self, (size_t)self->count++, begun, cell, 0);
+      record_cell(self, (size_t)self->count++, begun, own, cell, 0);
+}
+
+void witnesses_add_outputs(witnesses *self, const witnesses *copy, const pending_round *pass) {
+  for (size_t i = 0; pass->trials && i < (size_t)self->count; i++)
+    for (size_t k = 0; k < pass->round.count; k++)
+      if (memcmp(&self->items[i], &copy->items[k], sizeof(witness)) == 0 &&
+          memcmp(witness_state(self, i), witness_state(copy, k), self->job->system->state_bytes) ==
+              0)
+        output_marks_add(&self->marks[i], &pass->trials[k], 0);
 }
 
 void witnesses_add_known(witnesses *self, const void *state, const answer_scoring *known) {
@@ -267,7 +288,7 @@ void witnesses_add_known(witnesses *self, const void *state, const answer_scorin
   double sum = known->mean * (double)trial_scores_in(&answer, 0);
   answer.sums = &sum;
   double *values = self->values + (size_t)self->count * self->width;
-  record_cell(self, (size_t)self->count++, &answer, 0, 0);
+  record_cell(self, (size_t)self->count++, &answer, NULL, 0, 0);
   if (known->outputs)
     memcpy(values + WITNESS_OUTPUTS, known->outputs,
            source->constraints.output_count * sizeof(double));

@@ -4,7 +4,7 @@
 #ifndef ENGINE_WITNESSES_H
 #define ENGINE_WITNESSES_H
 
-#include "engine/job.h"
+#include "engine/output_marks.h"
 
 /* Enough to show a change in a part of the space, and few enough to pay for at each start. One more
  * has room while it is compared with them. */
@@ -25,6 +25,7 @@ typedef struct {
   size_t most, width; /* of witnesses, and of each one's values */
   int64_t count, cells_seen, next_cell;
   witness items[WITNESS_ROOM];
+  output_marks marks[WITNESS_ROOM];
   double *values;
   char *states;
 } witnesses;
@@ -36,9 +37,11 @@ void witnesses_bind(witnesses *self, const job *source, archive *store);
 void witnesses_copy(witnesses *to, const witnesses *from);
 
 /* Looks through a finished trial, before the algorithm is told of it. */
-void witnesses_observe(witnesses *self, const trial *done, int64_t round);
-/* Adds the best of a trial's finished cells, and others while there are too few. */
-void witnesses_add_finished(witnesses *self, const trial *begun, const bool *finished);
+void witnesses_observe(witnesses *self, const pending_round *taken, size_t index, int64_t round);
+/* Adds the best of a trial's recalled cells, and others while there are too few. */
+void witnesses_add_finished(witnesses *self, const pending_round *asked, size_t index);
+/* Takes in the outputs that the model has gained, from a pass over a copy that has agreed. */
+void witnesses_add_outputs(witnesses *self, const witnesses *copy, const pending_round *pass);
 /* Adds a state, with a score that is known to be its own. */
 void witnesses_add_known(witnesses *self, const void *state, const answer_scoring *known);
 

@@ -253,7 +253,7 @@ static method_progress take(void *state, const scored_point *points, size_t coun
 
 /* Whether the least sum of squares is four deviations above the mean of a chi-square. */
 static bool belies_noise(const scorer *model) {
-  double count = (double)model->residual_count;
+  double count = (double)model->observations;
   return model->noise > 0 &&
          model->best_score > model->noise * model->noise * (count + 4 * sqrt(2 * count));
 }

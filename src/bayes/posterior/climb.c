@@ -151,7 +151,7 @@ void climb_bind(climb *self, archive *store) {
 }
 
 static double noise_for(const scorer *model, double squares) {
-  return scorer_infers_noise(model) ? sqrt(squares / (double)model->residual_count) : model->noise;
+  return scorer_infers_noise(model) ? sqrt(squares / (double)model->observations) : model->noise;
 }
 
 void climb_begin(climb *self, const double *point, double loss, bool as_fit, const double *guide) {

@@ -51,14 +51,14 @@ static double noise_depth(const linearised *self, double log_noise) {
     left -= pow(mean_along(self, k, variance), 2) * precision_along(self, k, variance);
     volume += log(precision_along(self, k, variance));
   }
-  return (double)self->model->residual_count * log_noise + (left + volume) / 2;
+  return (double)self->model->observations * log_noise + (left + volume) / 2;
 }
 
 /* On finer and finer grids. Round-off hides a noise far below the residuals at the centre. */
 static void fit_noise(linearised *self) {
   enum { GRIDS = 6, NODES = 20 };
   const double reach = 7, wider = 1.05;
-  double n = (double)self->model->residual_count;
+  double n = (double)self->model->observations;
   self->log_noise = log(self->squares / n) / 2 - reach + 1;
   for (int pass = 0; pass < GRIDS; pass++) {
     double spacing = reach * pow(NODES, -1 - pass);
@@ -120,7 +120,7 @@ double linearised_step(const linearised *self, double *step) {
 static double depth_at(const linearised *self, const scored_point *scored, double log_noise) {
   double depth = scorer_squares(self->model, scored->loss) / 2 / exp(2 * log_noise) -
                  scored->log_prior +
-                 (double)self->model->residual_count * (log_noise + log(2 * M_PI) / 2);
+                 (double)self->model->observations * (log_noise + log(2 * M_PI) / 2);
   return isfinite(depth) ? depth : INFINITY;
 }
 

@@ -20,6 +20,7 @@ typedef struct {
   prior prior;
   posterior_settings settings;
   double *start;
+  bool has_moved_start; /* from the job's, to the best point of an earlier course */
   scorer model;
   const posterior_method *method;
   void *course; /* the method's state */
@@ -113,16 +114,24 @@ static void change_method(posterior *self, const posterior_method *method) {
   self->course = method->create(&self->settings, &self->model);
 }
 
-/* Once the budget is ample for sampling, that begins at the best point that has been scored. */
+static void make_room_for_start(posterior *self) {
+  self->settings.start = self->start =
+      reallocate(self->start, self->prior.dimension, sizeof *self->start);
+  self->has_moved_start = true;
+}
+
+static void begin_at_best(posterior *self, const posterior_method *method) {
+  make_room_for_start(self);
+  prior_encode(&self->prior, (char *)self->model.best + self->prior.field->offset, self->start);
+  change_method(self, method);
+}
+
+/* Once the budget is ample for sampling. */
 static void outgrow_emulation(posterior *self) {
   const algorithm_setup *setup = self->setup;
   double left = setup->budget ? (setup->budget - setup->spent) / setup->score_cost : INFINITY;
-  if (self->method != &emulation_method || left < 2 * usual_cost(self))
-    return;
-  self->settings.start = self->start =
-      reallocate(self->start, self->prior.dimension, sizeof *self->start);
-  prior_encode(&self->prior, (char *)self->model.best + self->prior.field->offset, self->start);
-  change_method(self, &importance_method);
+  if (self->method == &emulation_method && left >= 2 * usual_cost(self))
+    begin_at_best(self, &importance_method);
 }
 
 static void *create(algorithm_setup *setup, error *err) {
@@ -176,6 +185,10 @@ static void bind(void *state, archive *store, const void *answer) {
   posterior *self = state;
   prior_bind(&self->prior, store);
   scorer_bind(&self->model, store, answer);
+  if (store->loading && archive_find(store, "posterior/moved/start"))
+    make_room_for_start(self);
+  if (self->has_moved_start)
+    archive_reals(store, "posterior/moved/start", self->start, self->prior.dimension);
   if (store->loading && self->method != &linearised_method)
     change_method(self, emulation_is_stored(store) ? &emulation_method : &importance_method);
   self->method->bind(self->course, store);
@@ -199,8 +212,13 @@ static bool ask(void *state, uint64_t key, trial_round *round, error *err) {
 
 static void tell(void *state, uint64_t key, const trial_round *round, outcome *result) {
   posterior *self = state;
+  bool is_outdated = scorer_recount(&self->model);
   scored_point *points = scorer_take(&self->model, result);
-  method_progress now = self->method->take(self->course, points, self->model.points.count);
+  method_progress now = {.is_generation = true};
+  if (is_outdated)
+    begin_at_best(self, self->method);
+  else
+    now = self->method->take(self->course, points, self->model.points.count);
   free(points);
   result->generation = now.is_generation;
   result->is_whole = !now.is_generation;
@@ -214,11 +232,17 @@ static const void *answer(void *state) {
   return ((posterior *)state)->model.best;
 }
 
+/* A residual may be 0 at the first few points by chance. */
+static bool has_counted(const scorer *model) {
+  return model->observations == model->residual_count ||
+         model->scored > (int64_t)model->prior->dimension;
+}
+
 /* What no number of evaluations would mend. */
 static const char *lasting_fault(const posterior *self) {
   const scorer *model = &self->model;
-  if (scorer_infers_noise(model) && model->residual_count &&
-      (size_t)model->residual_count <= self->prior.dimension)
+  if (scorer_infers_noise(model) && model->observations &&
+      (size_t)model->observations <= self->prior.dimension && has_counted(model))
     return "the noise cannot be inferred without more residuals than parameters; set "
            "posterior.noise to the deviation of each residual";
   if (scorer_infers_noise(model) && model->best_score == 0)
@@ -294,7 +318,7 @@ static void doubts(void *state, char **text) {
         text, "the loss draws random numbers, so this is the posterior of the mean of exp(-loss); "
               "that is right only if each is an unbiased estimate of the likelihood\n");
   if (!fault && model->noise > 0)
-    doubts_of_noise(model->best_score, (double)model->residual_count, self->prior.dimension,
+    doubts_of_noise(model->best_score, (double)model->observations, self->prior.dimension,
                     model->noise, text);
   free(fault);
 }

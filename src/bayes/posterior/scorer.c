@@ -30,6 +30,11 @@ void scorer_bind(scorer *self, archive *store, const void *answer) {
                   MEMBER(self, residual_count), MEMBER(self, height), MEMBER(self, best_score),
                   MEMBER(self, worst_score), MEMBER(self, worst_count));
   if (store->loading)
+    self->observations = self->residual_count;
+  if (store->loading ? archive_find(store, "posterior/scorer/observations") != NULL
+                     : self->observations != self->residual_count)
+    archive_integer(store, "posterior/scorer/observations", &self->observations);
+  if (store->loading)
     memcpy(self->best, answer, self->setup->system->state_bytes);
 }
 
@@ -81,7 +86,7 @@ trial_round scorer_round(scorer *self) {
 /* The loss is this plus a term in the sum of squares. A noise that is inferred is integrated out,
  * under the prior 1 / noise. */
 static double constant_of(const scorer *self) {
-  double half = (double)self->residual_count / 2;
+  double half = (double)self->observations / 2;
   int sign;
   return self->noise > 0 ? half * log(2 * M_PI * self->noise * self->noise)
                          : half * log(M_PI) + M_LN2 - lgamma_r(half, &sign);
@@ -91,14 +96,14 @@ double scorer_loss(const scorer *self, double value) {
   if (self->noise > 0)
     value = constant_of(self) + value / (2 * self->noise * self->noise);
   else if (scorer_infers_noise(self) && isfinite(value))
-    value = constant_of(self) + (double)self->residual_count / 2 * log(fmax(value, 1e-300));
+    value = constant_of(self) + (double)self->observations / 2 * log(fmax(value, 1e-300));
   return value == -INFINITY ? NAN : value;
 }
 
 double scorer_squares(const scorer *self, double loss) {
   double rest = 2 * (loss - constant_of(self));
   return self->noise > 0 ? rest * self->noise * self->noise
-                         : exp(rest / (double)self->residual_count);
+                         : exp(rest / (double)self->observations);
 }
 
 static void note(scorer *self, const scored_point *own, size_t row) {
@@ -115,13 +120,26 @@ static void note(scorer *self, const scored_point *own, size_t row) {
   }
 }
 
+bool scorer_recount(scorer *self) {
+  const algorithm_setup *setup = self->setup;
+  int64_t earlier = self->observations;
+  double best = scorer_loss(self, self->best_score);
+  self->residual_count = (int64_t)setup->residual_count;
+  /* An exact fit does not show which they are. */
+  self->observations = (int64_t)(setup->observations ? setup->observations : setup->residual_count);
+  if (!earlier || earlier == self->observations)
+    return false;
+  if (isfinite(self->height))
+    self->height += best - scorer_loss(self, self->best_score);
+  return true;
+}
+
 scored_point *scorer_take(scorer *self, outcome *result) {
   const trial *done = &self->trial;
   scored_point *all = allocate(self->points.count, sizeof *all);
   double least = INFINITY;
   self->drew |= done->drew;
   self->scored += (int64_t)done->rows;
-  self->residual_count = (int64_t)self->setup->residual_count;
   result->best = NAN;
   for (size_t i = 0, row = 0; i < self->points.count; i++) {
     const double *point = rows_at(&self->points, i);
@@ -145,7 +163,7 @@ scored_point *scorer_take(scorer *self, outcome *result) {
 /* The sum of squares over the variance is chi-square, which is twice a gamma variate (Marsaglia and
  * Tsang, "A simple method for generating gamma variables", 2000). */
 double scorer_draw_noise(const scorer *self, double loss, uint64_t key) {
-  double shape = fmax((double)self->residual_count / 2, 1) - 1.0 / 3, z;
+  double shape = fmax((double)self->observations / 2, 1) - 1.0 / 3, z;
   pcg32 stream = pcg_from_key(key);
   for (uint64_t turn = 0;; turn++) {
     normals_fill(key_child(key, turn), &z, 1);

@@ -18,6 +18,7 @@ typedef struct {
   const prior *prior;
   double noise; /* a residual's deviation: NAN without residuals, and 0 if it is inferred */
   int64_t scored, drew, residual_count;
+  int64_t observations;      /* the residuals that have not always been 0 */
   double height, best_score; /* the best point's log density, and the system's own score */
   double worst_score;        /* as a loss, of those that are finite */
   int64_t worst_count;
@@ -48,6 +49,9 @@ static inline bool scorer_is_full(const scorer *self, size_t most) {
   return self->trial.rows >= smaller(most, self->room);
 }
 
+/* Before a round is taken. Returns whether it has shown a residual to be an observation after all,
+ * so that the losses of earlier rounds are of another likelihood. */
+bool scorer_recount(scorer *self);
 /* One for each point of the round, for the caller to free. */
 scored_point *scorer_take(scorer *self, outcome *result);
 
