@@ -35,6 +35,7 @@ class Match(NamedTuple):
     observed: Array  # NaN where there is no observation
     scale: Array  # its change for a residual's change of 1
     is_log: bool  # whether that is the change of its logarithm
+    pairs: tuple[Array, Array]  # the places of those that are observed, and of their residuals
 
 
 class Band(NamedTuple):
@@ -142,7 +143,7 @@ def _match(name: str, outputs: Array, residuals: Array, is_log: bool) -> Match |
     observed = np.full(len(best), np.nan)
     observed[own] = outputs[0, own] - slopes * theirs[0]
     scale = np.interp(np.arange(len(best)), own, abs(slopes))
-    return Match(name, best, np.exp(observed) if is_log else observed, scale, is_log)
+    return Match(name, best, np.exp(observed) if is_log else observed, scale, is_log, pairs)
 
 
 def _matches(run: Run) -> Iterator[Match]:
@@ -166,6 +167,18 @@ def _matches(run: Run) -> Iterator[Match]:
 @functools.lru_cache(maxsize=1)
 def matches(run: Run) -> dict[str, Match]:
     return {match.name: match for match in _matches(run)}
+
+
+def numbering(run: Run, fit: Residuals) -> Array:
+    """The index of each residual. Those that are masked never reach a run, so it is taken from an
+    output that the residuals follow, where there is one."""
+    for match in matches(run).values():
+        own, theirs = match.pairs
+        if len(theirs) > len(fit.places) / 2 and np.all(own >= fit.places[theirs]):
+            latest = np.searchsorted(theirs, np.arange(len(fit.places)), "right") - 1
+            gaps = np.where(latest < 0, 0, (own - fit.places[theirs])[latest])
+            return np.asarray(fit.places + gaps)
+    return fit.places
 
 
 def drawn_places(count: int, most: int = MOST_DRAWN) -> Array:

@@ -17,7 +17,7 @@ from dsml.report import (
     ranks,
 )
 from dsml.report.chart import Chart
-from dsml.report.groups import Comparison, Group, result, setting_text
+from dsml.report.groups import EVIDENCE, Comparison, Group, result, setting_text
 from dsml.report.style import COLOURS, GREY, literal
 from dsml.run import Array, Run
 
@@ -72,9 +72,9 @@ def _scores(groups: list[Group]) -> Iterator[Chart]:
 
 def _results(comparison: Comparison) -> Iterator[Chart]:
     groups = sorted(comparison.drawn, key=Group.rank)
-    if len(groups) < 2 or groups[0].score_name != groups[-1].score_name:
+    if len(groups) < 2 or groups[0].merit != groups[-1].merit:
         return
-    score = groups[0].score_name
+    score = groups[0].merit
     if score == "hypervolume":  # which each run measures in its own scales
         return
     caption = "A dot for each run's answer, and a bar at each setting's median."
@@ -88,7 +88,7 @@ def _results(comparison: Comparison) -> Iterator[Chart]:
             chart.axes.vlines(np.median(scores), place - 0.35, place + 0.35, color=group.colour)
             chart.is_empty = False
             everything += list(scores)
-    if everything and 0 < 300 * min(everything) < max(everything):
+    if everything and score != EVIDENCE and 0 < 300 * min(everything) < max(everything):
         chart.axes.set_xscale("log")
     chart.axes.set_yticks(range(len(groups)), [literal(group.values, 30) for group in groups])
     chart.axes.set_ylim(len(groups) - 0.5, -0.5)

@@ -81,7 +81,7 @@ def _outputs(run: Run) -> Iterator[Chart]:
         yield chart
 
 
-def _residuals(fit: agreement.Residuals, has_match: bool) -> Iterator[Chart]:
+def _residuals(fit: agreement.Residuals, places: Array, has_match: bool) -> Iterator[Chart]:
     caption = "Of the evaluation that fitted best. The band should hold 95%, with no pattern."
     if not has_match:
         caption += " Return the prediction as an output to see it against the observations."
@@ -90,7 +90,7 @@ def _residuals(fit: agreement.Residuals, has_match: bool) -> Iterator[Chart]:
     reach = NORMAL_95 * fit.noise
     chart.axes.axhspan(-reach, reach, color=COLOURS[0], alpha=0.2, linewidth=0)
     chart.axes.axhline(0, color=COLOURS[0], linewidth=1)
-    _dots(chart.axes, fit.places[shown], fit.values[shown])
+    _dots(chart.axes, places[shown], fit.values[shown])
     chart.axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     chart.is_empty = False
     yield chart
@@ -136,4 +136,4 @@ def charts(run: Run) -> Iterator[Chart]:
     yield from _outputs(run)
     fit = agreement.residuals_of(run)
     if fit and len(fit.values) > 1:
-        yield from _residuals(fit, bool(agreement.matches(run)))
+        yield from _residuals(fit, agreement.numbering(run, fit), bool(agreement.matches(run)))

@@ -15,10 +15,15 @@ from dsml.sweep import distinguishing_keys
 
 # These change where a run ends or what it records, but not the path that it takes.
 _INCIDENTAL = ("stop.", "checkpoint.", "history.", "summary.", "run.")
+EVIDENCE, EVIDENCE_ERROR = "log evidence", "error of the log evidence"
 
 
 def result(run: Run, key: str) -> float:
     """A figure from the summary, or else the latest that is known, or else NaN."""
+    if key in (EVIDENCE, EVIDENCE_ERROR):
+        stored = "log_evidence" if key == EVIDENCE else "log_evidence_error"
+        has_samples = run.posterior.get("effective_samples")
+        return float(run.posterior.get(stored, math.nan)) if has_samples else math.nan
     value = run.summary.get(key, run.status.get(key))
     if value is None and not run.status:
         paths = {"seconds": "timing/seconds", run.score_name: "progress/score"}
@@ -41,6 +46,12 @@ class Group:
     def score_name(self) -> str:
         return self.runs[0].score_name
 
+    @property
+    def merit(self) -> str:
+        """What it is ranked by. A posterior's best fit only improves with further parameters."""
+        has_evidence = any(math.isfinite(result(run, EVIDENCE)) for run in self.runs)
+        return EVIDENCE if has_evidence else self.score_name
+
     def quartiles(self, key: str) -> tuple[float, float, float]:
         values = [value for run in self.runs if math.isfinite(value := result(run, key))]
         low, median, high = np.percentile(values or [math.nan], [25, 50, 75])
@@ -48,25 +59,53 @@ class Group:
 
     def rank(self) -> tuple[str, float]:
         """Sorts the best first."""
-        median = self.quartiles(self.score_name)[1]
-        loss = median if self.score_name == "loss" else -median
-        return self.score_name, math.inf if math.isnan(loss) else loss
+        median = self.quartiles(self.merit)[1]
+        loss = median if self.merit == "loss" else -median
+        return self.merit, math.inf if math.isnan(loss) else loss
 
 
-def _new_group(first: Run, keys: list[str]) -> Group:
-    shown = {key: setting_text(first.settings[key]) for key in keys if key in first.settings}
-    label = ", ".join(f"{key} = {value}" for key, value in shown.items())
-    return Group(label or first.name, ", ".join(shown.values()) or first.name, [])
+def _parameter_of(key: str) -> str:
+    table, _, rest = key.partition(".")
+    return rest.rpartition(".")[0] if table == "parameters" else ""
+
+
+def _parameters(run: Run) -> set[str]:
+    return set(filter(None, map(_parameter_of, run.settings)))
+
+
+def _new_group(first: Run, keys: list[str], optional: set[str]) -> Group:
+    """`optional` are the parameters that only some runs have."""
+    shown: dict[str, str] = {}
+    for key in keys:
+        name = _parameter_of(key)
+        if name in optional and not any(map(shown.get, (f"with {name}", f"without {name}"))):
+            words = f"with {name}" if name in _parameters(first) else f"without {name}"
+            shown[words] = words
+        elif key in first.settings:
+            value = setting_text(first.settings[key])
+            shown[f"{key} = {value}"] = value
+    return Group(", ".join(shown) or first.name, ", ".join(shown.values()) or first.name, [])
+
+
+def _causes_first(runs: list[Run], optional: set[str]) -> list[str]:
+    """Their keys. The dimension and many defaults only follow from the model and its parameters."""
+    keys = dict.fromkeys(key for run in runs for key in run.settings)
+    if any(map(_parameters, runs)):
+        for name in ("dimension", *optional):  # an argument's default stands in for a parameter
+            keys.pop(f"system.{name}", None)
+    return sorted(keys, key=lambda key: (not key.startswith("system."), not _parameter_of(key)))
 
 
 def _group(runs: list[Run], swept: list[str]) -> list[Group]:
-    keys = dict.fromkeys(key for run in runs for key in run.settings)
+    named = list(map(_parameters, runs))
+    optional = {name for own in named for name in own if not all(name in each for each in named)}
+    keys = _causes_first(runs, optional)
     candidates = [*swept, *(key for key in keys if not key.startswith(_INCIDENTAL))]
     telling = distinguishing_keys(runs, [key for key in candidates if key != "seed"])
     groups: dict[str, Group] = {}
     for run in runs:
         kind = repr([run.score_name, *map(run.settings.get, telling)])
-        groups.setdefault(kind, _new_group(run, telling)).runs.append(run)
+        groups.setdefault(kind, _new_group(run, telling, optional)).runs.append(run)
     return list(groups.values())
 
 

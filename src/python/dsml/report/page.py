@@ -10,7 +10,7 @@ from pathlib import Path
 import dsml
 from dsml.report import answer, findings
 from dsml.report.chart import Chart
-from dsml.report.groups import Comparison, Group, result, setting_text
+from dsml.report.groups import EVIDENCE, EVIDENCE_ERROR, Comparison, Group, result, setting_text
 from dsml.report.outcome import Finding
 from dsml.report.style import number, printable
 
@@ -93,13 +93,16 @@ def _subtitle(comparison: Comparison) -> str:
     return " · ".join(filter(None, parts))
 
 
+def _evidence(value: float, error: float) -> str:
+    return f"{number(round(value, 2), 9)} ± {number(error, 1)}"
+
+
 def _tiles(run: dsml.Run) -> Markup:
     names = [run.score_name.capitalize(), "Generations", "Cost", "Training time", "State"]
     values = [_score(run), *_effort(run), _state(run)]
     if run.samples:
-        error = number(float(run.posterior["log_evidence_error"]), 1)
         names[:2] = "Log evidence", "Effective samples"
-        values[0] = f"{number(round(float(run.posterior['log_evidence']), 2), 9)} ± {error}"
+        values[0] = _evidence(result(run, EVIDENCE), result(run, EVIDENCE_ERROR))
         values[1] = _count(float(run.posterior["effective_samples"]))
         if "precision" in run.posterior:
             names[1] = "Precision, by a model of the loss"
@@ -125,14 +128,19 @@ def _score_heading(comparison: Comparison) -> str:
 def _ranking(comparison: Comparison) -> Markup:
     rows = []
     for group in sorted(comparison.groups, key=Group.rank):
-        low, median, high = group.quartiles(group.score_name)
+        low, median, high = group.quartiles(group.merit)
         spread = f"{number(low)} to {number(high)}" if len(group.runs) > 1 else "–"
         cost, seconds = group.quartiles("cost")[1], group.quartiles("seconds")[1]
         figures = [number(median), spread, _count(cost), _duration(seconds)]
+        if group.merit == EVIDENCE:
+            figures[0] = _evidence(median, group.quartiles(EVIDENCE_ERROR)[1])
         rows.append([_named(group), str(len(group.runs)), *figures])
-    score = f"Median {_score_heading(comparison)}"
+    merits = sorted({group.merit for group in comparison.groups})
+    score = f"Median {' or '.join(merits)}"
     heading = ["Setting, best first", "Runs", score, "Quartiles", "Median cost", "Median time"]
-    return _tag("div", _table(heading, rows), class_="scroll")
+    caveat = "Evidences compare models only where their residuals have the same data and weights."
+    notes = [_tag("p", caveat)] if EVIDENCE in merits else []
+    return _tag("div", _table(heading, rows), *notes, class_="scroll")
 
 
 def _findings(found: list[Finding], checked: list[str]) -> Iterable[Markup]:
