@@ -205,6 +205,21 @@ static bool check_residuals(run *self, const pending_round *taken, error *err) {
   return true;
 }
 
+bool run_refuse_output(const run *self, size_t output, error *err) {
+  const job *source = self->job;
+  bool is_objective = output < source->system->objectives.count;
+  options keys; /* not the job's own, which would stay failed */
+  options_create(&keys, source->options.given, source->options.source, source->options.folder);
+  options_reject(&keys,
+                 options_key(&keys, "%s.%s", is_objective ? "objectives" : "constraints",
+                             source->constraints.outputs[output]),
+                 "%s an output for which %s gives no number; check its name, to the case",
+                 is_objective ? "names" : "limits", source->system->table.name);
+  options_check(&keys, err);
+  options_destroy(&keys);
+  return false;
+}
+
 /* Once a score has succeeded, an output that it did not have is most likely misspelt. */
 static bool check_outputs(run *self, const trial *done, error *err) {
   const constraint_list *limits = &self->job->constraints;
@@ -216,17 +231,11 @@ static bool check_outputs(run *self, const trial *done, error *err) {
     size_t cell = 0;
     while (done->outputs && cell < cells && isnan(done->outputs[cell * width + i]))
       cell++;
-    options *keys = &self->job->options;
-    bool is_objective = i < self->job->system->objectives.count;
     if (!done->outputs || cell == cells)
-      options_reject(keys,
-                     options_key(keys, "%s.%s", is_objective ? "objectives" : "constraints",
-                                 limits->outputs[i]),
-                     "%s an output for which %s gives no number; check its name, to the case",
-                     is_objective ? "names" : "limits", self->job->system->table.name);
+      return run_refuse_output(self, i, err);
   }
-  self->progress.has_outputs |= has_score && !self->job->options.failed;
-  return !has_score || options_check(&self->job->options, err);
+  self->progress.has_outputs |= has_score;
+  return true;
 }
 
 /* A command's run that prints more lines of failure than another has no score. Returns false if

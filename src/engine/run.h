@@ -79,6 +79,8 @@ bool run_tell(run *self, double seconds, error *err);
 /* While it trains by arrival, these two take the place of those. */
 size_t run_settled_slot(const run *self);
 bool run_arrive(run *self, size_t slot, double seconds, error *err);
+/* Fails, with the key of an output that is told and that the model does not give. */
+bool run_refuse_output(const run *self, size_t output, error *err);
 /* Ends a run from outside. */
 void run_interrupt(run *self, stop_reason reason);
 

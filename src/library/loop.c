@@ -211,14 +211,9 @@ bool loop_admits(const dsml_search *self, const dsml_evaluation *told, error *er
   /* Once an output has been seen its name is right, and a score without it counts as infeasible. */
   const constraint_list *limits = &self->job->constraints;
   bool names_are_right = source->progress.has_outputs || !isnan(self->leader_score);
-  size_t objectives = self->job->system->objectives.count;
   for (size_t i = 0; !names_are_right && i < limits->output_count; i++)
     if (!gives_output(told, limits->outputs[i]))
-      return FAIL(err, STATUS_USAGE,
-                  "%s.%s %s an output for which the model gives no number; check its name, to "
-                  "the case",
-                  i < objectives ? "objectives" : "constraints", limits->outputs[i],
-                  i < objectives ? "names" : "limits");
+      return run_refuse_output(source, i, err);
   return true;
 }
 
