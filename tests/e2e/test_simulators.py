@@ -62,7 +62,7 @@ def test_a_tail_that_no_simulation_bears_out_is_cut(model_run):
     x = np.linspace(0, 10, 10001)
     density = scipy.stats.norm.pdf(x, 9.5, 1) + scipy.stats.norm.pdf(x, 9.5, 0.1)
     exact, samples = np.cov(x, aweights=density) ** 0.5, run["posterior/samples"]
-    assert samples.min() > 5.5
+    assert samples.min() > 5
     assert samples.std() == pytest.approx(exact, rel=2 * run.summary["precision"])
 
 

@@ -20,6 +20,7 @@ enum {
   DRAWS_FOR_FOCUS = 10000,
   MOST_RANKS = 2000,
   LEAST_LIKE = 1000,
+  OUTERMOST = 5,
   MOST_NEAR = 100
 };
 
@@ -105,16 +106,18 @@ static bool draw(ensemble *self, size_t count, weighed_draws *into, error *err) 
 }
 
 /* The tails of Gaussians are a guess, and the prior over the focus magnifies them. So the posterior
- * ends where the points of the simulations that are most like the data do. */
+ * ends beyond the simulations that are most like the data, by the span of their outermost few. */
 static void trim(const ensemble *self, weighed_draws *drawn) {
-  size_t d = drawn->dimension, n = self->source.count;
-  double log_sum, cut = 0;
+  size_t d = drawn->dimension,
+         n = smaller(larger(self->source.count / 8, LEAST_LIKE), self->source.count);
+  double log_sum, cut = 0, *values = allocate(n, sizeof *values);
+  ranked *order = allocate(n, sizeof *order);
   for (size_t j = 0; j < d; j++) {
-    double low = INFINITY, high = -INFINITY;
-    for (size_t i = 0; i < smaller(larger(n / 8, LEAST_LIKE), n); i++) {
-      low = fmin(low, example_point(&self->source, self->nearest[i].sample)[j]);
-      high = fmax(high, example_point(&self->source, self->nearest[i].sample)[j]);
-    }
+    for (size_t i = 0; i < n; i++)
+      values[i] = example_point(&self->source, self->nearest[i].sample)[j];
+    rank_losses(values, n, order);
+    double low = 2 * order[0].loss - order[OUTERMOST].loss,
+           high = 2 * order[n - 1].loss - order[n - 1 - OUTERMOST].loss;
     for (size_t i = 0; i < drawn->count; i++)
       if (drawn->points[i * d + j] < low || drawn->points[i * d + j] > high) {
         cut += drawn->weights[i];
@@ -125,6 +128,8 @@ static void trim(const ensemble *self, weighed_draws *drawn) {
     drawn->weights[i] = log(drawn->weights[i]);
   drawn->effective = weights_normalise(drawn->weights, drawn->count, &log_sum);
   drawn->outside = fmax(drawn->outside, cut);
+  free(order);
+  free(values);
 }
 
 /* The means and then the deviations: of z, or with a prior, of the values that users read. */
