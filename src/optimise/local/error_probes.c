@@ -18,6 +18,9 @@ static const double check_width = 1e-5, arm_width = 1e-3, least_round_offs = 1e5
 static const double checked = 5e-4, aim = 1e-3, good = 3e-3, fair = 0.03;
 /* The most that arms grow by in a pass, and where they have seen nothing. */
 static const double growth = 30, blind_growth = 300;
+/* How much more error a row may have where two parabolas agree. One of nothing but rounding or
+ * curvature has more still. */
+static const double leniency = 6;
 enum { ARMS = 3, MOST_PASSES = FIRST_PASS_OF_ARMS + 8 };
 
 /* They are uneven, so that a staircase does not pass for a line. */
@@ -84,9 +87,9 @@ static void read_axes(error_probes *self, jacobian *slopes, reading *found) {
 }
 
 /* Newton's divided differences over the arms, whose lengths are read from the row's own coordinate.
- * `misses` gains the squares of the outputs' errors. */
+ * `misses` gains the squares of the outputs' errors, and `rival` is the shorter arms' slope. */
 static reading read_arms(const error_probes *self, jacobian *slopes, size_t k, size_t probe,
-                         double *misses) {
+                         double *misses, double *rival) {
   size_t width = slopes->width;
   double *arms = allocate(ARMS * width, sizeof *arms), at[ARMS];
   reading found = {0};
@@ -105,6 +108,7 @@ static reading read_arms(const error_probes *self, jacobian *slopes, size_t k, s
       bend[i] = (bend[i] / at[1] - arms[i]) / (at[1] - 1);
       doubt[i] = at[1] * (third - bend[i]) / (at[2] - at[1]);
       row[i] = arms[i] - bend[i];
+      rival[i] = row[i] + (1 - at[2]) * doubt[i];
     }
     for (size_t i = slopes->dimension; i < slopes->first_residual; i++)
       misses[i] += doubt[i] * doubt[i];
@@ -219,15 +223,16 @@ static bool place_arms(error_probes *self, const jacobian *slopes, size_t k, rea
   return has_turned || last.failed[0] || last.failed[1] || !(change < alike && change > 1 / alike);
 }
 
-/* Returns the error of the outputs' slopes, as a part of them. */
-static double read_pass(error_probes *self, jacobian *slopes, reading *found) {
+/* Returns the error of the outputs' slopes, as a part of them. `parabolas` get the rows as they are
+ * read, by each. */
+static double read_pass(error_probes *self, jacobian *slopes, reading *found, jacobian *parabolas) {
   double *misses = allocate(slopes->width, sizeof *misses);
   bool has_arms = self->pass >= FIRST_PASS_OF_ARMS;
   if (!has_arms)
     read_axes(self, slopes, found);
   for (size_t k = 0, probe = 1; has_arms && k < slopes->dimension; k++)
     if (jacobian_is_free(slopes, k)) {
-      found[k] = read_arms(self, slopes, k, probe, misses);
+      found[k] = read_arms(self, slopes, k, probe, misses, jacobian_row(&parabolas[1], k));
       probe += ARMS;
     }
   for (size_t i = 0; i < slopes->first_residual; i++)
@@ -236,8 +241,10 @@ static double read_pass(error_probes *self, jacobian *slopes, reading *found) {
   for (size_t k = 0; k < slopes->dimension; k++) {
     slopes->errors[k] = fmax(found[k].error, self->round_off);
     if (!jacobian_is_free(slopes, k))
-      jacobian_row(slopes, k)[k] = jacobian_scale(slopes, k);
+      jacobian_row(&parabolas[1], k)[k] = jacobian_row(slopes, k)[k] = jacobian_scale(slopes, k);
+    parabolas[0].errors[k] = parabolas[1].errors[k] = slopes->errors[k] / leniency;
   }
+  memcpy(parabolas->rows, slopes->rows, slopes->dimension * slopes->width * sizeof(double));
   jacobian_whiten(slopes);
   free(misses);
   return output_error;
@@ -256,10 +263,39 @@ static bool see_to_check(error_probes *self, const jacobian *slopes) {
   return agrees;
 }
 
+/* If the two give nearly the same standard errors, the first's replace *result. */
+static void compare_parabolas(jacobian *parabolas, const jacobian *slopes, fit_covariance *result) {
+  size_t n = slopes->dimension, limits = slopes->first_residual;
+  fit_covariance each[2];
+  for (int i = 0; i < 2; i++) {
+    each[i] = (fit_covariance){allocate(n * n, sizeof(double)), allocate(limits, sizeof(int64_t))};
+    memcpy(parabolas[i].centre, slopes->centre, slopes->width * sizeof(double));
+    jacobian_whiten(&parabolas[i]);
+    jacobian_conclude(&parabolas[i], &each[i]);
+  }
+  double apart = 0;
+  for (size_t j = 0; j < n * n; j += n + 1)
+    apart = fmax(apart, fabs(sqrt(each[1].covariance[j] / each[0].covariance[j]) - 1));
+  /* The second has this much less of the first's error from curvature. */
+  double doubt = hypot(apart / (1 - both_sides[2]), each[0].error / 2);
+  bool agree = !each[0].lost && !each[1].lost && each[0].deviation > 0 && doubt < WORST_ROW_ERROR;
+  if (agree) {
+    fit_covariance room = *result;
+    *result = each[0];
+    result->covariance = memcpy(room.covariance, each[0].covariance, n * n * sizeof(double));
+    result->is_held = memcpy(room.is_held, each[0].is_held, limits * sizeof(int64_t));
+    result->error = fmax(doubt, good);
+  }
+  for (int i = 0; i < 2; i++) {
+    free(each[i].covariance);
+    free(each[i].is_held);
+  }
+}
+
 static pass_verdict judge_pass(error_probes *self, jacobian *slopes, reading *found,
-                               fit_covariance *result) {
+                               jacobian *parabolas, fit_covariance *result) {
   size_t count = self->points.count;
-  double output_error = read_pass(self, slopes, found);
+  double output_error = read_pass(self, slopes, found, parabolas);
   bool has_arms = self->pass >= FIRST_PASS_OF_ARMS;
   bool is_checked = !has_arms && see_to_check(self, slopes);
   if (self->points.count > count) {
@@ -285,6 +321,8 @@ static pass_verdict judge_pass(error_probes *self, jacobian *slopes, reading *fo
                        (factor > 1 || is_smooth(self, found[k]));
   }
   jacobian_conclude(slopes, result);
+  if (result->lost && verdict.is_sound)
+    compare_parabolas(parabolas, slopes, result);
   result->error = fmax(result->error, output_error);
   verdict.is_sound &= !result->lost || (result->undetermined && lost_for_good);
   self->pass = has_arms ? self->pass + 1 : FIRST_PASS_OF_ARMS;
@@ -294,12 +332,15 @@ static pass_verdict judge_pass(error_probes *self, jacobian *slopes, reading *fo
 
 pass_verdict error_probes_conclude(error_probes *self, fit_covariance *result) {
   jacobian slopes = jacobian_at_centre(self);
+  jacobian parabolas[] = {jacobian_at_centre(self), jacobian_at_centre(self)};
   reading *found = allocate(slopes.dimension, sizeof *found);
   pass_verdict verdict = {0};
   if (jacobian_read(&slopes, &self->points, 0, slopes.centre))
-    verdict = judge_pass(self, &slopes, found, result);
+    verdict = judge_pass(self, &slopes, found, parabolas, result);
   self->points.count = verdict.goes_on ? self->points.count : 1;
   free(found);
+  jacobian_destroy(&parabolas[0]);
+  jacobian_destroy(&parabolas[1]);
   jacobian_destroy(&slopes);
   return verdict;
 }

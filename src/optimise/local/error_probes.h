@@ -5,7 +5,8 @@
  *   three arms on each direction     otherwise, and again with better widths while that gains
  *
  * Two arms and the centre give a parabola, whose slope is the row. The third arm shows its error,
- * whether from rounding or from curvature. */
+ * whether from rounding or from curvature. Most of that may leave the standard errors as they are,
+ * so they are also believed if another parabola, through the two shorter arms, gives the same. */
 #ifndef OPTIMISE_LOCAL_ERROR_PROBES_H
 #define OPTIMISE_LOCAL_ERROR_PROBES_H
 

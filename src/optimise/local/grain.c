@@ -1,10 +1,15 @@
 #include "optimise/local/grain.h"
 
+#include "numerics/ranking.h"
 #include "optimise/point_set.h"
 
 #include <float.h>
 
 enum { MOST_DIGITS = 9, MOST_ROWS = 8, MOST_RESIDUALS_READ = 16 };
+/* The rows in which steps are looked for, and the fewest and most that show them. These are our
+ * own: the least gap may be so many steps, and a gap is that near to a whole number of them. */
+enum { SURVEYED_ROWS = 24, FEWEST_GAPS = 4, MOST_STEPS_IN_LEAST_GAP = 64 };
+static const double most_steps_in_gap = 1e4, near_whole = 1e-5;
 
 /* Most points differ in their first four bytes, which are compared without a call. */
 static size_t find_before(const point_table *recent, size_t row, const void *values) {
@@ -46,6 +51,62 @@ static double value_of(const point_table *recent, size_t row, size_t column) {
   return point_residuals(recent, row) ? point_residuals(recent, row)[column] : recent->losses[row];
 }
 
+typedef struct {
+  double step;  /* of which all gaps between the values are multiples; 0 if there is none */
+  size_t count; /* the gaps that have been judged */
+} lattice;
+
+static lattice lattice_of(const double *values, size_t count) {
+  ranked order[SURVEYED_ROWS];
+  double gaps[SURVEYED_ROWS], least = INFINITY;
+  size_t gap_count = 0;
+  rank_losses(values, count, order);
+  for (size_t i = 1; i < count; i++)
+    if (order[i].loss > order[i - 1].loss)
+      least = fmin(least, gaps[gap_count++] = order[i].loss - order[i - 1].loss);
+  for (int steps = 1; gap_count && steps <= MOST_STEPS_IN_LEAST_GAP; steps++) {
+    lattice found = {least / steps};
+    bool fits = true;
+    for (size_t i = 0; fits && i < gap_count; i++) {
+      double multiple = gaps[i] / found.step;
+      found.count += multiple <= most_steps_in_gap;
+      fits = multiple > most_steps_in_gap || fabs(multiple - rint(multiple)) < near_whole;
+    }
+    if (fits)
+      return found;
+  }
+  return (lattice){0, gap_count};
+}
+
+/* A linear residual moves in steps if the points do. */
+static bool are_scattered(const point_table *recent, const size_t *rows, size_t count) {
+  const field *part = recent->settings->space.field;
+  double values[SURVEYED_ROWS];
+  for (size_t j = 0; j < part->count; j++) {
+    for (size_t i = 0; i < count; i++)
+      values[i] = type_read(part->type, point_values(recent, rows[i]), j);
+    lattice own = lattice_of(values, count);
+    if (own.count && (own.count < FEWEST_GAPS || own.step > 0))
+      return false;
+  }
+  return true;
+}
+
+static double grain_of_steps(const point_table *recent) {
+  size_t rows[SURVEYED_ROWS], count = 0, columns = points_residual_count(recent), read = 0;
+  for (size_t row = recent->count; columns && count < SURVEYED_ROWS && row-- > 0;)
+    if (point_residuals(recent, row) && isfinite(recent->losses[row]))
+      rows[count++] = row;
+  double squares = 0, values[SURVEYED_ROWS];
+  for (size_t column = 0; column < columns; column += 1 + columns / MOST_RESIDUALS_READ, read++) {
+    for (size_t i = 0; i < count; i++)
+      values[i] = point_residuals(recent, rows[i])[column];
+    lattice own = lattice_of(values, count);
+    squares += own.count >= FEWEST_GAPS ? own.step * own.step / 12 : 0;
+  }
+  return squares > 0 && are_scattered(recent, rows, count) ? sqrt(squares / (double)read) : 0;
+}
+
 double grain_of_rounding(const point_table *recent, const size_t *rows, size_t count) {
   size_t used[MOST_ROWS], used_count = 0, columns = larger(points_residual_count(recent), 1);
   for (size_t i = 0; i < count && used_count < MOST_ROWS; i++)
@@ -62,7 +123,7 @@ double grain_of_rounding(const point_table *recent, const size_t *rows, size_t c
     }
     squares += varies && isfinite(place) ? place * place / 12 : 0;
   }
-  return sqrt(squares / (double)read);
+  return fmax(sqrt(squares / (double)read), grain_of_steps(recent));
 }
 
 repeat_noise grain_of_repeats(const point_table *recent, double loss) {

@@ -10,7 +10,8 @@ size_t recent_find(const point_table *recent, const void *values);
 double grain_of_value(double value);
 
 /* Below, a value is the loss, or in a fit a typical residual. This is its deviation from the digits
- * that some rows have been rounded to; 0 if they have all of a double's. */
+ * that some rows have been rounded to, or from the steps in which a residual has been seen to move,
+ * as when it is a rounded output less the data; 0 if neither shows. */
 double grain_of_rounding(const point_table *recent, const size_t *rows, size_t count);
 
 /* Its deviation where the loss is about `loss`, from points that have been scored twice. Noise may
