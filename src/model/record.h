@@ -1,5 +1,13 @@
-/* One entry of the journal: a finished piece of work under its name. docs/checkpoint.md has the
- * layout, which is released. */
+/* One entry of the journal: a finished piece of work under its name. The layout is released.
+ * Numbers have the machine's byte order, and each part is padded with zeros to 8 bytes.
+ *
+ *   frame     "dsj1"; the CRC-32 of the rest of the record; the record's size, as 64 bits
+ *   heading   as below, then the host's name and a NUL
+ *   results   see results.h
+ *   if listed, a double per column for the scores in a sum, then a point of doubles per row
+ *
+ * A reader skips a damaged record by looking for a frame 8 bytes on. By arrival, the first record
+ * has round 0 and the job's digest as its name, and the kth result has round k. */
 #ifndef MODEL_RECORD_H
 #define MODEL_RECORD_H
 

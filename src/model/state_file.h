@@ -1,5 +1,9 @@
-/* An opaque state at rest: named arrays in one file, RUN/states/NAME.state. docs/checkpoint.md has
- * the layout, and runner/dsml_runner/state_file.py is the same in Python. */
+/* An opaque state at rest: named arrays in one file, RUN/states/NAME.state. The layout is released,
+ * and runner/dsml_runner/state_file.py is the same in Python.
+ *
+ * Each array has three parts, each padded to 8 bytes: eleven 64-bit integers for the size of the
+ * name, the dsml_type, the rank and the shape; the name and a NUL; the values. The file's last word
+ * is the sum of all the others and of the bytes "dsmlst1" and a NUL. */
 #ifndef MODEL_STATE_FILE_H
 #define MODEL_STATE_FILE_H
 
