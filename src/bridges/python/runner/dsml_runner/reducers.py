@@ -3,6 +3,7 @@ the value of a __reduce__, or NotImplemented."""
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import sys
@@ -113,6 +114,18 @@ def clear_scratch(data: Any) -> None:
             getattr(data, f"efc_J_{name}")[:] = 0
 
 
+def intern_names(item: object, own: dict[Any, Any]) -> None:
+    """A pickle's bytes show which equal strings are one object. For names that a __setstate__ has
+    set, that depends on whether this process has ever made such an object itself."""
+    if type(own) is dict and any(
+        type(name) is str and sys.intern(name) is not name for name in own
+    ):
+        values = {sys.intern(name) if type(name) is str else name: own[name] for name in own}
+        # A new dict, since the old one shares its keys with the class.
+        with contextlib.suppress(AttributeError, TypeError):
+            object.__setattr__(item, "__dict__", values)
+
+
 def reduce_other(item: Any, path_of: Callable[[object], str]) -> Any:
     if isinstance(item, type):
         return NotImplemented
@@ -127,6 +140,7 @@ def reduce_other(item: Any, path_of: Callable[[object], str]) -> Any:
     own = getattr(item, "__dict__", None)
     if not isinstance(own, dict):
         return NotImplemented
+    intern_names(item, own)
     if source := compiled_from(item):
         hooks = {name: value for name, value in own.items() if "_hooks" in name and value}
         return with_state((reviving.compiled, tuple(source)), fill, hooks)
