@@ -68,7 +68,9 @@ static bool end_full_file(recording *self, error *err) {
 }
 
 static bool append_entry(recording *self, error *err) {
-  bool ok = journal_append(&self->journal, &self->entry, err);
+  bool begins_file = !self->journal.size;
+  bool ok = (!begins_file || lock_check(self->lock, err)) &&
+            journal_append(&self->journal, &self->entry, err);
   if (self->entry.size > LARGEST_JOURNAL_FILE) {
     free(self->entry.data);
     self->entry = (byte_writer){0};
