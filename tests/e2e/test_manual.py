@@ -1,8 +1,9 @@
 """Runs the manual. On each page, in order: a block whose first line is a comment with a file's name
 is written to that file, a job is checked, and a block of sh is run.
 
-A block of console takes too long, or needs a cluster or root, to be run as it stands, so each of its
-commands must have a test or script that runs it. The benchmarks that it names are run in brief."""
+A block of console takes too long, or needs a cluster or root, to be run as it stands, so each of
+its commands must have a test or script that runs it. The benchmarks that it names are run in brief.
+"""
 
 import ast
 import re

@@ -231,13 +231,15 @@ def points_of(rows):
 def test_what_only_the_journal_had_is_counted_and_never_run_again(tmp_path, case):
     run = copy_of(case, tmp_path)
     before = points_of(dsml.load(run.folder).evaluations)
-    run.train("stop.cost=80")
+    # Another BLAS rounds differently, and from there on the stored arrivals are other points.
+    parting = re.search(r"has no arrival (\d+) that fits", run.train("stop.cost=80").stderr)
+    unused = len(before) + 1 - int(parting[1]) if parting else 0
     after = points_of(dsml.load(run.folder).evaluations)
     called = [tuple(row) for row in np.loadtxt(run.folder / "calls")]
     assert after[: len(before)] == before
     assert set(after[len(before) :]) - set(before) == set(called) - set(before)
     assert len(set(called) & set(before)) <= 10  # the answer, and tests of the model
-    assert 0 <= len(after) - run.summary["cost"] <= 6  # which cost nothing
+    assert 0 <= len(after) - run.summary["cost"] <= 6 + unused  # which cost nothing
 
 
 def test_a_run_whose_only_scores_are_in_its_journal_is_tested_by_those(tmp_path):
