@@ -58,7 +58,7 @@ def test_a_tail_that_no_simulation_bears_out_is_cut(model_run):
     """
     job = JOB.replace('prior = "normal"', "lower = -10, upper = 10").replace("1.5, 2.5", "9.5")
     run = model_run(model, job)
-    run.train("stop.cost=3500", "posterior.precision=0.2")
+    run.train("stop.cost=3500", "posterior.precision=0.33")
     x = np.linspace(0, 10, 10001)
     density = scipy.stats.norm.pdf(x, 9.5, 1) + scipy.stats.norm.pdf(x, 9.5, 0.1)
     exact, samples = np.cov(x, aweights=density) ** 0.5, run["posterior/samples"]

@@ -303,7 +303,12 @@ static char *fault(void *state) {
   if (checked->missed)
     return text_copy("they come from a model of the loss, which leaves out probable points "
                      "that were scored; there may be another mode");
-  return fault_of_transects(state);
+  char *of_transects = fault_of_transects(state);
+  if (of_transects || checked->doubt <= worst_precision) /* a dozen points may all be lucky */
+    return of_transects;
+  return text_format("they come from a model of the loss, which expects its own error to be %.2g "
+                     "deviations, and may have %g",
+                     checked->doubt, worst_precision);
 }
 
 static method_outlook outlook(void *state) {

@@ -68,7 +68,7 @@ static transect transect_of(const scored_points *scored, const double *owners, s
 /* What the loss would rise by, if it were the bowl that the basin's shape says. */
 static double rise_of_bowl(const basin *own, size_t j, double offset) {
   size_t d = own->scored->prior->dimension;
-  double point[MOST_UNKNOWNS], whitened[MOST_UNKNOWNS];
+  double point[MOST_UNKNOWNS] = {0}, whitened[MOST_UNKNOWNS];
   memcpy(point, own->shape.mean, d * sizeof *point);
   point[j] += offset;
   return component_whiten(own->shape, d, point, whitened) / 2 / flatter_power(d) *
