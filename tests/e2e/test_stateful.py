@@ -138,6 +138,7 @@ def test_only_resuming_and_model_unpickle(model_run, tmp_path):
     execute(DSML.with_name("dsml-report"), run.folder, "--output", tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
     assert "Schedule: lr" in page and "Who descends" in page and "values that were tried" in page
+    assert "Timescales" not in page and "Spread among" not in page
     loaded = dsml.load(run.folder)
     assert not marker.exists()
     loaded.model()
@@ -248,6 +249,8 @@ def test_a_lost_file_is_named_and_the_answer_is_still_there(model_run):
         ("rng, lr):", "rng):", JOB, "[parameters.lr] is never used"),
         ("def step(", "def other(", JOB, "needs a method step"),
         ("rng, lr):", "rng, lr=0.1):", "[cns]\n[stop]\ncost = 9\n", "use [dsml]"),
+        ("rng, lr):", "rng, lr):", JOB.replace("[dsml]", "[cns]"), "use [dsml]"),
+        ("rng, lr):", "rng, rate):", JOB, "parameters.lr reaches nothing, and the model's arg"),
     ],
 )
 def test_a_slip_gets_one_message(model_run, old, new, rest, message):
@@ -263,7 +266,11 @@ def test_a_slip_gets_one_message(model_run, old, new, rest, message):
         (SAVING, 0, "ok      saving"),
         (SAVING.replace("self.flat, self.speed = np.load", "self.flat, _ = np.load"), 1, "survive"),
         (SAVING.replace("self.speed])", "0 * self.speed])"), 1, "does not survive a save"),
-        (SAVING.replace("lr * self", "0.1 * self"), 0, "warning lr: other values give the same"),
+        (
+            SAVING.replace("lr * self", "(0.1 + 0 * lr) * self"),
+            0,
+            "warning lr: other values give the same",
+        ),
     ],
     ids=["pickled", "own save", "left over", "left out", "unused"],
 )
@@ -271,6 +278,30 @@ def test_check_finds_a_state_that_does_not_survive(model_run, tmp_path, source, 
     run = model_run(source, JOB)
     assert finding in execute(DSML, "check", run.job, status=status, cwd=tmp_path).stdout
     assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize(
+    ("init", "step", "fault"),
+    [
+        ("): self.lr = 1; self.own = [self.lr]", "): pass", "it is written to self.lr, which"),
+        (", lr): self.rate = lr", "): pass", "__init__ writes it to the attribute rate"),
+        ("): pass", ", lr): self.a, self.rate = 1, lr", "step writes it to the attribute rate"),
+        ("): pass", ", lr): pass", "step takes it, and does nothing"),
+        ("): self.lr = 1", "): self.x += self.x > 500 and self.lr", ""),
+        ("): self.lr = 1; self.get = lambda: self.lr", "): self.x += self.get()", ""),
+        ("): self.lr = 1", "): self.x += getattr(self, 'l' + 'r')", ""),
+    ],
+)
+def test_a_parameter_that_nothing_reads_is_refused(model_run, init, step, fault):
+    source = f"""
+        class Learner:
+            stateful, x = True, 0
+            def __init__(self{init}
+            def step(self{step}
+            def loss(self): return self.x
+    """
+    errors = model_run(source, JOB).train("stop.cost=20", status=2 if fault else 0).stderr
+    assert (f"[parameters.lr] has no effect: {fault}" in errors) == bool(fault)
 
 
 def test_memory_does_not_grow_with_the_mutants(model_run):

@@ -72,6 +72,7 @@ static bool load(python_model *self, const dsml_setup *host, const options *job,
     const dsml_parameter *named = host->parameters[i];
     message_add_word(request, named->name);
     message_add_integer(request, named->kind);
+    message_add_integer(request, parameter_is_held((const parameter *)named));
     add_texts(request, named->choices, named->choice_count);
     message_add_integer(request, (int64_t)named->choice_count);
     for (size_t c = 0; c < named->choice_count; c++)
@@ -131,9 +132,11 @@ static void resolve_with_type(options *job, const char *key, const setting_value
   }
 }
 
-static void add_option(python_model *self, const dsml_setup *host, options *job) {
+/* `stray` is a parameter that the model does not name, or empty. */
+static void add_option(python_model *self, const dsml_setup *host, options *job,
+                       const char *stray) {
   message *request = &self->request, *reply = &self->reply;
-  const char *key = options_key(job, "system.%s", message_take_word(reply));
+  const char *name = message_take_word(reply), *key = options_key(job, "system.%s", name);
   option_kind kind = (option_kind)message_take_count(reply, TEXTS);
   default_kind usual = (default_kind)message_take_count(reply, DEFAULT_WRITTEN);
   const char *written = message_take_word(reply);
@@ -151,7 +154,12 @@ static void add_option(python_model *self, const dsml_setup *host, options *job)
     message_add_integer(request, FROM_DEFAULT);
     /* Declared with no value, as a key to suggest for a misspelt one. */
     options_text(job, key, NULL, option_help);
-    if (usual != DEFAULT_UNWRITABLE)
+    if (usual != DEFAULT_UNWRITABLE && *stray)
+      options_reject(job, options_key(job, "parameters.%s", stray),
+                     "reaches nothing, and the model's argument %s has no value; are they meant to "
+                     "have one name?",
+                     name);
+    else if (usual != DEFAULT_UNWRITABLE)
       options_require(job, key);
   }
 }
@@ -168,10 +176,11 @@ static bool read_options(python_model *self, const dsml_setup *host, options *jo
                  "the model's %s is not used as a prior; to use it, name it log_prior, and put it "
                  "beside the model's other functions",
                  unused);
+  const char *stray = message_take_word(reply);
   message_begin(&self->request, (message_header){.kind = MESSAGE_BUILD});
   message_add_integer(&self->request, takes_point ? (int64_t)point_dimension(host, job, usual) : 0);
   while (!reply->malformed && reply->read < reply->header.size)
-    add_option(self, host, job);
+    add_option(self, host, job, stray);
   return python_reply_is_whole(self, err);
 }
 

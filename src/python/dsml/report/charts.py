@@ -234,7 +234,8 @@ def _of_course(comparison: Comparison) -> Iterator[Chart]:
     if len(comparison.runs) == 1:
         yield from population.charts(comparison.runs[0])
     yield from _schedules(groups)
-    if mutating := [group for group in groups if "dsml" in group.runs[0].job]:
+    # A learner's lines have no futures, and some are meant to diverge.
+    if mutating := [g for g in groups if "dsml" in g.runs[0].job and not g.runs[0].population]:
         yield from (draw(mutating) for draw in (_timescales, _spread, _horizon, _selection))
     if searching := [group for group in groups if "cns" in group.runs[0].job]:
         yield from distribution.searches(searching)

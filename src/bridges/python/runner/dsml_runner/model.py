@@ -18,6 +18,7 @@ from .batch import REAL, Batch
 from .channel import ModelError, take_list
 from .outputs import ARRAY_SENSES, OBJECTIVES, RESIDUALS, SIMULATE
 from .state import Field, fields_of
+from .unread import names_in
 
 SENSES = ("reward", "loss")
 ROLES = ("init", "step", "score", "feasible", "report", "log_prior")
@@ -127,6 +128,8 @@ class Model:
                 "it has both a loss and a reward; rename the one that is not the score"
             )
         self.stateful = is_stateful(self.owner)
+        if self.stateful and self.parameters and not is_mutated:
+            raise ModelError(f"{self.owner.__name__} is stateful, so the job must use [dsml]")
         self.has_state = self.stateful or callable(getattr(self.owner, "init", None))
         self.mutated = self.parameters if is_mutated and self.has_state else []
         self.supplied: dict[str, Any] = {each.name: None for each in self.mutated}
@@ -221,11 +224,17 @@ class Model:
         names = tuple(name for each in owners for name in dir(each) if LIKE_A_PRIOR.fullmatch(name))
         return next((name for each in owners for name in functions_of(each, names)), "")
 
+    def _stray_parameter(self) -> str:
+        """One that no function takes, and that can be no field or attribute either."""
+        strays = [name for name in self.unpassed if name not in self.fixed]
+        named = names_in(self.modules.values()) if strays else set()
+        return next((name for name in strays if name not in named), "")
+
     def describe_options(self) -> list[object]:
         asks = not self.has_state and not self._knows_dimension()
         words: list[object] = [int(asks), max(int(self._setting("dimension")), 0)]
         words.append(int(self.signatures["score"].takes_subject and not self.mutated))
-        words.append(self._unused_prior())
+        words += [self._unused_prior(), self._stray_parameter()]
         scored = {} if self.has_state else self.signatures["score"].options
         for name, argument in self.options.items():
             words += describe_option(argument, may_be_observed=name in scored)

@@ -12,6 +12,7 @@ import os
 import struct
 import sys
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Iterator
@@ -31,6 +32,7 @@ from .rehearsal import SECONDS, STEPS_BEFORE, Rehearsal, Snapshot, snapshot
 from .reviving import take_notes
 from .schedulers import refuse_cancelled
 from .seeding import global_states, seed_globals
+from .unread import refuse_unread
 
 FILES, FOLDERS, MODULE = "files/", "lineage/folders/", "lineage/module"
 BUILT, LOST = "lineage/built", "lineage/lost"
@@ -89,6 +91,8 @@ class StatefulEngine(PlainEngine):
         self.stored: dict[str, Any] = {}
         self.recipe: dict[str, Any] = {}  # how to make an instance of a class that saves itself
         self.saves_itself = all(callable(getattr(model.owner, n, None)) for n in ("save", "load"))
+        # A copied optimiser lacks the wrapper that a scheduler looks for: see reduce_optimizer.
+        warnings.filterwarnings("ignore", r"Seems like `optimizer\.step\(\)` has been overridden")
         recycle_memory()
         gc.freeze()  # so that collections pass over the libraries
 
@@ -134,6 +138,8 @@ class StatefulEngine(PlainEngine):
         self._build(batch.seeds()[0][0])
         self.unrehearsed = batch
         self.model.require_parameters(list(self._scalars()) + list(self._attributes(str)))
+        varied = [each.name for each in self.model.mutated if not each.is_held]
+        refuse_unread(self.live, self.model.modules.values(), self.model.sense, varied)
 
     def _attempt(self, work: Callable[[Batch], Any], batch: Batch) -> Any:
         """An exception ends the live line alone, unless it is the machine's fault or a misuse."""
