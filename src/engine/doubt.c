@@ -41,9 +41,13 @@ static void begin(run *self, bool has_round) {
   doubt->has_round = has_round;
   if (!self->witnesses.count)
     add_answer(self, doubt->test);
+  failures_copy(&doubt->untried, &self->failures, self->job);
   for (size_t i = 0; has_round && asked->trials && i < asked->round.count; i++)
-    if (asked->trials[i].recalled)
+    if (asked->trials[i].recalled) {
       witnesses_add_finished(&doubt->test->points, asked, i);
+      failures_observe(&doubt->untried, self->job, &asked->round.trials[i],
+                       asked->trials[i].recalled, self->progress.rounds);
+    }
   /* A function is tested at every start, which must not cost a short run all that it has kept. */
   const bridge *model = self->job->system->bridge;
   int64_t affordable = FEWEST_TESTED + self->progress.cost / EVALUATIONS_PER_TESTED;
@@ -79,7 +83,9 @@ bool doubt_ask(run *self, error *err) {
   pending_round *pending = &self->pending;
   pending_clear(pending);
   *pending = (pending_round){.job = self->job, .number = self->progress.rounds};
-  if (!rescoring_ask(self->doubt.test, &pending->round, err))
+  failures *untried = &self->doubt.untried;
+  if (!(untried->count ? failures_ask(untried, self->job, &pending->round, err)
+                       : rescoring_ask(self->doubt.test, &pending->round, err)))
     return false;
   pending->cost = round_cost(&pending->round);
   return true;
@@ -101,10 +107,22 @@ static bool check_answer(const run *self, error *err) {
          FAIL(err, STATUS_USAGE, "feasible now rejects the answer, %s", self->doubt.refusal);
 }
 
+static bool check_failures(run *self, error *err) {
+  pending_disbelieve(&self->pending, NO_SLOT, self->progress.failure_lines);
+  char *mended = failures_mended(&self->doubt.untried, self->job);
+  bool ok = !mended || FAIL(err, STATUS_USAGE, "%s, %s", mended, self->doubt.refusal);
+  free(mended);
+  if (ok)
+    failures_destroy(&self->doubt.untried);
+  return ok;
+}
+
 bool doubt_tell(run *self, double seconds, bool *has_round, error *err) {
   if (self->phase != PHASE_RESCORING)
     return run_tell(self, seconds, err);
   run_doubt *doubt = &self->doubt;
+  if (doubt->untried.count)
+    return check_failures(self, err);
   /* An edit may have removed a line that all runs printed. */
   int64_t *usual = &self->progress.failure_lines,
           fewest = pending_failure_lines(&self->pending, NO_SLOT);

@@ -49,8 +49,7 @@ void rescoring_destroy(rescoring *self) {
   free(self);
 }
 
-/* Puts the start that the model makes now in place of the one on record. */
-static bool renew_start(const job *source, const witness *item, char *state, error *err) {
+bool rescoring_renew_start(const job *source, const witness *item, char *state, error *err) {
   const simulator *system = source->system;
   if (!system->opaque) {
     for (const field *part = system->fields; part < system->fields + system->field_count; part++)
@@ -72,7 +71,7 @@ bool rescoring_ask(rescoring *self, trial_round *round, error *err) {
     const witness *item = &self->points.items[i];
     char *state = witness_state(&self->points, i);
     int64_t own = item->rule.row_field;
-    if (item->from_start && !renew_start(source, item, state, err))
+    if (item->from_start && !rescoring_renew_start(source, item, state, err))
       return false;
     self->trials[i] =
         (trial){.rule = item->rule,

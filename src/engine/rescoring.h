@@ -28,6 +28,8 @@ typedef struct {
 
 rescoring *rescoring_create(const witnesses *kept);
 void rescoring_destroy(rescoring *self);
+/* Puts the start that the model makes now in place of the one on record. */
+bool rescoring_renew_start(const job *source, const witness *item, char *state, error *err);
 /* One pass. */
 bool rescoring_ask(rescoring *self, trial_round *round, error *err);
 rescoring_verdict rescoring_tell(rescoring *self, const pending_round *pass);

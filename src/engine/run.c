@@ -20,6 +20,8 @@ void run_destroy(run *self) {
   pending_clear(&self->doubt.put_off);
   rescoring_destroy(self->doubt.test);
   free(self->doubt.refusal);
+  failures_destroy(&self->doubt.untried);
+  failures_destroy(&self->failures);
   witnesses_destroy(&self->witnesses);
   kept_residuals_destroy(&self->residuals);
   history_destroy(&self->history);
@@ -269,8 +271,11 @@ static bool begin_again(run *self, error *err) {
 
 /* What the engine keeps of a trial for itself, before the algorithm is told. */
 static void observe(run *self, const pending_round *taken, size_t index) {
-  if (self->witnesses.most)
+  if (self->witnesses.most) {
     witnesses_observe(&self->witnesses, taken, index, self->progress.rounds);
+    failures_observe(&self->failures, self->job, &taken->round.trials[index], NULL,
+                     self->progress.rounds);
+  }
   if (self->progress.residual_count)
     kept_residuals_observe(&self->residuals, taken, index);
   if (self->job->system->objectives.count)

@@ -3,6 +3,7 @@
 #ifndef ENGINE_RUN_H
 #define ENGINE_RUN_H
 
+#include "engine/failures.h"
 #include "engine/front_outputs.h"
 #include "engine/history.h"
 #include "engine/kept_residuals.h"
@@ -32,6 +33,7 @@ typedef struct {
   int64_t reported_round;
   /* In PHASE_RESCORING: the test, and what it has interrupted. */
   rescoring *test;
+  failures untried; /* these come before it */
   pending_round put_off;
   run_phase phase;
   bool has_round;
@@ -43,6 +45,7 @@ typedef struct {
   int64_t edition; /* how often the model's files have changed */
   run_progress progress;
   witnesses witnesses;
+  failures failures;
   kept_residuals residuals;
   run_doubt doubt;
   history history;
@@ -90,6 +93,12 @@ static inline bool run_needs_saving(const run *self) {
 
 static inline bool run_is_in_doubt(const run *self) {
   return self->doubt.refusal;
+}
+
+/* Whether an earlier model has left it nothing but failures that it would keep. */
+static inline bool run_is_void(const run *self) {
+  return run_is_in_doubt(self) && self->failures.count &&
+         self->progress.barren_generations == self->progress.generations;
 }
 
 static inline bool run_has_slots(const run *self) {

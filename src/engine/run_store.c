@@ -32,6 +32,7 @@ static void bind_run(run *self, archive *store, void *answer) {
     history_use_real_costs(&self->history);
   history_bind(&self->history, store);
   witnesses_bind(&self->witnesses, source, store);
+  failures_bind(&self->failures, source, store);
   kept_residuals_bind(&self->residuals, source, store);
   state_bind(source->system, store, "state", answer);
   source->algorithm->bind(source->search, store, store->loading ? answer : NULL);

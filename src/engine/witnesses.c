@@ -128,7 +128,7 @@ void witness_values(const witnesses *self, const trial *done, size_t cell, doubl
 
 /* The model makes the start anew each time, unless that comes from another run or gathers totals.
  */
-static bool is_start(const job *source, const void *state) {
+bool witness_is_start(const job *source, const void *state) {
   const simulator *system = source->system;
   if (system->totals || options_has(&source->options, "start.from"))
     return false;
@@ -150,7 +150,8 @@ static void record_cell(witnesses *self, size_t place, const trial *done,
   one.rule.may_fail = false;
   if (one.row_ids)
     one.rule.first_row = *one.row_ids;
-  self->items[place] = (witness){one.rule, *one.lengths, round, is_start(self->job, origin)};
+  self->items[place] =
+      (witness){one.rule, *one.lengths, round, witness_is_start(self->job, origin)};
   witness_values(self, done, cell, self->values + place * self->width);
   output_marks_destroy(&self->marks[place]);
   output_marks_add(&self->marks[place], taken, cell);

@@ -45,6 +45,8 @@ void witnesses_add_outputs(witnesses *self, const witnesses *copy, const pending
 /* Adds a state, with a score that is known to be its own. */
 void witnesses_add_known(witnesses *self, const void *state, const answer_scoring *known);
 
+/* Whether a state is the start that the model makes. */
+bool witness_is_start(const job *source, const void *state);
 /* The values of a cell, as a witness has them; NAN where the cell has none. */
 void witness_values(const witnesses *self, const trial *done, size_t cell, double *values);
 

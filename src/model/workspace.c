@@ -260,13 +260,19 @@ bool workspace_score(workspace *self, error *err) {
   return true;
 }
 
+/* Only a plug-in has a function of that name. */
+static const char *advance_name(const workspace *self, bool scored) {
+  return !self->system->bridge ? "advance" : scored ? "step or score" : "step";
+}
+
 bool workspace_advance(workspace *self, int64_t steps, bool scored, error *err) {
   const dsml_system *table = &self->system->table;
   if (table->advance) {
     for (int64_t most = self->system->max_steps; steps > 0; steps -= most) {
       dsml_call *call = next_call(self, scored ? self->sums : NULL,
                                   scored ? OUTPUTS_OF_SCORES : OUTPUTS_IGNORED, err);
-      if (!succeeded(self, table->advance(call, steps < most ? steps : most), "advance", err))
+      if (!succeeded(self, table->advance(call, steps < most ? steps : most),
+                     advance_name(self, scored), err))
         return false;
     }
     return true;
@@ -299,7 +305,7 @@ bool workspace_advance_on(workspace *self, size_t first, const double *normals, 
 bool workspace_hold(workspace *self, bool holding, error *err) {
   int result =
       self->system->bridge->hold(next_call(self, self->sums, OUTPUTS_OF_SCORES, err), holding);
-  return succeeded(self, result, "advance", err);
+  return succeeded(self, result, advance_name(self, true), err);
 }
 
 bool workspace_transfer(workspace *self, state_transfer *move, const char *what, const char *path,

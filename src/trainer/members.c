@@ -85,10 +85,22 @@ static void remove_kept_folders(const members *self) {
   free(kept);
 }
 
+/* A mended model loses nothing by leaving a run that has only failed, so it needs no --fresh. */
+static bool leave_if_void(members *self, member **item, error *err) {
+  const sweep *runs = self->runs;
+  if (is_sweep(self) || !run_is_void(&(*item)->run))
+    return true;
+  member_close(*item);
+  bool is_left = lock_move_aside(runs->folder, runs->request.folder, err);
+  *item = is_left ? admission_open(runs, 0, err) : NULL;
+  return *item && member_resume(*item, err);
+}
+
 member *members_open_next(members *self) {
   error err;
   member *item = admission_open(self->runs, self->started, &err);
-  if (!item || !(self->started || take_output_folder(self, &err)) || !member_resume(item, &err)) {
+  if (!item || !(self->started || take_output_folder(self, &err)) || !member_resume(item, &err) ||
+      !leave_if_void(self, &item, &err)) {
     fail_to_open(self, &err);
     if (item)
       member_close(item);
