@@ -14,6 +14,7 @@
 #include "dsml/recovery/setbacks.h"
 #include "dsml/recovery/verified.h"
 #include "dsml/tuner.h"
+#include "model/lineage.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +33,7 @@ typedef struct {
   collapse collapse;   /* if they also race */
   setbacks setbacks;
   population_record population; /* if the tuner is halving */
+  int64_t path_steps;           /* then too: those of a line that had been in every generation */
   int64_t returns;              /* how often the run has gone back */
   int64_t parent_has_won; /* whether it beat the best when the run ended, and so is the answer */
   int64_t stored_choice;  /* the same, as last saved or loaded */
@@ -136,8 +138,10 @@ static void bind(void *state, archive *store, const void *answer) {
   if (settings->system->opaque) /* which keeps its file */
     state_bind(settings->system, store, "dsml/start", (void *)settings->run->start);
   setbacks_bind(&self->setbacks, store);
-  if (settings->tuner == TUNER_HALVING)
+  if (settings->tuner == TUNER_HALVING) {
     population_bind(&self->population, store, answer_of(self));
+    archive_integer(store, "dsml/path_steps", &self->path_steps);
+  }
   if (settings->recovers) {
     archive_integer(store, "dsml/returns", &self->returns);
     ancestors_bind(&self->ancestors, store);
@@ -219,8 +223,10 @@ static void tell(void *state, uint64_t key, const trial_round *round, outcome *r
     verified_tell(&self->verified, round->trials + count, round->count - count);
   }
   setbacks_take(&self->setbacks, &self->own);
-  if (self->settings.tuner == TUNER_HALVING)
+  if (self->settings.tuner == TUNER_HALVING) {
     population_add(&self->population, self->own.trials);
+    self->path_steps += self->own.trials->rule.lead_steps;
+  }
   self->tuner->tell(self->state, key, result);
   /* Values are tried that are meant to be too bold, so the mean says nothing of the line that is
    * kept. */
@@ -251,9 +257,17 @@ static bool choose(void *state, int contender) {
 
 static void doubts(void *state, char **text) {
   const int64_t enough_checks = 5;
-  const dsml *self = state;
+  const int64_t path_per_tried = 4; /* our own */
+  dsml *self = state;
+  int64_t steps = self->path_steps ? state_steps(self->settings.system, answer_of(self)) : 0;
   if (self->verified.is_start && self->verified.checks >= enough_checks && !self->parent_has_won)
     text_append(text, "the answer is the start, since no later parent was found to be as good\n");
+  else if (path_per_tried * steps < self->path_steps)
+    text_append(text,
+                "the answer has taken only %lld of the %lld steps that the run had time for, so "
+                "its values are not tuned for a longer training; no line did better with more "
+                "steps, as when a model overfits or has already converged\n",
+                (long long)steps, (long long)self->path_steps);
   setbacks_doubt(&self->setbacks, text);
 }
 

@@ -181,6 +181,14 @@ static void add_row(double *schedule, size_t count, double step, const double *v
   memcpy(schedule + rows * width + 1, values, count * sizeof *values);
 }
 
+int64_t lineage_steps_at_values(const simulator *system, const void *state) {
+  const double *schedule = part_of(system, state, system->lineage.schedule);
+  size_t width = 1 + system->parameters.count, last = 0;
+  while (last + 1 < SCHEDULE_ROWS && !isnan(schedule[(last + 1) * width]))
+    last++;
+  return state_steps(system, state) - (int64_t)schedule[last * width];
+}
+
 /* Under another budget, the line's life is measured anew. */
 void lineage_pace(const simulator *system, void *state, double steps_left, double budget) {
   if (!system->lineage.has_progress)

@@ -35,6 +35,9 @@ void lineage_extend(const simulator *system, const void *parent, uint64_t key, i
 /* Sets a line's progress to reach 1 after so many more steps. */
 void lineage_pace(const simulator *system, void *state, double steps_left, double budget);
 
+/* How many of a state's steps it has taken with the values that it now has. */
+int64_t lineage_steps_at_values(const simulator *system, const void *state);
+
 static inline bool lineage_is_fixed(const simulator *system, size_t index) {
   return system->lineage.is_fixed && system->lineage.is_fixed[index];
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/console.h"
 #include "base/text.h"
+#include "model/lineage.h"
 #include "summary/front.h"
 #include "summary/status.h"
 
@@ -106,6 +107,11 @@ json_t *summary_create(const run *source, double seconds, json_t *metrics) {
   json_object_set_new(summary, "non_finite_samples", json_integer(score->non_finite));
   json_object_set_new(summary, "non_finite", json_integer(source->progress.non_finite));
   json_object_set_new(summary, "parameters", named_parameters(task, answer));
+  if (task->system->lineage.has_parameters || task->system->opaque)
+    json_object_set_new(summary, "steps", json_integer(state_steps(task->system, answer)));
+  if (task->system->lineage.has_parameters)
+    json_object_set_new(summary, "steps_at_parameters",
+                        json_integer(lineage_steps_at_values(task->system, answer)));
   if (task->system->has_residuals && task->algorithm->standard_errors)
     json_object_set_new(summary, "standard_errors",
                         standard_errors_of(task, json_object_get(summary, "parameters")));
@@ -189,6 +195,17 @@ static void say_posterior(const json_t *summary) {
                 number_in(summary, "precision"));
 }
 
+/* The values are only the latest of a schedule. */
+static void say_steps(const json_t *summary, const job *source) {
+  double steps = number_in(summary, "steps"), latest = number_in(summary, "steps_at_parameters");
+  const char *since = options_has(&source->options, "start.from") ? " since start.from" : "";
+  if (latest < steps)
+    console_say("  steps taken%s: %.0f, the last %.0f of them with these values", since, steps,
+                latest);
+  else if (!isnan(steps))
+    console_say("  steps taken%s: %.0f", since, steps);
+}
+
 void summary_say(const json_t *summary, const run *source) {
   const estimate *score = &source->measurement.result;
   const char *name = simulator_score_name(source->job->system);
@@ -214,6 +231,7 @@ void summary_say(const json_t *summary, const run *source) {
   else
     console_say("  %s %.*g +- %.2g (standard error of %" PRId64 " fresh scores)", name, digits,
                 score->mean, score->standard_error, score->samples);
+  say_steps(summary, source->job);
   if (json_object_size(json_object_get(summary, "intervals")))
     say_posterior(summary);
   else if (json_object_size(json_object_get(summary, "parameters")) <= MOST_SHOWN)

@@ -122,6 +122,7 @@ static void supply_learner(old_run *old) {
   old_defaults(old, "tuner/reserves", "count strikes is_playing", DSML_I64, 0);
   old_default(old, "tuner/replicas/first_loss", DSML_F64,
               old_number(old, "tuner/leader_loss", NAN));
+  old_default(old, "dsml/path_steps", DSML_I64, 0);
   if (has(old, "tuner/blends"))
     return;
   old_defaults(old, "tuner", "blends has_blends steps replicas/leaps", DSML_I64, 0);

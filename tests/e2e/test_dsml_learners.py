@@ -115,6 +115,62 @@ def test_the_job_ends_if_all_fail(model_run, tmp_path, old, new, tuner):
         assert "Traceback" in execute(DSML, "check", run.job, status=1, cwd=tmp_path).stderr
 
 
+def mend(tmp_path, old, new):
+    path = tmp_path / "mine.py"
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("fails", "status"),
+    [("self.x > 90 * self.lr", 1), ("self.lr > 0.4", 0)],
+    ids=["every line in time", "some at once"],
+)
+def test_a_mended_model_does_not_go_on_with_its_old_failures(model_run, tmp_path, fails, status):
+    run = model_run(RAISING.replace("FAILS", fails), RATE + REST)
+    run.train(status=status)
+    mend(tmp_path, "it has diverged", "another message")
+    run.train(status=status)
+    mend(tmp_path, fails, "False")
+    errors = run.train(status=2).stderr
+    assert "given up for its failure now gives" in errors and "--fresh" in errors
+
+
+def test_a_run_that_has_only_failed_begins_again_once_mended(model_run, new_run, tmp_path):
+    run = model_run(RAISING.replace("FAILS", "self.lr > 0"), RATE + REST)
+    run.train(status=1)
+    mend(tmp_path, "self.lr > 0", "False")
+    run.train()
+    unbroken = new_run(run.job)
+    unbroken.train()
+    assert run.bits() == unbroken.bits()
+
+
+OVERFITTING = """
+class Learner:
+    stateful = True
+
+    def __init__(self):
+        self.gap, self.excess, self.age = 100, 0, 0
+
+    def step(self, lr):
+        self.age += 1
+        self.gap *= 1 - lr / 10
+        self.excess += self.age > 10
+
+    def loss(self):
+        return self.gap + self.excess
+"""
+
+
+def test_an_answer_of_few_steps_is_not_passed_off_as_tuned(model_run):
+    run = model_run(OVERFITTING, RATE + REST)
+    done = run.train()
+    steps, schedule = run["state/age"], dsml.load(run.folder).schedule
+    assert run.summary["steps"] == steps < 60
+    assert run.summary["steps_at_parameters"] == steps - schedule["step"][-1]
+    assert f"has taken only {steps} of" in run.summary["warnings"][0] in done.stderr
+
+
 PACED = """
 class Learner:
     stateful = True
