@@ -84,7 +84,7 @@ class Source:
             return None
         for node in ast.walk(self.trees[code.co_filename]):
             if isinstance(node, ast.FunctionDef) and node.name == name:
-                lines = [each.lineno for each in (node, *node.decorator_list)]
+                lines = [node.lineno, *(each.lineno for each in node.decorator_list)]
                 if code.co_firstlineno in lines:
                     return None if node.args.kwarg else node
         return None
@@ -115,7 +115,7 @@ class Source:
 
     def is_dead_end(self, target: ast.AST, unless_in: list[ast.FunctionDef]) -> bool:
         """The learner's own attribute, or a new one of a PyTorch object, as in `self.opt.lr`."""
-        path = []
+        path: list[str] = []
         while isinstance(target, ast.Attribute):
             path.insert(0, target.attr)
             target = target.value
