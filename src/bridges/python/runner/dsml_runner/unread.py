@@ -34,7 +34,7 @@ def spelt(node: ast.AST) -> Iterator[str]:
 
 def names_in(modules: Iterable[types.ModuleType]) -> set[str]:
     """Attributes and strings. A keyword counts unless its function is a library's, by a dot."""
-    found = set()
+    found: set[str] = set()
     for node in (node for tree in trees_of(modules).values() for node in ast.walk(tree)):
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
             found.update(each.arg or "" for each in node.keywords)
