@@ -132,6 +132,7 @@ def is_refused(rate):
 
 assert is_refused(lambda decay: {"lr": 0.1})
 assert not is_refused(lambda decay: {})
+assert not is_refused(lambda decay: setattr(decay, "base_lrs", [0.1]) or {"lr": 0.1})
 assert not is_refused(lambda decay: {"lr": 0.1 * (decay.get_last_lr()[0] / 0.1)})
 """
 ELSEWHERE = """

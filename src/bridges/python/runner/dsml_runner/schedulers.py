@@ -34,7 +34,8 @@ def refuse_cancelled(
 ) -> None:
     """`parts` are a learner's, which this spoils, and `values` the parameters of its step."""
     used: dict[str, list[Any]] = {}
-    for path, scheduler in [(path, part) for path, part in parts if is_scheduler(part)]:
+    schedulers = {path: part for path, part in parts if is_scheduler(part)}
+    for path, scheduler in schedulers.items():
         for group in scheduler.optimizer.param_groups:
             group["lr"] = group["lr"] * NUDGE
         for name in {"_last_lr", "base_lrs"} & set(vars(scheduler)):
@@ -43,8 +44,9 @@ def refuse_cancelled(
     if used:
         step()
     for path, rates in used.items():
+        bases = getattr(schedulers[path], "base_lrs", ())  # which a step may set on purpose
         for name, value in values.items():
-            if type(value) is float and value and value in rates:
+            if type(value) is float and value and value in rates and value not in bases:
                 raise ModelError(
                     f"step sets the optimiser's rate to {name}, which cancels {path}. Let __init__ "
                     f"take {name} and give it to the optimiser; or, for {name} to change along a "
