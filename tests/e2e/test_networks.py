@@ -107,6 +107,15 @@ def test_without_noise_it_converges_beside_failures_and_from_a_plateau():
 
 
 @pytest.mark.filterwarnings("ignore:every point")
+def test_weights_that_begin_tiny_learn_as_zeros_do():
+    def loss(x, rng):
+        return ((x - 0.1) ** 2).mean() + 1e-9 * rng.random()
+
+    starts = [np.full(1100, size, np.float32) for size in (0, 1e-7)]
+    of_zeros, of_tiny = (dsml.minimize(loss, each, stop={"cost": 3000}).fun for each in starts)
+    assert of_tiny < 1.5 * of_zeros < 0.007
+
+
 def test_a_loss_that_ignores_the_point_fails():
     result = dsml.minimize(lambda x, rng: rng.random(), ZEROS, stop={"cost": 400})
     assert (result.success, result.message) == (False, "unreliable")
@@ -195,6 +204,13 @@ assert "0.weight is not trained" in refusal(loss, init(), output="kept")
 assert "1.running_mean" in refusal(lambda net: loss(net.train()) + loss(net.eval()), init())
 spectral = nn.utils.parametrizations.spectral_norm(nn.Linear(4, 2))
 assert "parametrizations.weight" in refusal(loss, spectral)
+
+def clipping(net):
+    net.weight.data = net.weight.clamp(-0.01, 0.01)
+    return loss(net)
+
+assert "changes the module's weight" in refusal(clipping, nn.Linear(4, 1))
+assert not refusal(lambda net: net(torch.arange(5)).sum(), nn.Embedding(5, 9, max_norm=0.1))
 
 def inside(net):
     assert net.weight.double().abs().max() <= 0.1

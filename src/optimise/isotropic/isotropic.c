@@ -82,7 +82,9 @@ static void destroy(void *state) {
 }
 
 static void begin_search(isotropic *self) {
-  self->size = step_size_begin(self->settings.sigma, self->scale, self->groups.samples);
+  bool are_weights = self->settings.system->is_network || self->settings.field->type == DSML_F32;
+  self->size =
+      step_size_begin(self->settings.sigma, self->scale, self->groups.samples, are_weights);
   self->began_at = self->record_at = self->generation;
 }
 

@@ -21,7 +21,9 @@ static const double wanted_success = 0.2, ratio_at_that = 0.8416; /* the normal'
  * which no single generation shows. So these are limits, as shares of the values' size. A wide
  * generation is less random, and may step and adapt up to twice as far. */
 static const double most_spread = 0.5, most_step = 0.28, most_for_width = 2;
-static const double scale_of_zeros = 0.1; /* that of a usual network's first weights */
+/* The size of a usual network's first weights, and the least of a wide one's. A start far below
+ * that would otherwise spend its budget on growing. */
+static const double scale_of_zeros = 0.1, least_of_weights = 0.01;
 static const double first_rate = 0.2, spread_gain = 0.1, rate_gain = 0.3;
 static const double least_window = 3, window_share = 0.07;
 
@@ -29,8 +31,10 @@ static double width_factor(size_t samples) {
   return fmax(sqrt((double)samples / GROUP_ROWS), 1);
 }
 
-step_size step_size_begin(double sigma, double scale, size_t samples) {
-  double least = !isnan(sigma) ? sigma : scale > 0 ? 0 : scale_of_zeros;
+step_size step_size_begin(double sigma, double scale, size_t samples, bool are_weights) {
+  double least = !isnan(sigma) ? sigma
+                 : scale > 0   ? are_weights * least_of_weights
+                               : scale_of_zeros;
   return (step_size){fmin(most_spread * fmax(scale, least), sigma),
                      first_rate / width_factor(samples), least, 1};
 }

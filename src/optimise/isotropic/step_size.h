@@ -27,7 +27,7 @@ typedef struct {
 } step_evidence;
 
 /* `sigma` is the job's, or NAN. */
-step_size step_size_begin(double sigma, double scale, size_t samples);
+step_size step_size_begin(double sigma, double scale, size_t samples, bool are_weights);
 void step_size_bind(step_size *self, archive *store);
 /* Sets the spread, and lifts the limits that would not allow it. */
 void step_size_set_spread(step_size *self, double spread);

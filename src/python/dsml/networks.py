@@ -1,9 +1,10 @@
 """Training a torch.nn.Module with minimize."""
 
+import contextlib
 import json
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
@@ -28,16 +29,22 @@ def is_module(value: object) -> bool:
     return "torch" in sys.modules and runner("weights").is_module(value)
 
 
+@contextlib.contextmanager
+def _as_job_error() -> Iterator[None]:
+    try:
+        yield
+    except runner("channel").ModelError as fault:
+        raise JobError(f"x0 cannot be trained: {fault}") from None
+
+
 class Network:
     """Scores points by a function of a copy of the module, and of rng."""
 
     function: Callable[[Any, Any], Any]
 
     def __init__(self, module: Any, output: Any) -> None:
-        try:
+        with _as_job_error():
             self.start: Array = runner("weights").vector_of(module)
-        except runner("channel").ModelError as fault:
-            raise JobError(f"x0 cannot be trained: {fault}") from None
         self.module = runner("weights").copy_of(module)
         self.precision = self.start.dtype.name
         self.resumes = output is not None and is_run(Path(output))
@@ -49,7 +56,7 @@ class Network:
                 self.precision = run.job["system"].get("precision", "float64")
 
     def __call__(self, point: Array, *, rng: Any) -> Any:
-        with _turn:
+        with _turn, _as_job_error():
             return runner("weights").score(self.function, self.module, point, rng)
 
     def _check_untrained(self, folder: Path, running: list[str]) -> None:
@@ -78,11 +85,8 @@ class Network:
     ) -> Result:
         """As drive, for an objective that takes the module."""
         self.function, weights = objective.call, runner("weights")
-        with weights.generators_kept():
-            try:
-                running = weights.running_buffers(self.function, self.module, search.result.x)
-            except runner("channel").ModelError as fault:
-                raise JobError(f"x0 cannot be trained: {fault}") from None
+        with weights.generators_kept(), _as_job_error():
+            running = weights.running_buffers(self.function, self.module, search.result.x)
             if search.handle.folder:
                 self._check_untrained(search.handle.folder, running)
             untouched = weights.copy_of(self.module) if running else self.module

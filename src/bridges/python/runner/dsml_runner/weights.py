@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import hashlib
+import itertools
 import random
 import sys
 from typing import Any, Callable, Iterator, Mapping
@@ -17,6 +18,9 @@ from .seeding import global_states, seed_globals
 
 FIELD = "weights"
 SETTLING_CALLS = 20  # whose mean is as steady as PyTorch's running one, with its momentum of 0.1
+CALLS_PER_COMPARISON = 16  # of all the weights, which takes as long as loading them
+
+_calls = itertools.count()
 
 Function = Callable[[Any, Any], Any]  # of the module and rng
 
@@ -44,12 +48,29 @@ def vector_of(module: Any) -> Any:
     return torch.cat([each.detach().to("cpu", kind).reshape(-1) for each in trained]).numpy()
 
 
+def _pairs(module: Any, vector: Any) -> Iterator[tuple[Any, Any]]:
+    """Each trained parameter, with its values in the vector."""
+    trained = _trained(module)
+    parts = sys.modules["torch"].from_numpy(vector).split([each.numel() for each in trained])
+    return ((each, part.view(each.shape)) for each, part in zip(trained, parts))
+
+
 def load(module: Any, vector: Any) -> Any:
-    torch, trained = sys.modules["torch"], _trained(module)
-    parts = torch.from_numpy(vector).split([each.numel() for each in trained])
-    for each, part in zip(trained, parts):
-        each.data.copy_(part.view(each.shape))
+    for each, values in _pairs(module, vector):
+        each.data.copy_(values)
     return module
+
+
+def _refuse_altered(module: Any, vector: Any) -> None:
+    """An embedding's max_norm alters its weights too, but does so wherever they are used."""
+    limited = {id(each.weight) for each in module.modules() if getattr(each, "max_norm", None)}
+    for each, values in _pairs(module, vector):
+        if id(each) not in limited and not each.equal(values.to(each)) and values.isfinite().all():
+            name = next(name for name, other in module.named_parameters() if other is each)
+            raise ModelError(
+                f"the score changes the module's {name}, so the answer would not be what was "
+                "scored. Put the change in the module's forward, or in a parametrization"
+            )
 
 
 def call_seeded(function: Function, subject: Any, rng: Any) -> Any:
@@ -78,7 +99,10 @@ def generators_kept() -> Iterator[None]:
 
 def score(function: Function, module: Any, vector: Any, rng: Any) -> Any:
     with sys.modules["torch"].no_grad():
-        return call_seeded(function, load(module, vector), rng)
+        result = call_seeded(function, load(module, vector), rng)
+        if next(_calls) % CALLS_PER_COMPARISON == 0:
+            _refuse_altered(module, vector)
+    return result
 
 
 def copy_of(module: Any) -> Any:
@@ -180,7 +204,8 @@ def adapt(functions: dict[str, Function]) -> None:
     """For a model whose init returns a module. Its state becomes the one field of weights."""
     if others := sorted(functions.keys() - {"init", "score", "report"}):
         raise ModelError(f"a model whose init returns a module has no {others[0]}")
-    init, loss, report = functions["init"], functions["score"], functions.get("report")
+    init, loss = functions["init"], functions["score"]
+    report: Any = functions.get("report")
     # What is frozen is in no state, and must be the same on every rank and at every start.
     module = call_seeded(init, None, np.random.default_rng(0))
     # A report may well use the statistics, so it begins from a module that no score has touched.
@@ -193,9 +218,11 @@ def adapt(functions: dict[str, Function]) -> None:
             is_checked = True
         return score(loss, module, state[FIELD], rng)
 
+    def report_state(state: Any, rng: Any) -> Any:
+        with sys.modules["torch"].no_grad():
+            return call_seeded(report, answer(loss, copy_of(untouched), state[FIELD]), rng)
+
     functions["score"] = score_state
     functions["init"] = lambda _, rng: {FIELD: vector_of(call_seeded(init, None, rng))}
     if report:
-        functions["report"] = lambda state, rng: score(
-            report, answer(loss, copy_of(untouched), state[FIELD]), state[FIELD], rng
-        )
+        functions["report"] = report_state
