@@ -75,12 +75,43 @@ static bool restore(const simulator *system, const archive *stored, uint64_t nam
   return ok;
 }
 
+/* Of a matrix that the model builds. Its first axis may grow, as a record's does. */
+static bool is_kept_in(const array *built, const archive *stored) {
+  char *name = text_format(ANSWER_GROUP "%s", built->name);
+  const array *old = archive_find(stored, name);
+  free(name);
+  return old && old->rank == built->rank &&
+         !memcmp(old->shape + 1, built->shape + 1, (size_t)(built->rank - 1) * sizeof *old->shape);
+}
+
+/* Another run's answer is taken whole, so an edit to how the model is built would go unheeded. */
+static bool check_shapes(const job *source, const archive *stored, error *err) {
+  const simulator *system = source->system;
+  char *path = state_path(system->states_folder, *state_name(system, source->start));
+  state_file built;
+  bool ok = state_file_open(&built, path, err);
+  for (size_t i = 0; ok && i < built.contents.count; i++) {
+    const array *item = &built.contents.arrays[i];
+    if (item->rank > 1 && shape_count(item->rank, item->shape) && !is_kept_in(item, stored))
+      ok = FAIL(err, STATUS_USAGE,
+                "%s: start.from cannot be used: the model now builds %s, which that answer does "
+                "not have in this shape",
+                source->options.source, item->name);
+  }
+  state_file_close(&built);
+  free(path);
+  return ok;
+}
+
 bool kept_states_begin(const job *source, error *err) {
   const simulator *system = source->system;
+  if (!opaque_begin(system, key_child(source->key, KEY_START), source->start, err))
+    return false;
   if (!source->opaque_source)
-    return opaque_begin(system, key_child(source->key, KEY_START), source->start, err);
+    return true;
   stored_run other;
   bool ok = stored_run_open(&other, source->opaque_source, err) &&
+            check_shapes(source, &other.contents, err) &&
             restore(system, &other.contents, *state_name(system, source->start), err);
   stored_run_close(&other);
   return ok;

@@ -76,6 +76,8 @@ static void raise_doubt(const run_folder *self, run *source, char *changed, bool
                 "Start afresh with --fresh, or from the old answer with --set 'start.from=%s' "
                 "--output '%s'. To dsml.train those are fresh, settings and output",
                 quoted, next);
+  if (source->job->system->opaque)
+    text_append(&text, ". The old answer stays as it was built, whatever builds one now");
   doubt_raise(source, text);
   free(next);
   free(quoted);

@@ -39,6 +39,10 @@ void blame_piece(trainer *self, const piece *work, int rank, error *err) {
                owner->run.progress.generations + (owner->run.phase == PHASE_TRAINING), part);
   free(part);
   blame_member(self, owner, err);
+  if (run_is_in_doubt(&owner->run) && owner->job->system->opaque)
+    console_note(
+        "the run's states were made before the model was edited; if they no longer fit it, "
+        "undo the edit or use --fresh");
   error unsaved;
   if (lock_check(&owner->kept.lock, &unsaved) &&
       piece_save(work, err->message, owner->source.folder, &unsaved))
