@@ -40,7 +40,7 @@ static bool say(checker *self, verdict found, const char *subject, const char *f
     printf("%-8s%s: %s\n", labels[found], subject, text.message);
     fflush(stdout);
     self->faults += found == FAULT || found == FLAW;
-  } else if (found == FLAW) {
+  } else if (found == FLAW || found == WARNING) {
     options_warn(keys, "%s: %s", subject, text.message);
   } else if (found == FAULT && !self->faults++) {
     error_set(self->refusal, STATUS_USAGE, "%s: %s cannot be trained: %s: %s", keys->source,
@@ -183,7 +183,9 @@ static bool check_parameters(checker *self, error *err) {
       return false;
     if (!matters)
       say(self, WARNING, list->views[i]->name,
-          "other values give the same scores; does the step use it?");
+          "other values give the same scores for %" PRId64 " steps, so unless it acts only later, "
+          "its value means nothing; does the step use it?",
+          2 * self->tests.steps);
   }
   return true;
 }
@@ -370,6 +372,24 @@ static bool check_other_ranks(checker *self, const trial *done, double affordabl
   return found.is_rounding || say(self, FAULT, RANDOMNESS, PROCESSES_DIFFER);
 }
 
+/* A learner's lines begin as the start with other values, so this stores no state. A few steps
+ * would show too little of a parameter. */
+static void check_lines(job *source, const trial *lines, double seconds_per_cost, error *err) {
+  enum { LINES_TRIED = 4, FEWEST_STEPS = 2, MOST_STEPS = 16, COST_OF_STEP = 6 };
+  simulator *system = source->system;
+  double each = seconds_per_cost * COST_OF_STEP * (double)system->parameters.count;
+  if (!system->lineage.has_parameters || lines->rule.row_field != ROW_WHOLE_STATE ||
+      simulator_keeps_folders(system) || each <= 0 || each * FEWEST_STEPS > check_seconds)
+    return;
+  checker self = {.tests = {source, smaller(lines->rows, LINES_TRIED),
+                            (int64_t)fmin(check_seconds / each, MOST_STEPS),
+                            (char *)lines->row_values, .may_fail = true},
+                  .system = system,
+                  .repeats = true,
+                  .refusal = err};
+  check_parameters(&self, &(error){0});
+}
+
 bool check_training(job *source, const trial_round *round, bool has_results,
                     double seconds_per_cost, error *err) {
   static bool (*const checks[])(checker *, error *) = {
@@ -378,6 +398,8 @@ bool check_training(job *source, const trial_round *round, bool has_results,
   const trial *widest = round->trials;
   for (size_t i = 1; i < round->count; i++)
     widest = round->trials[i].rows > widest->rows ? &round->trials[i] : widest;
+  if (round->count && has_results)
+    check_lines(source, widest, seconds_per_cost, err);
   if (!round->count || !is_worth_checking(source, widest, seconds_per_cost))
     return true;
   error unused; /* if the model fails, training meets that too, and can name the piece */

@@ -249,7 +249,7 @@ bool rollouts_parameter_matters(const rollouts *self, size_t index, bool *matter
     *matters = differ(sums[0], sums[1]);
     has_tried = true;
   }
-  *matters |= !has_tried;
+  *matters |= !has_tried || !isfinite(sums[0]);
   free(changed);
   return ok;
 }

@@ -158,7 +158,7 @@ def test_init_is_called_once_and_a_run_can_start_from_another(model_run, tmp_pat
     first.train(ranks=3)
     second = model_run(LEARNER.replace("self.head =", noting), JOB)
     second.train(f"start.from={first.folder}", "stop.cost=200")
-    assert (tmp_path / "made").read_text() == "x"
+    assert (tmp_path / "made").read_text() == "xx"  # once in each run
     assert second["state/age"] >= first["state/age"] > 200
 
 
@@ -250,7 +250,7 @@ def test_a_lost_file_is_named_and_the_answer_is_still_there(model_run):
         ("def step(", "def other(", JOB, "needs a method step"),
         ("rng, lr):", "rng, lr=0.1):", "[cns]\n[stop]\ncost = 9\n", "use [dsml]"),
         ("rng, lr):", "rng, lr):", JOB.replace("[dsml]", "[cns]"), "use [dsml]"),
-        ("rng, lr):", "rng, rate):", JOB, "parameters.lr reaches nothing, and the model's arg"),
+        ("rng, lr):", "rng, rate):", JOB, "parameters.lr is no function's argument, and"),
     ],
 )
 def test_a_slip_gets_one_message(model_run, old, new, rest, message):
@@ -281,27 +281,50 @@ def test_check_finds_a_state_that_does_not_survive(model_run, tmp_path, source, 
 
 
 @pytest.mark.parametrize(
-    ("init", "step", "fault"),
+    ("more", "step", "acts"),
     [
-        ("): self.lr = 1; self.own = [self.lr]", "): pass", "it is written to self.lr, which"),
-        (", lr): self.rate = lr", "): pass", "__init__ writes it to the attribute rate"),
-        ("): pass", ", lr): self.a, self.rate = 1, lr", "step writes it to the attribute rate"),
-        ("): pass", ", lr): pass", "step takes it, and does nothing"),
-        ("): self.lr = 1", "): self.x += self.x > 500 and self.lr", ""),
-        ("): self.lr = 1; self.get = lambda: self.lr", "): self.x += self.get()", ""),
-        ("): self.lr = 1", "): self.x += getattr(self, 'l' + 'r')", ""),
+        (
+            "def __init__(self): self.lr = 1; self.own = [self.lr]",
+            "): self.x -= self.own[0]",
+            False,
+        ),
+        ("def __init__(self, lr): self.rate = lr", "): self.x -= 1", False),
+        ("", ", lr): self.rate = lr", False),
+        ("def __init__(self, lr): self.rate = lr", "): self.x -= self.rate", True),
+        ("lr = 1", "): self.x -= self.lr", True),
+        ("lr = property(None, lambda s, v: setattr(s, 'v', v))", "): self.x -= self.v", True),
     ],
 )
-def test_a_parameter_that_nothing_reads_is_refused(model_run, init, step, fault):
+def test_a_parameter_without_effect_is_not_passed_off_as_tuned(model_run, more, step, acts):
     source = f"""
         class Learner:
             stateful, x = True, 0
-            def __init__(self{init}
+            {more}
             def step(self{step}
             def loss(self): return self.x
     """
-    errors = model_run(source, JOB).train("stop.cost=20", status=2 if fault else 0).stderr
-    assert (f"[parameters.lr] has no effect: {fault}" in errors) == bool(fault)
+    run = model_run(source, JOB)
+    run.train("stop.cost=200")
+    assert any(text.startswith("lr: other values") for text in run.summary["warnings"]) != acts
+
+
+def test_an_answer_does_not_start_a_model_that_is_built_otherwise(model_run, new_run, tmp_path):
+    source = """
+        import numpy as np
+        class Learner:
+            stateful = True
+            def __init__(self): self.w, self.past = np.ones((2, 3)), np.zeros((1, 2))
+            def step(self, lr): self.w, self.past = self.w * (1 - lr), np.r_[self.past, [[0, 0]]]
+            def loss(self): return (self.w**2).sum()
+    """
+    first = model_run(source, JOB)
+    first.train("stop.cost=100")
+    start, path = f'start.from="{first.folder}"', tmp_path / "mine.py"
+    new_run(first.job).train("stop.cost=20", start)
+    path.write_text(path.read_text().replace("(2, 3)", "(2, 4)"))
+    assert "now builds w," in new_run(first.job).train(start, status=2).stderr
+    path.write_text(path.read_text().replace("self.w", "self.v"))
+    assert "undo the edit or use --fresh" in first.train("stop.cost=200", status=1).stderr
 
 
 def test_memory_does_not_grow_with_the_mutants(model_run):

@@ -72,7 +72,6 @@ static bool load(python_model *self, const dsml_setup *host, const options *job,
     const dsml_parameter *named = host->parameters[i];
     message_add_word(request, named->name);
     message_add_integer(request, named->kind);
-    message_add_integer(request, parameter_is_held((const parameter *)named));
     add_texts(request, named->choices, named->choice_count);
     message_add_integer(request, (int64_t)named->choice_count);
     for (size_t c = 0; c < named->choice_count; c++)
@@ -132,7 +131,7 @@ static void resolve_with_type(options *job, const char *key, const setting_value
   }
 }
 
-/* `stray` is a parameter that the model does not name, or empty. */
+/* `stray` is a parameter that no function takes, or empty. */
 static void add_option(python_model *self, const dsml_setup *host, options *job,
                        const char *stray) {
   message *request = &self->request, *reply = &self->reply;
@@ -156,8 +155,8 @@ static void add_option(python_model *self, const dsml_setup *host, options *job,
     options_text(job, key, NULL, option_help);
     if (usual != DEFAULT_UNWRITABLE && *stray)
       options_reject(job, options_key(job, "parameters.%s", stray),
-                     "reaches nothing, and the model's argument %s has no value; are they meant to "
-                     "have one name?",
+                     "is no function's argument, and the argument %s has no value; are they meant "
+                     "to have one name?",
                      name);
     else if (usual != DEFAULT_UNWRITABLE)
       options_require(job, key);

@@ -29,7 +29,6 @@ class Parameter:
         # In the order of dsml_choice_type.
         readers: list[Callable[[str], Any]] = [str, lambda text: text == "true", int, float]
         self.name, self.kind = next(words), int(next(words))
-        self.is_held = next(words) == "1"
         texts, codes = take_list(words), take_list(words)
         self.choices = [readers[int(code)](text) for text, code in zip(texts, codes)]
         types = {type(each) for each in self.choices}

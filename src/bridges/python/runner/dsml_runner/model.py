@@ -18,7 +18,6 @@ from .batch import REAL, Batch
 from .channel import ModelError, take_list
 from .outputs import ARRAY_SENSES, OBJECTIVES, RESIDUALS, SIMULATE
 from .state import Field, fields_of
-from .unread import names_in
 
 SENSES = ("reward", "loss")
 ROLES = ("init", "step", "score", "feasible", "report", "log_prior")
@@ -224,17 +223,12 @@ class Model:
         names = tuple(name for each in owners for name in dir(each) if LIKE_A_PRIOR.fullmatch(name))
         return next((name for each in owners for name in functions_of(each, names)), "")
 
-    def _stray_parameter(self) -> str:
-        """One that no function takes, and that can be no field or attribute either."""
-        strays = [name for name in self.unpassed if name not in self.fixed]
-        named = names_in(self.modules.values()) if strays else set()
-        return next((name for name in strays if name not in named), "")
-
     def describe_options(self) -> list[object]:
         asks = not self.has_state and not self._knows_dimension()
         words: list[object] = [int(asks), max(int(self._setting("dimension")), 0)]
         words.append(int(self.signatures["score"].takes_subject and not self.mutated))
-        words += [self._unused_prior(), self._stray_parameter()]
+        stray = next((name for name in self.unpassed if name not in self.fixed), "")
+        words += [self._unused_prior(), stray]
         scored = {} if self.has_state else self.signatures["score"].options
         for name, argument in self.options.items():
             words += describe_option(argument, may_be_observed=name in scored)

@@ -32,7 +32,6 @@ from .rehearsal import SECONDS, STEPS_BEFORE, Rehearsal, Snapshot, snapshot
 from .reviving import take_notes
 from .schedulers import refuse_cancelled
 from .seeding import global_states, seed_globals
-from .unread import refuse_unread
 
 FILES, FOLDERS, MODULE = "files/", "lineage/folders/", "lineage/module"
 BUILT, LOST = "lineage/built", "lineage/lost"
@@ -110,9 +109,18 @@ class StatefulEngine(PlainEngine):
                 self._build(self.seed)
                 break
         for name in self.model.unpassed:
-            if name not in self.built and name in getattr(self.live, "__dict__", ()):
+            is_own = name in getattr(self.live, "__dict__", ())
+            if name not in self.built and (is_own or self._takes(name)):
                 setattr(self.live, name, self.model.supplied[name])
         return self.live
+
+    def _takes(self, name: str) -> bool:
+        """Whether a parameter can be written to an attribute: the instance's own, a default of its
+        class, or a property."""
+        found = inspect.getattr_static(self.live, name, None)
+        return isinstance(found, (numbers.Real, np.bool_, str)) or (
+            inspect.isdatadescriptor(found) and getattr(found, "fset", True) is not None
+        )
 
     def call(self, role: str, subject: Any, seeds: Iterator[int]) -> Any:
         seed = next(seeds)
@@ -137,9 +145,7 @@ class StatefulEngine(PlainEngine):
         self.model.supply_row(batch, 0)
         self._build(batch.seeds()[0][0])
         self.unrehearsed = batch
-        self.model.require_parameters(list(self._scalars()) + list(self._attributes(str)))
-        varied = [each.name for each in self.model.mutated if not each.is_held]
-        refuse_unread(self.live, self.model.modules.values(), self.model.sense, varied)
+        self.model.require_parameters([name for name in self.model.unpassed if self._takes(name)])
 
     def _attempt(self, work: Callable[[Batch], Any], batch: Batch) -> Any:
         """An exception ends the live line alone, unless it is the machine's fault or a misuse."""
