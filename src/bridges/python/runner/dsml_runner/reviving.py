@@ -22,8 +22,9 @@ def set_attributes(item: object, values: dict[str, Any]) -> None:
 
 
 def fill(item: object, values: dict[str, Any]) -> None:
-    """Past the object's own __setstate__."""
-    vars(item).update(values)
+    """Past the object's own __setstate__. Names are interned, as pickle's own are, since the class
+    hands them on to later objects."""
+    vars(item).update({sys.intern(name): value for name, value in values.items()})
 
 
 def new_cell() -> Any:
