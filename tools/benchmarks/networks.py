@@ -188,10 +188,10 @@ def rank_0() -> None:
         command = ["mpirun", "--oversubscribe", "--mca", "pml", "ob1,monitoring"]
         for key, value in (("enable", "1"), ("enable_output", "3"), ("filename", "sent")):
             command += ["--mca", f"pml_monitoring_{key}", value]
-        command += ["-n", "1", "/usr/bin/time", "-o", "used", "-f", "%U %S %M", *dsml_train]
-        command += [":", "-n", str(sized(WIDTH, 1)), *dsml_train]
+        timed = 'exec /usr/bin/time -o used.$OMPI_COMM_WORLD_RANK -f "%U %S %M" "$@"'
+        command += ["-n", str(1 + sized(WIDTH, 1)), "sh", "-c", timed, "sh", *dsml_train]
         subprocess.run(command, cwd=folder, env=os.environ | LOCAL_MPI, check=True)
-        user, system, kilobytes = map(float, (folder / "used").read_text().split())
+        user, system, kilobytes = map(float, (folder / "used.0").read_text().split())
         counts = "".join(each.read_text() for each in folder.glob("sent.*"))
         sent = sum(map(int, re.findall(r"^E\s+\d+\s+\d+\s+(\d+) bytes", counts, re.MULTILINE)))
         return np.array([user + system, sent, kilobytes])
