@@ -20,7 +20,7 @@ void output_marks_destroy(output_marks *self) {
 void output_marks_copy(output_marks *to, const output_marks *from) {
   if (to == from)
     return;
-  output_marks_destroy(to);
+  to->count = 0;
   for (size_t i = 0; i < from->count; i++)
     *APPEND(to->items, to->count) = from->items[i];
 }

@@ -200,7 +200,7 @@ extent distribution_extent(const distribution *self, double least) {
   extent most = {0, 0};
   bool has_real = false;
   for (size_t i = 0; i < space->counts[NUMBERS]; i++) {
-    if (!space_is_active(space, space->axes[i].position, values))
+    if (values && !space_is_active(space, space->axes[i].position, values))
       continue;
     has_real |= !space->axes[i].steps.step;
     double centre = fabs(self->centre[NUMBERS][i]), size = least * space->sizes[i];

@@ -110,9 +110,9 @@ size_t front_find_ticket(const front *self, int64_t ticket) {
 /* From the members whose means are nearest to the level. */
 double front_noise(const front *self, size_t output, double level) {
   size_t width = self->settings->outputs_told, count = *self->is_noisy ? self->members.count : 0;
-  double squares = 0, freedom = 0;
-  for (double reach = -1, next = INFINITY; freedom < FREEDOM_FOR_NOISE && reach < INFINITY;
-       reach = next, next = INFINITY)
+  double squares = 0, freedom = 0, reach = -1;
+  while (freedom < FREEDOM_FOR_NOISE && reach < INFINITY) {
+    double next = INFINITY;
     for (size_t member = 0; member < count; member++) {
       if (self->repeats[member] < 2)
         continue;
@@ -121,6 +121,8 @@ double front_noise(const front *self, size_t output, double level) {
       squares += distance == reach ? self->squares[member * width + output] : 0;
       freedom += distance == reach ? (double)self->repeats[member] - 1 : 0;
     }
+    reach = next;
+  }
   return freedom ? sqrt(squares / freedom) : 0;
 }
 
