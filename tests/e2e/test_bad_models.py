@@ -144,7 +144,9 @@ def test_a_failed_member_ends_a_sweep_and_the_others_are_saved(new_run):
 def test_a_dead_worker_ends_the_job_and_the_same_command_goes_on(new_run):
     run = new_run(faulty_job(fault="die", rank=2, above=20, once=True))
     arm(run)
-    assert run.train(ranks=3, status=None).returncode not in (0, 75)
+    # MPICH's launcher may forget a status once it has sent a signal, as it does to the others.
+    assert run.train(ranks=3, status=None).returncode not in (0, 75) or is_mpich()
+    assert '"finished"' not in execute(DSML, "status", "--json", run.folder, status=None).stdout
     if "DSML_MPIRUN" not in os.environ:  # other launchers may kill without warning
         assert run["progress/generations"] > 0
     run.train()
